@@ -1,0 +1,1 @@
+//! A conformance harness for Terraform's Kubernetes providers.
