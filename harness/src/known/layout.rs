@@ -1,0 +1,106 @@
+//! Where things stand in a known-failures file, so that it can be changed without being written anew.
+
+use std::ops::Range;
+
+use serde_saphyr::granit_parser::{Event, Parser, Span};
+
+/// Lines count from 0.
+#[derive(Debug, Default)]
+pub(super) struct Layout {
+    /// Each comment with its line.
+    pub comments: Vec<(usize, String)>,
+    pub scenarios: Vec<ScenarioAt>,
+    /// The line of the `scenarios` key.
+    pub heading: Option<usize>,
+}
+
+#[derive(Debug)]
+pub(super) struct ScenarioAt {
+    pub id: String,
+    pub line: usize,
+    pub entries: Vec<EntryAt>,
+}
+
+#[derive(Debug)]
+pub(super) struct EntryAt {
+    pub lines: Range<usize>,
+    /// The line and the characters of the value of `versions`.
+    pub versions: Option<(usize, Range<usize>)>,
+}
+
+impl ScenarioAt {
+    /// The line after its last.
+    pub fn end(&self) -> usize {
+        self.entries.last().map_or(self.line + 1, |entry| entry.lines.end)
+    }
+}
+
+/// A mapping or a list that is being read.
+#[derive(Default)]
+struct Open {
+    is_mapping: bool,
+    /// The key whose value comes next.
+    key: Option<String>,
+}
+
+impl Layout {
+    /// Reads text that is known to be a valid file.
+    pub fn of(text: &str) -> Self {
+        let lines: Vec<_> = text.lines().collect();
+        let mut layout = Self::default();
+        let mut open: Vec<Open> = Vec::new();
+        for (event, span) in Parser::new_from_str(text).map_while(Result::ok) {
+            let line = span.start.line().saturating_sub(1);
+            match &event {
+                Event::Comment { value, .. } => layout.comments.push((line, format!("#{value}"))),
+                Event::MappingStart { .. } | Event::SequenceStart { .. } => {
+                    layout.node(&open, None, line, span, line + 1);
+                    open.push(Open { is_mapping: matches!(event, Event::MappingStart { .. }), key: None });
+                }
+                Event::MappingEnd { .. } | Event::SequenceEnd { .. } => {
+                    open.pop();
+                    open.last_mut().into_iter().for_each(|parent| parent.key = None);
+                }
+                Event::Scalar { .. } | Event::Alias { .. } => {
+                    let value = if let Event::Scalar { value, .. } = &event { value.as_ref() } else { "" };
+                    layout.node(&open, Some(value), line, span, line_after(span, &lines).max(line + 1));
+                    if let Some(parent) = open.last_mut().filter(|parent| parent.is_mapping) {
+                        parent.key = parent.key.is_none().then(|| value.to_owned());
+                    }
+                }
+                _ => {}
+            }
+        }
+        layout
+    }
+
+    fn node(&mut self, open: &[Open], scalar: Option<&str>, line: usize, span: Span, end: usize) {
+        let keys: Vec<_> = open.iter().map(|open| open.key.as_deref()).collect();
+        let scenario = self.scenarios.last_mut();
+        match (&keys[..], scalar, scenario) {
+            ([None], Some("scenarios"), _) => self.heading = Some(line),
+            ([Some("scenarios"), None], Some(id), _) => {
+                self.scenarios.push(ScenarioAt { id: id.into(), line, entries: Vec::new() })
+            }
+            ([Some("scenarios"), _, _], _, Some(scenario)) => {
+                scenario.entries.push(EntryAt { lines: line..end, versions: None })
+            }
+            ([Some("scenarios"), _, _, rest @ ..], _, Some(scenario)) => {
+                if let Some(entry) = scenario.entries.last_mut() {
+                    entry.lines.end = entry.lines.end.max(end);
+                    if rest == [Some("versions")] && span.start.line() == span.end.line() {
+                        entry.versions = Some((line, span.start.col()..span.end.col()));
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The line after a scalar's last. The span of a block scalar reaches into the margin of what follows it.
+fn line_after(span: Span, lines: &[&str]) -> usize {
+    let last = span.end.line().saturating_sub(1);
+    let in_margin = lines.get(last).is_none_or(|line| line.chars().take(span.end.col()).all(char::is_whitespace));
+    if in_margin { last } else { last + 1 }
+}

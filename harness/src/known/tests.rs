@@ -1,0 +1,206 @@
+use std::fs;
+
+use proptest::prelude::*;
+use rstest::rstest;
+use tempfile::TempDir;
+
+use super::*;
+use crate::report::samples::{ended, result};
+
+const FILE: &str = r#"# Kept by the platform team.
+format: 1
+scenarios:
+  # Reported upstream.
+  limits:
+    - provider: kubernetes
+      versions: ">=2.7" # since the rewrite
+      reason: >
+        Limits are computed,
+        so they stay.
+      link: https://example.com/1
+      findings:
+        - { invariant: removal, path: /a }
+        - { invariant: removal, path: /b }
+
+  volume:
+    - provider: kubernetes
+      versions: 2.18.1
+      findings:
+        # The whole list.
+        - invariant: removal # not update
+          path: /v
+      reason: |
+        The last one stays.
+  # The end.
+"#;
+
+struct Saved(TempDir);
+
+impl Saved {
+    fn new(text: &str) -> Self {
+        let saved = Self(tempfile::tempdir().unwrap());
+        fs::write(saved.path(), text).unwrap();
+        saved
+    }
+
+    fn path(&self) -> PathBuf {
+        self.0.path().join("known.yaml")
+    }
+
+    fn load(&self) -> KnownFailures {
+        KnownFailures::load(&self.path(), false).unwrap()
+    }
+
+    fn bless(&self, results: &[ScenarioResult]) -> String {
+        self.load().bless(results).unwrap();
+        fs::read_to_string(self.path()).unwrap()
+    }
+
+    fn judged(&self, mut result: ScenarioResult) -> ScenarioResult {
+        self.load().judge(&mut result);
+        result
+    }
+}
+
+#[rstest]
+#[case::as_listed("limits", "kubernetes@3.1.0", &["/b", "/a"], Outcome::KnownFailure)]
+#[case::a_build_is_newest("limits", "kubernetes@dev#2+helm@3.1.2", &["/a", "/b"], Outcome::KnownFailure)]
+#[case::one_more("limits", "kubernetes@3.1.0", &["/a", "/b", "/c"], Outcome::Fail)]
+#[case::another("limits", "kubernetes@3.1.0", &["/c"], Outcome::Fail)]
+#[case::partly_fixed("limits", "kubernetes@3.1.0", &["/a"], Outcome::UnexpectedPass)]
+#[case::fixed("limits", "kubernetes@3.1.0", &[], Outcome::UnexpectedPass)]
+#[case::other_version("limits", "kubernetes@2.6.0", &["/a", "/b"], Outcome::Fail)]
+#[case::other_provider("limits", "helm@3.1.0+kubernetes@3.1.0", &["/a", "/b"], Outcome::Fail)]
+#[case::other_scenario("env", "kubernetes@3.1.0", &["/a", "/b"], Outcome::Fail)]
+#[case::healthy("volume", "kubernetes@2.19.0", &[], Outcome::Pass)]
+fn judging(#[case] id: &str, #[case] provider: &str, #[case] paths: &[&str], #[case] outcome: Outcome) {
+    for text in [FILE.to_owned(), format!("\u{feff}{}", FILE.replace('\n', "\r\n"))] {
+        let saved = Saved::new(&text);
+        let judged = saved.judged(result(id, provider, paths));
+        assert_eq!(judged.outcome, outcome);
+        assert_eq!(saved.judged(judged.clone()), judged);
+    }
+}
+
+#[test]
+fn the_invariant_has_to_match_too() {
+    let mut result = result("volume", "kubernetes@2.18.1", &["/v"]);
+    assert_eq!(Saved::new(FILE).judged(result.clone()).findings[0].known.as_deref(), Some("The last one stays."));
+    result.findings[0].invariant = crate::verdict::Invariant::Update;
+    assert_eq!(Saved::new(FILE).judged(result).outcome, Outcome::Fail);
+}
+
+#[rstest]
+#[case(Outcome::Fail, &["/v"], Outcome::Error)]
+#[case(Outcome::Fail, &["/new"], Outcome::Fail)]
+#[case(Outcome::Error, &[], Outcome::Error)]
+#[case(Outcome::Skip, &[], Outcome::Skip)]
+fn what_did_not_run_to_its_end_is_never_known_or_blessed(
+    #[case] was: Outcome,
+    #[case] paths: &[&str],
+    #[case] is: Outcome,
+) {
+    let (saved, result) = (Saved::new(FILE), ended(result("volume", "kubernetes@2.18.1", paths), was, "etcd died"));
+    let judged = saved.judged(result.clone());
+    assert_eq!((judged.outcome, judged.reason.as_deref()), (is, Some("etcd died")));
+    assert_eq!(saved.bless(&[result, judged]), FILE);
+}
+
+#[test]
+fn ids_are_those_of_one_version() {
+    let known = Saved::new(FILE).load();
+    assert_eq!(known.ids_for("kubernetes", &"2.18.1".parse().unwrap()), ["limits", "volume"]);
+    assert_eq!(known.ids_for("kubernetes", &Version::Dev), ["limits"]);
+}
+
+#[rstest]
+#[case("format: 1", "format: 2", ":2:9: this tfconform reads format 1, not 2")]
+#[case("link:", "lnik:", ":11:7: unknown key `lnik` (did you mean `link`?)")]
+#[case("2.18.1", "latest", "`latest` is not a version range")]
+#[case("removal # not", "removed # not", ":21:")]
+#[case("  volume:", "  limits:", ":16:")]
+#[case("provider: kubernetes", "provider: kubernetes@3.1.0", ":6:7: `kubernetes@3.1.0` is not a provider's name")]
+#[case(
+    "\n        - { invariant: removal, path: /a }\n        - { invariant: removal, path: /b }",
+    " []",
+    "lists no findings"
+)]
+fn a_bad_file_is_refused_with_its_place(#[case] good: &str, #[case] bad: &str, #[case] message: &str) {
+    let error = KnownFailures::load(&Saved::new(&FILE.replace(good, bad)).path(), true).unwrap_err();
+    assert!(error.to_string().contains(message) && error.place.as_ref().unwrap().line > 0, "{error}");
+}
+
+#[test]
+fn only_a_file_to_be_blessed_may_be_missing() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("new.yaml");
+    assert!(KnownFailures::load(&path, false).is_err());
+    assert!(KnownFailures::load(&path.join("below.yaml"), true).is_err());
+    KnownFailures::load(&path, true).unwrap().bless(&[result("a", "helm@dev", &["/a"])]).unwrap();
+    assert_eq!(KnownFailures::load(&path, false).unwrap().ids_for("helm", &Version::Dev), ["a"]);
+}
+
+#[test]
+fn blessing_changes_only_the_lines_that_it_must() {
+    insta::assert_snapshot!(Saved::new(FILE).bless(&[
+        result("limits", "kubernetes@3.1.0", &["/a", "/new"]),
+        result("env", "kubernetes@3.1.0", &["/e"]),
+        result("volume", "kubernetes@2.18.1", &[]),
+        result("zone", "kubernetes@3.1.0", &["/z"]),
+    ]));
+}
+
+#[rstest]
+fn a_version_joins_an_entry_with_the_same_findings(#[values("\n", "\r\n")] line_end: &str) {
+    let text = FILE.replace('\n', line_end);
+    let blessed = Saved::new(&text).bless(&[result("volume", "kubernetes@2.17.0", &["/v"])]);
+    assert_eq!(blessed, text.replace("2.18.1", "\"2.18.1 || 2.17.0\""));
+}
+
+#[test]
+fn an_entry_that_others_refer_to_changes_alone() {
+    let saved = Saved::new(
+        "format: 1\nscenarios:\n  a: &both # shared\n    - {provider: helm, versions: '>=1', reason: 'mine # too', \
+         findings: [{invariant: removal, path: /a}]}\n  b: *both\n",
+    );
+    let blessed = saved.bless(&[result("a", "helm@2.0.0", &[])]);
+    assert!(blessed.contains("# shared") && blessed.contains("mine # too"), "{blessed}");
+    assert_eq!(saved.load().ids_for("helm", &"2.0.0".parse().unwrap()), ["b"]);
+}
+
+#[test]
+fn a_matrix_that_disagrees_is_not_blessed() {
+    let saved = Saved::new(FILE);
+    let elsewhere = ScenarioResult { cluster: "kind@1.34.3".into(), ..result("volume", "kubernetes@2.18.1", &[]) };
+    let error = saved.load().bless(&[result("volume", "kubernetes@2.18.1", &["/v"]), elsewhere]).unwrap_err();
+    assert!(error.to_string().contains("`volume` was not blessed"), "{error}");
+    assert_eq!(fs::read_to_string(saved.path()).unwrap(), FILE);
+}
+
+#[test]
+fn a_blessed_run_passes_and_no_other_verdict_or_comment_changes() {
+    const VERSIONS: [&str; 4] = ["kubernetes@2.6.0", "kubernetes@2.18.1", "kubernetes@3.1.0", "kubernetes@dev"];
+    let id = prop_oneof![Just("limits".to_owned()), Just("volume".to_owned()), any::<String>()];
+    let paths = proptest::sample::subsequence(vec!["/a", "/b", "/v", "a: [\"b\"] #\n\u{85}"], 0..4);
+    let runs = proptest::collection::vec((id, proptest::sample::select(&VERSIONS[..]), paths), 1..4);
+    let outcome = proptest::test_runner::TestRunner::new(crate::seeded()).run(&runs, |runs| {
+        let saved = Saved::new(FILE);
+        for (id, provider, paths) in runs {
+            let others = || {
+                let others = VERSIONS.iter().filter(|other| **other != provider);
+                others.map(|other| saved.judged(result(&id, other, &paths))).collect::<Vec<_>>()
+            };
+            let before = others();
+            let text = saved.bless(&[result(&id, provider, &paths)]);
+            let expected = if paths.is_empty() { Outcome::Pass } else { Outcome::KnownFailure };
+            prop_assert_eq!(saved.judged(result(&id, provider, &paths)).outcome, expected);
+            prop_assert_eq!(others(), before);
+            prop_assert!(
+                FILE.lines().filter_map(|line| line.split_once('#')).all(|(_, comment)| text.contains(comment))
+            );
+            prop_assert!(text.contains("scenarios:\n") && text.ends_with("  # The end.\n"), "written anew: {}", text);
+        }
+        Ok(())
+    });
+    outcome.unwrap();
+}

@@ -1,0 +1,69 @@
+//! GitHub Actions' workflow commands, which put a message on a line of a pull request.
+
+use std::path::{Path, PathBuf};
+
+use super::text;
+use crate::error::{InputError, Place};
+use crate::verdict::{Outcome, ScenarioResult};
+
+pub(super) struct Annotator {
+    /// The checkout. GitHub finds a file only by its path from there.
+    pub workspace: PathBuf,
+}
+
+impl Annotator {
+    pub fn from_environment() -> Option<Self> {
+        std::env::var_os("GITHUB_ACTIONS").filter(|value| !value.is_empty() && value != "false")?;
+        Some(Self { workspace: std::env::var_os("GITHUB_WORKSPACE").unwrap_or_default().into() })
+    }
+
+    /// One command for each new finding, or one for a result that is red without any.
+    pub fn result(&self, result: &ScenarioResult) -> String {
+        let title = format!("{} {} ({})", text::label(result.outcome), result.scenario, text::setting(result));
+        let file = Place::file(&result.file);
+        match result.outcome {
+            Outcome::Fail => (result.findings.iter().filter(|finding| finding.known.is_none()))
+                .map(|finding| self.error(finding.place.as_ref().unwrap_or(&file), &title, &text::finding(finding)))
+                .collect(),
+            Outcome::UnexpectedPass | Outcome::Error => self.error(&file, &title, &text::body(result)),
+            Outcome::Pass | Outcome::KnownFailure | Outcome::Skip => String::new(),
+        }
+    }
+
+    pub fn input_error(&self, error: &InputError) -> String {
+        self.error(&error.place.as_deref().cloned().unwrap_or_default(), "tfconform", &text::input_error(error))
+    }
+
+    pub fn error(&self, place: &Place, title: &str, message: &str) -> String {
+        let mut properties = Vec::new();
+        if !place.file.is_empty() {
+            properties.push(format!("file={}", property(&self.in_checkout(&place.file))));
+        }
+        if place.line > 0 {
+            properties.push(format!("line={},col={}", place.line, place.column));
+        }
+        properties.push(format!("title={}", property(title)));
+        format!("::error {}::{}\n", properties.join(","), data(message.trim_end()))
+    }
+
+    fn in_checkout(&self, file: &str) -> String {
+        let whole = Path::new(file).canonicalize().ok().zip(self.workspace.canonicalize().ok());
+        let inside = whole.and_then(|(file, workspace)| Some(file.strip_prefix(workspace).ok()?.display().to_string()));
+        inside.unwrap_or_else(|| file.to_owned())
+    }
+}
+
+fn data(text: &str) -> String {
+    text::inert(text).replace('%', "%25").replace('\n', "%0A")
+}
+
+fn property(text: &str) -> String {
+    data(text).replace(':', "%3A").replace(',', "%2C")
+}
+
+/// Keeps the runner from taking a line of other people's text for a command.
+pub(super) fn defuse(text: &str) -> String {
+    let line =
+        |line: &str| if line.trim_start().starts_with("::") { line.replacen("::", "\\::", 1) } else { line.into() };
+    text.split_inclusive('\n').map(line).collect::<String>().replace("##[", "##\\[")
+}

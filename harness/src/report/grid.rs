@@ -1,0 +1,44 @@
+//! Results laid out as tables of scenarios against what they ran on, one table for each provider under test.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::verdict::ScenarioResult;
+use crate::version::Version;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Column<'a> {
+    version: Option<Version>,
+    pub provider: &'a str,
+    pub engine: &'a str,
+    pub cluster: &'a str,
+}
+
+#[derive(Default)]
+pub(super) struct Grid<'a> {
+    pub columns: BTreeSet<Column<'a>>,
+    /// Each scenario's results, by their position in the run.
+    rows: BTreeMap<&'a str, BTreeMap<Column<'a>, Vec<usize>>>,
+}
+
+impl<'a> Grid<'a> {
+    /// The tables by provider name.
+    pub fn all(results: &'a [ScenarioResult]) -> BTreeMap<&'a str, Self> {
+        let mut grids = BTreeMap::<_, Self>::new();
+        for (position, result) in results.iter().enumerate() {
+            let provider = result.provider.split('+').next().unwrap_or_default();
+            let version = result.subject().map(|(_, version)| version);
+            let column = Column { version, provider, engine: &result.engine, cluster: &result.cluster };
+            let grid = grids.entry(provider.split('@').next().unwrap_or_default()).or_default();
+            grid.columns.insert(column.clone());
+            grid.rows.entry(&result.scenario).or_default().entry(column).or_default().push(position);
+        }
+        grids
+    }
+
+    /// Each scenario with a cell for each column. A cell has several results where a second provider varies.
+    pub fn rows(&self) -> impl Iterator<Item = (&'a str, Vec<&[usize]>)> {
+        self.rows.iter().map(|(scenario, cells)| {
+            (*scenario, self.columns.iter().map(|column| cells.get(column).map_or(&[][..], Vec::as_slice)).collect())
+        })
+    }
+}

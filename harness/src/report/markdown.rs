@@ -1,0 +1,85 @@
+//! `summary.md`, for a job summary or a comment on a pull request.
+
+use super::grid::Grid;
+use super::text;
+use crate::verdict::{Outcome, Results, ScenarioResult};
+
+pub(super) const MARK: &str = "<!-- tfconform -->";
+/// GitHub drops a job summary that is larger than 1 MiB, so each of its two long parts gets less than half.
+const LONGEST_PART: usize = 400_000;
+const LONGEST_BODY: usize = 8000;
+
+pub(super) fn render(results: &Results) -> String {
+    let mut page = format!("{MARK}\n## tfconform\n\n**{}**\n\n", text::headline(results));
+    page.extend(results.incomplete.iter().map(|why| format!("**Incomplete:** {}\n\n", escape(why))));
+    page.extend(results.coverage.iter().map(|coverage| format!("{}.\n\n", text::coverage(coverage))));
+    page += &fitting(results.results.iter().filter(|result| text::is_red(result.outcome)).map(details));
+    let grids = Grid::all(&results.results);
+    page + &fitting(grids.iter().flat_map(|(name, grid)| table(name, grid, &results.results)))
+}
+
+fn fitting(pieces: impl Iterator<Item = String>) -> String {
+    let mut part = String::new();
+    for piece in pieces {
+        if part.len() + piece.len() > LONGEST_PART {
+            return part + "\nThe rest is in `index.html`.\n\n";
+        }
+        part += &piece;
+    }
+    part
+}
+
+fn details(result: &ScenarioResult) -> String {
+    let body = text::cut(text::body(result).trim_end(), LONGEST_BODY);
+    let longest_run = body.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    let (outcome, name, setting) = (cell(result.outcome), escape(&result.scenario), escape(&text::setting(result)));
+    format!("### {outcome}: {name}\n\nOn {setting}\n\n{fence}text\n{body}\n{fence}\n\n")
+}
+
+fn table(name: &str, grid: &Grid<'_>, results: &[ScenarioResult]) -> Vec<String> {
+    let row = |first: &str, rest: Vec<String>| format!("| {first} | {} |\n", rest.join(" | "));
+    let titles =
+        grid.columns.iter().map(|column| [column.provider, column.engine, column.cluster].map(escape).join("<br>"));
+    let mut lines = vec![
+        format!("### Provider {}\n\n", escape(name)),
+        row("scenario", titles.collect()),
+        row("---", vec!["---".to_owned(); grid.columns.len()]),
+    ];
+    for (scenario, cells) in grid.rows() {
+        let outcomes = |cell: &[usize]| cell.iter().map(|at| verdict(&results[*at])).collect::<Vec<_>>().join("<br>");
+        lines.push(row(&escape(scenario), cells.into_iter().map(outcomes).collect()));
+    }
+    lines.push("\n".to_owned());
+    lines
+}
+
+fn verdict(result: &ScenarioResult) -> String {
+    let mut invariants: Vec<_> = result.signatures().iter().map(|signature| signature.invariant.to_string()).collect();
+    invariants.dedup();
+    let outcome = cell(result.outcome);
+    if invariants.is_empty() { outcome.to_owned() } else { format!("{outcome} ({})", invariants.join(", ")) }
+}
+
+fn cell(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Pass => "✅ pass",
+        Outcome::Fail => "❌ fail",
+        Outcome::KnownFailure => "🟡 known failure",
+        Outcome::UnexpectedPass => "❗ unexpected pass",
+        Outcome::Skip => "skip",
+        Outcome::Error => "⚠️ no verdict",
+    }
+}
+
+/// Text that shows as it is written, in a heading, a paragraph or a table.
+pub(super) fn escape(text: &str) -> String {
+    let mut escaped = String::new();
+    for c in text::one_line(text).chars() {
+        if r"\`*_[]<>|&~#!$:".contains(c) {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped.replace("www.", r"www\.")
+}

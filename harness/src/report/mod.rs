@@ -1,0 +1,20 @@
+//! Reporters: the only code that prints, and all that goes into `--out`.
+//!
+//! Results arrive masked, but their text is the user's or the provider's, so each format makes it inert.
+
+mod annotation;
+mod console;
+mod grid;
+mod html;
+mod junit;
+mod markdown;
+mod out;
+mod text;
+
+pub(crate) use self::console::Console;
+pub(crate) use out::{OutFolder, replace};
+
+#[cfg(test)]
+pub(crate) mod samples;
+#[cfg(test)]
+mod tests;

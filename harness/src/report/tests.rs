@@ -1,0 +1,213 @@
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use regex::Regex;
+use rstest::rstest;
+use serde_json::json;
+
+use super::annotation::{Annotator, defuse};
+use super::samples::{ended, result, run};
+use super::*;
+use crate::error::{Error, InputError, Place};
+use crate::verdict::{Coverage, Outcome, Results, SkippedField};
+
+const HOSTILE: &str = "<img src=x>\"'&]]>|`` ``` [a](b)\u{1b}[31m\0\r\u{ffff}\n::error::x ##[error]y";
+
+fn every_outcome() -> Results {
+    let mut known = result("volume-last", "kubernetes@2.9.0", &["/spec/volumes"]);
+    (known.outcome, known.findings[0].known) = (Outcome::KnownFailure, Some("fixed in 2.19.0".into()));
+    let mut failed = result("volume-last", "kubernetes@2.18.1", &["/spec/volumes"]);
+    failed.folder = Some("volume-last".into());
+    run([
+        failed,
+        known,
+        result("volume-last", "kubernetes@dev", &[]),
+        ended(result("limits", "kubernetes@dev", &[]), Outcome::UnexpectedPass, "it no longer shows"),
+        ended(result("chart", "helm@3.1.2+kubernetes@dev", &[]), Outcome::Error, "the cluster failed"),
+        ended(result("hooks", "helm@3.1.2", &[]), Outcome::Skip, "it needs real nodes"),
+    ])
+}
+
+fn hostile() -> Results {
+    let mut result = ended(result(HOSTILE, HOSTILE, &[HOSTILE]), Outcome::Fail, HOSTILE);
+    let text = || Some(HOSTILE.to_owned());
+    (result.description, result.folder, result.tags) = (text(), text(), vec![HOSTILE.into()]);
+    result.links = vec!["javascript:alert(1)".into(), format!("https://example.com/{HOSTILE}")];
+    let finding = &mut result.findings[0];
+    (finding.message, finding.detail, finding.field, finding.expected) =
+        (HOSTILE.into(), text(), text(), json!(HOSTILE));
+    (finding.requests[0].refusal, finding.same_cause) = (text(), Some(vec![HOSTILE.into()]));
+    let skipped = vec![SkippedField { field: HOSTILE.into(), reason: HOSTILE.into() }];
+    Results {
+        coverage: Some(Coverage { fields: 3, exercised: 2, skipped }),
+        incomplete: vec![HOSTILE.into()],
+        ..run([result])
+    }
+}
+
+fn has_controls(text: &str) -> bool {
+    text.contains(|c: char| c.is_control() && c != '\n')
+}
+
+fn junit_text(results: &Results) -> String {
+    String::from_utf8(junit::render(results).unwrap()).unwrap()
+}
+
+#[test]
+fn the_console_explains_each_outcome() {
+    let (results, out) = (every_outcome(), Path::new("out"));
+    let lines: String = results.results.iter().map(|result| console::finished(result, out)).collect();
+    insta::assert_snapshot!(::console::strip_ansi_codes(&(lines + &console::summary(&results, out))));
+}
+
+#[test]
+fn the_job_summary_has_failures_and_then_versions_in_order() {
+    insta::assert_snapshot!(markdown::render(&every_outcome()));
+}
+
+#[test]
+fn an_input_error_shows_its_line_and_hint() {
+    let place = Place::within("a.yaml", "steps:\n  - aply: x\n", 2, 5);
+    let error = InputError::new("unknown key `aply`").hint("did you mean `apply`?").at(&place);
+    let expected =
+        "unknown key `aply`\n     ╭─[a.yaml:2:5]\n   2 │   - aply: x\n     ╰────\n  hint: did you mean `apply`?\n";
+    assert_eq!(text::input_error(&error), expected);
+}
+
+#[test]
+fn only_red_results_are_annotated_and_from_the_checkout() {
+    let workspace = tempfile::tempdir().unwrap();
+    let file = workspace.path().join("a,b.yaml");
+    fs::write(&file, "").unwrap();
+    let mut results = every_outcome().results;
+    results[0].findings[0].place.as_mut().unwrap().file = file.display().to_string();
+    let annotator = Annotator { workspace: workspace.path().into() };
+    let commands: Vec<_> = results.iter().map(|result| annotator.result(result)).collect();
+    assert!(commands[0].starts_with("::error file=a%2Cb.yaml,line=9,col=5,title=FAIL volume-last"), "{}", commands[0]);
+    assert_eq!(commands.iter().map(|command| command.lines().count()).collect::<Vec<_>>(), [1, 0, 0, 1, 1, 0]);
+}
+
+/// The rules are those of `junit-10.xsd`, the schema of Jenkins' xUnit plugin.
+#[rstest]
+#[case(every_outcome(), [6, 2, 1, 2])]
+#[case(hostile(), [2, 1, 1, 0])]
+#[case(Results::default(), [0, 0, 0, 0])]
+fn junit_keeps_to_the_schema(#[case] results: Results, #[case] counts: [usize; 4]) {
+    let xml = junit_text(&results);
+    let document = roxmltree::Document::parse(&xml).unwrap();
+    let time = Regex::new(r"^\d+(\.\d{1,3})?$").unwrap();
+    for node in document.descendants().filter(roxmltree::Node::is_element) {
+        let (parent, required, optional): (_, &[_], &[_]) = match node.tag_name().name() {
+            "testsuites" => ("", &[], &[]),
+            "testsuite" => (
+                "testsuites",
+                &["name", "tests", "failures", "errors"],
+                &["id", "package", "hostname", "timestamp", "time"],
+            ),
+            "testcase" => ("testsuite", &["name"], &["classname", "time"]),
+            "failure" | "error" | "skipped" => ("testcase", &[], &["type", "message"]),
+            other => panic!("the schema has no {other}"),
+        };
+        assert_eq!(node.parent().unwrap().tag_name().name(), parent);
+        assert!(required.iter().all(|name| node.has_attribute(*name)), "{node:?}");
+        assert!(node.attributes().all(|a| required.contains(&a.name()) || optional.contains(&a.name())), "{node:?}");
+        assert!(node.attribute("time").is_none_or(|seconds| time.is_match(seconds)), "{node:?}");
+    }
+    let named = |tag| document.descendants().filter(move |node| node.has_tag_name(tag));
+    assert_eq!(["testcase", "failure", "error", "skipped"].map(|tag| named(tag).count()), counts);
+    assert_eq!(named("testcase").map(|case| case.attribute("name")).collect::<BTreeSet<_>>().len(), counts[0]);
+}
+
+#[test]
+fn hostile_text_survives_in_junit() {
+    let xml = junit_text(&hostile());
+    let document = roxmltree::Document::parse(&xml).unwrap();
+    let failure = document.descendants().find(|node| node.has_tag_name("failure")).unwrap();
+    assert!(failure.text().unwrap().contains(&text::inert(HOSTILE)));
+    assert!(failure.attribute("message").unwrap().contains(r"&]]>|`` ``` [a](b)\u{1b}[31m\u{0}"));
+}
+
+#[test]
+fn hostile_text_is_inert_in_html() {
+    let page = html::render(&hostile()).unwrap();
+    assert!(page.contains("&lt;img src=x&gt;&quot;") && page.contains("2 of 3 fields exercised (66%)"));
+    assert!(!page.contains("<img") && !page.contains("javascript:") && !has_controls(&page));
+}
+
+#[test]
+fn hostile_text_is_inert_in_markdown() {
+    let page = markdown::render(&hostile());
+    let [before, fenced, after] = page.split("\n````").collect::<Vec<_>>()[..] else { panic!("{page}") };
+    assert!(fenced.contains("<img") && !has_controls(&page));
+    let unescaped = Regex::new(r"\\.").unwrap().replace_all(&format!("{before}{after}"), "").into_owned();
+    assert!(!unescaped.contains("<img") && !unescaped.contains(['`', '[']), "{unescaped}");
+    assert!(unescaped.lines().filter(|line| line.starts_with('|')).all(|row| row.matches('|').count() == 3));
+}
+
+#[test]
+fn hostile_text_is_inert_in_a_log() {
+    let result = &hostile().results[0];
+    let log = defuse(&console::finished(result, Path::new("out")));
+    assert!(log.contains(r"\u{1b}[31m") && !log.contains(['\0', '\r']) && !log.contains("##["));
+    assert!(log.lines().all(|line| !line.trim_start().starts_with("::")));
+    assert_eq!(Annotator { workspace: PathBuf::new() }.result(result).lines().count(), 1);
+}
+
+#[test]
+fn a_huge_run_still_fits_a_job_summary() {
+    let page = markdown::render(&run((0..20_000).map(|n| result(&format!("s{n}"), "kubernetes@dev", &["/a"]))));
+    assert!(page.len() < 1 << 20 && page.contains("20000 failed") && page.contains("The rest is in"));
+}
+
+fn names(folder: &Path) -> Vec<String> {
+    let names = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    names.collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+#[test]
+fn a_run_removes_the_last_runs_files_and_no_others() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path();
+    for file in ["notes.txt", "web/mine.txt", "findings/.tfconform"] {
+        crate::host::write(&path.join(file), "mine").unwrap();
+    }
+    let out = OutFolder::open(path).unwrap();
+    let mut results = run([result("web", "kubernetes@dev", &["/a"])]);
+    out.save_evidence(&mut results.results[0], &[("step-1/main.tf".into(), b"hcl".into())]).unwrap();
+    out.write(&results).unwrap();
+    assert_eq!(fs::read(path.join("web-2/step-1/main.tf")).unwrap(), b"hcl");
+    assert_eq!(serde_json::from_slice::<Results>(&fs::read(path.join("results.json")).unwrap()).unwrap(), results);
+    assert_eq!(names(path).len(), 8);
+
+    OutFolder::open(path).unwrap().write(&Results::default()).unwrap();
+    OutFolder::open(path).unwrap();
+    assert_eq!(names(path), ["findings", "notes.txt", "web"]);
+}
+
+#[rstest]
+#[case("../../up", "up")]
+#[case("/etc/é x", "etc---x")]
+#[case("..", "scenario")]
+#[case("findings", "findings-2")]
+#[case("JUnit.xml", "JUnit.xml-2")]
+fn evidence_stays_inside(#[case] id: &str, #[case] name: &str) {
+    let above = tempfile::tempdir().unwrap();
+    let out = OutFolder::open(&above.path().join("out")).unwrap();
+    let mut result = result(id, "kubernetes@dev", &["/a"]);
+    out.save_evidence(&mut result, &[("../../escape".into(), Vec::new())]).unwrap();
+    assert_eq!(result.folder.as_deref(), Some(name));
+    assert_eq!(names(above.path()), ["out"]);
+    assert_eq!(names(&out.path().join(name)), [".tfconform", "escape"]);
+}
+
+#[rstest]
+#[case::someone_elses_report("", "tfconform did not write it")]
+#[case::below_a_file("index.html/out", "cannot write to")]
+fn an_unusable_folder_is_refused_and_left_alone(#[case] below: &str, #[case] message: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("index.html"), "my site").unwrap();
+    let error = OutFolder::open(&folder.path().join(below)).unwrap_err();
+    assert!(matches!(error, Error::Input(_)) && error.to_string().contains(message), "{error}");
+    assert_eq!(fs::read(folder.path().join("index.html")).unwrap(), b"my site");
+}

@@ -1,0 +1,178 @@
+//! Results and errors as plain text, which every report builds on.
+
+use serde_json::Value;
+
+use crate::error::{InputError, Place};
+use crate::verdict::{Coverage, Exit, Finding, Invariant, Outcome, Results, ScenarioResult};
+
+/// Values are cut here. `results.json` has them whole.
+const LONGEST_VALUE: usize = 2000;
+const MOST_FIELDS: usize = 5;
+
+/// Every outcome, the most pressing first.
+pub(super) const OUTCOMES: [Outcome; 6] =
+    [Outcome::Error, Outcome::Fail, Outcome::UnexpectedPass, Outcome::KnownFailure, Outcome::Pass, Outcome::Skip];
+
+/// Spells out what a terminal would obey, XML forbids, or would reorder the text around it. Lines and tabs stay.
+pub(super) fn inert(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").chars() {
+        match c {
+            '\n' | '\t' => safe.push(c),
+            '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}' => {
+                safe.extend(c.escape_unicode())
+            }
+            _ if c.is_control() => safe.extend(c.escape_unicode()),
+            _ => safe.push(c),
+        }
+    }
+    safe
+}
+
+/// Like [`inert`], for text that has to stay on its line.
+pub(super) fn one_line(text: &str) -> String {
+    inert(text).replace(['\n', '\t'], " ")
+}
+
+pub(super) fn indent(text: &str, spaces: usize) -> String {
+    text.lines().map(|line| format!("{:spaces$}{line}", "").trim_end().to_owned() + "\n").collect()
+}
+
+pub(super) fn cut(text: &str, longest: usize) -> String {
+    match text.char_indices().nth(longest) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// Whether it needs someone's attention.
+pub(super) fn is_red(outcome: Outcome) -> bool {
+    matches!(outcome, Outcome::Fail | Outcome::UnexpectedPass | Outcome::Error)
+}
+
+pub(super) fn label(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Pass => "PASS",
+        Outcome::Fail => "FAIL",
+        Outcome::KnownFailure => "KNOWN",
+        Outcome::UnexpectedPass => "FIXED",
+        Outcome::Skip => "SKIP",
+        Outcome::Error => "ERROR",
+    }
+}
+
+/// `3 failed`, and so on.
+pub(super) fn counted(outcome: Outcome, count: usize) -> String {
+    let words = match outcome {
+        Outcome::Pass => "passed",
+        Outcome::Fail => "failed",
+        Outcome::KnownFailure => "failed as known",
+        Outcome::UnexpectedPass => "passed unexpectedly",
+        Outcome::Skip => "skipped",
+        Outcome::Error => "without a verdict",
+    };
+    format!("{count} {words}")
+}
+
+/// The whole run in a line.
+pub(super) fn headline(results: &Results) -> String {
+    let verdict = match results.exit() {
+        Exit::Passed => "Passed",
+        Exit::Broken => "Failed",
+        Exit::BadInput => "Nothing ran",
+        Exit::NoVerdict | Exit::Interrupted => "No verdict",
+    };
+    let counts = OUTCOMES.iter().map(|outcome| (*outcome, results.count(*outcome)));
+    let counts: Vec<_> =
+        counts.filter(|(_, count)| *count > 0).map(|(outcome, count)| counted(outcome, count)).collect();
+    if counts.is_empty() { verdict.to_owned() } else { format!("{verdict}: {}", counts.join(", ")) }
+}
+
+pub(super) fn coverage(coverage: &Coverage) -> String {
+    let Coverage { fields, exercised, skipped } = coverage;
+    let percent = (exercised.saturating_mul(100)).checked_div(*fields).unwrap_or(0);
+    format!("Coverage: {exercised} of {fields} fields exercised ({percent}%), {} skipped", skipped.len())
+}
+
+/// What a result ran on.
+pub(super) fn setting(result: &ScenarioResult) -> String {
+    one_line(&format!("{} {} {}", result.provider, result.engine, result.cluster))
+}
+
+pub(super) fn title(finding: &Finding) -> String {
+    one_line(&format!("{}: {}", finding.invariant, finding.message))
+}
+
+/// The one thing to know about a result: what is new in it, or else why it ended as it did.
+pub(super) fn gist(result: &ScenarioResult) -> String {
+    let new = result.findings.iter().find(|finding| finding.known.is_none()).map(title);
+    let known = || result.findings.iter().find_map(|finding| finding.known.as_deref());
+    new.unwrap_or_else(|| one_line(result.reason.as_deref().or_else(known).unwrap_or_default()))
+}
+
+/// A finding's `actual` and `expected`, each with what it stands for. Nothing if it has neither.
+pub(super) fn sides(finding: &Finding) -> Option<[(&'static str, &Value); 2]> {
+    let (actual, expected) = match finding.invariant {
+        Invariant::Removal | Invariant::Update => ("live", "fresh create"),
+        Invariant::ZeroDiff => ("state", "planned"),
+        _ => ("actual", "expected"),
+    };
+    let any = !finding.actual.is_null() || !finding.expected.is_null();
+    any.then_some([(actual, &finding.actual), (expected, &finding.expected)])
+}
+
+fn value(value: &Value) -> String {
+    if value.is_null() { "absent".to_owned() } else { cut(&value.to_string(), LONGEST_VALUE) }
+}
+
+pub(super) fn snippet(place: &Place) -> String {
+    let (name, number) = (one_line(&place.to_string()), place.line.to_string());
+    if place.line == 0 || place.text.is_empty() {
+        return format!("in {name}\n");
+    }
+    let margin = " ".repeat(number.len());
+    format!(" {margin} ╭─[{name}]\n {number} │ {}\n {margin} ╰────\n", one_line(&place.text))
+}
+
+/// The resource and the object that a finding is about, unless its message names them.
+fn subject(finding: &Finding) -> Option<String> {
+    let names = [&finding.resource, &finding.object].into_iter().flatten();
+    let unnamed: Vec<_> = names.filter(|name| !finding.message.contains(*name)).map(String::as_str).collect();
+    (!unnamed.is_empty()).then(|| unnamed.join(", "))
+}
+
+pub(super) fn finding(finding: &Finding) -> String {
+    let mut lines = vec![title(finding)];
+    lines.push(finding.place.as_ref().map_or_else(|| format!("in step {}", finding.step), snippet));
+    lines.extend(subject(finding).map(|subject| format!("About {subject}")));
+    lines.extend(finding.path.clone());
+    if let Some(sides) = sides(finding) {
+        let width = sides[0].0.len().max(sides[1].0.len());
+        lines.extend(sides.map(|(name, side)| format!("  {name:width$}  {}", value(side))));
+    }
+    lines.extend(finding.detail.clone());
+    lines.extend(finding.field.as_ref().map(|field| format!("Field: {field}")));
+    if let Some(fields) = finding.same_cause.as_ref().filter(|fields| !fields.is_empty()) {
+        let (shown, more) = fields.split_at(fields.len().min(MOST_FIELDS));
+        let more = if more.is_empty() { String::new() } else { format!(" and {} more", more.len()) };
+        lines.push(format!("Same cause: {}{more}", shown.join(", ")));
+    }
+    lines.extend(finding.known.as_ref().map(|reason| format!("Known: {reason}")));
+    inert(&lines.iter().map(|line| format!("{}\n", line.trim_end())).collect::<String>())
+}
+
+/// All that there is to say about a result, below its heading.
+pub(super) fn body(result: &ScenarioResult) -> String {
+    let mut body: String = result.findings.iter().map(finding).collect();
+    if let Some(reason) = &result.reason {
+        let lead = if result.outcome == Outcome::Fail { "Cut short: " } else { "" };
+        body += &inert(&format!("{lead}{}\n", reason.trim_end()));
+    }
+    body
+}
+
+pub(super) fn input_error(error: &InputError) -> String {
+    let place = error.place.as_deref().map(snippet).unwrap_or_default();
+    let hint = error.hint.as_ref().map(|hint| format!("hint: {hint}")).unwrap_or_default();
+    inert(&format!("{}\n{}", error.message, indent(&(place + &hint), 2)))
+}
