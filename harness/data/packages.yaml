@@ -1,0 +1,18 @@
+# The conda-forge builds of the defaults, so that they need no index and cannot change under a user.
+linux-64:
+  - file: etcd-3.4.16-ha8f183a_0.tar.bz2
+    sha256: 0ecaf7feef2caa0eb0d9f7fb5054c40a54d269167020ec870f8697617361e8a4
+  - file: kubernetes-kind-0.31.0-ha770c72_0.conda
+    sha256: 141b8dc353e84caa5e2d5bcf7ab82f72b984c0f2cd71cb7ba153376843b9a914
+  - file: kubernetes-server-1.34.3-h6950dcc_0.conda
+    sha256: 631a0431adb3dde7c9599b4dc0f8b8b2c53d2c7bb3b1dc558f66adef0024c907
+  - file: opentofu-1.11.5-ha770c72_0.conda
+    sha256: e960bb0f76a530a78c50a36f9e4cbfc69c64dcf2162382a1d250afa7f8dca27b
+  - file: terraform-1.15.5-h76a2195_0.conda
+    sha256: d44ba975db5801a2e841c0aebfc1d6743c7010450ab38d196a259102e9cb7c1e
+  - file: terraform-provider-helm-3.1.2-h520bb56_0.conda
+    sha256: 281e3fe187549cb775ac5f739e835f836f8d95a785de1a55eb3e6a0ee69a9a0f
+  - file: terraform-provider-kubectl-2.1.3-h520bb56_1.conda
+    sha256: 541f723f41cf68e10f48a94edc9bc058359f0828966cdf9017498d66f3b098c3
+  - file: terraform-provider-kubernetes-3.1.0-h520bb56_0.conda
+    sha256: 5e1b98053e45a7c97ac5dbde1236309f6c07d01ecdae23a714491f76f4269b93

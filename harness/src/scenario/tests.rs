@@ -1,0 +1,74 @@
+use std::fs;
+use std::path::Path;
+
+use rstest::rstest;
+
+use super::*;
+
+const APPLY: &str = "steps:\n  - apply: |\n      resource \"kubernetes_x\" \"y\" {\n        n = 1\n      }\n";
+
+fn parse(text: &str) -> Result<Scenario, String> {
+    Scenario::parse(Path::new("s.yaml"), text).map_err(|error| error.to_string())
+}
+
+#[rstest]
+#[case("  - remvoe: a.b", "s.yaml:6:5: unknown key `remvoe` (did you mean `remove`?)")]
+#[case("  - apply: { fiel: a }", "s.yaml:6:14: unknown key `fiel` (did you mean `file`?)")]
+#[case("  - remove: kubernetes_x.y.m", "s.yaml:6:5: `kubernetes_x.y.m` matches nothing")]
+#[case("  - remove: a..b", "is not a path")]
+#[case("  - apply: |\n      locals {\n        a = = 1\n      }", "s.yaml:8:13: invalid HCL")]
+#[case("  - apply: { file: none.tf }", "s.yaml:6:5: cannot read none.tf")]
+#[case("  - replan: 0", "s.yaml:6:5: `replan` takes 1 to 100")]
+#[case("  - replan: 1\n    delete: A/b", "exactly one of apply")]
+#[case("  - expect: { plan: none }", "and has 0")]
+#[case("  - delete: web", "is not an object")]
+#[case("  - webhook: { kind: Pod }", "exactly one of merge")]
+#[case("  - set: { at: kubernetes_x.y.n, hcl: \"blue\" }", "for a string, write hcl: '\"blue\"'")]
+#[case("  - set: { at: kubernetes_x.y.n, hcl: { a = 1 } }", "put it in single quotes")]
+#[case("  - provider: helm@3.1.2", "does not use the provider `helm`")]
+#[case("  - import: { to: a.b, id: c, hcl: '' }", "`a.b` is not a resource")]
+#[case("  - add: { hcl: 'variable \"v\" {}' }", "variable \"v\" has no default")]
+#[case("  - add: { hcl: 'provider \"kubernetes\" { host = \"h\" }' }", "could reach another cluster")]
+#[case("    expect: { error: '(' }", "unclosed group")]
+#[case("    expect: { live: [{ object: A/b, lacks: [spec.x] }] }", "is not a JSON pointer")]
+#[case("    waive: { removal: '' }", "needs a reason")]
+#[case("    waive: { remval: x }", "remval")]
+#[case("requires: { provider: new }", "is not a version range")]
+#[case("files: [..]", "does not end in a name")]
+#[case("files: [a/main.tf]", "part of the root module")]
+#[case("setup: [{ kind: Pod }]", "has no `apiVersion`")]
+#[case("steps: []", "s.yaml:6:1")]
+fn bad_input_is_explained_at_its_place(#[case] more: &str, #[case] message: &str) {
+    let error = parse(&format!("{APPLY}{more}\n")).unwrap_err();
+    assert!(error.contains(message) && error.starts_with("s.yaml:"), "{error}");
+}
+
+#[rstest]
+#[case("3", "3")]
+#[case("false", "false")]
+#[case("null", "null")]
+#[case("[]", "[]")]
+#[case("'\"blue\"'", "\"blue\"")]
+#[case("local.n", "local.n")]
+fn set_takes_what_yaml_has_already_read(#[case] yaml: &str, #[case] hcl: &str) {
+    let scenario = parse(&format!("{APPLY}  - set: {{ at: kubernetes_x.y.n, hcl: {yaml} }}\n")).unwrap();
+    assert!(scenario.steps[1].config.to_string().contains(&format!("n = {hcl}\n")));
+}
+
+#[test]
+fn a_suite_skips_fixtures_reads_windows_files_and_refuses_a_duplicate_id() {
+    let folder = tempfile::tempdir().unwrap();
+    let root = [folder.path().to_owned()];
+    fs::create_dir_all(root[0].join("fixtures/chart")).unwrap();
+    fs::write(root[0].join("fixtures/chart/Chart.yaml"), "name: x").unwrap();
+    fs::write(root[0].join("fixtures/a.tf"), "\u{feff}resource \"kubernetes_x\" \"y\" {\r\n n = 1\r\n}").unwrap();
+    fs::write(root[0].join("a.yml"), "\u{feff}files: [fixtures/chart/]\r\nsteps:\r\n- apply: {file: fixtures/a.tf}")
+        .unwrap();
+    let loaded = suite::load(&[root[0].clone(), root[0].join("a.yml")]).unwrap();
+    assert_eq!(loaded.len(), 1);
+    assert_eq!(loaded[0].steps[0].config, parse(APPLY).unwrap().steps[0].config);
+    assert_eq!(loaded[0].files.keys().collect::<Vec<_>>(), [Path::new("chart/Chart.yaml")]);
+
+    fs::write(root[0].join("b.yaml"), format!("name: a\n{APPLY}")).unwrap();
+    assert!(suite::load(&root).unwrap_err().to_string().contains("the id `a` is also that of"));
+}

@@ -1,0 +1,160 @@
+//! Taking a scenario's objects off the cluster, and playing the controller of its finalizers.
+
+use std::time::Duration;
+
+use http::{Method, StatusCode};
+use serde_json::{Value, json};
+
+use super::ledger::{Origin, Tracked};
+use super::route::Route;
+use super::{Actor, Wire};
+use crate::cluster::api::{JSON, JSON_PATCH};
+use crate::error::Fault;
+use crate::object::{ObjectId, items, mentions, text};
+use crate::sync::{Patience, lock};
+
+const DELETE_SECONDS: u64 = 60;
+const RELEASE_PAUSE: Duration = Duration::from_millis(250);
+
+#[derive(Clone, Copy)]
+pub(crate) enum Clearing<'a> {
+    All,
+    /// Leaves the fixtures that nobody has changed, but for these.
+    ForTwin(&'a [ObjectId]),
+    One(&'a ObjectId),
+}
+
+impl Clearing<'_> {
+    fn takes(self, tracked: &Tracked) -> bool {
+        match self {
+            Self::All => true,
+            Self::ForTwin(unwanted) => {
+                tracked.changed
+                    || !matches!(tracked.origin, Origin::Made(Actor::Setup))
+                    || unwanted.contains(&tracked.id)
+            }
+            Self::One(id) => tracked.stable == *id,
+        }
+    }
+}
+
+/// Whether one of Kubernetes' own controllers releases it.
+fn is_built_in(finalizer: &str) -> bool {
+    finalizer.split_once('/').is_none_or(|(domain, _)| domain == "kubernetes.io" || domain.ends_with(".k8s.io"))
+}
+
+impl Wire {
+    /// Releases the scenario's finalizers from objects that a namespace or an owner takes with it. Never returns.
+    pub async fn release_finalizers(&self) -> Fault {
+        while !self.finalizers.is_empty() {
+            tokio::time::sleep(RELEASE_PAUSE).await;
+            let urls: Vec<_> = lock(&self.ledger).objects.iter().map(|tracked| tracked.route.url()).collect();
+            for url in urls {
+                // A cluster in trouble is noticed by whoever waits for it.
+                let _ = self.release(&url).await;
+            }
+        }
+        std::future::pending().await
+    }
+
+    pub(super) async fn release(&self, url: &str) -> Result<(), Fault> {
+        match self.site.api.get(url).await? {
+            Some(object) if self.site.shared.is_none() || lock(&self.ledger).answers_for(&object) => {
+                self.strip(url, &object, |finalizer| mentions(&self.finalizers, finalizer)).await
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Takes some finalizers off an object that is being deleted. If it has changed meanwhile, a later call will.
+    async fn strip(&self, url: &str, object: &Value, goes: impl Fn(&str) -> bool) -> Result<(), Fault> {
+        let held = items(object, "/metadata/finalizers");
+        let kept: Vec<_> = held.iter().filter(|finalizer| !goes(text(finalizer, ""))).collect();
+        if kept.len() < held.len() && object.pointer("/metadata/deletionTimestamp").is_some() {
+            let patch = json!([
+                {"op": "test", "path": "/metadata/uid", "value": object["metadata"]["uid"]},
+                {"op": "test", "path": "/metadata/finalizers", "value": held},
+                {"op": "replace", "path": "/metadata/finalizers", "value": kept},
+            ]);
+            self.site.api.call(Method::PATCH, url, JSON_PATCH, &patch).await?;
+        }
+        Ok(())
+    }
+
+    /// Deletes what the scenario made, newest first, waits until it is gone, and puts back what it borrowed.
+    pub async fn clear(&self, which: Clearing<'_>) -> Result<(), Fault> {
+        let (mut made, mut borrowed) = (Vec::new(), Vec::new());
+        for tracked in lock(&self.ledger).objects.iter().rev().filter(|tracked| which.takes(tracked)) {
+            match &tracked.origin {
+                Origin::Made(_) => made.push((tracked.route.clone(), tracked.uid.clone(), tracked.id.clone())),
+                Origin::Borrowed(object) => borrowed.push((tracked.route.clone(), object.clone())),
+            }
+        }
+        let mut patience = Patience::seconds(DELETE_SECONDS);
+        while !made.is_empty() {
+            let mut left = Vec::new();
+            let mut obstacle = String::new();
+            for (route, uid, id) in made {
+                if let Some(cause) = self.remove(&route, &uid).await? {
+                    obstacle = format!("{id} is still there after {DELETE_SECONDS} s: {cause}");
+                    left.push((route, uid, id));
+                } else {
+                    let mut ledger = lock(&self.ledger);
+                    ledger.api_epoch += u64::from(id.extends_api());
+                    ledger.forget(&route.key);
+                }
+            }
+            made = left;
+            if !made.is_empty() && !patience.wait().await {
+                return Err(Fault::Cleanup(obstacle));
+            }
+        }
+        for (route, object) in borrowed {
+            self.restore(&route, object).await?;
+            lock(&self.ledger).forget(&route.key);
+        }
+        Ok(())
+    }
+
+    /// Takes an object one stage nearer to being gone, and says what it still waits for.
+    async fn remove(&self, route: &Route, uid: &str) -> Result<Option<String>, Fault> {
+        let url = route.url();
+        let reply = self.site.api.delete(&url, uid).await?;
+        if reply.status == StatusCode::NOT_FOUND {
+            return Ok(None);
+        }
+        let Some(object) = self.site.api.get(&url).await?.filter(|object| object["metadata"]["uid"] == uid) else {
+            return Ok(None);
+        };
+        // On a shared cluster a real controller may have work to do first.
+        let goes = |name: &str| mentions(&self.finalizers, name) || (self.site.shared.is_none() && !is_built_in(name));
+        self.strip(&url, &object, goes).await?;
+        let held = || format!("its finalizers are {}", object["metadata"]["finalizers"]);
+        Ok(Some(reply.accepted().map_or_else(|refusal| refusal, |_| held())))
+    }
+
+    async fn restore(&self, route: &Route, mut object: Value) -> Result<(), Fault> {
+        // What a controller made for the scenario's own objects goes with them.
+        if self.site.shared.is_some() {
+            return Ok(());
+        }
+        let orphan = !items(&object, "/metadata/ownerReferences").is_empty();
+        if let Some(metadata) = object["metadata"].as_object_mut() {
+            metadata.retain(|key, _| !matches!(key.as_str(), "uid" | "resourceVersion" | "creationTimestamp"));
+        }
+        let reply = match self.site.api.get(&route.url()).await? {
+            Some(now) => {
+                object["metadata"]["resourceVersion"] = now["metadata"]["resourceVersion"].clone();
+                self.site.api.call(Method::PUT, &route.url(), JSON, &object).await?
+            }
+            None if orphan => return Ok(()),
+            None => self.site.api.post(&route.collection(), &object).await?,
+        };
+        // Its namespace went, or a controller was quicker to make it again.
+        if reply.status == StatusCode::NOT_FOUND || reply.body["reason"] == "AlreadyExists" {
+            return Ok(());
+        }
+        let failed = |cause| Fault::Cleanup(format!("cannot put {} back as it was: {cause}", ObjectId::of(&object)));
+        reply.accepted().map(drop).map_err(failed)
+    }
+}

@@ -1,0 +1,122 @@
+//! The one place that turns a user's file into text, and YAML into values.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde_saphyr::{MessageFormatter, UserMessageFormatter};
+
+use crate::error::{InputError, Place, suggest};
+
+/// The largest scenario, HCL, fixture or known-failures file.
+pub(crate) const MAX_FILE_BYTES: u64 = 16 << 20;
+const MAX_DEPTH: usize = 100;
+
+/// A user's text file, without byte-order mark and with Unix line ends.
+#[derive(Clone, Debug)]
+pub(crate) struct Document {
+    pub name: String,
+    pub text: String,
+}
+
+pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>, InputError> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|error| InputError::new(format!("cannot read {}: {error}", path.display())))?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        let limit = MAX_FILE_BYTES >> 20;
+        return Err(InputError::new(format!("{} is larger than the limit of {limit} MiB", path.display())));
+    }
+    Ok(bytes)
+}
+
+impl Document {
+    pub fn new(name: impl Into<String>, text: &str) -> Self {
+        Self { name: name.into(), text: text.trim_start_matches('\u{feff}').replace("\r\n", "\n") }
+    }
+
+    pub fn read(path: &Path) -> Result<Self, InputError> {
+        Self::decode(path.display().to_string(), &read_bytes(path)?)
+    }
+
+    pub fn decode(name: String, bytes: &[u8]) -> Result<Self, InputError> {
+        match str::from_utf8(bytes) {
+            Ok(text) => Ok(Self::new(name, text)),
+            Err(error) => {
+                let line = bytes.iter().take(error.valid_up_to()).filter(|byte| **byte == b'\n').count() + 1;
+                let place = Place { line, column: 1, ..Place::file(name) };
+                Err(InputError::new("the file is not UTF-8 text").hint("save it as UTF-8").at(&place))
+            }
+        }
+    }
+
+    pub fn place(&self, location: serde_saphyr::Location) -> Place {
+        Place::within(&self.name, &self.text, location.line() as usize, location.column() as usize)
+    }
+
+    /// Parses a file of one YAML document.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, InputError> {
+        serde_saphyr::from_str_with_options(&self.text, options()).map_err(|error| self.explain(&error))
+    }
+
+    /// Parses a file of any number of YAML documents.
+    pub fn parse_all<T: DeserializeOwned>(&self) -> Result<Vec<T>, InputError> {
+        serde_saphyr::from_multiple_with_options(&self.text, options()).map_err(|error| self.explain(&error))
+    }
+
+    fn explain(&self, error: &serde_saphyr::Error) -> InputError {
+        let explained = match error.original_error() {
+            serde_saphyr::Error::SerdeUnknownField { field, expected, .. } => {
+                InputError::new(format!("unknown key `{field}`")).hint(suggest(field, expected.iter().copied()))
+            }
+            other => InputError::new(UserMessageFormatter.format_message(other)),
+        };
+        explained.at(&error.location().map_or_else(|| Place::file(&self.name), |location| self.place(location)))
+    }
+}
+
+/// `no` is text and `0644` is 420, which is what people who write Kubernetes objects mean by them.
+fn options() -> serde_saphyr::Options {
+    serde_saphyr::options! {
+        strict_booleans: true,
+        legacy_octal_numbers: true,
+        with_snippet: false,
+        budget: serde_saphyr::budget! { max_depth: MAX_DEPTH, enforce_alias_anchor_ratio: false },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    #[rstest]
+    #[case::clean("a: no\nb: 0644\nc: |\n  x\n")]
+    #[case::windows("\u{feff}a: no\r\nb: 0644\r\nc: |\r\n  x\r\n")]
+    #[case::anchors_and_comments("---\n# note\n<<: &base {a: 'no'}\n\"b\": 420 # mode\nc: \"x\\n\"\n...\n")]
+    fn files_as_people_save_them_read_alike(#[case] text: &str) {
+        assert_eq!(Document::new("f", text).parse::<Value>().unwrap(), json!({"a": "no", "b": 420, "c": "x\n"}));
+    }
+
+    #[test]
+    fn other_encodings_are_named_with_their_line() {
+        let error = Document::decode("f".into(), b"a: 1\nb: caf\xe9\n").unwrap_err();
+        assert_eq!(error.to_string(), "f:2:1: the file is not UTF-8 text (save it as UTF-8)");
+    }
+
+    #[test]
+    fn deep_nesting_and_alias_bombs_are_refused() {
+        let deep = format!("{}{}", "[".repeat(200), "]".repeat(200));
+        let mut bomb = "a0: &a0 [x, x]\n".to_owned();
+        for n in 1..40 {
+            bomb += &format!("a{n}: &a{n} [*a{m}, *a{m}]\n", m = n - 1);
+        }
+        for text in [deep, bomb] {
+            assert!(Document::new("f", &text).parse::<Value>().is_err());
+        }
+    }
+}
