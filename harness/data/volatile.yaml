@@ -42,6 +42,10 @@
   when: { /type: '^helm\.sh/release\.v' }
   paths: [""]
 
+- reason: Helm runs a hook at set points of a release's history, and does not manage it as part of the release.
+  when: { /metadata/annotations/helm.sh~1hook: "" }
+  paths: [""]
+
 - reason: The API server allocates addresses, and keeps them when a client stops naming them.
   kinds: [Service]
   paths: [/spec/clusterIP, /spec/clusterIPs/*]

@@ -1,12 +1,19 @@
 //! A conformance harness for Terraform's Kubernetes providers.
 
+mod cli;
 mod cluster;
+mod engine;
 mod error;
 mod event;
 mod hcl;
 mod host;
+mod invariants;
+mod known;
+mod mask;
 mod object;
 mod observation;
+mod report;
+mod runner;
 mod scenario;
 mod sync;
 mod tls;
@@ -15,6 +22,9 @@ mod verdict;
 mod version;
 mod wire;
 mod yaml;
+
+#[doc(hidden)]
+pub use cli::main;
 
 /// Property tests give the same cases on every run.
 #[cfg(test)]

@@ -19,8 +19,6 @@ pub(crate) struct Observations {
     pub destroy: Option<DestroySeen>,
     /// The stable ids of all that the provider wrote to, in the scenario or in a twin.
     pub touched: BTreeSet<ObjectId>,
-    /// The fixtures that the provider took over by import.
-    pub adopted: BTreeSet<ObjectId>,
 }
 
 #[derive(Debug, Default)]

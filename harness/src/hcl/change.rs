@@ -47,6 +47,21 @@ impl Config {
         self.0.iter().filter_map(address).collect()
     }
 
+    pub fn has_imports(&self) -> bool {
+        self.0.iter().any(|node| node.name == "import")
+    }
+
+    /// Without the blocks that speak of an earlier state.
+    pub fn without_history(&self) -> Config {
+        Config(
+            self.0
+                .iter()
+                .filter(|node| !matches!(node.name.as_str(), "import" | "moved" | "removed"))
+                .cloned()
+                .collect(),
+        )
+    }
+
     /// Puts back, from `old`, what `ignore_changes` tells the engine not to update, in the resources that `kept` accepts.
     ///
     /// There history is meant to matter, so the twin has to be made with the old values.

@@ -17,7 +17,7 @@ use std::process::Stdio;
 use tempfile::TempDir;
 
 pub(crate) use journal::{DeadRun, Entry, ForeignObject, Record};
-pub(crate) use process::{Child, Tail, inherited};
+pub(crate) use process::{Child, Output, Tail, inherited};
 
 use crate::error::Fault;
 

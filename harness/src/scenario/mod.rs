@@ -12,7 +12,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-pub(crate) use format::{Expect, Live, Nodes, Operation, Pattern, PlanKind, Requires};
+pub(crate) use format::{Expect, Live, Operation, Pattern, PlanKind, Requires};
 pub(crate) use mutation::Mutation;
 pub(crate) use steps::is_instance_of;
 

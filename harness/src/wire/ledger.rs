@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::route::{Key, Route};
+use crate::error::Fault;
 use crate::host::Record;
 use crate::object::{ObjectId, items, text};
 use crate::observation::Request;
@@ -58,10 +59,10 @@ pub(super) struct Ledger {
 /// What went wrong on the wire through no fault of the provider's.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Trouble {
-    /// An object of someone else's that a write was kept from.
-    pub refused: Option<String>,
-    /// An answer that speaks of the cluster's state and not of the request.
-    pub strain: Option<String>,
+    /// Why the proxy did not pass a request on.
+    pub fault: Option<Fault>,
+    /// By path, the answers that speak of the cluster's state and not of the request, unless a retry got through.
+    pub strain: BTreeMap<String, String>,
     /// The names of objects that the provider met and that the scenario did not make, each with its address.
     pub strangers: BTreeMap<String, String>,
 }

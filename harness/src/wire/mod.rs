@@ -103,7 +103,7 @@ impl Wire {
         }
         let response = self.site.api.exchange(request).await?;
         let reply = Reply::new(response.status(), response.body());
-        self.note_strain(&reply);
+        self.note_strain(uri.path(), &reply);
         if route.dry_run {
             return Ok(response);
         }
@@ -173,7 +173,7 @@ impl Wire {
         Ok(true)
     }
 
-    fn note_strain(&self, reply: &Reply) {
+    fn note_strain(&self, path: &str, reply: &Reply) {
         let says = |words: &[&str]| words.iter().any(|word| reply.message().contains(word));
         let strained = match reply.status.as_u16() {
             401 | 429 | 502..=504 => true,
@@ -181,8 +181,11 @@ impl Wire {
             500 => says(&["etcd", "failed calling webhook", "rpc error", "context deadline", "no space left"]),
             _ => false,
         };
+        let strain = &mut lock(&self.ledger).trouble.strain;
         if strained {
-            lock(&self.ledger).trouble.strain = Some(format!("it answered {}: {}", reply.status, reply.message()));
+            strain.insert(path.to_owned(), format!("it answered {}: {}", reply.status, reply.message()));
+        } else {
+            strain.remove(path);
         }
     }
 

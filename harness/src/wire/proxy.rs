@@ -69,36 +69,28 @@ async fn forward(wire: &Arc<Wire>, writes: &TaskTracker, mut request: http::Requ
 }
 
 async fn read(wire: &Wire, request: http::Request<Bytes>) -> Result<Response, Fault> {
-    let route = Route::parse(request.uri());
+    let (route, path) = (Route::parse(request.uri()), request.uri().path().to_owned());
     let response = wire.site.api.stream(request).await?;
     // Discovery fails for any API service that is down, and clients go on without it.
     let Some(route) = route else { return Ok(response) };
     if response.status().is_success() {
         let mut ledger = lock(&wire.ledger);
+        ledger.trouble.strain.remove(&path);
         if !route.key.name.is_empty() && route.key.plural != "namespaces" && ledger.get(&route.key).is_none() {
-            let address = format!("{}/{}", route.collection(), route.key.name);
-            ledger.trouble.strangers.insert(route.key.name, address);
+            ledger.trouble.strangers.insert(route.key.name, path);
         }
         return Ok(response);
     }
     let (head, body) = response.into_parts();
     let body = body.collect_bytes().await.map_err(Fault::doing("read the API server's answer"))?;
-    wire.note_strain(&Reply::new(head.status, &body));
+    wire.note_strain(&path, &Reply::new(head.status, &body));
     Ok(Response::from_parts(head, body.into()))
 }
 
 /// Tells the provider, and leaves word that what follows is not its fault.
 fn turn_down(wire: &Wire, fault: Fault) -> Response {
-    let message = fault.to_string();
-    let trouble = &mut lock(&wire.ledger).trouble;
-    match fault {
-        Fault::Foreign(object) => {
-            trouble.refused.get_or_insert(object);
-            refuse(StatusCode::FORBIDDEN, &message)
-        }
-        other => {
-            trouble.strain = Some(if let Fault::Cluster(cause) = other { cause } else { message.clone() });
-            refuse(StatusCode::BAD_GATEWAY, &message)
-        }
-    }
+    let status = if matches!(fault, Fault::Foreign(_)) { StatusCode::FORBIDDEN } else { StatusCode::BAD_GATEWAY };
+    let response = refuse(status, &fault.to_string());
+    lock(&wire.ledger).trouble.fault.get_or_insert(fault);
+    response
 }

@@ -1,0 +1,104 @@
+//! The command line: one module for each command.
+
+mod clean;
+mod inspect;
+pub(crate) mod options;
+mod run;
+pub(crate) mod session;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use crate::error::{Error, Fault};
+use crate::report::Console;
+use crate::verdict::Exit;
+
+const EXIT_CODES: &str = "Exit codes:
+  0    every scenario passed, was skipped or failed as known; at least one ran
+  1    a provider broke an invariant, or a known failure now passes
+  2    bad usage or a bad scenario, or nothing to run
+  3    the harness or the cluster failed, so there is no verdict
+  130  interrupted";
+
+/// Tells whether a Terraform provider does to a Kubernetes cluster what the configuration says.
+#[derive(Parser)]
+#[command(name = "tfconform", version, after_help = EXIT_CODES, max_term_width = 120)]
+enum Command {
+    /// Run scenarios against a provider
+    Run(run::Run),
+    /// Check scenario files without running them
+    Check(options::Selection),
+    /// List scenarios
+    List(options::Selection),
+    /// Print the JSON Schema of a scenario file
+    Schema,
+    /// Remove what killed runs left behind
+    Clean(clean::Clean),
+}
+
+impl Command {
+    async fn execute(self, console: &Console, cancel: CancellationToken) -> Result<Exit, Error> {
+        match self {
+            Self::Run(run) => run.execute(console, cancel).await,
+            Self::Check(selection) => inspect::check(&selection, console),
+            Self::List(selection) => inspect::list(&selection, console),
+            Self::Schema => inspect::schema(console),
+            Self::Clean(clean) => clean.execute(console, cancel).await,
+        }
+    }
+}
+
+/// Runs the `tfconform` command with the process's arguments.
+pub fn main() -> ExitCode {
+    let (command, console) = (Command::parse(), Console::new());
+    let ended = runtime().map_err(Error::from).and_then(|runtime| {
+        let ended = runtime.block_on(async { command.execute(&console, cancel_on_signals()?).await });
+        // An interrupted download may still be unpacking.
+        runtime.shutdown_background();
+        ended
+    });
+    let exit = ended.unwrap_or_else(|error| {
+        console.error(&error);
+        error.exit()
+    });
+    ExitCode::from(exit as u8)
+}
+
+pub(crate) fn runtime() -> Result<tokio::runtime::Runtime, Fault> {
+    tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .enable_all()
+        .build()
+        .map_err(Fault::doing("start threads"))
+}
+
+/// The first signal ends the run in order. A second ends it at once, and leaves the rest to the janitor.
+fn cancel_on_signals() -> Result<CancellationToken, Fault> {
+    let cancel = CancellationToken::new();
+    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+        let (mut signals, cancel) = (signal(kind).map_err(Fault::doing("listen for signals"))?, cancel.clone());
+        tokio::spawn(async move {
+            signals.recv().await;
+            cancel.cancel();
+            // A wrapper such as `timeout` sends one signal to the process and one to its group.
+            let echoes = async { while signals.recv().await.is_some() {} };
+            let _ = tokio::time::timeout(std::time::Duration::from_secs(1), echoes).await;
+            signals.recv().await;
+            std::process::exit(Exit::Interrupted as i32);
+        });
+    }
+    Ok(cancel)
+}
+
+impl Error {
+    pub(crate) fn exit(&self) -> Exit {
+        match self {
+            Self::Input(_) => Exit::BadInput,
+            Self::Fault(Fault::Interrupted) => Exit::Interrupted,
+            Self::Fault(_) => Exit::NoVerdict,
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! The options that several commands share.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+
+use crate::cluster::{ClusterOptions, ClusterSpec, DEFAULT_CLUSTER};
+use crate::error::{Error, InputError};
+use crate::event::Events;
+use crate::runner::{Context, Matrix, Settings};
+use crate::scenario::{Scenario, suite};
+use crate::tools::{DEFAULT_ENGINE, EngineSpec};
+use crate::verdict::Shard;
+
+// Which scenarios. (A doc comment here would become the help text of each command that takes these.)
+#[derive(Clone, Debug, Default, clap::Args)]
+pub(crate) struct Selection {
+    /// Scenario files, or folders of them; the built-in suite if there is none
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Only scenarios whose id contains this text; repeat for any of several
+    #[arg(long, value_name = "TEXT")]
+    pub filter: Vec<String>,
+    /// Only scenarios with this tag; repeat for any of several
+    #[arg(long)]
+    pub tag: Vec<String>,
+    /// Only part I of N of the scenarios
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Shard>,
+}
+
+impl Selection {
+    /// In the order of their ids. Only a shard can come out empty.
+    pub fn load(&self) -> Result<Vec<Arc<Scenario>>, Error> {
+        let mut scenarios = suite::load(&self.paths)?;
+        scenarios.retain(|scenario| {
+            (self.filter.is_empty() || self.filter.iter().any(|text| scenario.id.contains(text)))
+                && (self.tag.is_empty() || self.tag.iter().any(|tag| scenario.tags.contains(tag)))
+        });
+        if scenarios.is_empty() {
+            return Err(InputError::new("no scenario matches --filter and --tag")
+                .hint("`tfconform list` shows them all")
+                .into());
+        }
+        scenarios.sort_by(|a, b| a.id.cmp(&b.id));
+        let taken = scenarios.into_iter().enumerate().filter(|(at, _)| self.shard.is_none_or(|shard| shard.takes(*at)));
+        Ok(taken.map(|(_, scenario)| scenario).collect())
+    }
+}
+
+// With what, and how.
+#[derive(Clone, Debug, clap::Args)]
+pub(crate) struct Setup {
+    /// tofu@VERSION, terraform@VERSION, a name on PATH, or a path; repeat for a matrix
+    #[arg(long, value_name = "SPEC", default_value = DEFAULT_ENGINE)]
+    pub engine: Vec<EngineSpec>,
+    /// local[@VERSION], kind[@VERSION], k3s[@VERSION] or kubeconfig:PATH; repeat for a matrix
+    #[arg(long, value_name = "SPEC", default_value = DEFAULT_CLUSTER)]
+    pub cluster: Vec<ClusterSpec>,
+    /// How many clusters run at once [default: by cores and scenarios]
+    #[arg(long, short, value_name = "N")]
+    pub jobs: Option<NonZero<usize>>,
+    /// The time that each scenario may take, such as 90s or 5m; a bare number is seconds
+    #[arg(long, value_name = "TIME", default_value = "5m", value_parser = duration)]
+    pub timeout: Duration,
+    /// Leave one cluster running, and print how to reach it
+    #[arg(long)]
+    pub keep: bool,
+    /// Take no short cut: the engine starts the provider for each call, and each twin is made anew
+    #[arg(long)]
+    pub fresh_provider: bool,
+    /// Use only what is in the tool cache
+    #[arg(long)]
+    pub offline: bool,
+    #[command(flatten)]
+    pub cluster_options: ClusterOptions,
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    match text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text)) {
+        Ok(duration) if duration.is_zero() => Err("it has to be more than 0".to_owned()),
+        other => other.map_err(|error| error.to_string()),
+    }
+}
+
+impl Setup {
+    pub fn context(&self, events: Events, cancel: CancellationToken) -> Result<Context, Error> {
+        let Self { timeout, keep, fresh_provider, offline, .. } = *self;
+        Context::new(
+            Settings { jobs: self.jobs.map(usize::from), timeout, fresh_provider, keep, offline },
+            events,
+            cancel,
+        )
+    }
+
+    pub async fn matrix(&self, context: &Context) -> Result<Matrix, Error> {
+        Matrix::new(context, &self.engine, &self.cluster, &self.cluster_options).await
+    }
+}
+
+// Where results go, and what is expected of them.
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Reports")]
+pub(crate) struct Reporting {
+    /// The folder for reports and evidence
+    #[arg(long, value_name = "DIR", default_value = "tfconform-out")]
+    pub out: PathBuf,
+    /// A file of failures that are expected
+    #[arg(long, value_name = "FILE")]
+    pub known_failures: Option<PathBuf>,
+    /// Update the known-failures file to what this run shows
+    #[arg(long, requires = "known_failures")]
+    pub bless: bool,
+}

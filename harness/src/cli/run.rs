@@ -1,0 +1,44 @@
+//! `tfconform run`
+
+use tokio_util::sync::CancellationToken;
+
+use super::options::{Reporting, Selection, Setup};
+use super::session::Session;
+use crate::error::Error;
+use crate::report::Console;
+use crate::tools::ProviderSpec;
+use crate::verdict::Exit;
+
+#[derive(clap::Args)]
+pub(super) struct Run {
+    #[command(flatten)]
+    selection: Selection,
+    /// A binary's path, NAME=PATH, NAME@VERSION or registry:NAMESPACE/NAME@VERSION; repeat for a matrix
+    /// [default: kubernetes@3.1.0, helm@3.1.2, kubectl@2.1.3]
+    #[arg(long, value_name = "SPEC")]
+    provider: Vec<ProviderSpec>,
+    /// Start no more scenarios after the first failure
+    #[arg(long)]
+    fail_fast: bool,
+    #[command(flatten)]
+    setup: Setup,
+    #[command(flatten)]
+    reporting: Reporting,
+}
+
+impl Run {
+    pub async fn execute(self, console: &Console, cancel: CancellationToken) -> Result<Exit, Error> {
+        let scenarios = self.selection.load()?;
+        let mut session = Session::open(&self.reporting, console)?;
+        session.results.shard = self.selection.shard;
+        let ended = async {
+            let context = self.setup.context(console.events(), cancel)?;
+            let matrix = self.setup.matrix(&context).await?;
+            session.results.matrix = matrix.describe(&self.provider);
+            let planned = matrix.plan(&context, &self.provider, &scenarios).await?;
+            session.run(&context, planned, self.fail_fast).await
+        };
+        let ended = ended.await;
+        session.finish(ended)
+    }
+}

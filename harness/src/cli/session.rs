@@ -1,0 +1,101 @@
+//! Collects the results of a command, keeps the reports up to date, and turns them into an exit code.
+
+use std::ops::ControlFlow;
+use std::time::Instant;
+
+use super::options::Reporting;
+use crate::error::{Error, Fault, InputError};
+use crate::event::Event;
+use crate::known::KnownFailures;
+use crate::report::{Console, OutFolder};
+use crate::runner::{Context, Planned, Trial, run_all};
+use crate::verdict::{Exit, Outcome, Results};
+
+/// Reports are rewritten as results come in, so that a killed run leaves them. That may take one part in so many of the time.
+const REWRITE_SHARE: u32 = 50;
+
+pub(crate) struct Session {
+    pub out: OutFolder,
+    pub known: Option<KnownFailures>,
+    pub results: Results,
+    console: Console,
+    reporting: Reporting,
+    next_write: Instant,
+}
+
+impl Session {
+    pub fn open(reporting: &Reporting, console: &Console) -> Result<Self, Error> {
+        let known =
+            reporting.known_failures.as_deref().map(|path| KnownFailures::load(path, reporting.bless)).transpose()?;
+        let out = OutFolder::open(&reporting.out)?;
+        console.evidence_in(out.path());
+        let (console, reporting) = (console.clone(), reporting.clone());
+        Ok(Self { out, known, results: Results::default(), console, reporting, next_write: Instant::now() })
+    }
+
+    /// Judges a result by the known failures, saves its evidence and shows it.
+    pub fn record(&mut self, Trial { mut result, evidence, .. }: Trial) -> Outcome {
+        self.known.iter().for_each(|known| known.judge(&mut result));
+        if !evidence.is_empty()
+            && let Err(fault) = self.out.save_evidence(&mut result, &evidence)
+        {
+            self.results.incomplete.push(fault.to_string());
+        }
+        self.console.events().send(Event::Finished(&result));
+        let outcome = result.outcome;
+        self.results.results.push(result);
+        let began = Instant::now();
+        if began >= self.next_write {
+            self.results.incomplete.push("the run has not ended".to_owned());
+            // If this fails, so will the last one, which says so.
+            let _ = self.out.write(&self.results);
+            self.results.incomplete.pop();
+            self.next_write = began + began.elapsed() * REWRITE_SHARE;
+        }
+        outcome
+    }
+
+    /// Runs jobs and records their results. `fail_fast` starts no more after the first that would fail the run.
+    pub async fn run(&mut self, context: &Context, planned: Planned, fail_fast: bool) -> Result<(), Error> {
+        planned.skipped.into_iter().for_each(|result| _ = self.record(Trial::of(result)));
+        let left = run_all(context, planned.jobs, |trial| match self.record(trial) {
+            Outcome::Fail | Outcome::UnexpectedPass | Outcome::Error if fail_fast => ControlFlow::Break(()),
+            _ => ControlFlow::Continue(()),
+        })
+        .await;
+        if context.cancel.is_cancelled() {
+            return Err(Fault::Interrupted.into());
+        }
+        if left > 0 {
+            self.console.events().send(Event::Note(&format!("--fail-fast left {left} not run")));
+        }
+        Ok(())
+    }
+
+    /// Writes the reports, whatever way the work `ended`.
+    pub fn finish(mut self, ended: Result<(), Error>) -> Result<Exit, Error> {
+        if matches!(ended, Err(Error::Input(_))) && self.results.results.is_empty() {
+            return ended.map(|()| Exit::BadInput);
+        }
+        self.results.incomplete.extend(ended.as_ref().err().map(ToString::to_string));
+        let blessed = if self.reporting.bless && ended.is_ok() { self.bless() } else { Ok(()) };
+        self.results.results.sort_by(|a, b| a.key().cmp(&b.key()));
+        let written = self.out.write(&self.results);
+        self.console.summary(&self.results, self.out.path());
+        written?;
+        blessed?;
+        match (ended, self.results.exit()) {
+            (Err(error), _) => Ok(error.exit()),
+            (Ok(()), Exit::BadInput) => Err(InputError::new("nothing ran").into()),
+            (Ok(()), exit) => Ok(exit),
+        }
+    }
+
+    fn bless(&mut self) -> Result<(), Error> {
+        let (Some(known), Some(path)) = (&self.known, &self.reporting.known_failures) else { return Ok(()) };
+        let blessed = known.bless(&self.results.results);
+        let known = KnownFailures::load(path, true)?;
+        self.results.results.iter_mut().for_each(|result| known.judge(result));
+        blessed
+    }
+}

@@ -1,0 +1,5 @@
+//! The `tfconform` command.
+
+fn main() -> std::process::ExitCode {
+    tfconform::main()
+}

@@ -1,0 +1,245 @@
+//! One scenario's surroundings on a cluster, and the order in which things happen there.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{Context, Depth, Job};
+use crate::cluster::Cluster;
+use crate::engine::{Blueprint, SavedPlan, Workspace};
+use crate::error::Fault;
+use crate::hcl::Config;
+use crate::invariants::{self, expect::foresees};
+use crate::mask::Mask;
+use crate::object::foreign::Edit;
+use crate::object::{ObjectId, items, mentions};
+use crate::observation::{Call, DestroySeen, Observations};
+use crate::scenario::{Action, Expect, Scenario};
+use crate::sync::Patience;
+use crate::tools::Provider;
+use crate::wire::admission::Answering;
+use crate::wire::proxy::Proxy;
+use crate::wire::{Actor, Clearing, Wire};
+
+/// How long the garbage collector gets for an object whose owner is gone.
+const COLLECTION_SECONDS: u64 = 10;
+
+pub(super) struct Stage<'a> {
+    pub context: &'a Context,
+    pub cluster: &'a Cluster,
+    pub job: &'a Job,
+    pub depth: Depth,
+    pub wire: Arc<Wire>,
+    pub workspace: Workspace,
+    pub seen: Observations,
+    /// One for each step that began.
+    pub moments: Vec<Moment>,
+    /// What others than the provider have changed so far.
+    pub edits: Vec<Edit>,
+    pub mask: Mask,
+    /// For the message after a timeout.
+    pub doing: String,
+    /// A check that could not be made. The others go on, and the scenario cannot pass.
+    pub doubt: Option<Fault>,
+    proxy: Proxy,
+    api_epoch: u64,
+}
+
+/// The circumstances of a step, which its twin has to share.
+#[derive(Clone, Default)]
+pub(super) struct Moment {
+    pub providers: Vec<Arc<Provider>>,
+    /// How many webhooks are in force.
+    pub webhooks: usize,
+    /// The fixtures that have been imported, up to this step.
+    pub imported: Vec<ObjectId>,
+    /// What a `patch` or `delete` step hit, if the provider did not make that.
+    pub disturbed: Option<ObjectId>,
+    pub plan: Option<SavedPlan>,
+    pub log: String,
+}
+
+impl<'a> Stage<'a> {
+    pub async fn new(context: &'a Context, cluster: &'a Cluster, job: &'a Job, depth: Depth) -> Result<Self, Fault> {
+        let scenario = &job.scenario;
+        let wire = Wire::new(cluster, &context.host, finalizers(scenario, cluster.foreign().is_some()));
+        let proxy = Proxy::start(&wire).await?;
+        // A running provider holds one configuration, and an alias is a second.
+        let kept = !context.settings.fresh_provider && !scenario.configs().any(Config::has_provider_alias);
+        let keeping = kept.then(|| (context.schemas.clone(), scenario.text.as_str().into()));
+        let blueprint = Blueprint {
+            engine: &job.target.engine,
+            kubeconfig: &proxy.kubeconfig(),
+            sources: sources(scenario),
+            keeping,
+        };
+        let workspace = Workspace::new(&context.host, blueprint)?;
+        workspace.add_files(&scenario.files)?;
+        let mut mask = Mask::default();
+        scenario.configs().flat_map(Config::sensitive_strings).for_each(|secret| mask.learn(&secret));
+        scenario.setup.iter().for_each(|object| mask.learn_secrets(object));
+        Ok(Self {
+            context,
+            cluster,
+            job,
+            depth,
+            wire,
+            workspace,
+            seen: Observations::default(),
+            moments: Vec::new(),
+            edits: Vec::new(),
+            mask,
+            doing: String::new(),
+            doubt: None,
+            proxy,
+            api_epoch: 0,
+        })
+    }
+
+    pub fn scenario(&self) -> &'a Scenario {
+        &self.job.scenario
+    }
+
+    pub async fn play(&mut self) -> Result<(), Fault> {
+        self.doing = "creating the setup objects".to_owned();
+        self.create_fixtures(&[]).await?;
+        let mut whole = true;
+        for (index, step) in self.scenario().steps.iter().enumerate() {
+            self.doing = format!("running step {}", index + 1);
+            let seen = self.step(step).await?;
+            whole = !invariants::ends_scenario(step, &seen);
+            self.seen.steps.push(seen);
+            if !whole {
+                break;
+            }
+        }
+        self.check_webhook_kinds(whole).await?;
+        if whole {
+            self.doing = "destroying".to_owned();
+            self.seen.destroy = Some(self.destroy().await?);
+        }
+        self.make_twins().await
+    }
+
+    /// The workspace, with providers that know the cluster's kinds as they are now.
+    pub fn engine(&mut self) -> &mut Workspace {
+        if std::mem::replace(&mut self.api_epoch, self.wire.api_epoch()) != self.api_epoch {
+            self.workspace.restart_providers();
+        }
+        &mut self.workspace
+    }
+
+    pub fn enforce(&self, webhooks: usize, answering: Answering) {
+        self.wire.admission().iter().for_each(|admission| admission.enforce(webhooks, answering));
+    }
+
+    /// Lets a call through only if nothing but the provider can be behind how it went.
+    pub async fn vet(&mut self, call: Call, expect: &Expect) -> Result<Call, Fault> {
+        self.proxy.settle().await;
+        self.proxy.check()?;
+        self.wire.admission().map_or(Ok(()), |admission| admission.check())?;
+        let mut trouble = self.wire.take_trouble();
+        trouble.fault.map_or(Ok(()), Err)?;
+        if call.succeeded() || foresees(expect, &call) {
+            return Ok(call);
+        }
+        if let Some((_, answer)) = trouble.strain.pop_first() {
+            return Err(Fault::Cluster(answer));
+        }
+        let shared = self.cluster.foreign().is_some();
+        for error in call.errors() {
+            let text = error.text();
+            let stranger = trouble.strangers.iter().find(|(name, _)| mentions(&text, name));
+            match stranger.filter(|_| text.contains("already exists") || text.contains("exists and cannot")) {
+                Some((_, object)) if shared => return Err(Fault::Foreign(object.clone())),
+                Some((_, object)) => return Err(Fault::Scenario(format!("{object} is on the cluster from the start"))),
+                None if shared
+                    && text.contains("a name that is still in use")
+                    && self.workspace.state()?.is_empty() =>
+                {
+                    return Err(Fault::Foreign(format!(
+                        "what has the name of {}",
+                        error.address.as_deref().unwrap_or("a resource")
+                    )));
+                }
+                None => {}
+            }
+        }
+        Ok(call)
+    }
+
+    /// A webhook on a kind that was never served was never called, and a pass would mean nothing.
+    async fn check_webhook_kinds(&self, whole: bool) -> Result<(), Fault> {
+        for webhook in self.scenario().webhooks().filter(|_| whole) {
+            let met = self.wire.touched().iter().any(|id| id.kind == webhook.kind.kind);
+            if !met && self.cluster.api.kind(&webhook.kind).await?.is_none() {
+                return Err(Fault::Webhook(format!("the cluster serves no kind `{}`", webhook.kind)));
+            }
+        }
+        Ok(())
+    }
+
+    async fn destroy(&mut self) -> Result<DestroySeen, Fault> {
+        self.enforce(self.moments.last().map_or(0, |moment| moment.webhooks), Answering::Mutations);
+        // A step may have brought a configuration that is expected not to plan.
+        let steps = self.scenario().steps.iter().zip(&self.seen.steps);
+        let planned = steps.rev().find(|(step, seen)| match step.action {
+            Action::Apply => seen.plan.as_ref().is_some_and(Call::succeeded),
+            Action::Import { .. } => seen.calls().all(Call::succeeded),
+            _ => false,
+        });
+        self.workspace.configure(planned.map_or(&Config::default(), |(step, _)| &step.config)).await?;
+        let call = self.engine().destroy().await?;
+        let call = self.vet(call, &Expect::default()).await?;
+        let made = self.wire.made_by(Actor::Provider);
+        let mut patience = Patience::seconds(COLLECTION_SECONDS);
+        loop {
+            let mut survivors = self.wire.snapshot().await?;
+            let going = |object: &serde_json::Value| object.pointer("/metadata/deletionTimestamp").is_some();
+            let emptied: Vec<_> = survivors
+                .iter()
+                .filter(|(id, o)| id.is_namespace() && going(o))
+                .map(|(id, _)| id.name.clone())
+                .collect();
+            survivors.retain(|id, object| made.contains(id) && !going(object) && !emptied.contains(&id.namespace));
+            let owned = survivors.values().any(|object| !items(object, "/metadata/ownerReferences").is_empty());
+            if !(owned && call.succeeded() && patience.wait().await) {
+                return Ok(DestroySeen { call, requests: self.wire.take_requests(), survivors });
+            }
+        }
+    }
+
+    /// Ends the providers, and returns what was seen and the work that leaves the cluster as it was found.
+    pub fn strike(self) -> (Observations, impl Future<Output = Result<(), Fault>> + use<>) {
+        let Self { wire, proxy, seen, .. } = self;
+        let clearing = async move {
+            proxy.settle().await;
+            drop(proxy);
+            let withdrawn = match wire.admission() {
+                Some(admission) => admission.withdraw().await,
+                None => Ok(()),
+            };
+            wire.clear(Clearing::All).await.and(withdrawn)
+        };
+        (seen, clearing)
+    }
+}
+
+/// The address of each provider. It only has to agree with what the scenario's modules declare.
+fn sources(scenario: &Scenario) -> BTreeMap<String, String> {
+    let declared: Vec<_> = scenario.modules.iter().flat_map(|module| module.declared_sources().into_values()).collect();
+    let source = |name: &str| {
+        let declared = declared.iter().find(|source| source.rsplit('/').next() == Some(name));
+        declared.map_or_else(|| format!("hashicorp/{name}"), |source| (*source).to_owned())
+    };
+    scenario.providers.iter().map(|name| (name.to_string(), source(name.as_str()))).collect()
+}
+
+/// Text that names the finalizers that the harness releases.
+///
+/// On a shared cluster one that the configuration names may have a real controller, so only added ones count.
+fn finalizers(scenario: &Scenario, shared: bool) -> String {
+    let added = scenario.steps.iter().filter(|step| matches!(step.action, Action::Patch(..) | Action::Webhook(_)));
+    let added = added.map(|step| format!("{:?}", step.action)).chain(scenario.setup.iter().map(ToString::to_string));
+    let text = if shared { added.collect() } else { scenario.text.clone() };
+    if text.contains("finalizers") { text } else { String::new() }
+}
