@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Turns the action's inputs into a command line. They come as variables, so that no shell reads them as code.
+set -euo pipefail
+
+# Adds each line of $2 that is not empty, after the prefix $1.
+each() {
+  local line
+  while read -r line; do
+    if [ -n "$line" ]; then command+=("$1$line"); fi
+  done <<< "$2"
+}
+
+if [ -z "${INPUT_PROVIDER:-}" ]; then
+  # GitHub does not enforce a required input, and a run without it would test a published provider and pass.
+  echo "::error title=tfconform::the input 'provider' is empty"
+  exit 2
+elif [ -n "${INPUT_BASELINE:-}" ]; then
+  command=(compare)
+  each --old= "$INPUT_BASELINE"
+  each --new= "$INPUT_PROVIDER"
+else
+  command=(run)
+  each --provider= "$INPUT_PROVIDER"
+fi
+each --known-failures= "${INPUT_KNOWN_FAILURES:-}"
+each --engine= "${INPUT_ENGINE:-}"
+each --cluster= "${INPUT_CLUSTER:-}"
+each --shard= "${INPUT_SHARD:-}"
+each --out= "${INPUT_OUT:-}"
+each "" "${INPUT_ARGUMENTS:-}"
+command+=(--)
+each "" "${INPUT_SCENARIOS:-}"
+exec "$INPUT_BINARY" "${command[@]}"
