@@ -5,6 +5,7 @@ mod cluster;
 mod engine;
 mod error;
 mod event;
+mod gate;
 mod hcl;
 mod host;
 mod invariants;
@@ -16,6 +17,7 @@ mod report;
 mod runner;
 mod scenario;
 mod sync;
+mod testing;
 mod tls;
 mod tools;
 mod verdict;
@@ -25,6 +27,7 @@ mod yaml;
 
 #[doc(hidden)]
 pub use cli::main;
+pub use testing::Suite;
 
 /// Property tests give the same cases on every run.
 #[cfg(test)]

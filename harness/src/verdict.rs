@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::error::Place;
+use crate::gate::compare::{Change, Direction};
 use crate::observation::Request;
 use crate::version::Version;
 
@@ -247,6 +248,9 @@ pub(crate) struct Results {
     /// Why results are missing, if any are.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub incomplete: Vec<String>,
+    /// Where two providers were compared, how each scenario fared with the new one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<Change>,
 }
 
 impl Results {
@@ -262,6 +266,8 @@ impl Results {
             Exit::NoVerdict
         } else if any(Outcome::Fail) || any(Outcome::UnexpectedPass) {
             Exit::Broken
+        } else if !self.changes.is_empty() && self.changes.iter().all(|one| one.change == Direction::NotCompared) {
+            Exit::BadInput
         } else if any(Outcome::Pass)
             || any(Outcome::KnownFailure)
             || self.coverage.as_ref().is_some_and(|c| c.exercised > 0)
@@ -275,8 +281,8 @@ impl Results {
 
 impl Default for Results {
     fn default() -> Self {
-        let (results, incomplete) = (Vec::new(), Vec::new());
-        Self { format: Self::FORMAT, results, coverage: None, shard: None, matrix: String::new(), incomplete }
+        let (results, incomplete, changes) = (Vec::new(), Vec::new(), Vec::new());
+        Self { format: Self::FORMAT, results, coverage: None, shard: None, matrix: String::new(), incomplete, changes }
     }
 }
 

@@ -1,8 +1,11 @@
 //! The command line: one module for each command.
 
+mod bisect;
 mod clean;
+mod compare;
 mod inspect;
 pub(crate) mod options;
+mod report;
 mod run;
 pub(crate) mod session;
 
@@ -29,6 +32,12 @@ const EXIT_CODES: &str = "Exit codes:
 enum Command {
     /// Run scenarios against a provider
     Run(run::Run),
+    /// List what a new provider breaks and fixes; only a regression gives exit 1
+    Compare(compare::Compare),
+    /// Find the published version in which a scenario's verdict changes
+    Bisect(bisect::Bisect),
+    /// Merge the reports of several runs or shards
+    Report(report::Report),
     /// Check scenario files without running them
     Check(options::Selection),
     /// List scenarios
@@ -43,6 +52,9 @@ impl Command {
     async fn execute(self, console: &Console, cancel: CancellationToken) -> Result<Exit, Error> {
         match self {
             Self::Run(run) => run.execute(console, cancel).await,
+            Self::Compare(compare) => compare.execute(console, cancel).await,
+            Self::Bisect(bisect) => bisect.execute(console, cancel).await,
+            Self::Report(report) => report.execute(console),
             Self::Check(selection) => inspect::check(&selection, console),
             Self::List(selection) => inspect::list(&selection, console),
             Self::Schema => inspect::schema(console),

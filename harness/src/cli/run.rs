@@ -18,7 +18,7 @@ pub(super) struct Run {
     #[arg(long, value_name = "SPEC")]
     provider: Vec<ProviderSpec>,
     /// Start no more scenarios after the first failure
-    #[arg(long)]
+    #[arg(long, conflicts_with = "bless")]
     fail_fast: bool,
     #[command(flatten)]
     setup: Setup,

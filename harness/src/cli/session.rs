@@ -1,6 +1,7 @@
 //! Collects the results of a command, keeps the reports up to date, and turns them into an exit code.
 
 use std::ops::ControlFlow;
+use std::path::PathBuf;
 use std::time::Instant;
 
 use super::options::Reporting;
@@ -13,6 +14,20 @@ use crate::verdict::{Exit, Outcome, Results};
 
 /// Reports are rewritten as results come in, so that a killed run leaves them. That may take one part in so many of the time.
 const REWRITE_SHARE: u32 = 50;
+
+// For the commands that take no known failures.
+#[derive(clap::Args)]
+pub(super) struct Out {
+    /// The folder for reports and evidence
+    #[arg(long, value_name = "DIR", default_value = "tfconform-out")]
+    pub out: PathBuf,
+}
+
+impl Out {
+    pub fn session(&self, console: &Console) -> Result<Session, Error> {
+        Session::open(&Reporting { out: self.out.clone(), known_failures: None, bless: false }, console)
+    }
+}
 
 pub(crate) struct Session {
     pub out: OutFolder,
@@ -73,22 +88,31 @@ impl Session {
     }
 
     /// Writes the reports, whatever way the work `ended`.
-    pub fn finish(mut self, ended: Result<(), Error>) -> Result<Exit, Error> {
+    pub fn finish(self, ended: Result<(), Error>) -> Result<Exit, Error> {
+        let is_in_order = ended.is_ok();
+        match self.close(ended)? {
+            Exit::BadInput if is_in_order => Err(InputError::new("nothing ran").into()),
+            exit => Ok(exit),
+        }
+    }
+
+    /// Like [`Self::finish`], for a caller that decides whether it is an error if nothing ran.
+    pub fn close(mut self, ended: Result<(), Error>) -> Result<Exit, Error> {
         if matches!(ended, Err(Error::Input(_))) && self.results.results.is_empty() {
             return ended.map(|()| Exit::BadInput);
         }
         self.results.incomplete.extend(ended.as_ref().err().map(ToString::to_string));
         let blessed = if self.reporting.bless && ended.is_ok() { self.bless() } else { Ok(()) };
-        self.results.results.sort_by(|a, b| a.key().cmp(&b.key()));
+        // A sweep ranks its own results.
+        if self.results.coverage.is_none() {
+            self.results.results.sort_by(|a, b| a.key().cmp(&b.key()));
+        }
+        self.results.changes.sort();
         let written = self.out.write(&self.results);
         self.console.summary(&self.results, self.out.path());
         written?;
         blessed?;
-        match (ended, self.results.exit()) {
-            (Err(error), _) => Ok(error.exit()),
-            (Ok(()), Exit::BadInput) => Err(InputError::new("nothing ran").into()),
-            (Ok(()), exit) => Ok(exit),
-        }
+        Ok(ended.map_or_else(|error| error.exit(), |()| self.results.exit()))
     }
 
     fn bless(&mut self) -> Result<(), Error> {
@@ -96,6 +120,7 @@ impl Session {
         let blessed = known.bless(&self.results.results);
         let known = KnownFailures::load(path, true)?;
         self.results.results.iter_mut().for_each(|result| known.judge(result));
+        self.console.events().send(Event::Note(&format!("Blessed {}", path.display())));
         blessed
     }
 }

@@ -29,6 +29,8 @@ struct Shared {
     bars: MultiProgress,
     annotator: Option<Annotator>,
     state: Mutex<State>,
+    /// Under `cargo test`, the tests show the verdicts and the progress.
+    notes_only: bool,
 }
 
 struct State {
@@ -47,10 +49,18 @@ enum Stream {
 impl Console {
     pub fn new() -> Self {
         let live = io::stderr().is_terminal() && std::env::var_os("CI").is_none();
+        Self::with(live, Annotator::from_environment(), false)
+    }
+
+    pub fn for_tests() -> Self {
+        Self::with(false, None, true)
+    }
+
+    fn with(live: bool, annotator: Option<Annotator>, notes_only: bool) -> Self {
         let target = if live { ProgressDrawTarget::stderr() } else { ProgressDrawTarget::hidden() };
         let state = State { out: PathBuf::new(), downloads: BTreeMap::new(), work: None, last_line: Instant::now() };
-        let (bars, annotator) = (MultiProgress::with_draw_target(target), Annotator::from_environment());
-        Self(Arc::new(Shared { bars, annotator, state: Mutex::new(state) }))
+        let bars = MultiProgress::with_draw_target(target);
+        Self(Arc::new(Shared { bars, annotator, state: Mutex::new(state), notes_only }))
     }
 
     /// Says where `--out` is, so that a failure can name its folder in full.
@@ -86,11 +96,14 @@ impl Console {
 
     pub fn summary(&self, results: &Results, out: &Path) {
         self.clear();
-        self.print(Stream::Out, &summary(results, out));
+        if !self.0.notes_only {
+            self.print(Stream::Out, &summary(results, out));
+        }
     }
 
     fn show(&self, event: Event<'_>) {
         match event {
+            Event::ClusterReady { .. } | Event::Progress { .. } | Event::Finished(_) if self.0.notes_only => {}
             Event::Downloading { what, done, total } => self.downloading(what, done, total),
             Event::Downloaded { what } => {
                 let bar = lock(&self.0.state).downloads.remove(what);
@@ -109,7 +122,7 @@ impl Console {
             Event::Progress { done, total, doing } => self.progress(done as u64, total as u64, doing),
             Event::Finished(result) => {
                 let out = lock(&self.0.state).out.clone();
-                self.print(Stream::Out, &finished(result, &out));
+                self.print(Stream::Out, &explain(result, &out));
                 self.annotate(|annotator| annotator.result(result));
             }
             Event::Note(note) => self.note(note),
@@ -198,7 +211,8 @@ fn heading(result: &ScenarioResult) -> String {
     format!("{label} {name}  {}", text::setting(result))
 }
 
-pub(super) fn finished(result: &ScenarioResult, out: &Path) -> String {
+/// A result in full. `out` is the folder above its evidence.
+pub(crate) fn explain(result: &ScenarioResult, out: &Path) -> String {
     let mut body = text::body(result);
     if let Some(folder) = &result.folder {
         body += &text::one_line(&format!("Files: {}/", out.join(folder).display()));
@@ -208,8 +222,12 @@ pub(super) fn finished(result: &ScenarioResult, out: &Path) -> String {
 }
 
 pub(super) fn summary(results: &Results, out: &Path) -> String {
-    let red = results.results.iter().filter(|result| text::is_red(result.outcome));
+    let red = results.results.iter().filter(|result| text::is_red(result.outcome) && results.changes.is_empty());
     let mut lines: Vec<_> = std::iter::once(String::new()).chain(red.map(heading)).collect();
+    for (title, changes) in text::changes(results) {
+        lines.push(style(title).bold().to_string());
+        lines.extend(changes.iter().map(|(name, detail)| format!("  {name}  {}", style(detail).dim())));
+    }
     lines.extend(results.incomplete.iter().map(|why| format!("Incomplete: {}", text::one_line(why))));
     lines.extend(results.coverage.iter().map(text::coverage));
     let colour = if results.exit() == Exit::Passed { Style::new().green() } else { Style::new().red() };

@@ -35,9 +35,11 @@ impl<'a> Grid<'a> {
         grids
     }
 
-    /// Each scenario with a cell for each column. A cell has several results where a second provider varies.
+    /// Each scenario, in the order of the results, with a cell for each column. A cell has several results where a second provider varies.
     pub fn rows(&self) -> impl Iterator<Item = (&'a str, Vec<&[usize]>)> {
-        self.rows.iter().map(|(scenario, cells)| {
+        let mut rows: Vec<_> = self.rows.iter().collect();
+        rows.sort_by_key(|(_, cells)| cells.values().flatten().min());
+        rows.into_iter().map(|(scenario, cells)| {
             (*scenario, self.columns.iter().map(|column| cells.get(column).map_or(&[][..], Vec::as_slice)).collect())
         })
     }

@@ -24,6 +24,7 @@ pub(super) fn render(results: &Results) -> Result<String, Fault> {
         "headline": text::headline(results),
         "passed": results.exit() == Exit::Passed,
         "incomplete": results.incomplete,
+        "changes": text::changes(results),
         "outcomes": outcomes.collect::<Vec<_>>(),
         "invariants": findings.map(|finding| finding.invariant).collect::<BTreeSet<_>>(),
         "tags": all.iter().flat_map(|result| &result.tags).collect::<BTreeSet<_>>(),

@@ -5,14 +5,18 @@ use super::text;
 use crate::verdict::{Outcome, Results, ScenarioResult};
 
 pub(super) const MARK: &str = "<!-- tfconform -->";
-/// GitHub drops a job summary that is larger than 1 MiB, so each of its two long parts gets less than half.
-const LONGEST_PART: usize = 400_000;
+/// GitHub drops a job summary that is larger than 1 MiB, so each of its three long parts gets less than a third.
+const LONGEST_PART: usize = 300_000;
 const LONGEST_BODY: usize = 8000;
 
 pub(super) fn render(results: &Results) -> String {
     let mut page = format!("{MARK}\n## tfconform\n\n**{}**\n\n", text::headline(results));
     page.extend(results.incomplete.iter().map(|why| format!("**Incomplete:** {}\n\n", escape(why))));
     page.extend(results.coverage.iter().map(|coverage| format!("{}.\n\n", text::coverage(coverage))));
+    page += &fitting(text::changes(results).into_iter().flat_map(|(title, items)| {
+        let items = items.into_iter().map(|(name, detail)| format!("- {}: {}\n", escape(&name), escape(&detail)));
+        [format!("### {title}\n\n")].into_iter().chain(items).chain(["\n".to_owned()])
+    }));
     page += &fitting(results.results.iter().filter(|result| text::is_red(result.outcome)).map(details));
     let grids = Grid::all(&results.results);
     page + &fitting(grids.iter().flat_map(|(name, grid)| table(name, grid, &results.results)))

@@ -11,8 +11,8 @@ mod markdown;
 mod out;
 mod text;
 
-pub(crate) use self::console::Console;
-pub(crate) use out::{OutFolder, replace};
+pub(crate) use self::console::{Console, explain};
+pub(crate) use out::{FINDINGS, OutFolder, RESULTS, replace};
 
 #[cfg(test)]
 pub(crate) mod samples;

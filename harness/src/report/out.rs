@@ -13,8 +13,8 @@ use crate::verdict::{Results, ScenarioResult};
 /// The file by which a later run knows a folder of evidence for its own.
 const MARKER: &str = ".tfconform";
 /// The sweep's folder. It is never removed, since its scenarios are there to be run.
-const FINDINGS: &str = "findings";
-const RESULTS: &str = "results.json";
+pub(crate) const FINDINGS: &str = "findings";
+pub(crate) const RESULTS: &str = "results.json";
 const JUNIT: &str = "junit.xml";
 const SUMMARY: &str = "summary.md";
 const PAGE: &str = "index.html";

@@ -57,7 +57,7 @@ fn junit_text(results: &Results) -> String {
 #[test]
 fn the_console_explains_each_outcome() {
     let (results, out) = (every_outcome(), Path::new("out"));
-    let lines: String = results.results.iter().map(|result| console::finished(result, out)).collect();
+    let lines: String = results.results.iter().map(|result| explain(result, out)).collect();
     insta::assert_snapshot!(::console::strip_ansi_codes(&(lines + &console::summary(&results, out))));
 }
 
@@ -148,7 +148,7 @@ fn hostile_text_is_inert_in_markdown() {
 #[test]
 fn hostile_text_is_inert_in_a_log() {
     let result = &hostile().results[0];
-    let log = defuse(&console::finished(result, Path::new("out")));
+    let log = defuse(&explain(result, Path::new("out")));
     assert!(log.contains(r"\u{1b}[31m") && !log.contains(['\0', '\r']) && !log.contains("##["));
     assert!(log.lines().all(|line| !line.trim_start().starts_with("::")));
     assert_eq!(Annotator { workspace: PathBuf::new() }.result(result).lines().count(), 1);

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::error::{InputError, Place};
+use crate::gate::compare::{Change, Direction};
 use crate::verdict::{Coverage, Exit, Finding, Invariant, Outcome, Results, ScenarioResult};
 
 /// Values are cut here. `results.json` has them whole.
@@ -12,6 +13,9 @@ const MOST_FIELDS: usize = 5;
 /// Every outcome, the most pressing first.
 pub(super) const OUTCOMES: [Outcome; 6] =
     [Outcome::Error, Outcome::Fail, Outcome::UnexpectedPass, Outcome::KnownFailure, Outcome::Pass, Outcome::Skip];
+
+const DIRECTIONS: [Direction; 4] =
+    [Direction::Regressed, Direction::Fixed, Direction::NotCompared, Direction::Unchanged];
 
 /// Spells out what a terminal would obey, XML forbids, or would reorder the text around it. Lines and tabs stay.
 pub(super) fn inert(text: &str) -> String {
@@ -82,10 +86,31 @@ pub(super) fn headline(results: &Results) -> String {
         Exit::BadInput => "Nothing ran",
         Exit::NoVerdict | Exit::Interrupted => "No verdict",
     };
+    if !results.changes.is_empty() {
+        let count = |direction| results.changes.iter().filter(|one| one.change == direction).count();
+        let counts =
+            DIRECTIONS.map(|direction| format!("{} {}", count(direction), direction.to_string().to_lowercase()));
+        return format!("{verdict}: {}", counts.join(", "));
+    }
     let counts = OUTCOMES.iter().map(|outcome| (*outcome, results.count(*outcome)));
     let counts: Vec<_> =
         counts.filter(|(_, count)| *count > 0).map(|(outcome, count)| counted(outcome, count)).collect();
     if counts.is_empty() { verdict.to_owned() } else { format!("{verdict}: {}", counts.join(", ")) }
+}
+
+/// A comparison as titled lists of scenarios, each with what changed.
+pub(super) fn changes(results: &Results) -> Vec<(String, Vec<(String, String)>)> {
+    let all = &results.changes;
+    let is_matrix = all.iter().any(|one| (&one.engine, &one.cluster) != (&all[0].engine, &all[0].cluster));
+    let item = |one: &Change| {
+        let on = if is_matrix { format!(" on {} {}", one.engine, one.cluster) } else { String::new() };
+        (one_line(&format!("{}{on}", one.scenario)), one_line(&one.detail))
+    };
+    let list = |direction| {
+        let items: Vec<_> = all.iter().filter(|one| one.change == direction).map(item).collect();
+        (!items.is_empty()).then(|| (format!("{direction}: {}", items.len()), items))
+    };
+    DIRECTIONS.into_iter().filter_map(list).collect()
 }
 
 pub(super) fn coverage(coverage: &Coverage) -> String {

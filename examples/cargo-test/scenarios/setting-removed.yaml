@@ -1,0 +1,8 @@
+description: A key that is taken out of a config map goes from the live object.
+steps:
+  - apply: |
+      resource "kubernetes_config_map_v1" "app" {
+        metadata { name = "app" }
+        data = { mode = "fast", debug = "true" }
+      }
+  - remove: kubernetes_config_map_v1.app.data.debug

@@ -1,0 +1,169 @@
+//! `tfconform bisect`
+
+use std::path::PathBuf;
+use std::slice::from_ref;
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use super::options::Setup;
+use super::session::{Out, Session};
+use crate::error::{Error, Fault, InputError, suggest};
+use crate::event::Event;
+use crate::gate::bisect::{Search, Verdict};
+use crate::report::Console;
+use crate::runner::{Context, Depth, Lab, Matrix, Trial};
+use crate::scenario::{Scenario, suite};
+use crate::tools::{Origin, ProviderName, ProviderSpec};
+use crate::verdict::{Exit, Outcome};
+use crate::version::Version;
+
+#[derive(clap::Args)]
+pub(super) struct Bisect {
+    /// A scenario file
+    file: PathBuf,
+    /// The published version to start from
+    #[arg(long, value_name = "VERSION")]
+    from: Version,
+    /// A published version with another verdict
+    #[arg(long, value_name = "VERSION")]
+    to: Version,
+    /// The provider whose versions are searched [default: the first that the scenario uses]
+    #[arg(long, value_name = "NAME")]
+    provider: Option<ProviderName>,
+    #[command(flatten)]
+    out: Out,
+    #[command(flatten)]
+    setup: Setup,
+}
+
+impl Bisect {
+    pub async fn execute(self, console: &Console, cancel: CancellationToken) -> Result<Exit, Error> {
+        let (scenario, name) = self.subject()?;
+        let mut session = self.out.session(console)?;
+        let searched = async {
+            let context = self.setup.context(console.events(), cancel)?;
+            let versions = self.versions(&name, context.interruptible(context.tools.published(&name)).await?)?;
+            let matrix = self.setup.matrix(&context).await?;
+            let mut bench =
+                Bench { context: &context, matrix, lab: Lab::new(&context), scenario, name, session: &mut session };
+            let searched = bench.search(&self.from, &self.to, versions).await;
+            bench.lab.close().await;
+            searched
+        };
+        let searched = searched.await;
+        session.close(searched.as_ref().map(drop).map_err(Error::clone))?;
+        searched?.iter().for_each(|line| console.line(line));
+        Ok(Exit::Passed)
+    }
+
+    fn subject(&self) -> Result<(Arc<Scenario>, ProviderName), Error> {
+        if self.setup.engine.len() > 1 || self.setup.cluster.len() > 1 {
+            return Err(InputError::new("bisect takes one --engine and one --cluster").into());
+        }
+        let Ok([scenario]) = <[_; 1]>::try_from(suite::load(from_ref(&self.file))?) else {
+            return Err(InputError::new(format!(
+                "{} holds several scenarios, and bisect takes one",
+                self.file.display()
+            ))
+            .into());
+        };
+        let name =
+            scenario.providers.iter().find(|used| self.provider.as_ref().is_none_or(|name| name == *used)).cloned();
+        let unused = || {
+            let hint = suggest(
+                self.provider.as_ref().map_or("", ProviderName::as_str),
+                scenario.providers.iter().map(ProviderName::as_str),
+            );
+            InputError::new("the scenario does not use that --provider").hint(hint)
+        };
+        let name = name.ok_or_else(unused)?;
+        Ok((scenario, name))
+    }
+
+    /// The published versions from `--from` to `--to`, in that order.
+    fn versions(&self, name: &ProviderName, mut published: Vec<Version>) -> Result<Vec<Version>, InputError> {
+        published.sort();
+        published.dedup();
+        if let Some(unknown) = [&self.from, &self.to].into_iter().find(|end| !published.contains(end)) {
+            let at = published.partition_point(|version| version < unknown);
+            let near: Vec<_> = published.iter().skip(at.saturating_sub(1)).take(2).map(ToString::to_string).collect();
+            return Err(InputError::new(format!("{name} {unknown} is not published"))
+                .hint(format!("try {}", near.join(" or "))));
+        }
+        if self.from == self.to {
+            return Err(InputError::new("--from and --to are the same version"));
+        }
+        published.retain(|version| ((&self.from).min(&self.to)..=(&self.from).max(&self.to)).contains(&version));
+        if self.from > self.to {
+            published.reverse();
+        }
+        Ok(published)
+    }
+}
+
+/// Runs the scenario with one version after another, on one cluster.
+struct Bench<'a> {
+    context: &'a Context,
+    matrix: Matrix,
+    lab: Lab<'a>,
+    scenario: Arc<Scenario>,
+    name: ProviderName,
+    session: &'a mut Session,
+}
+
+impl Bench<'_> {
+    /// The answer in words. Its last line is the version alone, for scripts.
+    async fn search(&mut self, from: &Version, to: &Version, versions: Vec<Version>) -> Result<Vec<String>, Error> {
+        let (first, last) = (self.end(from).await?, self.end(to).await?);
+        let alike =
+            || InputError::new(format!("{from} and {to} have the same verdict")).hint("give versions that differ");
+        let mut search = Search::new(versions, first, &last).ok_or_else(alike)?;
+        while let Some(version) = search.next() {
+            let done = self.session.results.results.len();
+            self.context.events.send(Event::Progress {
+                done,
+                total: done + search.runs_left(),
+                doing: &version.to_string(),
+            });
+            let verdict = self.verdict(version).await?;
+            search.record(verdict.as_ref());
+        }
+        let (before, found) = search.found().ok_or_else(alike)?;
+        let runs = self.session.results.results.len();
+        let doubts = search
+            .in_doubt()
+            .into_iter()
+            .map(|version| format!("It may be {version}, where the scenario was skipped."));
+        let answer = format!("After {runs} runs: the verdict on {from} holds as far as {before}, and changes in");
+        Ok(doubts.chain([answer, found.to_string()]).collect())
+    }
+
+    async fn end(&mut self, version: &Version) -> Result<Verdict, Error> {
+        let skipped =
+            || InputError::new(format!("the scenario is skipped on {version}")).hint("give versions on which it runs");
+        Ok(self.verdict(version).await?.ok_or_else(skipped)?)
+    }
+
+    /// `None` if the scenario is skipped.
+    async fn verdict(&mut self, version: &Version) -> Result<Option<Verdict>, Error> {
+        let spec = ProviderSpec { name: self.name.clone(), version: version.clone(), origin: Origin::Channel };
+        let planned = self.matrix.plan(self.context, &[spec], from_ref(&self.scenario)).await?;
+        let Some(job) = planned.jobs.first() else {
+            planned.skipped.into_iter().for_each(|result| _ = self.session.record(Trial::of(result)));
+            return Ok(None);
+        };
+        let trial = self.lab.trial(job, Depth::Confirm).await;
+        let (signatures, fault) = (trial.result.signatures(), trial.fault.clone());
+        if fault == Some(Fault::Interrupted) {
+            return Err(Fault::Interrupted.into());
+        }
+        let (is_whole, reason) = (trial.result.is_whole(), trial.result.reason.clone().unwrap_or_default());
+        match self.session.record(trial) {
+            Outcome::Skip => Ok(None),
+            _ if is_whole => Ok(Some(signatures)),
+            // A guess here would send the search into the wrong half.
+            _ => Err(fault.unwrap_or(Fault::Scenario(reason)).into()),
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! `tfconform compare`
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+
+use tokio_util::sync::CancellationToken;
+
+use super::options::{Selection, Setup};
+use super::session::{Out, Session};
+use crate::error::{Error, Fault, InputError};
+use crate::gate::compare::Rivals;
+use crate::report::Console;
+use crate::runner::{Trial, run_all};
+use crate::tools::ProviderSpec;
+use crate::verdict::Exit;
+
+#[derive(clap::Args)]
+pub(super) struct Compare {
+    /// The provider to compare with: a binary's path, NAME=PATH, NAME@VERSION or registry:NAMESPACE/NAME@VERSION
+    #[arg(long, value_name = "SPEC")]
+    old: ProviderSpec,
+    /// The provider that must not regress
+    #[arg(long, value_name = "SPEC")]
+    new: ProviderSpec,
+    #[command(flatten)]
+    out: Out,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    setup: Setup,
+}
+
+impl Compare {
+    pub async fn execute(self, console: &Console, cancel: CancellationToken) -> Result<Exit, Error> {
+        if self.old.name != self.new.name {
+            return Err(InputError::new(format!("--old is {}, but --new is {}", self.old.name, self.new.name)).into());
+        }
+        if self.old == self.new {
+            return Err(InputError::new("--old and --new are the same provider").into());
+        }
+        let scenarios = self.selection.load()?;
+        let mut session = self.out.session(console)?;
+        session.results.shard = self.selection.shard;
+        let ended = async {
+            let context = self.setup.context(console.events(), cancel)?;
+            let matrix = self.setup.matrix(&context).await?;
+            let (rivals, given) = (Rivals::new(&self.old, &self.new), [self.old, self.new]);
+            session.results.matrix = format!("compare {}", matrix.describe(&given));
+            let planned = matrix.plan(&context, &given, &scenarios).await?;
+            let mut pairs = Pairs { rivals, session: &mut session, waiting: BTreeMap::new() };
+            planned.skipped.into_iter().for_each(|result| pairs.take(Trial::of(result)));
+            run_all(&context, planned.jobs, |trial| {
+                pairs.take(trial);
+                ControlFlow::Continue(())
+            })
+            .await;
+            for (side, alone) in std::mem::take(&mut pairs.waiting).into_values() {
+                pairs.record(side, alone, None);
+            }
+            if context.cancel.is_cancelled() { Err(Fault::Interrupted.into()) } else { Ok(()) }
+        };
+        let ended = ended.await;
+        session.finish(ended)
+    }
+}
+
+/// Holds a result back until the other provider's is in, since only then is it known whether it is red.
+struct Pairs<'a> {
+    rivals: Rivals,
+    session: &'a mut Session,
+    waiting: BTreeMap<[String; 4], (usize, Trial)>,
+}
+
+impl Pairs<'_> {
+    fn take(&mut self, trial: Trial) {
+        let Some((key, side)) = self.rivals.seat(&trial.result) else {
+            self.session.record(trial);
+            return;
+        };
+        match self.waiting.remove(&key) {
+            Some((_, other)) => self.record(side, trial, Some(other)),
+            None => _ = self.waiting.insert(key, (side, trial)),
+        }
+    }
+
+    fn record(&mut self, side: usize, trial: Trial, other: Option<Trial>) {
+        let mut pair = [Some(trial), other];
+        pair.swap(0, side);
+        let change = self.rivals.compare(pair.each_mut().map(|trial| trial.as_mut().map(|trial| &mut trial.result)));
+        self.session.results.changes.extend(change);
+        pair.into_iter().flatten().for_each(|trial| _ = self.session.record(trial));
+    }
+}

@@ -1,0 +1,121 @@
+//! Finds the version at which a scenario's verdict changes, in as few runs as halving allows.
+
+use std::collections::BTreeSet;
+
+use crate::verdict::Signature;
+use crate::version::Version;
+
+/// What a version's run found. A pass found nothing.
+pub(crate) type Verdict = BTreeSet<Signature>;
+
+pub(crate) struct Search {
+    /// The last version known to be like the first, those still in doubt, and the first known to differ.
+    open: Vec<Version>,
+    first: Verdict,
+    /// Where one end passes and the other fails, a change in how the scenario fails is not the one that is sought.
+    by_outcome: bool,
+    skipped: Vec<Version>,
+    rising: bool,
+}
+
+impl Search {
+    /// `versions` runs from one end to the other. There is nothing to find if the ends have one verdict.
+    pub fn new(versions: Vec<Version>, first: Verdict, last: &Verdict) -> Option<Self> {
+        let (by_outcome, rising) = (first.is_empty() != last.is_empty(), versions.is_sorted());
+        (first != *last).then_some(Self { open: versions, first, by_outcome, skipped: Vec::new(), rising })
+    }
+
+    /// The version to run next, until the answer is known.
+    pub fn next(&self) -> Option<&Version> {
+        self.open.get(self.middle()).filter(|_| self.open.len() > 2)
+    }
+
+    /// The most runs that are left.
+    pub fn runs_left(&self) -> usize {
+        self.open.len().saturating_sub(1).next_power_of_two().ilog2() as usize
+    }
+
+    /// Takes the verdict on the version that `next` gave, or `None` if the scenario was skipped there.
+    pub fn record(&mut self, verdict: Option<&Verdict>) {
+        let middle = self.middle();
+        match verdict.map(|v| if self.by_outcome { v.is_empty() == self.first.is_empty() } else { *v == self.first }) {
+            Some(true) => _ = self.open.drain(..middle),
+            Some(false) => self.open.truncate(middle + 1),
+            None => self.skipped.push(self.open.remove(middle)),
+        }
+    }
+
+    /// The last version with the first verdict, and the first with another.
+    pub fn found(&self) -> Option<(&Version, &Version)> {
+        self.open.first().zip(self.open.last())
+    }
+
+    /// The skipped versions between those two, any of which may be where the change was made.
+    pub fn in_doubt(&self) -> Vec<&Version> {
+        let bounds = self.found().map(|(from, to)| if self.rising { from..to } else { to..from });
+        self.skipped.iter().filter(|version| bounds.as_ref().is_some_and(|bounds| bounds.contains(version))).collect()
+    }
+
+    fn middle(&self) -> usize {
+        self.open.len() / 2
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::verdict::Invariant;
+
+    fn version(minor: usize) -> Version {
+        format!("2.{minor}.0").parse().unwrap()
+    }
+
+    fn fails(invariant: Invariant) -> Verdict {
+        Verdict::from([Signature { invariant, path: None }])
+    }
+
+    fn search(count: usize, verdict: impl Fn(&Version) -> Option<Verdict>) -> (Search, usize) {
+        let ends = [0, count - 1].map(|minor| verdict(&version(minor)).unwrap());
+        let mut search = Search::new((0..count).map(version).collect(), ends[0].clone(), &ends[1]).unwrap();
+        let mut runs = 0;
+        while let Some(next) = search.next() {
+            search.record(verdict(next).as_ref());
+            runs += 1;
+        }
+        (search, runs)
+    }
+
+    #[test]
+    fn every_change_among_up_to_65_versions_is_found_in_six_runs_after_the_ends() {
+        for (count, change) in (2..=65).flat_map(|count| (1..count).map(move |change| (count, change))) {
+            let (search, runs) =
+                search(count, |v| Some(if *v < version(change) { fails(Invariant::Removal) } else { Verdict::new() }));
+            assert_eq!(search.found(), Some((&version(change - 1), &version(change))));
+            assert!(runs <= 6, "{runs} runs for {change} of {count}");
+        }
+    }
+
+    #[test]
+    fn another_way_to_fail_counts_only_where_both_ends_fail() {
+        let history = |v: &Version| match v {
+            _ if *v < version(3) => Some(fails(Invariant::Applies)),
+            _ if *v < version(8) => Some(fails(Invariant::Removal)),
+            _ => Some(Verdict::new()),
+        };
+        assert_eq!(search(10, history).0.found().unwrap().1, &version(8));
+        assert_eq!(search(7, history).0.found().unwrap().1, &version(3));
+    }
+
+    #[test]
+    fn skipped_versions_beside_the_change_are_named() {
+        let skipped = [version(2), version(5)];
+        let verdict = |v: &Version| if *v < version(5) { Verdict::new() } else { fails(Invariant::Update) };
+        let (search, _) = search(10, |v| (!skipped.contains(v)).then(|| verdict(v)));
+        assert_eq!((search.found().unwrap().1, search.in_doubt()), (&version(6), vec![&version(5)]));
+    }
+
+    #[test]
+    fn ends_that_agree_leave_nothing_to_find() {
+        assert!(Search::new(vec![version(0), version(1)], Verdict::new(), &Verdict::new()).is_none());
+    }
+}

@@ -1,0 +1,218 @@
+//! Scenarios as `cargo test` cases.
+//!
+//! The chosen scenarios run on a thread of their own, as `tfconform run` would run them, so that they share clusters.
+//! Each test waits there for its scenario's results.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::OsString;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, Sender, channel};
+
+use clap::Parser;
+use libtest_mimic::{Arguments, Completion, Failed};
+use tokio_util::sync::CancellationToken;
+
+use crate::cli::options::{Reporting, Selection, Setup};
+use crate::cli::session::Session;
+use crate::error::{Error, Fault, InputError};
+use crate::report::{Console, explain};
+use crate::runner::{Trial, run_all};
+use crate::scenario::Scenario;
+use crate::tools::ProviderSpec;
+use crate::verdict::{Exit, Outcome};
+
+/// Scenarios to run as tests, one test for each file.
+///
+/// Call it from a test target that has `harness = false`:
+///
+/// ```no_run
+/// fn main() -> std::process::ExitCode {
+///     tfconform::Suite::at("scenarios").known_failures("known-failures.yaml").run()
+/// }
+/// ```
+///
+/// `TFCONFORM_PROVIDER`, `TFCONFORM_ENGINE` and `TFCONFORM_CLUSTER` take what the options of `tfconform run` take,
+/// with commas between the values of a matrix.
+#[derive(Debug)]
+#[must_use = "a suite does nothing until it is run"]
+pub struct Suite {
+    path: Option<PathBuf>,
+    known_failures: Option<PathBuf>,
+}
+
+impl Suite {
+    /// The scenario file at `path`, or those below it. Cargo runs tests in their package's folder.
+    pub fn at(path: impl Into<PathBuf>) -> Self {
+        Self { path: Some(path.into()), known_failures: None }
+    }
+
+    /// The scenarios that come with tfconform.
+    pub fn built_in() -> Self {
+        Self { path: None, known_failures: None }
+    }
+
+    /// Expects the failures that this file lists. `TFCONFORM_BLESS=1` updates it.
+    pub fn known_failures(self, file: impl Into<PathBuf>) -> Self {
+        Self { known_failures: Some(file.into()), ..self }
+    }
+
+    /// Runs the tests that the process's arguments choose. Return the code from `main`.
+    #[must_use = "the tests fail only if `main` returns this"]
+    pub fn run(self) -> ExitCode {
+        let console = Console::for_tests();
+        self.run_with(&Arguments::from_args(), &console).unwrap_or_else(|error| {
+            console.error(&error);
+            ExitCode::from(error.exit() as u8)
+        })
+    }
+
+    fn run_with(self, arguments: &Arguments, console: &Console) -> Result<ExitCode, Error> {
+        let scenarios = Selection { paths: self.path.iter().cloned().collect(), ..Selection::default() }.load()?;
+        let (mut tests, mut chosen, mut waiting) = (Vec::new(), Vec::new(), BTreeMap::new());
+        for scenario in &scenarios {
+            let (sender, receiver) = channel();
+            let test = libtest_mimic::Trial::ignorable_test(&scenario.id, move || conclude(&receiver));
+            if !arguments.is_filtered_out(&test) && !arguments.is_ignored(&test) {
+                chosen.push(scenario.clone());
+                waiting.insert(scenario.id.clone(), sender);
+            }
+            tests.push(test);
+        }
+        if arguments.list || chosen.is_empty() {
+            return Ok(libtest_mimic::run(arguments, tests).exit_code());
+        }
+        let options = self.options(arguments)?;
+        let (conclusion, ended) = std::thread::scope(|scope| {
+            let running = scope.spawn(|| crate::cli::runtime()?.block_on(options.run(&chosen, waiting, console)));
+            (libtest_mimic::run(arguments, tests), running.join())
+        });
+        let panicked = || Fault::Io { action: "run the scenarios".to_owned(), cause: "a panic".to_owned() };
+        match ended.map_err(|_| panicked())?? {
+            Exit::BadInput if chosen.len() == scenarios.len() && !arguments.exact => {
+                Err(InputError::new("every scenario was skipped").into())
+            }
+            Exit::NoVerdict if !conclusion.has_failed() => Ok(ExitCode::from(Exit::NoVerdict as u8)),
+            _ => Ok(conclusion.exit_code()),
+        }
+    }
+
+    /// The options of `tfconform run` that the environment stands for.
+    fn options(self, arguments: &Arguments) -> Result<Options, InputError> {
+        let variable = |option: &str| {
+            let name = format!("TFCONFORM_{}", option.to_uppercase().replace('-', "_"));
+            env::var_os(name).filter(|value| !value.is_empty())
+        };
+        let mut words: Vec<OsString> = vec!["TFCONFORM_*".into()];
+        for option in ["provider", "engine", "cluster", "timeout"] {
+            let values = variable(option).unwrap_or_default();
+            let values = values.to_string_lossy();
+            words.extend(
+                values.split(',').map(str::trim).filter(|v| !v.is_empty()).map(|v| format!("--{option}={v}").into()),
+            );
+        }
+        for option in ["bless", "offline", "fresh-provider"] {
+            let is_on = variable(option).is_some_and(|value| value != "0" && value != "false");
+            words.extend(is_on.then(|| format!("--{option}").into()));
+        }
+        words.extend(arguments.test_threads.filter(|count| *count > 0).map(|count| format!("--jobs={count}").into()));
+        words.extend(self.known_failures.into_iter().flat_map(|file| ["--known-failures".into(), file.into()]));
+        let mut out = variable("out").map_or_else(default_out, PathBuf::from);
+        // nextest gives each test a process, and these must not clear one another's reports.
+        if let Some(name) = arguments.filter.as_ref().filter(|_| env::var_os("NEXTEST").is_some()) {
+            out.push(name.replace(['/', '.'], "_"));
+        }
+        words.extend(["--out".into(), out.into()]);
+        Options::try_parse_from(words).map_err(|error| {
+            let text = error.to_string();
+            let problem = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+            InputError::new(problem).hint("each TFCONFORM_* variable stands for the option of its name")
+        })
+    }
+}
+
+/// `target/debug/tfconform-out/NAME` for the test binary `target/debug/deps/NAME`.
+fn default_out() -> PathBuf {
+    let binary = env::current_exe().unwrap_or_default();
+    binary
+        .ancestors()
+        .nth(2)
+        .unwrap_or(Path::new(""))
+        .join("tfconform-out")
+        .join(binary.file_name().unwrap_or_default())
+}
+
+#[derive(Parser)]
+struct Options {
+    #[arg(long)]
+    provider: Vec<ProviderSpec>,
+    #[command(flatten)]
+    setup: Setup,
+    #[command(flatten)]
+    reporting: Reporting,
+}
+
+/// One of a scenario's results, as its test needs it.
+enum Verdict {
+    Green,
+    Skipped(Option<String>),
+    Red(String),
+}
+
+/// Each test gets all its scenario's verdicts at once.
+type Waiting = BTreeMap<String, Sender<Vec<Verdict>>>;
+
+impl Options {
+    async fn run(&self, scenarios: &[Arc<Scenario>], waiting: Waiting, console: &Console) -> Result<Exit, Error> {
+        let mut session = Session::open(&self.reporting, console)?;
+        let context = self.setup.context(console.events(), CancellationToken::new())?;
+        let planned = self.setup.matrix(&context).await?.plan(&context, &self.provider, scenarios).await?;
+        let mut due = BTreeMap::<String, (usize, Vec<Verdict>)>::new();
+        for id in
+            planned.jobs.iter().map(|job| &job.scenario.id).chain(planned.skipped.iter().map(|result| &result.scenario))
+        {
+            due.entry(id.clone()).or_default().0 += 1;
+        }
+        let mut take = |trial| {
+            session.record(trial);
+            if let Some(result) = session.results.results.last()
+                && let Some(((count, verdicts), test)) =
+                    due.get_mut(&result.scenario).zip(waiting.get(&result.scenario))
+            {
+                verdicts.push(match result.outcome {
+                    Outcome::Pass | Outcome::KnownFailure => Verdict::Green,
+                    Outcome::Skip => Verdict::Skipped(result.reason.clone()),
+                    _ if self.reporting.bless && result.is_whole() => Verdict::Green,
+                    Outcome::Fail | Outcome::UnexpectedPass | Outcome::Error => {
+                        Verdict::Red(explain(result, session.out.path()))
+                    }
+                });
+                if verdicts.len() == *count {
+                    let _ = test.send(std::mem::take(verdicts));
+                }
+            }
+            ControlFlow::Continue(())
+        };
+        planned.skipped.into_iter().for_each(|result| _ = take(Trial::of(result)));
+        run_all(&context, planned.jobs, take).await;
+        session.close(Ok(()))
+    }
+}
+
+fn conclude(verdicts: &Receiver<Vec<Verdict>>) -> Result<Completion, Failed> {
+    let verdicts = verdicts.recv().or(Err("no verdict: see the error below"))?;
+    let red: String = verdicts
+        .iter()
+        .filter_map(|verdict| if let Verdict::Red(text) = verdict { Some(text.as_str()) } else { None })
+        .collect();
+    match verdicts.first() {
+        _ if !red.is_empty() => Err(red.into()),
+        Some(Verdict::Skipped(reason)) if !verdicts.iter().any(|verdict| matches!(verdict, Verdict::Green)) => {
+            Ok(Completion::Ignored { reason: reason.clone() })
+        }
+        _ => Ok(Completion::Completed),
+    }
+}
