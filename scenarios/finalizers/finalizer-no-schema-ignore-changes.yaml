@@ -1,0 +1,20 @@
+description: With the finalizers in ignore_changes, one that a controller adds leaves the plan empty.
+tags: [manifest, drift]
+setup:
+  - file: fixtures/note-crd.yaml
+steps:
+  - apply: |
+      resource "kubernetes_manifest" "note" {
+        manifest = {
+          apiVersion = "suite.example/v1"
+          kind       = "Note"
+          metadata   = { name = "one", namespace = "default" }
+          spec       = { text = "hello" }
+        }
+        lifecycle {
+          ignore_changes = [manifest.metadata.finalizers, object.metadata.finalizers]
+        }
+      }
+  - patch:
+      object: Note/one
+      merge: { metadata: { finalizers: [suite.example/cleanup] } }

@@ -1,0 +1,10 @@
+description: A finalizer that a controller adds to a custom resource with no schema leaves every plan empty.
+tags: [manifest, drift, replan, smoke]
+setup:
+  - file: fixtures/note-crd.yaml
+steps:
+  - apply: { file: fixtures/note.tf }
+  - patch:
+      object: Note/one
+      merge: { metadata: { finalizers: [suite.example/cleanup] } }
+  - replan: 2

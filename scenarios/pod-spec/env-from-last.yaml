@@ -1,0 +1,11 @@
+description: Taking out the last env_from block takes it off the container.
+tags: [removal]
+steps:
+  - apply: { file: ../fixtures/deployment.tf }
+  - add:
+      to: kubernetes_deployment_v1.web.spec.template.spec.container
+      hcl: |
+        env_from {
+          config_map_ref { name = "settings" }
+        }
+  - remove: kubernetes_deployment_v1.web.spec.template.spec.container.env_from

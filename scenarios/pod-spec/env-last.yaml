@@ -1,0 +1,19 @@
+description: Variables can be taken out one by one, down to the last.
+tags: [removal]
+steps:
+  - apply: { file: ../fixtures/deployment.tf }
+  - add:
+      to: kubernetes_deployment_v1.web.spec.template.spec.container
+      hcl: |
+        env {
+          name  = "MODE"
+          value = "fast"
+        }
+        env {
+          name = "POD"
+          value_from {
+            field_ref { field_path = "metadata.name" }
+          }
+        }
+  - remove: kubernetes_deployment_v1.web.spec.template.spec.container.env[0]
+  - remove: kubernetes_deployment_v1.web.spec.template.spec.container.env

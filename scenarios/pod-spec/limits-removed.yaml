@@ -1,0 +1,12 @@
+description: Taking out a container's limits lifts them, and its requests stay.
+tags: [removal]
+steps:
+  - apply: { file: ../fixtures/deployment.tf }
+  - add:
+      to: kubernetes_deployment_v1.web.spec.template.spec.container
+      hcl: |
+        resources {
+          limits   = { cpu = "200m" }
+          requests = { cpu = "100m" }
+        }
+  - remove: kubernetes_deployment_v1.web.spec.template.spec.container.resources.limits

@@ -1,0 +1,12 @@
+description: Taking out the last volume takes it off the Deployment.
+tags: [removal]
+steps:
+  - apply: { file: ../fixtures/deployment.tf }
+  - add:
+      to: kubernetes_deployment_v1.web.spec.template.spec
+      hcl: |
+        volume {
+          name = "scratch"
+          empty_dir {}
+        }
+  - remove: kubernetes_deployment_v1.web.spec.template.spec.volume
