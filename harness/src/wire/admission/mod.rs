@@ -159,7 +159,7 @@ impl Admission {
 
     async fn register(&self, registration: &mut Registration) -> Result<(), Fault> {
         registration.generation += 1;
-        let token = format!("/canary/{}/", registration.generation);
+        let token = format!("/canary/{}/heard", registration.generation);
         let mut canary = self.entry("canary", &token, &[rule("", "configmaps", &json!(["CREATE"]))]);
         canary["objectSelector"] = json!({"matchLabels": {CANARY_LABEL: self.name}});
         let mut hook = self.entry("scenario", "/review", &self.rules);
