@@ -1,0 +1,8 @@
+description: A config map's keys can be added, changed and taken out, down to the last.
+tags: [add, update, removal, smoke]
+steps:
+  - apply: { file: ../fixtures/config-map.tf }
+  - add: { to: kubernetes_config_map_v1.settings.data, hcl: '"app.conf" = "port: 80\n"' }
+  - set: { at: kubernetes_config_map_v1.settings.data.mode, hcl: '"safe"' }
+  - remove: kubernetes_config_map_v1.settings.data.level
+  - remove: kubernetes_config_map_v1.settings.data

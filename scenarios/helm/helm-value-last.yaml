@@ -1,0 +1,7 @@
+description: Taking out a release's last value returns it to the chart's default.
+tags: [helm, removal]
+requires: { provider: ">=3" }
+files: [fixtures/chart]
+steps:
+  - apply: { file: fixtures/release.tf }
+  - remove: helm_release.greeter.set

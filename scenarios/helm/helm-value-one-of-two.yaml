@@ -1,0 +1,12 @@
+description: Taking out one of a release's two values returns that one to the chart's default.
+tags: [helm, removal]
+requires: { provider: ">=3" }
+files: [fixtures/chart]
+steps:
+  - apply: { file: fixtures/release.tf }
+  - add: { to: helm_release.greeter.set, hcl: '{ name = "audience", value = "team" }' }
+  - remove: helm_release.greeter.set[0]
+    expect:
+      live:
+        - object: ConfigMap/greeter
+          has: { data: { greeting: hello, audience: team } }

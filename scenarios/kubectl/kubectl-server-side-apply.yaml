@@ -1,0 +1,19 @@
+description: With server-side apply, a field taken out of a custom resource goes, and a controller's finalizer causes no diff.
+tags: [kubectl, removal, drift]
+setup:
+  - file: ../fixtures/widget-crd.yaml
+steps:
+  - apply: |
+      resource "kubectl_manifest" "widget" {
+        server_side_apply = true
+        yaml_body = yamlencode({
+          apiVersion = "suite.example/v1"
+          kind       = "Widget"
+          metadata   = { name = "one", namespace = "default" }
+          spec       = { size = "small", colour = "red" }
+        })
+      }
+  - remove: kubectl_manifest.widget.yaml_body.spec.colour
+  - patch:
+      object: Widget/one
+      merge: { metadata: { finalizers: [suite.example/cleanup] } }

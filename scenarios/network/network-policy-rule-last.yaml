@@ -1,0 +1,9 @@
+description: Taking out a network policy's last ingress rule closes the pods to all traffic.
+tags: [removal]
+steps:
+  - apply: { file: fixtures/network-policy.tf }
+  - remove: kubernetes_network_policy_v1.web.spec.ingress
+    expect:
+      live:
+        - object: NetworkPolicy/web
+          lacks: [/spec/ingress]

@@ -1,0 +1,8 @@
+description: Taking out the last readiness gate takes it off the Deployment.
+tags: [removal]
+steps:
+  - apply: { file: ../fixtures/deployment.tf }
+  - add:
+      to: kubernetes_deployment_v1.web.spec.template.spec
+      hcl: readiness_gate { condition_type = "suite.example/attached" }
+  - remove: kubernetes_deployment_v1.web.spec.template.spec.readiness_gate

@@ -1,0 +1,8 @@
+description: Taking out service_account_name returns the pods to the default account.
+tags: [removal]
+steps:
+  - apply: { file: ../fixtures/deployment.tf }
+  - add:
+      to: kubernetes_deployment_v1.web.spec.template.spec
+      hcl: service_account_name = "deployer"
+  - remove: kubernetes_deployment_v1.web.spec.template.spec.service_account_name

@@ -1,0 +1,7 @@
+description: A DaemonSet created by 2.23.0 plans no change.
+tags: [upgrade]
+requires: { provider: ">=2.23" }
+steps:
+  - provider: kubernetes@2.23.0
+  - apply: { file: ../fixtures/daemon-set.tf }
+  - provider: current

@@ -1,0 +1,8 @@
+description: Taking out a Deployment's strategy returns it to rolling updates.
+tags: [removal]
+steps:
+  - apply: { file: ../fixtures/deployment.tf }
+  - add:
+      to: kubernetes_deployment_v1.web.spec
+      hcl: strategy { type = "Recreate" }
+  - remove: kubernetes_deployment_v1.web.spec.strategy
