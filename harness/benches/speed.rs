@@ -1,0 +1,205 @@
+//! Measures the figures of docs/speed.md: `cargo bench --bench speed [-- peers | start | scale | steady]`.
+
+// A benchmark may panic.
+#![allow(clippy::unwrap_used)]
+
+#[path = "../tests/support/mod.rs"]
+mod support;
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use support::{Ran, Sandbox};
+
+const JOBS: usize = 2;
+
+/// Resources, each with an optional part between `<<` and `>>`: a block's name, and its body.
+const RESOURCES: [&str; 4] = [
+    r#"resource "kubernetes_deployment_v1" "a" {
+  wait_for_rollout = false
+  metadata { name = "NAME" }
+  spec {
+    selector { match_labels = { app = "NAME" } }
+    template {
+      metadata { labels = { app = "NAME" } }
+      spec {
+        container {
+          name  = "app"
+          image = "example.invalid/app:1"
+          <<env name = "A">>
+        }
+      }
+    }
+  }
+}"#,
+    r#"resource "kubernetes_service_account_v1" "a" {
+  metadata { name = "NAME" }
+  <<image_pull_secret name = "registry">>
+}"#,
+    r#"resource "kubernetes_network_policy_v1" "a" {
+  metadata { name = "NAME" }
+  spec {
+    pod_selector {}
+    policy_types = ["Ingress"]
+    ingress {
+      ports { port = 80 }
+      <<ports port = 443>>
+    }
+  }
+}"#,
+    r#"resource "kubernetes_role_binding_v1" "a" {
+  metadata { name = "NAME" }
+  role_ref {
+    api_group = "rbac.authorization.k8s.io"
+    kind      = "ClusterRole"
+    name      = "view"
+  }
+  subject {
+    kind = "ServiceAccount"
+    name = "one"
+  }
+  <<subject kind = "ServiceAccount"
+  name = "two">>
+}"#,
+];
+
+/// Case `number`, with its optional block as `write` gives it.
+fn configuration(number: usize, write: impl Fn(&str, &str) -> String) -> String {
+    let text = RESOURCES[number % RESOURCES.len()].replace("NAME", &format!("case-{number}"));
+    let (before, rest) = text.split_once("<<").unwrap();
+    let (block, after) = rest.split_once(">>").unwrap();
+    let (name, body) = block.split_once(' ').unwrap();
+    format!("{before}{}{after}\n", write(name, body))
+}
+
+/// Each scenario applies with the block, and then without it.
+fn suite(count: usize) -> Sandbox {
+    let sandbox = Sandbox::new();
+    for number in 0..count {
+        let with = configuration(number, |name, body| format!("{name} {{\n{body}\n}}"));
+        let steps = [with, configuration(number, |_, _| String::new())].map(|hcl| serde_json::json!({"apply": hcl}));
+        sandbox.write(&format!("suite/case-{number:04}.yaml"), serde_json::json!({"steps": steps}).to_string());
+    }
+    sandbox
+}
+
+struct Timed {
+    ran: Ran,
+    seconds: f64,
+    first_verdict: f64,
+    peak_megabytes: f64,
+}
+
+fn time(sandbox: &Sandbox, arguments: &[&str]) -> Timed {
+    let began = Instant::now();
+    let mut child = sandbox.command(arguments).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let (mut first_verdict, mut peak_megabytes) = (None, 0.0);
+    for line in BufReader::new(child.stdout.take().unwrap()).lines() {
+        line.unwrap();
+        first_verdict.get_or_insert_with(|| began.elapsed().as_secs_f64());
+        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")?.parse().ok());
+        peak_megabytes = peak.map_or(peak_megabytes, |kilobytes: f64| kilobytes / 1000.0);
+    }
+    let ran = sandbox.read(child.wait_with_output().unwrap());
+    Timed { ran, seconds: began.elapsed().as_secs_f64(), first_verdict: first_verdict.unwrap(), peak_megabytes }
+}
+
+fn time_suite(sandbox: &Sandbox, options: &[&str]) -> Timed {
+    let timed = time(sandbox, &[&["run", "suite", "--jobs", &JOBS.to_string()], options].concat());
+    timed.ran.assert_exit(0);
+    timed
+}
+
+fn cached(entry: &str) -> PathBuf {
+    let cache = std::env::var_os("TFCONFORM_CACHE").map(Into::into).or(dirs::cache_dir().map(|all| all.join("tfconform")));
+    let entries = walkdir::WalkDir::new(cache.unwrap()).into_iter().flatten();
+    entries.map(walkdir::DirEntry::into_path).find(|path| path.ends_with(entry)).unwrap()
+}
+
+/// Seconds for `tofu test` over the same cases. It gets one cluster for both jobs, whose start is not counted.
+fn time_tofu_test(sandbox: &Sandbox, count: usize) -> f64 {
+    sandbox.run(&["run", "suite/case-0000.yaml", "--keep"]).assert_exit(0);
+    let files = walkdir::WalkDir::new(sandbox.temporary()).into_iter().flatten();
+    let kubeconfig = files.map(walkdir::DirEntry::into_path).find(|path| path.ends_with("kubeconfig")).unwrap();
+    let provider = cached("terraform-provider-kubernetes-3.1.0");
+    let settings = format!("provider_installation {{\n dev_overrides {{ \"hashicorp/kubernetes\" = {provider:?} }}\n}}\n");
+    let (settings, tofu) = (sandbox.write("tofurc", settings), cached("opentofu-1.11.5/tofu"));
+    let run = |(index, (command, on))| format!("run \"r{index}\" {{\n command = {command}\n variables {{ on = {on} }}\n}}\n");
+    let runs: String = [("apply", true), ("plan", true), ("apply", false), ("plan", false)].into_iter().enumerate().map(run).collect();
+    let test = |number: usize| {
+        let dynamic = |name: &str, body: &str| format!("dynamic \"{name}\" {{\nfor_each = var.on ? [1] : []\ncontent {{\n{body}\n}}\n}}");
+        sandbox.write(&format!("test-{number}/main.tf"), configuration(number, dynamic) + "variable \"on\" { type = bool }\n");
+        let file = sandbox.write(&format!("test-{number}/main.tftest.hcl"), &runs);
+        let mut command = Command::new(&tofu);
+        command.arg("test").current_dir(file.parent().unwrap_or(Path::new("."))).env_clear();
+        let output = command.env("TF_CLI_CONFIG_FILE", &settings).env("KUBE_CONFIG_PATH", &kubeconfig).output().unwrap();
+        assert!(String::from_utf8_lossy(&output.stdout).contains("4 passed"), "{output:?}");
+    };
+    let began = Instant::now();
+    let ended = std::thread::scope(|scope| {
+        let jobs: Vec<_> = (0..JOBS).map(|job| scope.spawn(move || (count * job / JOBS..count * (job + 1) / JOBS).for_each(test))).collect();
+        jobs.into_iter().all(|job| job.join().is_ok())
+    });
+    let seconds = began.elapsed().as_secs_f64();
+    sandbox.run(&["clean", "--kept"]).assert_exit(0);
+    assert!(ended);
+    seconds
+}
+
+fn peers() {
+    const COUNT: usize = 40;
+    let sandbox = suite(COUNT);
+    let ours = time_suite(&sandbox, &[]).seconds;
+    let stock = time_suite(&sandbox, &["--fresh-provider"]).seconds;
+    for (name, seconds) in [("tfconform", ours), ("stock engine calls", stock), ("tofu test", time_tofu_test(&sandbox, COUNT))] {
+        println!("{name}: {COUNT} scenarios in {seconds:.1} s, {:.2} s each, {:.2} times ours", seconds / COUNT as f64, seconds / ours);
+    }
+}
+
+fn start() {
+    let sandbox = suite(8);
+    let mut times: Vec<_> = (0..5).map(|_| time_suite(&sandbox, &[]).first_verdict).collect();
+    times.sort_by(f64::total_cmp);
+    println!("first verdict: median {:.1} s of {times:.1?}", times[times.len() / 2]);
+}
+
+fn scale() {
+    for count in [100, 1000] {
+        let Timed { seconds, peak_megabytes, .. } = time_suite(&suite(count), &[]);
+        println!("{count} scenarios: {:.2} s each, the harness at most {peak_megabytes:.0} MB", seconds / count as f64);
+    }
+}
+
+/// The shipped suite, with more jobs than cores.
+fn steady() {
+    const RUNS: usize = 10;
+    let jobs = (std::thread::available_parallelism().unwrap().get() + 1).to_string();
+    let mut runs = Vec::new();
+    for run in 1..=RUNS {
+        let Timed { ran, seconds, .. } = time(&Sandbox::new(), &["run", "--jobs", &jobs]);
+        let verdict = |result: &serde_json::Value| {
+            let findings = result["findings"].as_array().unwrap().iter();
+            let findings: Vec<_> = findings.map(|it| format!("{} {} {}", it["invariant"], it["step"], it["path"])).collect();
+            format!("{} {} {} {findings:?}", result["scenario"], result["outcome"], result["reason"])
+        };
+        runs.push(ran.results().iter().map(verdict).collect::<BTreeSet<_>>());
+        let differing: Vec<_> = runs[0].symmetric_difference(&runs[run - 1]).collect();
+        println!("run {run}: {} scenarios in {seconds:.0} s; differences from the first run: {differing:#?}", ran.results().len());
+    }
+    assert!(runs.iter().all(|run| *run == runs[0]));
+}
+
+fn main() {
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    time_suite(&suite(1), &[]);
+    for (name, measure) in [("peers", peers as fn()), ("start", start), ("scale", scale), ("steady", steady)] {
+        if wanted.is_empty() || wanted.iter().any(|it| it == name) {
+            measure();
+        }
+    }
+}
