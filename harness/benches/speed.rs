@@ -9,11 +9,11 @@ mod support;
 use std::collections::BTreeSet;
 use std::fs;
 use std::io::{BufRead, BufReader};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use support::{Ran, Sandbox};
+use support::{Ran, Sandbox, cached};
 
 const JOBS: usize = 2;
 
@@ -102,7 +102,8 @@ fn time(sandbox: &Sandbox, arguments: &[&str]) -> Timed {
         line.unwrap();
         first_verdict.get_or_insert_with(|| began.elapsed().as_secs_f64());
         let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")?.parse().ok());
+        let peak =
+            status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")?.parse().ok());
         peak_megabytes = peak.map_or(peak_megabytes, |kilobytes: f64| kilobytes / 1000.0);
     }
     let ran = sandbox.read(child.wait_with_output().unwrap());
@@ -115,34 +116,39 @@ fn time_suite(sandbox: &Sandbox, options: &[&str]) -> Timed {
     timed
 }
 
-fn cached(entry: &str) -> PathBuf {
-    let cache = std::env::var_os("TFCONFORM_CACHE").map(Into::into).or(dirs::cache_dir().map(|all| all.join("tfconform")));
-    let entries = walkdir::WalkDir::new(cache.unwrap()).into_iter().flatten();
-    entries.map(walkdir::DirEntry::into_path).find(|path| path.ends_with(entry)).unwrap()
-}
-
 /// Seconds for `tofu test` over the same cases. It gets one cluster for both jobs, whose start is not counted.
 fn time_tofu_test(sandbox: &Sandbox, count: usize) -> f64 {
     sandbox.run(&["run", "suite/case-0000.yaml", "--keep"]).assert_exit(0);
     let files = walkdir::WalkDir::new(sandbox.temporary()).into_iter().flatten();
     let kubeconfig = files.map(walkdir::DirEntry::into_path).find(|path| path.ends_with("kubeconfig")).unwrap();
     let provider = cached("terraform-provider-kubernetes-3.1.0");
-    let settings = format!("provider_installation {{\n dev_overrides {{ \"hashicorp/kubernetes\" = {provider:?} }}\n}}\n");
+    let settings =
+        format!("provider_installation {{\n dev_overrides {{ \"hashicorp/kubernetes\" = {provider:?} }}\n}}\n");
     let (settings, tofu) = (sandbox.write("tofurc", settings), cached("opentofu-1.11.5/tofu"));
-    let run = |(index, (command, on))| format!("run \"r{index}\" {{\n command = {command}\n variables {{ on = {on} }}\n}}\n");
-    let runs: String = [("apply", true), ("plan", true), ("apply", false), ("plan", false)].into_iter().enumerate().map(run).collect();
+    let run =
+        |(index, (command, on))| format!("run \"r{index}\" {{\n command = {command}\n variables {{ on = {on} }}\n}}\n");
+    let runs: String =
+        [("apply", true), ("plan", true), ("apply", false), ("plan", false)].into_iter().enumerate().map(run).collect();
     let test = |number: usize| {
-        let dynamic = |name: &str, body: &str| format!("dynamic \"{name}\" {{\nfor_each = var.on ? [1] : []\ncontent {{\n{body}\n}}\n}}");
-        sandbox.write(&format!("test-{number}/main.tf"), configuration(number, dynamic) + "variable \"on\" { type = bool }\n");
+        let dynamic = |name: &str, body: &str| {
+            format!("dynamic \"{name}\" {{\nfor_each = var.on ? [1] : []\ncontent {{\n{body}\n}}\n}}")
+        };
+        sandbox.write(
+            &format!("test-{number}/main.tf"),
+            configuration(number, dynamic) + "variable \"on\" { type = bool }\n",
+        );
         let file = sandbox.write(&format!("test-{number}/main.tftest.hcl"), &runs);
         let mut command = Command::new(&tofu);
         command.arg("test").current_dir(file.parent().unwrap_or(Path::new("."))).env_clear();
-        let output = command.env("TF_CLI_CONFIG_FILE", &settings).env("KUBE_CONFIG_PATH", &kubeconfig).output().unwrap();
+        let output =
+            command.env("TF_CLI_CONFIG_FILE", &settings).env("KUBE_CONFIG_PATH", &kubeconfig).output().unwrap();
         assert!(String::from_utf8_lossy(&output.stdout).contains("4 passed"), "{output:?}");
     };
     let began = Instant::now();
     let ended = std::thread::scope(|scope| {
-        let jobs: Vec<_> = (0..JOBS).map(|job| scope.spawn(move || (count * job / JOBS..count * (job + 1) / JOBS).for_each(test))).collect();
+        let jobs: Vec<_> = (0..JOBS)
+            .map(|job| scope.spawn(move || (count * job / JOBS..count * (job + 1) / JOBS).for_each(test)))
+            .collect();
         jobs.into_iter().all(|job| job.join().is_ok())
     });
     let seconds = began.elapsed().as_secs_f64();
@@ -156,8 +162,14 @@ fn peers() {
     let sandbox = suite(COUNT);
     let ours = time_suite(&sandbox, &[]).seconds;
     let stock = time_suite(&sandbox, &["--fresh-provider"]).seconds;
-    for (name, seconds) in [("tfconform", ours), ("stock engine calls", stock), ("tofu test", time_tofu_test(&sandbox, COUNT))] {
-        println!("{name}: {COUNT} scenarios in {seconds:.1} s, {:.2} s each, {:.2} times ours", seconds / COUNT as f64, seconds / ours);
+    for (name, seconds) in
+        [("tfconform", ours), ("stock engine calls", stock), ("tofu test", time_tofu_test(&sandbox, COUNT))]
+    {
+        println!(
+            "{name}: {COUNT} scenarios in {seconds:.1} s, {:.2} s each, {:.2} times ours",
+            seconds / COUNT as f64,
+            seconds / ours
+        );
     }
 }
 
@@ -184,12 +196,16 @@ fn steady() {
         let Timed { ran, seconds, .. } = time(&Sandbox::new(), &["run", "--jobs", &jobs]);
         let verdict = |result: &serde_json::Value| {
             let findings = result["findings"].as_array().unwrap().iter();
-            let findings: Vec<_> = findings.map(|it| format!("{} {} {}", it["invariant"], it["step"], it["path"])).collect();
+            let findings: Vec<_> =
+                findings.map(|it| format!("{} {} {}", it["invariant"], it["step"], it["path"])).collect();
             format!("{} {} {} {findings:?}", result["scenario"], result["outcome"], result["reason"])
         };
         runs.push(ran.results().iter().map(verdict).collect::<BTreeSet<_>>());
         let differing: Vec<_> = runs[0].symmetric_difference(&runs[run - 1]).collect();
-        println!("run {run}: {} scenarios in {seconds:.0} s; differences from the first run: {differing:#?}", ran.results().len());
+        println!(
+            "run {run}: {} scenarios in {seconds:.0} s; differences from the first run: {differing:#?}",
+            ran.results().len()
+        );
     }
     assert!(runs.iter().all(|run| *run == runs[0]));
 }

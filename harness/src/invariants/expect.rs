@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::object::ObjectId;
 use crate::object::diff::missing;
-use crate::observation::{Call, Diagnostic, Severity, StepSeen};
+use crate::observation::{Call, Diagnostic, PlannedChange, Severity, StepSeen};
 use crate::scenario::{Expect, Live, PlanKind, Step};
 use crate::verdict::{Finding, Invariant};
 
@@ -22,12 +22,18 @@ pub(super) fn check(step: &Step, seen: &StepSeen, number: usize) -> Vec<Finding>
             plans.extend(&seen.replans);
         }
         // A step with no state to plan has an empty plan, and one that failed has none.
-        let kinds = plans.iter().map(|plan| plan.succeeded().then(|| plan.kind()));
-        let nothing = plans.is_empty().then(|| seen.change.is_none().then_some(PlanKind::None));
-        if let Some(kind) = kinds.chain(nothing).find(|kind| *kind != Some(wanted)) {
+        let kinds = plans.iter().map(|plan| (plan.succeeded().then(|| plan.kind()), describe(plan)));
+        let nothing = plans.is_empty().then(|| (seen.change.is_none().then_some(PlanKind::None), None));
+        if let Some((kind, detail)) = kinds.chain(nothing).find(|(kind, _)| *kind != Some(wanted)) {
             let was = kind.map_or_else(|| "planning did not finish".to_owned(), |kind| format!("it was `{kind}`"));
             let finding = Finding::new(Invariant::Expect, number, format!("the plan should be `{wanted}`, and {was}"));
-            found.push(Finding { path: Some("plan".into()), expected: json!(wanted), actual: json!(kind), ..finding });
+            found.push(Finding {
+                path: Some("plan".into()),
+                expected: json!(wanted),
+                actual: json!(kind),
+                detail,
+                ..finding
+            });
         }
     }
     for (name, severity, pattern) in
@@ -48,6 +54,17 @@ pub(super) fn check(step: &Step, seen: &StepSeen, number: usize) -> Vec<Finding>
         finding.resource = owner.map(|(_, address)| address.clone());
     }
     found
+}
+
+/// A line for each planned change.
+fn describe(plan: &Call) -> Option<String> {
+    let line = |change: &PlannedChange| {
+        let values = plan.values.iter().filter(|values| values.address == change.address);
+        let forcing: Vec<_> = values.flat_map(|values| super::zero_diff::forcing(&values.change)).collect();
+        let cause = if forcing.is_empty() { String::new() } else { format!(", forced by {}", forcing.join(", ")) };
+        format!("It would {} {}{cause}.", change.kind, change.address)
+    };
+    plan.changes.iter().map(line).reduce(|all, line| format!("{all}\n{line}"))
 }
 
 /// Where the objects that `expect.live` names are not as it says.

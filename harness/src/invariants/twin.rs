@@ -86,7 +86,7 @@ impl Scope<'_> {
     pub fn mismatches(self, seen: &StepSeen) -> Vec<Mismatch> {
         let Some(twin) = seen.twins.last() else { return Vec::new() };
         let mut found = self.compare((&seen.live, &[]), (&twin.objects, &[]));
-        if !found.is_empty() && !(seen.edits.is_empty() && twin.edits.is_empty()) {
+        if !found.is_empty() && seen.edits.len() + twin.edits.len() > 0 {
             let unexplained = self.compare((&seen.live, &seen.edits), (&twin.objects, &twin.edits));
             found = unexplained.into_iter().filter(|one| found.iter().any(|raw| raw.overlaps(one))).collect();
         }

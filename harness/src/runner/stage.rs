@@ -13,7 +13,7 @@ use crate::mask::Mask;
 use crate::object::foreign::Edit;
 use crate::object::{ObjectId, items, mentions};
 use crate::observation::{Call, DestroySeen, Observations};
-use crate::scenario::{Action, Expect, Scenario};
+use crate::scenario::{Action, Expect, PlanKind, Scenario};
 use crate::sync::Patience;
 use crate::tools::Provider;
 use crate::wire::admission::Answering;
@@ -112,8 +112,8 @@ impl<'a> Stage<'a> {
                 break;
             }
         }
-        self.check_webhook_kinds(whole).await?;
         if whole {
+            self.check_watched().await?;
             self.doing = "destroying".to_owned();
             self.seen.destroy = Some(self.destroy().await?);
         }
@@ -167,9 +167,16 @@ impl<'a> Stage<'a> {
         Ok(call)
     }
 
-    /// A webhook on a kind that was never served was never called, and a pass would mean nothing.
-    async fn check_webhook_kinds(&self, whole: bool) -> Result<(), Fault> {
-        for webhook in self.scenario().webhooks().filter(|_| whole) {
+    /// A pass would mean nothing if the provider's writes went elsewhere, or if a webhook's kind was never served.
+    async fn check_watched(&self) -> Result<(), Fault> {
+        let applied = self.seen.steps.iter().filter(|seen| seen.applied()).flat_map(|seen| &seen.plan);
+        let mut created = applied.flat_map(|plan| &plan.changes).filter(|change| change.kind == PlanKind::Create);
+        if let Some(change) = created.find(|change| !change.address.contains("terraform_data."))
+            && self.seen.steps.iter().all(|seen| seen.requests.is_empty())
+        {
+            return Err(Fault::Scenario(format!("{} was created, yet no write reached the cluster", change.address)));
+        }
+        for webhook in self.scenario().webhooks() {
             let met = self.wire.touched().iter().any(|id| id.kind == webhook.kind.kind);
             if !met && self.cluster.api.kind(&webhook.kind).await?.is_none() {
                 return Err(Fault::Webhook(format!("the cluster serves no kind `{}`", webhook.kind)));

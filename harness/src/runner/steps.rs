@@ -3,7 +3,8 @@
 use super::stage::{Moment, Stage};
 use crate::engine::Applied;
 use crate::error::Fault;
-use crate::invariants::expect;
+use crate::invariants::{self, expect};
+use crate::object::ObjectId;
 use crate::observation::{Call, StepSeen};
 use crate::scenario::{Action, Expect, PlanKind, Step};
 use crate::sync::Patience;
@@ -114,8 +115,7 @@ impl Stage<'_> {
     }
 
     async fn observe(&mut self, step: &Step, seen: &mut StepSeen, moment: &mut Moment) -> Result<(), Fault> {
-        let went_well = seen.calls().all(|call| call.succeeded() || expect::foresees(&step.expect, call));
-        let wanted = if went_well { &step.expect.live[..] } else { &[] };
+        let wanted = if invariants::ends_scenario(step, seen) { &[] } else { &step.expect.live[..] };
         let mut urls = Vec::new();
         for live in wanted {
             urls.push(self.cluster.api.locate(&live.object).await?);
@@ -142,9 +142,8 @@ impl Stage<'_> {
             moment.imported.extend(imported);
         }
         seen.owners = state.owners(&seen.live);
-        let managed = |id: &_| {
-            self.seen.touched.contains(&crate::object::ObjectId::stable(&seen.live[id])) || moment.imported.contains(id)
-        };
+        let managed =
+            |id: &_| self.seen.touched.contains(&ObjectId::stable(&seen.live[id])) || moment.imported.contains(id);
         seen.owners.retain(|id, _| managed(id));
         Ok(())
     }

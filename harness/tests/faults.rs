@@ -1,0 +1,207 @@
+//! Trouble never gives a pass or blames the provider, and a run leaves nothing behind, however it ends.
+//!
+//! The misbehaving providers here are stand-ins: shell scripts around the real one.
+
+mod support;
+
+use std::fs;
+use std::process::{Child, Stdio};
+
+use rstest::rstest;
+use rustix::process::Signal;
+use support::{Ran, Sandbox, fixture, signal, wait_for};
+
+const HEALTHY: &str = r#"
+steps:
+  - apply: |
+      resource "kubernetes_config_map_v1" "a" {
+        metadata { name = "a" }
+      }
+"#;
+
+/// Its provider waits for ever, for a claim that nothing will bind.
+const ENDLESS: &str = r#"
+steps:
+  - apply: |
+      resource "kubernetes_persistent_volume_claim_v1" "a" {
+        metadata { name = "a" }
+        spec {
+          access_modes = ["ReadWriteOnce"]
+          resources { requests = { storage = "1Gi" } }
+        }
+      }
+"#;
+
+/// Starts three scenarios on one cluster, and returns once the second, which never ends, is being applied.
+fn start_and_stall(sandbox: &Sandbox, options: &[&str]) -> Child {
+    for (name, text) in [("1-before.yaml", HEALTHY), ("2-endless.yaml", ENDLESS), ("3-after.yaml", HEALTHY)] {
+        sandbox.write(&format!("suite/{name}"), text);
+    }
+    let mut command = sandbox.command(&[&["run", "suite", "--jobs", "1"], options].concat());
+    let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().expect("the binary starts");
+    wait_for("the first result", || sandbox.path("tfconform-out/results.json").exists());
+    wait_for("the second apply", || process(sandbox, " apply ").is_some());
+    child
+}
+
+fn process(sandbox: &Sandbox, words: &str) -> Option<i32> {
+    sandbox.processes().into_iter().find(|(_, line)| line.contains(words)).map(|(id, _)| id)
+}
+
+fn finish(sandbox: &Sandbox, child: Child) -> Ran {
+    let ran = sandbox.read(child.wait_with_output().expect("the run ends"));
+    sandbox.assert_nothing_is_left();
+    ran
+}
+
+fn real_provider(sandbox: &Sandbox) -> String {
+    sandbox.write("skip.yaml", format!("requires: {{ provider: '<1' }}{HEALTHY}"));
+    sandbox.run(&["run", "skip.yaml", "--provider", "kubernetes@3.1.0"]).assert_exit(2);
+    let cache =
+        std::env::var_os("TFCONFORM_CACHE").map(Into::into).or(dirs::cache_dir().map(|all| all.join("tfconform")));
+    let mut files =
+        walkdir::WalkDir::new(cache.unwrap_or_default()).into_iter().flatten().map(walkdir::DirEntry::into_path);
+    let binary = files.find(|path| path.ends_with("terraform-provider-kubernetes-3.1.0/terraform-provider-kubernetes"));
+    binary.expect("the provider is in the cache").display().to_string()
+}
+
+#[rstest]
+fn a_cluster_that_dies_gives_an_error_and_is_replaced(#[values("/kube-apiserver ", "/etcd ")] victim: &str) {
+    let sandbox = Sandbox::new();
+    let child = start_and_stall(&sandbox, &[]);
+    signal(process(&sandbox, victim).unwrap(), Signal::KILL);
+    let ran = finish(&sandbox, child);
+    ran.assert_exit(3);
+    assert_eq!(["1-before", "2-endless", "3-after"].map(|name| ran.verdict(name)), ["pass", "error", "pass"]);
+    assert!(ran.result("2-endless")["reason"].as_str().unwrap().starts_with("the cluster failed"));
+}
+
+#[test]
+fn an_engine_that_dies_is_not_the_provider_s_fault() {
+    let sandbox = Sandbox::new();
+    let child = start_and_stall(&sandbox, &[]);
+    signal(process(&sandbox, " apply ").unwrap(), Signal::KILL);
+    let ran = finish(&sandbox, child);
+    assert_eq!(["2-endless", "3-after"].map(|name| ran.assert_exit(3).verdict(name)), ["error", "pass"]);
+}
+
+#[rstest]
+#[case::interrupt(Signal::INT, Some(130))]
+#[case::terminate(Signal::TERM, Some(130))]
+#[case::kill(Signal::KILL, None)]
+fn a_signal_keeps_finished_results_and_leaves_nothing(#[case] sent: Signal, #[case] code: Option<i32>) {
+    let sandbox = Sandbox::new();
+    let child = start_and_stall(&sandbox, &[]);
+    signal(child.id().try_into().unwrap(), sent);
+    let ran = finish(&sandbox, child);
+    assert_eq!((ran.code, ran.results().len(), ran.verdict("1-before").as_str()), (code, 1, "pass"), "{}", ran.text);
+    assert!(ran.report["incomplete"][0].is_string());
+    assert!(fs::read_to_string(sandbox.path("tfconform-out/junit.xml")).unwrap().contains("<error"));
+}
+
+#[test]
+fn an_object_that_will_not_delete_times_out_and_spares_the_next_scenario() {
+    let sandbox = Sandbox::new();
+    // The harness releases only finalizers that the scenario spells out.
+    let stuck = r#"
+steps:
+  - apply: |
+      resource "kubernetes_manifest" "a" {
+        manifest = {
+          apiVersion = "v1"
+          kind       = "ConfigMap"
+          metadata   = { name = "a", namespace = "default", finalizers = [join("/", ["test.example", "hold"])] }
+        }
+      }
+"#;
+    sandbox.write("suite/1-stuck.yaml", stuck);
+    sandbox.write("suite/2-after.yaml", HEALTHY);
+    let ran = sandbox.run(&["run", "suite", "--jobs", "1", "--timeout", "30s"]);
+    assert_eq!(["1-stuck", "2-after"].map(|name| ran.assert_exit(3).verdict(name)), ["error", "pass"]);
+    assert!(ran.text.contains("no verdict after 30s"), "{}", ran.text);
+    sandbox.assert_nothing_is_left();
+}
+
+/// Each stand-in behaves on its first start, which is the check that it is a provider at all.
+#[rstest]
+#[case::hangs("exec sleep 600", "5s", "error")]
+#[case::exits_at_once("exit 7", "5m", "fail no-crash")]
+#[case::floods("head -c 100000000 /dev/zero >&2; yes flood | head -n 300000 >&2", "5m", "pass")]
+fn a_misbehaving_provider(
+    #[case] behaviour: &str,
+    #[case] timeout: &str,
+    #[case] verdict: &str,
+    #[values(false, true)] fresh: bool,
+) {
+    let sandbox = Sandbox::new();
+    let (real, marker) = (real_provider(&sandbox), sandbox.path("started").display().to_string());
+    let once_only = if verdict == "pass" { format!("mkdir '{marker}/again'") } else { "true".to_owned() };
+    let script = format!("#!/bin/sh\nif ! mkdir '{marker}' && {once_only}; then {behaviour}; fi\nexec '{real}'\n");
+    sandbox.script("terraform-provider-kubernetes", &script);
+    sandbox.write("a.yaml", HEALTHY);
+    let mut arguments = vec!["run", "a.yaml", "--provider", "./terraform-provider-kubernetes", "--timeout", timeout];
+    arguments.extend(fresh.then_some("--fresh-provider"));
+    let ran = sandbox.run(&arguments);
+    assert_eq!(ran.verdict("a"), verdict, "{}", ran.text);
+    sandbox.assert_nothing_is_left();
+}
+
+/// A stand-in for a full disk: the engine runs with its plans and its state going to /dev/full.
+#[test]
+fn a_full_disk_is_an_error() {
+    let sandbox = Sandbox::new();
+    let real = real_provider(&sandbox)
+        .replace("terraform-provider-kubernetes-3.1.0/terraform-provider-kubernetes", "opentofu-1.11.5/tofu");
+    let script = format!("#!/bin/sh\n[ \"$1\" = plan ] && ln -sf /dev/full ../replan.plan\nexec '{real}' \"$@\"\n");
+    sandbox.script("tofu", &script);
+    sandbox.write("a.yaml", HEALTHY);
+    let ran = sandbox.run(&["run", "a.yaml", "--engine", "./tofu"]);
+    assert_eq!(ran.assert_exit(3).verdict("a"), "error");
+    assert!(ran.text.contains("no space left"), "{}", ran.text);
+}
+
+#[rstest]
+fn the_caller_s_settings_and_odd_paths_change_nothing(#[values(false, true)] fresh: bool) {
+    let sandbox = Sandbox::new();
+    let real = real_provider(&sandbox);
+    let cache = std::path::Path::new(&real).ancestors().nth(3).unwrap();
+    let temporary = sandbox.temporary().join("très long ${x} \"q\" ".repeat(6));
+    fs::create_dir(&temporary).unwrap();
+    let broken = sandbox.write("home/.terraformrc", "not { valid");
+    sandbox.write("home/.kube/config", "not: [valid");
+    let notes = sandbox.write("tfconform-out/notes.txt", "mine");
+    sandbox.write("mes scénarios/à b.yaml", HEALTHY);
+    let crash = fixture("verdicts/no-crash.yaml");
+    let helm = fixture("verdicts/destroy.yaml");
+
+    let mut command = sandbox.command(&["run", "mes scénarios", &crash, &helm, "--jobs", "1"]);
+    // The first run of the helm scenario may have to download, which the proxy below would stop.
+    sandbox.run(&["run", "skip.yaml", "--provider", "helm@3.1.2"]).assert_exit(2);
+    command.args(fresh.then_some("--fresh-provider")).env("TFCONFORM_CACHE", cache).env("TMPDIR", &temporary);
+    command
+        .env("HOME", sandbox.path("home"))
+        .envs(["TF_CLI_CONFIG_FILE", "KUBECONFIG", "KUBE_CONFIG_PATH"].map(|name| (name, &broken)));
+    let nonsense = [
+        "TF_CLI_ARGS",
+        "TF_REATTACH_PROVIDERS",
+        "TF_WORKSPACE",
+        "KUBE_HOST",
+        "KUBE_TOKEN",
+        "HELM_DRIVER",
+        "HELM_NAMESPACE",
+    ];
+    command.envs(nonsense.map(|name| (name, "-nonsense"))).env("TF_LOG", "trace");
+    let deaf = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    command.envs(
+        ["HTTPS_PROXY", "http_proxy", "ALL_PROXY"].map(|name| (name, format!("http://{}", deaf.local_addr().unwrap()))),
+    );
+    let ran = sandbox.read(command.output().unwrap());
+
+    assert_eq!(
+        ["à b", "no-crash", "destroy"].map(|name| ran.assert_exit(1).verdict(name)),
+        ["pass", "fail no-crash", "fail destroy"]
+    );
+    assert_eq!(fs::read_to_string(notes).unwrap(), "mine");
+    fs::remove_dir(temporary).unwrap();
+    sandbox.assert_nothing_is_left();
+}

@@ -1,0 +1,98 @@
+//! Each invariant passes and fails on a real engine, provider and API server.
+//!
+//! The tags of each scenario in `verdicts/` are its right verdict: the outcome, then the invariant of each finding.
+
+mod support;
+
+use std::sync::LazyLock;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+use support::{Ran, Sandbox, fixture};
+
+/// The report of one run over all of them, and the text of every file that it wrote.
+static RUN: LazyLock<(Ran, Vec<(String, String)>)> = LazyLock::new(|| {
+    let sandbox = Sandbox::new();
+    let ran = sandbox.run(&["run", &fixture("verdicts")]);
+    sandbox.assert_nothing_is_left();
+    let out = sandbox.path("tfconform-out");
+    let read = |file: walkdir::DirEntry| {
+        Some((file.path().strip_prefix(&out).ok()?.display().to_string(), std::fs::read_to_string(file.path()).ok()?))
+    };
+    (ran, walkdir::WalkDir::new(&out).into_iter().flatten().filter_map(read).collect())
+});
+
+fn assert_right(ran: &Ran) {
+    for result in ran.results() {
+        let wanted: Vec<_> = result["tags"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
+        assert_eq!(ran.verdict(result["scenario"].as_str().unwrap_or_default()), wanted.join(" "), "{result:#}");
+    }
+}
+
+fn finding(scenario: &str) -> &'static Value {
+    &RUN.0.result(scenario)["findings"][0]
+}
+
+#[test]
+fn every_verdict_is_right() {
+    assert_right(RUN.0.assert_exit(3));
+    for invariant in
+        ["applies", "no-crash", "consistent", "zero-diff", "removal", "update", "in-place", "destroy", "expect"]
+    {
+        assert_eq!(finding(invariant)["invariant"], invariant);
+    }
+}
+
+#[test]
+fn terraform_gives_the_same_verdicts() {
+    let mut arguments = vec!["run", "--engine", "terraform@1.15.5"];
+    let files = ["healthy", "no-crash", "consistent", "removal-after-import", "pasted", "error-bad-reference"];
+    let files = files.map(|name| fixture(&format!("verdicts/{name}.yaml")));
+    arguments.extend(files.iter().map(String::as_str));
+    let ran = Sandbox::new().run(&arguments);
+    assert_eq!(ran.results().len(), files.len());
+    assert_right(&ran);
+}
+
+#[test]
+fn a_removal_names_its_place_and_both_values() {
+    let found = finding("removal");
+    assert_eq!(found["path"], "/spec/template/spec/imagePullSecrets");
+    assert_eq!((&found["actual"], &found["expected"]), (&json!([{"name": "registry"}]), &Value::Null));
+    assert_eq!((&found["step"], &found["place"]["line"]), (&json!(2), &json!(5)));
+    assert_eq!(found["resource"], "kubernetes_deployment_v1.web");
+    assert_eq!(found["object"], "Deployment/default/web");
+}
+
+#[test]
+fn a_diff_names_its_attribute_and_both_values() {
+    let found = finding("zero-diff");
+    assert_eq!([&found["path"], &found["actual"], &found["expected"]], ["data.one", "drifted", "1"]);
+}
+
+#[test]
+fn a_crash_carries_its_panic_and_top_frames() {
+    let detail = finding("no-crash")["detail"].as_str().unwrap();
+    assert!(detail.starts_with("panic: ") && detail.contains("expandContainerEnvFrom"), "{detail}");
+}
+
+#[test]
+fn a_failure_has_its_folder() {
+    let has = |name: &str| RUN.1.iter().any(|(path, _)| path == name);
+    for name in ["step-1/main.tf", "step-1/plan.json", "step-1/requests.json", "step-2/twin.json", "engine.log"] {
+        assert!(has(&format!("removal/{name}")), "{name}");
+    }
+    assert!(!RUN.1.iter().any(|(path, _)| path.starts_with("healthy/")));
+}
+
+#[test]
+fn secrets_show_only_in_the_user_s_own_configuration() {
+    let secrets = ["given", "variable", "typed", "manifest", "joined", "second", "drift", "other", "wrong"];
+    let forms = secrets.map(|word| format!("{word}-hush")).map(|plain| [BASE64_STANDARD.encode(&plain), plain]);
+    let console = ("the console".to_owned(), RUN.0.text.clone());
+    for (path, text) in RUN.1.iter().chain([&console]).filter(|(path, _)| !path.ends_with("main.tf")) {
+        let shown = forms.iter().flatten().find(|form| text.contains(form.as_str()));
+        assert_eq!(shown, None, "in {path}");
+    }
+    assert!(RUN.1.iter().any(|(path, text)| path == "secrets/step-2/requests.json" && text.contains("(sensitive)")));
+}
