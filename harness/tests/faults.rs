@@ -2,6 +2,9 @@
 //!
 //! The misbehaving providers here are stand-ins: shell scripts around the real one.
 
+// Its helpers may panic, as its tests do.
+#![allow(clippy::expect_used)]
+
 mod support;
 
 use std::fs;
@@ -9,7 +12,7 @@ use std::process::{Child, Stdio};
 
 use rstest::rstest;
 use rustix::process::Signal;
-use support::{Ran, Sandbox, fixture, signal, wait_for};
+use support::{Ran, Sandbox, cached, fixture, signal, wait_for};
 
 const HEALTHY: &str = r#"
 steps:
@@ -54,15 +57,11 @@ fn finish(sandbox: &Sandbox, child: Child) -> Ran {
     ran
 }
 
+/// Fetches the engine and the provider, and returns the provider's path.
 fn real_provider(sandbox: &Sandbox) -> String {
     sandbox.write("skip.yaml", format!("requires: {{ provider: '<1' }}{HEALTHY}"));
     sandbox.run(&["run", "skip.yaml", "--provider", "kubernetes@3.1.0"]).assert_exit(2);
-    let cache =
-        std::env::var_os("TFCONFORM_CACHE").map(Into::into).or(dirs::cache_dir().map(|all| all.join("tfconform")));
-    let mut files =
-        walkdir::WalkDir::new(cache.unwrap_or_default()).into_iter().flatten().map(walkdir::DirEntry::into_path);
-    let binary = files.find(|path| path.ends_with("terraform-provider-kubernetes-3.1.0/terraform-provider-kubernetes"));
-    binary.expect("the provider is in the cache").display().to_string()
+    cached("terraform-provider-kubernetes-3.1.0/terraform-provider-kubernetes").display().to_string()
 }
 
 #[rstest]
@@ -150,8 +149,8 @@ fn a_misbehaving_provider(
 #[test]
 fn a_full_disk_is_an_error() {
     let sandbox = Sandbox::new();
-    let real = real_provider(&sandbox)
-        .replace("terraform-provider-kubernetes-3.1.0/terraform-provider-kubernetes", "opentofu-1.11.5/tofu");
+    real_provider(&sandbox);
+    let real = cached("opentofu-1.11.5/tofu").display().to_string();
     let script = format!("#!/bin/sh\n[ \"$1\" = plan ] && ln -sf /dev/full ../replan.plan\nexec '{real}' \"$@\"\n");
     sandbox.script("tofu", &script);
     sandbox.write("a.yaml", HEALTHY);

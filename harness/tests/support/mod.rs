@@ -122,6 +122,14 @@ pub fn fixture(name: &str) -> String {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(name).display().to_string()
 }
 
+/// A file or folder in the tool cache, by the end of its path.
+pub fn cached(entry: &str) -> PathBuf {
+    let cache =
+        std::env::var_os("TFCONFORM_CACHE").map(Into::into).or(dirs::cache_dir().map(|all| all.join("tfconform")));
+    let entries = walkdir::WalkDir::new(cache.unwrap()).into_iter().flatten();
+    entries.map(walkdir::DirEntry::into_path).find(|path| path.ends_with(entry)).expect("it is in the cache")
+}
+
 /// Waits for something that must come. The limit only keeps a broken test from hanging.
 #[track_caller]
 pub fn wait_for(what: &str, mut has_come: impl FnMut() -> bool) {
