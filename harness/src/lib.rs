@@ -16,6 +16,7 @@ mod observation;
 mod report;
 mod runner;
 mod scenario;
+mod sweep;
 mod sync;
 mod testing;
 mod tls;

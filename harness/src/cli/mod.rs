@@ -8,6 +8,7 @@ pub(crate) mod options;
 mod report;
 mod run;
 pub(crate) mod session;
+mod sweep;
 
 use std::process::ExitCode;
 
@@ -38,6 +39,8 @@ enum Command {
     Bisect(bisect::Bisect),
     /// Merge the reports of several runs or shards
     Report(report::Report),
+    /// Try every optional field of a provider, to find defects that no scenario describes
+    Sweep(sweep::Sweep),
     /// Check scenario files without running them
     Check(options::Selection),
     /// List scenarios
@@ -55,6 +58,7 @@ impl Command {
             Self::Compare(compare) => compare.execute(console, cancel).await,
             Self::Bisect(bisect) => bisect.execute(console, cancel).await,
             Self::Report(report) => report.execute(console),
+            Self::Sweep(sweep) => sweep.execute(console, cancel).await,
             Self::Check(selection) => inspect::check(&selection, console),
             Self::List(selection) => inspect::list(&selection, console),
             Self::Schema => inspect::schema(console),

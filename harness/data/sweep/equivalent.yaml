@@ -1,0 +1,16 @@
+# Live values that mean the same as no value. Where one is all that tells an object from its fresh twin, the sweep
+# writes a note instead of a finding. `at` matches the end of the keys that lead to the value in the live object.
+equivalent:
+  # Not so in a container, where `false` overrides a pod's `true`.
+  - at: spec.securityContext.runAsNonRoot
+    value: false
+    reason: In a pod's security context, false and absent both mean that the user is not checked.
+  - at: securityContext.privileged|readOnlyRootFilesystem
+    value: false
+    reason: The default is false, and a pod has no such setting to override.
+  - at: spec|containers|initContainers.securityContext
+    value: {}
+    reason: A security context with no setting changes nothing.
+  - at: immutable
+    value: false
+    reason: An object is mutable unless this is true.

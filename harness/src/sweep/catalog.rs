@@ -1,0 +1,144 @@
+//! Decides what a sweep covers: the targets, in order, and the cases of each that fall to this shard.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::case::{Case, Emptied, cases};
+use super::crd::Definition;
+use super::hints::{BUILT_IN, Hints};
+use super::ledger::Ledger;
+use super::openapi;
+use super::schema::Declared;
+use super::target::Target;
+use crate::error::{InputError, Place, suggest};
+use crate::object::{items, text};
+use crate::yaml::Document;
+
+/// What the user asked for, read and checked.
+pub(crate) struct Selection {
+    resources: Vec<String>,
+    custom: Vec<Target>,
+    pub(crate) hints: Hints,
+}
+
+/// A target with the work that there is to do on it.
+pub(crate) struct Entry {
+    pub(crate) target: Target,
+    pub(crate) ledger: Ledger,
+    pub(crate) cases: Vec<Case>,
+}
+
+impl Selection {
+    pub(crate) fn read(resources: &[String], crds: &[PathBuf], hint_files: &[PathBuf]) -> Result<Self, InputError> {
+        let (mut hints, mut own) = (Hints::default(), Hints::default());
+        for (name, text) in BUILT_IN {
+            hints.extend(Document::new(name, text).parse()?);
+        }
+        for file in hint_files {
+            let more = Document::read(file)?.parse::<Option<Hints>>()?.unwrap_or_default();
+            own.extend(more.clone());
+            hints.extend(more);
+        }
+        let mut custom: Vec<Target> = Vec::new();
+        for file in crds {
+            let document = Document::read(file)?;
+            for target in custom_targets(&document, &hints, &own).map_err(|it| it.at(&Place::file(&document.name)))? {
+                if custom.iter().any(|other| other.label == target.label) {
+                    let error = InputError::new(format!("{} is given twice", target.label));
+                    return Err(error.hint("sweep kinds of one name apart").at(&Place::file(&document.name)));
+                }
+                custom.push(target);
+            }
+        }
+        Ok(Self { resources: resources.to_vec(), custom, hints })
+    }
+
+    /// The selection in words, which the shards of one sweep share.
+    pub(crate) fn describe(&self) -> String {
+        let names = self.resources.iter().chain(self.custom.iter().map(|target| &target.label));
+        Vec::from_iter(names.map(String::as_str).collect::<BTreeSet<_>>()).join(" ")
+    }
+
+    /// The resource types to sweep, in order: those asked for, or with nothing asked for, all that are current.
+    pub(crate) fn types(&self, declared: &BTreeMap<String, Declared>) -> Result<Vec<String>, InputError> {
+        let needed = self.resources.iter().chain(self.custom.iter().map(|target| &target.r#type));
+        if let Some(unknown) = needed.into_iter().find(|name| !declared.contains_key(*name)) {
+            let error = InputError::new(format!("the provider has no resource type `{unknown}`"));
+            return Err(error.hint(suggest(unknown, declared.keys().map(String::as_str))));
+        }
+        let is_current = |name: &String| {
+            let main = self.hints.base(name).map(|(_, base)| &base.r#type);
+            !declared[name].deprecated && main.is_none_or(|main| main == name || !declared.contains_key(main))
+        };
+        let everything = self.resources.is_empty() && self.custom.is_empty();
+        let wanted = |name: &&String| if everything { is_current(name) } else { self.resources.contains(name) };
+        let mut types: Vec<String> = declared.keys().filter(wanted).cloned().collect();
+        types.sort_by_key(|name| self.hints.base(name).map_or(usize::MAX, |(position, _)| position));
+        Ok(types)
+    }
+
+    /// Where the API server serves the OpenAPI document for a resource type, if the hints name its kind.
+    pub(crate) fn openapi_path(&self, name: &str) -> Option<String> {
+        Some(openapi::locate(self.hints.base(name)?.1.kind.as_deref()?)?.0)
+    }
+
+    /// Lays what OpenAPI and the hints know over a resource type.
+    pub(crate) fn target(&self, name: &str, declared: &Declared, api: Option<&openapi::Document>) -> Target {
+        let base = self.hints.base(name).map(|(_, base)| base);
+        let mut root = declared.root.clone();
+        if let Some((api, (_, kind))) = api.zip(base.and_then(|base| openapi::locate(base.kind.as_deref()?))) {
+            api.annotate(kind, &mut root, &self.hints);
+        }
+        self.hints.annotate(base.map_or(name, |base| &base.r#type), &mut root);
+        Target::new(name, name, root, base.map(|base| base.base.clone()))
+    }
+
+    /// Adds the custom resources to `targets`, and keeps of each the fields whose digest `in_shard` accepts.
+    pub(crate) fn entries(&self, targets: Vec<Target>, in_shard: impl Fn(u64) -> bool) -> Vec<Entry> {
+        let mut emptied = Emptied::default();
+        let entry = |target: Target| {
+            let all = target.root.optional_paths();
+            let is_ours = |path: &[String]| in_shard(digest(target.family(path)));
+            // Every shard works out every case, so that all agree on where a block is tried empty.
+            let mut cases: Vec<_> = all.iter().flat_map(|path| cases(&target, path, &mut emptied)).collect();
+            cases.retain(|case| is_ours(&case.path));
+            let paths: Vec<_> = all.into_iter().filter(|path| is_ours(path)).collect();
+            let ledger = Ledger::new(&target, &paths, is_ours(&[]));
+            (!paths.is_empty()).then_some(Entry { target, ledger, cases })
+        };
+        targets.into_iter().chain(self.custom.iter().cloned()).filter_map(entry).collect()
+    }
+}
+
+/// A number that is the same on every machine and in every version.
+pub(crate) fn digest(text: &str) -> u64 {
+    Sha256::digest(text).iter().take(8).fold(0, |number, byte| number << 8 | u64::from(*byte))
+}
+
+fn custom_targets(document: &Document, hints: &Hints, own: &Hints) -> Result<Vec<Target>, InputError> {
+    let objects = document.parse_all::<Value>()?;
+    let unlisted = objects.iter().flat_map(|object| std::iter::once(object).chain(items(object, "/items")));
+    let target = |object: &Value| {
+        let name = text(object, "/metadata/name");
+        let unfit =
+            |problem: &dyn std::fmt::Display| InputError::new(format!("cannot sweep the CRD `{name}`: {problem}"));
+        if text(object, "/apiVersion") != "apiextensions.k8s.io/v1" || name.is_empty() {
+            return Err(unfit(&"it needs a name and `apiVersion: apiextensions.k8s.io/v1`"));
+        }
+        let definition: Definition = serde_json::from_value(object.clone()).map_err(|error| unfit(&error))?;
+        let target = definition.target(object, hints, own).ok_or_else(|| unfit(&"no version is served"))?;
+        if target.root.optional_paths().is_empty() {
+            return Err(unfit(&"its schema has no optional field"));
+        }
+        Ok(target)
+    };
+    let definitions = unlisted.filter(|object| text(object, "/kind") == "CustomResourceDefinition");
+    let targets = definitions.map(target).collect::<Result<Vec<_>, _>>()?;
+    if targets.is_empty() {
+        return Err(InputError::new("there is no CustomResourceDefinition in this file"));
+    }
+    Ok(targets)
+}
