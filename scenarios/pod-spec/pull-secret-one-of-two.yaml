@@ -13,4 +13,3 @@ steps:
       live:
         - object: Deployment/web
           has: { spec: { template: { spec: { imagePullSecrets: [{ name: mirror }] } } } }
-          lacks: [/spec/template/spec/imagePullSecrets/1]

@@ -1,4 +1,4 @@
-description: Taking out one of a limit range's two limits leaves only the other.
+description: Taking one of a limit range's two bounds out lifts that one.
 tags: [removal]
 steps:
   - apply: |
@@ -7,12 +7,9 @@ steps:
         spec {
           limit {
             type = "PersistentVolumeClaim"
-            max  = { storage = "100Ti" }
-          }
-          limit {
-            type = "PersistentVolumeClaim"
             min  = { storage = "1Ki" }
+            max  = { storage = "100Ti" }
           }
         }
       }
-  - remove: kubernetes_limit_range_v1.bounds.spec.limit[0]
+  - remove: kubernetes_limit_range_v1.bounds.spec.limit.min
