@@ -8,7 +8,8 @@
 mod support;
 
 use std::fs;
-use std::process::{Child, Stdio};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
 
 use rstest::rstest;
 use rustix::process::Signal;
@@ -202,5 +203,32 @@ fn the_caller_s_settings_and_odd_paths_change_nothing(#[values(false, true)] fre
     );
     assert_eq!(fs::read_to_string(notes).unwrap(), "mine");
     fs::remove_dir(temporary).unwrap();
+    sandbox.assert_nothing_is_left();
+}
+
+/// Where the tests run as root, this one runs as `nobody`, with copies of what it needs.
+#[test]
+fn a_user_who_is_not_root_can_run() {
+    const NOBODY: u32 = 65534;
+    let sandbox = Sandbox::new();
+    sandbox.write("a.yaml", HEALTHY);
+    let real = real_provider(&sandbox);
+    let platform = std::path::Path::new(&real).ancestors().nth(2).unwrap();
+    let cache = sandbox.path("cache").join(platform.file_name().unwrap());
+    fs::create_dir_all(&cache).unwrap();
+    let entries = ["terraform-provider-kubernetes-3.1.0", "opentofu-1.11.5", "kubernetes-server-1.34.3", "etcd-3.4.16"];
+    let copied = Command::new("cp").arg("-R").args(entries.map(|entry| platform.join(entry))).arg(&cache).status();
+    assert!(copied.unwrap().success());
+    fs::copy(env!("CARGO_BIN_EXE_tfconform"), sandbox.path("tfconform")).unwrap();
+
+    let mut command = Command::new(sandbox.path("tfconform"));
+    command.args(["run", "a.yaml", "--offline"]).current_dir(sandbox.path("")).env_clear();
+    command.env("PATH", "/usr/bin:/bin").env("TMPDIR", sandbox.temporary()).env("TFCONFORM_CACHE", "cache");
+    if rustix::process::geteuid().is_root() {
+        let root = sandbox.temporary().with_file_name("");
+        assert!(Command::new("chown").args(["-R", &NOBODY.to_string()]).arg(root).status().unwrap().success());
+        command.uid(NOBODY).gid(NOBODY);
+    }
+    assert_eq!(sandbox.read(command.output().unwrap()).assert_exit(0).verdict("a"), "pass");
     sandbox.assert_nothing_is_left();
 }

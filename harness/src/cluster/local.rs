@@ -1,4 +1,4 @@
-//! etcd, the API server and the controller manager as plain processes on loopback.
+//! etcd, the API server and the controller manager as plain processes.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -21,7 +21,9 @@ const ETCD: &str = "etcd";
 const API_SERVER: &str = "kube-apiserver";
 const CONTROLLERS: &str = "kube-controller-manager";
 const START_SECONDS: u64 = 120;
-/// Neither server can be given port 0, so another program may take a chosen port first.
+/// etcd's socket, in the cluster's private folder. TLS on a port would double the cost of a start. etcd wants the `:0`.
+const STORE: &str = "etcd:0";
+/// The API server cannot be given port 0, so another program may take a chosen port first.
 const PORT_ATTEMPTS: usize = 3;
 
 #[derive(Debug)]
@@ -73,18 +75,13 @@ impl Programs {
     }
 
     async fn boot(&self, host: &Host, plane: &mut ControlPlane, kubeconfig: &Path) -> Result<Api, Fault> {
-        let (store_port, api_port) = (free_port()?, free_port()?);
-        let (authority, store_authority, token) = (Authority::new()?, Authority::new()?, tls::new_token());
-        let (serving, store, signing) =
-            (authority.issue("127.0.0.1")?, store_authority.issue("127.0.0.1")?, tls::new_key()?);
+        let (api_port, authority, token) = (free_port()?, Authority::new()?, tls::new_token());
+        let (serving, signing) = (authority.issue("127.0.0.1")?, tls::new_key()?);
         for (name, contents) in [
             ("ca.crt", authority.pem()),
             ("ca.key", authority.key_pem()),
             ("api.crt", serving.certificate.pem()),
             ("api.key", serving.key.serialize_pem()),
-            ("etcd-ca.crt", store_authority.pem()),
-            ("etcd.crt", store.certificate.pem()),
-            ("etcd.key", store.key.serialize_pem()),
             ("accounts.pub", signing.public_key_pem()),
             ("accounts.key", signing.serialize_pem()),
             ("tokens.csv", format!("{token},tfconform,tfconform,system:masters\n")),
@@ -93,23 +90,19 @@ impl Programs {
         }
         host::write(kubeconfig, authority.kubeconfig(api_port, &token))?;
 
-        let store_url = format!("https://127.0.0.1:{store_port}");
         let flags = format!(
-            "--data-dir=data --unsafe-no-fsync --logger=zap --log-level=warn --heartbeat-interval=10 --election-timeout=50
-            --listen-client-urls={store_url} --advertise-client-urls={store_url} --client-cert-auth --enable-grpc-gateway=false
-            --cert-file=etcd.crt --key-file=etcd.key --trusted-ca-file=etcd-ca.crt
-            --listen-peer-urls=https://127.0.0.1:0 --initial-advertise-peer-urls=https://127.0.0.1:0
-            --initial-cluster=default=https://127.0.0.1:0 --peer-client-cert-auth
-            --peer-cert-file=etcd.crt --peer-key-file=etcd.key --peer-trusted-ca-file=etcd-ca.crt"
+            "--data-dir=data --unsafe-no-fsync --logger=zap --log-level=warn --heartbeat-interval=30 --election-timeout=150
+            --listen-client-urls=unix://{STORE} --advertise-client-urls=unix://{STORE} --enable-grpc-gateway=false
+            --listen-peer-urls=unix://peer:0 --initial-advertise-peer-urls=unix://peer:0 --initial-cluster=default=unix://peer:0"
         );
+        let store = plane.folder.join(STORE);
+        let _ = fs::remove_file(&store);
         plane.spawn(host, &self.etcd, ETCD, &flags)?;
-        plane
-            .wait(ETCD, async || tokio::net::TcpStream::connect((Ipv4Addr::LOCALHOST, store_port)).await.is_ok())
-            .await?;
+        plane.wait(ETCD, async || store.exists()).await?;
 
         let flags = format!(
             "--bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={api_port} --endpoint-reconciler-type=none
-            --etcd-servers={store_url} --etcd-cafile=etcd-ca.crt --etcd-certfile=etcd.crt --etcd-keyfile=etcd.key
+            --etcd-servers=unix://{STORE}
             --tls-cert-file=api.crt --tls-private-key-file=api.key --client-ca-file=ca.crt --token-auth-file=tokens.csv
             --authorization-mode=RBAC --service-account-issuer=https://kubernetes.default.svc
             --service-account-key-file=accounts.pub --service-account-signing-key-file=accounts.key
