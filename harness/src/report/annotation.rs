@@ -17,13 +17,13 @@ impl Annotator {
         Some(Self { workspace: std::env::var_os("GITHUB_WORKSPACE").unwrap_or_default().into() })
     }
 
-    /// One command for each new finding, or one for a result that is red without any.
+    /// One command for each group of new findings, or one for a result that is red without any.
     pub fn result(&self, result: &ScenarioResult) -> String {
         let title = format!("{} {} ({})", text::label(result.outcome), result.scenario, text::setting(result));
         let file = Place::file(&result.file);
         match result.outcome {
-            Outcome::Fail => (result.findings.iter().filter(|finding| finding.known.is_none()))
-                .map(|finding| self.error(finding.place.as_ref().unwrap_or(&file), &title, &text::finding(finding)))
+            Outcome::Fail => (text::groups(result).filter(|group| group[0].known.is_none()))
+                .map(|group| self.error(group[0].place.as_ref().unwrap_or(&file), &title, &text::group(group)))
                 .collect(),
             Outcome::UnexpectedPass | Outcome::Error => self.error(&file, &title, &text::body(result)),
             Outcome::Pass | Outcome::KnownFailure | Outcome::Skip => String::new(),

@@ -67,6 +67,19 @@ fn the_job_summary_has_failures_and_then_versions_in_order() {
 }
 
 #[test]
+fn findings_share_a_heading_but_a_new_one_never_hides_under_a_known_one() {
+    let mut result = result("s", "kubernetes@dev", &["/known", "/a", "/b"]);
+    result.findings[0].known = Some("old".into());
+    let body = text::body(&result);
+    assert_eq!(
+        ["╭", "(and 1 more)", "Known: old", "fresh create"].map(|words| body.matches(words).count()),
+        [2, 1, 1, 3]
+    );
+    let commands = Annotator { workspace: PathBuf::new() }.result(&result);
+    assert!(commands.lines().count() == 1 && commands.contains("%0A/b") && !commands.contains("/known"), "{commands}");
+}
+
+#[test]
 fn an_input_error_shows_its_line_and_hint() {
     let place = Place::within("a.yaml", "steps:\n  - aply: x\n", 2, 5);
     let error = InputError::new("unknown key `aply`").hint("did you mean `apply`?").at(&place);

@@ -166,14 +166,27 @@ fn subject(finding: &Finding) -> Option<String> {
     (!unnamed.is_empty()).then(|| unnamed.join(", "))
 }
 
-pub(super) fn finding(finding: &Finding) -> String {
-    let mut lines = vec![title(finding)];
+/// A result's findings, with those together that differ only in their paths and values.
+pub(super) fn groups(result: &ScenarioResult) -> impl Iterator<Item = &[Finding]> {
+    fn shared(finding: &Finding) -> Option<impl PartialEq> {
+        let Finding { invariant, step, resource, object, detail, known, field, .. } = finding;
+        finding.path.as_ref().and(sides(finding)).map(|_| (invariant, step, resource, object, detail, known, field))
+    }
+    result.findings.chunk_by(|one, next| shared(one).is_some() && shared(one) == shared(next))
+}
+
+pub(super) fn group(findings: &[Finding]) -> String {
+    let Some((finding, rest)) = findings.split_first() else { return String::new() };
+    let more = if rest.is_empty() { String::new() } else { format!(" (and {} more)", rest.len()) };
+    let mut lines = vec![title(finding) + &more];
     lines.push(finding.place.as_ref().map_or_else(|| format!("in step {}", finding.step), snippet));
     lines.extend(subject(finding).map(|subject| format!("About {subject}")));
-    lines.extend(finding.path.clone());
-    if let Some(sides) = sides(finding) {
-        let width = sides[0].0.len().max(sides[1].0.len());
-        lines.extend(sides.map(|(name, side)| format!("  {name:width$}  {}", value(side))));
+    for finding in findings {
+        lines.extend(finding.path.clone());
+        if let Some(sides) = sides(finding) {
+            let width = sides[0].0.len().max(sides[1].0.len());
+            lines.extend(sides.map(|(name, side)| format!("  {name:width$}  {}", value(side))));
+        }
     }
     lines.extend(finding.detail.clone());
     lines.extend(finding.field.as_ref().map(|field| format!("Field: {field}")));
@@ -188,7 +201,7 @@ pub(super) fn finding(finding: &Finding) -> String {
 
 /// All that there is to say about a result, below its heading.
 pub(super) fn body(result: &ScenarioResult) -> String {
-    let mut body: String = result.findings.iter().map(finding).collect();
+    let mut body: String = groups(result).map(group).collect();
     if let Some(reason) = &result.reason {
         let lead = if result.outcome == Outcome::Fail { "Cut short: " } else { "" };
         body += &inert(&format!("{lead}{}\n", reason.trim_end()));
