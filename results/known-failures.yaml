@@ -154,8 +154,8 @@ scenarios:
           path: /spec/template/spec/containers/0/resources/limits
   manifest-free-form-key:
     - provider: kubernetes
-      versions: "2.23.0"
-      reason: Any change below a property with x-kubernetes-preserve-unknown-fields forces a replacement.
+      versions: ">=2.23, <2.33"
+      reason: Any change below a property with x-kubernetes-preserve-unknown-fields forces a replacement. Fixed in 2.33.0.
       findings:
         - invariant: in-place
           path: manifest.spec.options
