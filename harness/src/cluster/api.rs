@@ -1,5 +1,6 @@
 //! Requests to an API server, with objects as plain JSON.
 
+use std::net::IpAddr;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -57,7 +58,10 @@ impl Reply {
 }
 
 fn broken(error: impl std::error::Error) -> Fault {
-    Fault::Cluster(causes(&error))
+    let mut said = causes(&error);
+    // kube goes on to quote all that a credential plug-in printed.
+    said.truncate(said.find(": Output {").unwrap_or(said.len()));
+    Fault::Cluster(said)
 }
 
 /// A request with a JSON body, or with none if `body` is null.
@@ -89,7 +93,18 @@ impl Api {
     /// Connects as kubectl would.
     pub async fn foreign(kubeconfig: Kubeconfig, context: &str) -> Result<Self, Fault> {
         let options = KubeConfigOptions { context: Some(context.to_owned()), ..Default::default() };
-        Self::new(kube::Config::from_custom_kubeconfig(kubeconfig, &options).await.map_err(broken)?)
+        let named: Vec<_> =
+            kubeconfig.clusters.iter().filter_map(|it| it.cluster.as_ref()?.proxy_url.clone()).collect();
+        let mut config = kube::Config::from_custom_kubeconfig(kubeconfig, &options).await.map_err(broken)?;
+        if let Some(proxy) = config.proxy_url.take_if(|proxy| !named.iter().any(|url| *proxy == url.as_str())) {
+            // It is from HTTPS_PROXY, which Go never uses for this machine, and in which it needs no scheme.
+            let host = config.cluster_url.host().unwrap_or_default().trim_matches(['[', ']']);
+            if host != "localhost" && !host.parse().is_ok_and(|address: IpAddr| address.is_loopback()) {
+                let scheme = if proxy.scheme().is_none() { "http://" } else { "" };
+                config.proxy_url = Some(format!("{scheme}{proxy}").parse().map_err(broken)?);
+            }
+        }
+        Self::new(config)
     }
 
     fn new(mut config: kube::Config) -> Result<Self, Fault> {

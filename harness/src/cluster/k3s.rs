@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use testcontainers::bollard::models::PortBinding;
-use testcontainers::core::{CgroupnsMode, ContainerPort};
+use testcontainers::core::ContainerPort;
 use testcontainers::runners::AsyncRunner;
 use testcontainers::{ContainerAsync, GenericImage, ImageExt, ReuseDirective, TestcontainersError};
 
@@ -13,8 +13,8 @@ use super::containers::{Image, Launcher, LogSource, Site};
 use super::spec::Wanted;
 use super::{ClusterOptions, Failure};
 use crate::error::{Fault, InputError, causes};
-use crate::host::docker::refusal;
-use crate::host::{self};
+use crate::host;
+use crate::host::docker::{name_and_tag, refusal};
 use crate::sync::Patience;
 
 const IMAGES: &[(&str, &str)] = &[
@@ -25,6 +25,7 @@ const IMAGES: &[(&str, &str)] = &[
     ("1.35.0", "rancher/k3s:v1.35.0-k3s1"),
 ];
 const PORT: u16 = 6443;
+/// From k3s's network plug-in, which is the last part to start.
 const READY_LINE: &str = "Node controller sync successful";
 const KUBECONFIG: &str = "/etc/rancher/k3s/k3s.yaml";
 const START_SECONDS: u64 = 180;
@@ -57,9 +58,7 @@ impl K3s {
     }
 
     async fn run(&self, site: &Site<'_>) -> Result<ContainerAsync<GenericImage>, TestcontainersError> {
-        let reference = &self.image.reference;
-        let (name, tag) =
-            reference.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((reference, "latest"));
+        let (name, tag) = name_and_tag(&self.image.reference);
         let on_loopback = PortBinding { host_ip: Some("127.0.0.1".to_owned()), host_port: None };
         let mut request = GenericImage::new(name, tag)
             .with_exposed_port(ContainerPort::Tcp(PORT))
@@ -71,11 +70,13 @@ impl K3s {
             // The journal removes it, or `--keep` keeps it, so testcontainers must not when the handle drops.
             .with_reuse(ReuseDirective::Always)
             .with_host_config_modifier(move |config| {
+                config.tmpfs = Some(["/run", "/var/run"].map(|path| (path.to_owned(), String::new())).into());
                 config.publish_all_ports = Some(false);
                 config.port_bindings = Some([(format!("{PORT}/tcp"), Some(vec![on_loopback.clone()]))].into());
             });
         if !site.image_labels.contains_key(UNPRIVILEGED) {
-            request = request.with_privileged(true).with_userns_mode("host").with_cgroupns_mode(CgroupnsMode::Host);
+            // It does not get the host's cgroups, in which one kubelet would end another's pods.
+            request = request.with_privileged(true).with_userns_mode("host");
         }
         request.start().await
     }

@@ -9,7 +9,7 @@ use tokio::process::Command;
 use super::containers::{Image, Launcher, LogSource, Site};
 use super::spec::Wanted;
 use super::{ClusterOptions, Failure, Logs};
-use crate::error::Error;
+use crate::error::{Error, Fault};
 use crate::host::docker::{Docker, refusal};
 use crate::host::{self, Host};
 use crate::tools::{Cache, Package, on_path};
@@ -62,6 +62,17 @@ fn command(host: &Host, program: &Path, name: &str) -> Command {
     command
 }
 
+/// The `docker` program heeds contexts, and the harness does not. Nodes on another engine would never be removed.
+async fn check_engine(site: &Site<'_>) -> Result<(), Fault> {
+    let docker = on_path(Path::new("docker")).ok_or_else(|| refusal("kind needs the `docker` program on PATH"))?;
+    let mut inspect = command(site.host, &docker, site.name);
+    let output = site.host.run(inspect.args(["network", "inspect", site.name]), |_| true).await?;
+    if output.status.success() {
+        return Ok(());
+    }
+    Err(refusal(format!("the `docker` program does not use the harness's engine; set DOCKER_HOST: {}", output.text)))
+}
+
 async fn export_logs(host: Arc<Host>, program: PathBuf, name: String) -> Logs {
     let Ok(folder) = host.folder("logs-") else { return Vec::new() };
     let mut export = command(&host, &program, &name);
@@ -81,21 +92,12 @@ impl Launcher for Kind {
     }
 
     async fn launch(&self, site: &Site<'_>) -> Result<LogSource, Failure> {
+        check_engine(site).await?;
         let config = site.kubeconfig.with_file_name("kind.yaml");
         host::write(&config, &self.config)?;
         let mut create = command(site.host, &self.program, site.name);
         // `--retain` keeps the nodes of a failed start until their logs are out.
-        create.args([
-            "create",
-            "cluster",
-            "--retain",
-            "--wait",
-            "3m",
-            "--name",
-            site.name,
-            "--image",
-            &self.image.reference,
-        ]);
+        create.args(["create", "cluster", "--retain", "--name", site.name, "--image", &self.image.reference]);
         create.arg("--config").arg(&config).arg("--kubeconfig").arg(site.kubeconfig);
         let output = site.host.run(&mut create, |_| false).await?;
 
@@ -106,7 +108,12 @@ impl Launcher for Kind {
         }
         // Its first error line repeats a whole command, and the cause follows it.
         let cause = ["Command Output: ", "ERROR: "].iter().find_map(|mark| output.text.split_once(mark));
-        let cause: Vec<_> = cause.map_or(output.text.as_str(), |(_, rest)| rest).lines().take(8).collect();
+        let cause: Vec<_> = cause
+            .map_or(output.text.as_str(), |(_, rest)| rest)
+            .lines()
+            .filter(|line| !line.is_empty())
+            .take(8)
+            .collect();
         let mut logs = logs().await;
         logs.push(("kind-create.log".into(), output.text.clone().into_bytes()));
         Err(Failure { fault: refusal(format!("kind failed: {}", cause.join("\n"))), logs })

@@ -47,7 +47,11 @@ impl Programs {
         let version = match wanted {
             Wanted::Default => DEFAULT_VERSION,
             Wanted::Exact(version) => version.clone(),
-            Wanted::Minor(..) => wanted.pick(&DEFAULT_VERSION, &cache.versions(&server).await?)?,
+            // The index is large, so it is fetched only for a release that the cache has not heard of.
+            Wanted::Minor(..) => match wanted.pick(&DEFAULT_VERSION, &cache.known_versions(&server)) {
+                Ok(version) => version,
+                Err(_) => wanted.pick(&DEFAULT_VERSION, &cache.versions(&server).await?)?,
+            },
         };
         let etcd_version = cache.usual_version(&etcd).await?;
         let (kubernetes, etcd) =

@@ -24,12 +24,13 @@ pub(crate) use spec::{ClusterSpec, DEFAULT_CLUSTER};
 
 use crate::error::{Error, Fault, InputError};
 use crate::host::Host;
-use crate::object::text;
+use crate::object::{items, text};
 use crate::sync::Patience;
 use crate::tools::Cache;
 use crate::version::Version;
 
 const DEFAULT_VERSION: semver::Version = semver::Version::new(1, 34, 3);
+const READY_SECONDS: u64 = 180;
 const HEALTH_LIMIT: Duration = Duration::from_secs(20);
 
 /// The options that only some back ends take.
@@ -204,22 +205,31 @@ impl Cluster {
     }
 
     async fn ready(&mut self) -> Result<(), Fault> {
-        // No pod can be created before the controllers have made this account.
-        let mut patience = Patience::seconds(120);
+        let mut patience = Patience::seconds(READY_SECONDS);
         while self.foreign().is_none() {
             self.check_processes()?;
-            match self.api.get("/api/v1/namespaces/default/serviceaccounts/default").await {
-                Ok(Some(_)) => break,
+            match self.lack().await {
+                Ok(None) => break,
                 _ if patience.wait().await => {}
-                Ok(None) => return Err(Fault::Cluster("its controllers do not run".to_owned())),
+                Ok(Some(lack)) => return Err(Fault::Cluster(format!("after {READY_SECONDS} s {lack}"))),
                 Err(fault) => return Err(fault),
             }
         }
         // Anyone may read the version, so this shows that the credentials work.
         self.api.get("/api/v1").await?;
         let info = self.api.get("/version").await?.unwrap_or_default();
-        self.version = text(&info, "/gitVersion").parse().map_err(|error| Fault::Cluster(format!("{error}")))?;
+        // What a vendor appends, as in `v1.30.2-eks-1`, does not make it a pre-release.
+        let release = text(&info, "/gitVersion").split(['-', '+']).next().unwrap_or_default();
+        self.version = release.parse().map_err(|error| Fault::Cluster(format!("{error}")))?;
         Ok(())
+    }
+
+    /// What a new cluster still lacks for pods to run. A provider that waited for them in vain would get the blame.
+    async fn lack(&self) -> Result<Option<String>, Fault> {
+        if self.api.get("/api/v1/namespaces/default/serviceaccounts/default").await?.is_none() {
+            return Ok(Some("its controllers do not run".to_owned()));
+        }
+        Ok(unready(&self.api.get("/api/v1/nodes").await?.unwrap_or_default()))
     }
 
     fn check_processes(&self) -> Result<(), Fault> {
@@ -275,5 +285,31 @@ impl Cluster {
         }
         let _ = self.folder.keep();
         Some(self.kubeconfig)
+    }
+}
+
+/// Why a list of nodes is not ready.
+fn unready(nodes: &Value) -> Option<String> {
+    let is_ready = |condition: &Value| condition["type"] == "Ready" && condition["status"] == "True";
+    let nodes = items(nodes, "/items");
+    match nodes.iter().find(|node| !items(node, "/status/conditions").iter().any(is_ready)) {
+        Some(node) => Some(format!("its node {} is not ready", text(node, "/metadata/name"))),
+        None => nodes.is_empty().then(|| "it has no node".to_owned()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    #[rstest::rstest]
+    #[case(&[], Some("it has no node"))]
+    #[case(&["True", "False"], Some("its node False is not ready"))]
+    #[case(&["True", "True"], None)]
+    fn every_node_has_to_be_ready(#[case] states: &[&str], #[case] lack: Option<&str>) {
+        let conditions =
+            |state| json!([{"type": "DiskPressure", "status": "True"}, {"type": "Ready", "status": state}]);
+        let node = |state| json!({"metadata": {"name": state}, "status": {"conditions": conditions(state)}});
+        assert_eq!(super::unready(&json!({"items": states.iter().map(node).collect::<Vec<_>>()})).as_deref(), lack);
     }
 }

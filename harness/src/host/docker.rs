@@ -13,6 +13,7 @@ use testcontainers::bollard::{self};
 use crate::error::{Fault, causes};
 
 const ALTERNATIVE: &str = "`--cluster local` needs no Docker and no image";
+const MTU: &str = "com.docker.network.driver.mtu";
 const PING_LIMIT: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
@@ -21,6 +22,11 @@ pub(crate) struct Docker(bollard::Docker);
 /// Why a cluster in containers did not start, and what to use instead.
 pub(crate) fn refusal(cause: impl std::fmt::Display) -> Fault {
     Fault::ClusterStart(format!("{cause}\n{ALTERNATIVE}"))
+}
+
+/// Splits an image's reference at its last colon. A digest counts as a tag, and a registry's port does not.
+pub(crate) fn name_and_tag(reference: &str) -> (&str, &str) {
+    reference.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((reference, "latest"))
 }
 
 impl Docker {
@@ -34,30 +40,28 @@ impl Docker {
     }
 
     /// Pulls an image unless it is there, and returns its labels.
-    pub async fn image(&self, name: &str) -> Result<HashMap<String, String>, Fault> {
-        let failed =
-            |error: Error| refusal(format!("cannot pull the image {name}: {}; --image names another", causes(&error)));
-        if self.0.inspect_image(name).await.is_err() {
-            let options = CreateImageOptions { from_image: Some(name.to_owned()), ..Default::default() };
+    pub async fn image(&self, reference: &str) -> Result<HashMap<String, String>, Fault> {
+        let failed = |error: Error| {
+            refusal(format!("cannot pull the image {reference}: {}; --image names another", causes(&error)))
+        };
+        if self.0.inspect_image(reference).await.is_err() {
+            // With no tag, the engine would pull them all.
+            let (name, tag) = name_and_tag(reference);
+            let options = CreateImageOptions { from_image: Some(format!("{name}:{tag}")), ..Default::default() };
             self.0.create_image(Some(options), None, None).try_for_each(async |_| Ok(())).await.map_err(failed)?;
         }
-        Ok(self
-            .0
-            .inspect_image(name)
-            .await
-            .map_err(failed)?
-            .config
-            .and_then(|config| config.labels)
-            .unwrap_or_default())
+        let config = self.0.inspect_image(reference).await.map_err(failed)?.config;
+        Ok(config.and_then(|config| config.labels).unwrap_or_default())
     }
 
     /// Creates a bridge network, and returns the engine's own address on it.
     pub async fn create_network(&self, name: &str) -> Result<Option<IpAddr>, Fault> {
         let failed = |error: Error| refusal(format!("Docker cannot create a network: {}", causes(&error)));
-        self.0
-            .create_network(NetworkCreateRequest { name: name.to_owned(), ..Default::default() })
-            .await
-            .map_err(failed)?;
+        // A new network does not inherit a smaller packet size, and without it the nodes' image pulls would hang.
+        let mut options = self.0.inspect_network("bridge", None).await.ok().and_then(|bridge| bridge.options);
+        options.iter_mut().for_each(|options| options.retain(|option, _| option == MTU));
+        let request = NetworkCreateRequest { name: name.to_owned(), options, ..Default::default() };
+        self.0.create_network(request).await.map_err(failed)?;
         let ranges = self.0.inspect_network(name, None).await.map_err(failed)?.ipam.and_then(|ipam| ipam.config);
         Ok(ranges.into_iter().flatten().filter_map(|range| range.gateway?.parse().ok()).find(IpAddr::is_ipv4))
     }
@@ -83,5 +87,17 @@ fn unless_gone(result: Result<(), Error>) -> Result<(), Error> {
     match result {
         Err(Error::DockerResponseServerError { status_code: 404, .. }) => Ok(()),
         other => other,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[rstest::rstest]
+    #[case("rancher/k3s", ("rancher/k3s", "latest"))]
+    #[case("mirror:5000/k3s", ("mirror:5000/k3s", "latest"))]
+    #[case("mirror:5000/k3s:v1", ("mirror:5000/k3s", "v1"))]
+    #[case("k3s:v1@sha256:ab", ("k3s:v1@sha256", "ab"))]
+    fn references(#[case] reference: &str, #[case] parts: (&str, &str)) {
+        assert_eq!(super::name_and_tag(reference), parts);
     }
 }

@@ -11,12 +11,14 @@ for entry in group.*; do
     rm -f "$entry"
 done
 for entry in containers.*; do
-    [ -e "$entry" ] && ids=$(docker ps --all --quiet --filter "label=${entry#containers.}") || continue
+    # Docker may be about to finish a container that the run asked for.
+    [ -e "$entry" ] && sleep 1 && ids=$(docker ps --all --quiet --filter "label=${entry#containers.}") || continue
     # shellcheck disable=SC2086 # one word for each container
     { [ -z "$ids" ] || docker rm --force --volumes $ids; } && rm "$entry"
 done
 for entry in network.*; do
-    [ -e "$entry" ] && docker network rm "${entry#network.}" && rm "$entry"
+    [ -e "$entry" ] && ids=$(docker network ls --quiet --filter "name=^${entry#network.}\$") || continue
+    { [ -z "$ids" ] || docker network rm "$ids"; } && rm "$entry"
 done
 
 cd / || exit

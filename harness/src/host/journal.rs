@@ -27,6 +27,8 @@ pub(crate) struct ForeignObject {
     pub context: String,
     pub url: String,
     pub uid: String,
+    /// Text that names the finalizers whose controller the run played.
+    pub finalizers: String,
 }
 
 /// An entry in the journal. It stays there until it is closed, so that dropping it loses nothing.
@@ -89,7 +91,9 @@ impl DeadRun {
         entries
     }
 
-    /// Ends a process group if it is still this run's, since its number may have gone to another since.
+    /// Kills a process group if it is still this run's, since its number may have gone to another since.
+    ///
+    /// Returns false once its leader is no more.
     pub fn end_group(&self, group: i32) -> bool {
         let mark = format!("{RUN_VARIABLE}={}", self.id);
         let environment = fs::read(format!("/proc/{group}/environ")).unwrap_or_default();
@@ -99,6 +103,8 @@ impl DeadRun {
 
     pub fn remove(&self) -> Result<(), Fault> {
         let _ = fs::remove_dir_all(short_root(&self.id));
-        fs::remove_dir_all(&self.root).map_err(Fault::file("remove", &self.root))
+        // The run's janitor may be at the same work.
+        let removed = fs::remove_dir_all(&self.root);
+        if self.root.exists() { removed.map_err(Fault::file("remove", &self.root)) } else { Ok(()) }
     }
 }

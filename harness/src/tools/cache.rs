@@ -1,5 +1,6 @@
 //! The tool cache. An entry is a folder that appears whole or not at all, so that reading needs no lock.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -57,26 +58,27 @@ impl Cache {
 
     /// The published versions of a package, oldest first.
     pub async fn versions(&self, package: &Package<'_>) -> Result<Vec<Version>, Error> {
-        let saved = self.offline.then(|| [self.saved_index(), self.channel.pinned()].concat());
-        let builds = match &saved {
-            Some(saved) => saved,
-            None => self.index().await?,
+        let versions = match self.offline {
+            true => self.known_versions(package),
+            false => versions_in(self.index(package).await?, package),
         };
-        let mut versions: Vec<_> = builds.iter().filter_map(|build| build.version_of(package.name)).collect();
-        versions.sort();
-        versions.dedup();
         if versions.is_empty() {
-            let Channel { name, platform } = &self.channel;
-            let source = if self.offline { "the cache" } else { name };
-            let error = InputError::new(format!("{source} has no build of {} for {platform}", package.name));
-            return Err(error.hint(package.alternative).into());
+            let source = if self.offline { "the cache" } else { self.channel.label() };
+            let error = format!("{source} has no build of {} for {}", package.name, self.channel.platform);
+            return Err(InputError::new(error).hint(package.alternative).into());
         }
         Ok(versions)
     }
 
+    /// Those versions of a package that are known without a download, oldest first.
+    pub fn known_versions(&self, package: &Package<'_>) -> Vec<Version> {
+        versions_in(&[self.saved_index(), self.channel.pinned()].concat(), package)
+    }
+
     /// The pinned version of a package, or on a platform without pins the newest.
     pub async fn usual_version(&self, package: &Package<'_>) -> Result<Version, Error> {
-        match self.channel.pinned().iter().find_map(|build| build.version_of(package.name)) {
+        let pinned = versions_in(&self.channel.pinned(), package).pop();
+        match pinned.or_else(|| self.known_versions(package).pop()) {
             Some(version) => Ok(version),
             None => Ok(self.versions(package).await?.pop().unwrap_or(Version::new(0, 0, 0))),
         }
@@ -130,13 +132,13 @@ impl Cache {
         if let Some(build) = best(&self.channel.pinned()).or_else(|| best(&self.saved_index())) {
             return Ok(build);
         }
-        if let Some(build) = best(self.index().await?) {
+        if let Some(build) = best(self.index(package).await?) {
             return Ok(build);
         }
         let versions = self.versions(package).await?;
         let at = versions.partition_point(|other| other < version);
         let near: Vec<_> = versions.iter().skip(at.saturating_sub(3)).take(6).map(Version::to_string).collect();
-        let error = InputError::new(format!("{} has no {} {version}", self.channel.name, package.name));
+        let error = InputError::new(format!("{} has no {} {version}", self.channel.label(), package.name));
         Err(error.hint(format!("the nearest are {}; or {}", near.join(", "), package.alternative)).into())
     }
 
@@ -144,6 +146,7 @@ impl Cache {
         let failed = |cause: String| Fault::Download { what: build.file.clone(), cause };
         let (archive, unpacked) = (staging.folder.path().join(&build.file), staging.folder.path().join("unpacked"));
         let sha256 = self.channel.download(&build.file, &archive, &self.events).await?;
+        let sha256 = sha256.ok_or_else(|| failed(format!("{} has no such file", self.channel.label())))?;
         if sha256 != build.sha256 {
             return Err(failed(format!("its checksum is {sha256} and should be {}", build.sha256)));
         }
@@ -154,18 +157,25 @@ impl Cache {
     }
 
     fn saved_index(&self) -> Vec<Build> {
-        fs::read(self.entry("index.json"))
+        fs::read(self.entry(&self.channel.index_entry()))
             .ok()
             .and_then(|bytes| serde_json::from_slice(&bytes).ok())
             .unwrap_or_default()
     }
 
     /// The channel's index, fetched at most once in a run.
-    async fn index(&self) -> Result<&Vec<Build>, Fault> {
+    async fn index(&self, package: &Package<'_>) -> Result<&Vec<Build>, Error> {
         let fetch = async || {
-            let staging = self.lock("index.json").await?;
+            let staging = self.lock(&self.channel.index_entry()).await?;
             let path = staging.folder.path().join(INDEX_FILE);
-            self.channel.download(INDEX_FILE, &path, &self.events).await?;
+            if self.channel.download(INDEX_FILE, &path, &self.events).await?.is_none() {
+                let (channel, platform) = (self.channel.label(), self.channel.platform);
+                let error = format!(
+                    "{channel} has no build of {} for {platform}: it has no {platform}/{INDEX_FILE}",
+                    package.name
+                );
+                return Err(InputError::new(error).hint(package.alternative).into());
+            }
             let builds =
                 tokio::task::spawn_blocking(move || read_index(&path)).await.map_err(Fault::doing("read the index"))?;
             let builds =
@@ -177,6 +187,11 @@ impl Cache {
         };
         self.fetched_index.get_or_try_init(fetch).await
     }
+}
+
+fn versions_in(builds: &[Build], package: &Package<'_>) -> Vec<Version> {
+    let versions: BTreeSet<_> = builds.iter().filter_map(|build| build.version_of(package.name)).collect();
+    versions.into_iter().collect()
 }
 
 impl Staging {
@@ -194,7 +209,9 @@ impl Staging {
             let lacking =
                 || Fault::Download { what: (*program).to_owned(), cause: "its package does not hold it".to_owned() };
             let to = ready.join(program);
-            fs::copy(found.ok_or_else(lacking)?.path(), &to).map_err(Fault::file("write", &to))?;
+            // After a power cut, half a provider would look like one that crashes.
+            let copied = fs::copy(found.ok_or_else(lacking)?.path(), &to).and_then(|_| File::open(&to)?.sync_all());
+            copied.map_err(Fault::file("write", &to))?;
         }
         fs::rename(&ready, &self.entry).map_err(Fault::file("write", &self.entry))
     }

@@ -16,6 +16,7 @@ use crate::error::{Fault, causes};
 use crate::event::{Event, Events};
 use crate::yaml::Document;
 
+const DEFAULT_CHANNEL: &str = "conda-forge";
 const SILENCE_LIMIT: Duration = Duration::from_secs(60);
 /// The index has a million builds. Only packages whose names start like these are kept.
 const WANTED: [&str; 4] = ["terraform", "opentofu", "kubernetes-", "etcd-"];
@@ -41,7 +42,8 @@ impl Build {
 }
 
 pub(super) struct Channel {
-    pub name: String,
+    /// A name or an address, which may hold a password.
+    name: String,
     pub platform: &'static str,
 }
 
@@ -49,7 +51,20 @@ impl Channel {
     pub fn from_environment() -> Self {
         let name = std::env::var("TFCONFORM_CHANNEL").ok().filter(|name| !name.is_empty());
         let platform = Subdir::current().map_or("unknown", Subdir::as_str);
-        Self { name: name.unwrap_or_else(|| "conda-forge".to_owned()), platform }
+        Self { name: name.unwrap_or_else(|| DEFAULT_CHANNEL.to_owned()), platform }
+    }
+
+    /// What messages call it.
+    pub fn label(&self) -> &'static str {
+        if self.name == DEFAULT_CHANNEL { DEFAULT_CHANNEL } else { "the channel in TFCONFORM_CHANNEL" }
+    }
+
+    /// The cache's entry for its index, since one channel's file names mean nothing on another.
+    pub fn index_entry(&self) -> String {
+        match self.name.as_str() {
+            DEFAULT_CHANNEL => "index.json".to_owned(),
+            other => format!("index-{}.json", hex::encode(&Sha256::digest(other)[..6])),
+        }
     }
 
     /// A unit test parses the file. Without pins, the index would serve.
@@ -61,8 +76,8 @@ impl Channel {
             .unwrap_or_default()
     }
 
-    /// Downloads one of the channel's files, and returns its SHA-256.
-    pub async fn download(&self, file: &str, to: &Path, events: &Events) -> Result<String, Fault> {
+    /// Downloads one of the channel's files, and returns its SHA-256. `None` if there is no such file.
+    pub async fn download(&self, file: &str, to: &Path, events: &Events) -> Result<Option<String>, Fault> {
         let failed = |error: &dyn std::error::Error| Fault::Download { what: file.to_owned(), cause: causes(error) };
         let channel =
             rattler_conda_types::Channel::from_str(&self.name, &ChannelConfig::default_with_root_dir("/".into()));
@@ -71,7 +86,10 @@ impl Channel {
         let response = client.map_err(|error| failed(&error))?.get(url).send().await;
         // A mirror's address may hold a password.
         let failed = |error: reqwest::Error| failed(&error.without_url());
-        let mut response = response.and_then(reqwest::Response::error_for_status).map_err(failed)?;
+        let mut response = match response.map_err(failed)? {
+            response if response.status() == http::StatusCode::NOT_FOUND => return Ok(None),
+            response => response.error_for_status().map_err(failed)?,
+        };
 
         let mut out = File::create(to).map_err(Fault::file("write", to))?;
         let (mut hash, mut done, total) = (Sha256::new(), 0, response.content_length());
@@ -82,7 +100,7 @@ impl Channel {
             events.send(Event::Downloading { what: file, done, total });
         }
         events.send(Event::Downloaded { what: file });
-        Ok(hex::encode(hash.finalize()))
+        Ok(Some(hex::encode(hash.finalize())))
     }
 }
 

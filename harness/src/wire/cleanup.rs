@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::ledger::{Origin, Tracked};
 use super::route::Route;
 use super::{Actor, Wire};
-use crate::cluster::api::{JSON, JSON_PATCH};
+use crate::cluster::api::{Api, JSON, JSON_PATCH};
 use crate::error::Fault;
 use crate::object::{ObjectId, items, mentions, text};
 use crate::sync::{Patience, lock};
@@ -43,6 +43,40 @@ fn is_built_in(finalizer: &str) -> bool {
     finalizer.split_once('/').is_none_or(|(domain, _)| domain == "kubernetes.io" || domain.ends_with(".k8s.io"))
 }
 
+/// Takes some finalizers off an object that is being deleted. If it has changed meanwhile, a later call will.
+async fn strip(api: &Api, url: &str, object: &Value, goes: impl Fn(&str) -> bool) -> Result<(), Fault> {
+    let held = items(object, "/metadata/finalizers");
+    let kept: Vec<_> = held.iter().filter(|finalizer| !goes(text(finalizer, ""))).collect();
+    if kept.len() < held.len() && object.pointer("/metadata/deletionTimestamp").is_some() {
+        let patch = json!([
+            {"op": "test", "path": "/metadata/uid", "value": object["metadata"]["uid"]},
+            {"op": "test", "path": "/metadata/finalizers", "value": held},
+            {"op": "replace", "path": "/metadata/finalizers", "value": kept},
+        ]);
+        api.call(Method::PATCH, url, JSON_PATCH, &patch).await?;
+    }
+    Ok(())
+}
+
+/// Takes the object with this uid one stage nearer to being gone, and says what it still waits for.
+pub(crate) async fn remove(
+    api: &Api,
+    url: &str,
+    uid: &str,
+    goes: impl Fn(&str) -> bool,
+) -> Result<Option<String>, Fault> {
+    let reply = api.delete(url, uid).await?;
+    if reply.status == StatusCode::NOT_FOUND {
+        return Ok(None);
+    }
+    let Some(object) = api.get(url).await?.filter(|object| object["metadata"]["uid"] == uid) else {
+        return Ok(None);
+    };
+    strip(api, url, &object, goes).await?;
+    let held = || format!("its finalizers are {}", object["metadata"]["finalizers"]);
+    Ok(Some(reply.accepted().map_or_else(|refusal| refusal, |_| held())))
+}
+
 impl Wire {
     /// Releases the scenario's finalizers from objects that a namespace or an owner takes with it. Never returns.
     pub async fn release_finalizers(&self) -> Fault {
@@ -60,25 +94,10 @@ impl Wire {
     pub(super) async fn release(&self, url: &str) -> Result<(), Fault> {
         match self.site.api.get(url).await? {
             Some(object) if self.site.shared.is_none() || lock(&self.ledger).answers_for(&object) => {
-                self.strip(url, &object, |finalizer| mentions(&self.finalizers, finalizer)).await
+                strip(&self.site.api, url, &object, |finalizer| mentions(&self.finalizers, finalizer)).await
             }
             _ => Ok(()),
         }
-    }
-
-    /// Takes some finalizers off an object that is being deleted. If it has changed meanwhile, a later call will.
-    async fn strip(&self, url: &str, object: &Value, goes: impl Fn(&str) -> bool) -> Result<(), Fault> {
-        let held = items(object, "/metadata/finalizers");
-        let kept: Vec<_> = held.iter().filter(|finalizer| !goes(text(finalizer, ""))).collect();
-        if kept.len() < held.len() && object.pointer("/metadata/deletionTimestamp").is_some() {
-            let patch = json!([
-                {"op": "test", "path": "/metadata/uid", "value": object["metadata"]["uid"]},
-                {"op": "test", "path": "/metadata/finalizers", "value": held},
-                {"op": "replace", "path": "/metadata/finalizers", "value": kept},
-            ]);
-            self.site.api.call(Method::PATCH, url, JSON_PATCH, &patch).await?;
-        }
-        Ok(())
     }
 
     /// Deletes what the scenario made, newest first, waits until it is gone, and puts back what it borrowed.
@@ -90,12 +109,14 @@ impl Wire {
                 Origin::Borrowed(object) => borrowed.push((tracked.route.clone(), object.clone())),
             }
         }
+        // On a shared cluster a real controller may have work to do first.
+        let goes = |name: &str| mentions(&self.finalizers, name) || (self.site.shared.is_none() && !is_built_in(name));
         let mut patience = Patience::seconds(DELETE_SECONDS);
         while !made.is_empty() {
             let mut left = Vec::new();
             let mut obstacle = String::new();
             for (route, uid, id) in made {
-                if let Some(cause) = self.remove(&route, &uid).await? {
+                if let Some(cause) = remove(&self.site.api, &route.url(), &uid, goes).await? {
                     obstacle = format!("{id} is still there after {DELETE_SECONDS} s: {cause}");
                     left.push((route, uid, id));
                 } else {
@@ -114,23 +135,6 @@ impl Wire {
             lock(&self.ledger).forget(&route.key);
         }
         Ok(())
-    }
-
-    /// Takes an object one stage nearer to being gone, and says what it still waits for.
-    async fn remove(&self, route: &Route, uid: &str) -> Result<Option<String>, Fault> {
-        let url = route.url();
-        let reply = self.site.api.delete(&url, uid).await?;
-        if reply.status == StatusCode::NOT_FOUND {
-            return Ok(None);
-        }
-        let Some(object) = self.site.api.get(&url).await?.filter(|object| object["metadata"]["uid"] == uid) else {
-            return Ok(None);
-        };
-        // On a shared cluster a real controller may have work to do first.
-        let goes = |name: &str| mentions(&self.finalizers, name) || (self.site.shared.is_none() && !is_built_in(name));
-        self.strip(&url, &object, goes).await?;
-        let held = || format!("its finalizers are {}", object["metadata"]["finalizers"]);
-        Ok(Some(reply.accepted().map_or_else(|refusal| refusal, |_| held())))
     }
 
     async fn restore(&self, route: &Route, mut object: Value) -> Result<(), Fault> {

@@ -19,7 +19,7 @@ use http::{Method, StatusCode};
 use serde_json::Value;
 
 use admission::Admission;
-pub(crate) use cleanup::Clearing;
+pub(crate) use cleanup::{Clearing, remove};
 pub(crate) use ledger::{Actor, Trouble};
 use ledger::{Effect, Ledger, Origin};
 use route::{Naming, Route};
@@ -46,12 +46,13 @@ struct Site {
 
 impl Site {
     /// Puts a new object in the journal, if the cluster outlives the run.
-    fn journal(&self, url: &str, object: &Value) -> Result<Option<Record>, Fault> {
+    fn journal(&self, url: &str, object: &Value, finalizers: &str) -> Result<Option<Record>, Fault> {
         let entry = |existing: &Existing| ForeignObject {
             kubeconfig: existing.path.clone(),
             context: existing.context.clone(),
             url: url.to_owned(),
             uid: text(object, "/metadata/uid").to_owned(),
+            finalizers: finalizers.to_owned(),
         };
         self.shared.as_ref().map(|existing| self.host.record(&Entry::Object(entry(existing)))).transpose()
     }
@@ -95,7 +96,9 @@ impl Wire {
         let creates = method == Method::POST && route.key.name.is_empty();
         let naming =
             if creates { Naming::of(&body) } else { Naming { name: route.key.name.clone(), ..Naming::default() } };
-        let route = route.named(&naming.name);
+        // A delete takes its options from its body, and a subresource may have no dry run.
+        let dry_run = route.dry_run && (self.site.shared.is_none() || !(method == Method::DELETE || route.subresource));
+        let route = Route { dry_run, ..route.named(&naming.name) };
         if self.guard(&route, creates).await?
             && let Some(admission) = self.admission.get()
         {
@@ -112,7 +115,7 @@ impl Wire {
         let route = if made { route.named(text(&reply.body, "/metadata/name")) } else { route };
         // A review, such as `may I?`, is answered as if it were created, and has no uid.
         let made = made && !text(&reply.body, "/metadata/uid").is_empty();
-        let record = if made { self.site.journal(&route.url(), &reply.body)? } else { None };
+        let record = if made { self.site.journal(&route.url(), &reply.body, &self.finalizers)? } else { None };
         {
             let mut ledger = lock(&self.ledger);
             if made {

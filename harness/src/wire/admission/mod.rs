@@ -182,7 +182,8 @@ impl Admission {
                 }
             }
             wanted = self.site.api.post(REGISTRATIONS, &wanted).await?.accepted().map_err(Fault::Webhook)?;
-            registration.made = Some((text(&wanted, "/metadata/uid").to_owned(), self.site.journal(&url, &wanted)?));
+            registration.made =
+                Some((text(&wanted, "/metadata/uid").to_owned(), self.site.journal(&url, &wanted, "")?));
         }
         let said = self.await_canary(|said| said.contains(&token) || said.contains("failed calling webhook")).await?;
         if said.contains("failed calling webhook") { Err(Fault::WebhookUnreachable(said)) } else { Ok(()) }
