@@ -197,7 +197,7 @@ impl<'a> Stage<'a> {
         self.workspace.configure(planned.map_or(&Config::default(), |(step, _)| &step.config)).await?;
         let call = self.engine().destroy().await?;
         let call = self.vet(call, &Expect::default()).await?;
-        let made = self.wire.made_by(Actor::Provider);
+        let made = |object: &serde_json::Value| self.wire.is_made_by(Actor::Provider, object);
         let mut patience = Patience::seconds(COLLECTION_SECONDS);
         loop {
             let mut survivors = self.wire.snapshot().await?;
@@ -207,7 +207,7 @@ impl<'a> Stage<'a> {
                 .filter(|(id, o)| id.is_namespace() && going(o))
                 .map(|(id, _)| id.name.clone())
                 .collect();
-            survivors.retain(|id, object| made.contains(id) && !going(object) && !emptied.contains(&id.namespace));
+            survivors.retain(|id, object| made(object) && !going(object) && !emptied.contains(&id.namespace));
             let owned = survivors.values().any(|object| !items(object, "/metadata/ownerReferences").is_empty());
             if !(owned && call.succeeded() && patience.wait().await) {
                 return Ok(DestroySeen { call, requests: self.wire.take_requests(), survivors });

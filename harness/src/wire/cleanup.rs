@@ -120,7 +120,9 @@ impl Wire {
                     obstacle = format!("{id} is still there after {DELETE_SECONDS} s: {cause}");
                     left.push((route, uid, id));
                 } else {
+                    self.remove_revenant(&route).await?;
                     let mut ledger = lock(&self.ledger);
+                    ledger.cleared.insert(route.key.clone());
                     ledger.api_epoch += u64::from(id.extends_api());
                     ledger.forget(&route.key);
                 }
@@ -133,6 +135,19 @@ impl Wire {
         for (route, object) in borrowed {
             self.restore(&route, object).await?;
             lock(&self.ledger).forget(&route.key);
+        }
+        Ok(())
+    }
+
+    /// A controller that writes by server-side apply can bring back an object that has just gone, with a new uid.
+    ///
+    /// On a shared cluster that cannot be told from someone else's, so it stays.
+    pub(super) async fn remove_revenant(&self, route: &Route) -> Result<(), Fault> {
+        let (api, url) = (&self.site.api, route.url());
+        if self.site.shared.is_none()
+            && let Some(object) = api.get(&url).await?
+        {
+            remove(api, &url, text(&object, "/metadata/uid"), |name| !is_built_in(name)).await?;
         }
         Ok(())
     }

@@ -45,6 +45,8 @@ pub(super) struct Ledger {
     pub objects: Vec<Tracked>,
     /// The address of everything that was ever among `objects`.
     pub routes: BTreeMap<ObjectId, Route>,
+    /// What the scenario made and the harness has cleared away.
+    pub cleared: BTreeSet<Key>,
     pub requests: Vec<Request>,
     /// The stable ids of what the provider wrote to.
     pub touched: BTreeSet<ObjectId>,

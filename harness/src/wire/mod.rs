@@ -21,7 +21,7 @@ use serde_json::Value;
 use admission::Admission;
 pub(crate) use cleanup::{Clearing, remove};
 pub(crate) use ledger::{Actor, Trouble};
-use ledger::{Effect, Ledger, Origin};
+use ledger::{Effect, Ledger, Origin, Tracked};
 use route::{Naming, Route};
 
 use crate::cluster::api::{self, Reply};
@@ -155,6 +155,9 @@ impl Wire {
         if !shared && lock(&self.ledger).get(&route.key).is_some() {
             return Ok(true);
         }
+        if creates && lock(&self.ledger).cleared.contains(&route.key) {
+            self.remove_revenant(route).await?;
+        }
         let reply = self.site.api.call(Method::GET, &route.url(), api::JSON, &Value::Null).await?;
         if matches!(reply.status, StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED | StatusCode::BAD_REQUEST) {
             return Ok(true);
@@ -218,6 +221,12 @@ impl Wire {
         let ledger = lock(&self.ledger);
         let made = ledger.objects.iter().filter(|tracked| matches!(tracked.origin, Origin::Made(by) if by == actor));
         made.map(|tracked| tracked.id.clone()).collect()
+    }
+
+    /// Whether `actor` created this very object, and not only one of its name.
+    pub fn is_made_by(&self, actor: Actor, object: &Value) -> bool {
+        let is_it = |tracked: &Tracked| tracked.uid == text(object, "/metadata/uid");
+        lock(&self.ledger).objects.iter().any(|it| is_it(it) && matches!(it.origin, Origin::Made(by) if by == actor))
     }
 
     pub fn has_borrowed(&self) -> bool {

@@ -200,8 +200,9 @@ impl Admission {
                 return Ok(said);
             }
             if !patience.wait().await {
+                let said = if said.is_empty() { "it does not call" } else { &said };
                 return Err(Fault::Webhook(format!(
-                    "the API server did not take up its registration in {UPTAKE_SECONDS} s {said}"
+                    "the API server did not take up its registration in {UPTAKE_SECONDS} s: {said}"
                 )));
             }
         }
