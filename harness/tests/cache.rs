@@ -1,0 +1,299 @@
+//! The tool cache, against a channel and a provider mirror that the tests serve on loopback.
+//!
+//! Most tests ask for a provider that their scenario does not use. It is fetched all the same and no cluster starts, so
+//! its package can hold a few bytes of text, and the run ends with "nothing ran".
+
+#![allow(clippy::unwrap_used)]
+
+mod support;
+
+use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader, Cursor, Read, Write};
+use std::net::TcpListener;
+use std::os::unix::fs::symlink;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex};
+use std::{fs, thread};
+
+use rattler_conda_types::Subdir;
+use rattler_conda_types::compression_level::CompressionLevel;
+use rstest::rstest;
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use support::{Ran, Sandbox, signal, wait_for};
+
+const PROGRAM: &str = "terraform-provider-demo";
+const PACKAGE: &str = "terraform-provider-demo-1.0.0-0.conda";
+const INDEX: &str = "repodata.json.zst";
+const PASSWORD: &str = "open-sesame";
+const SCENARIO: &str = r#"steps:
+  - apply: |
+      resource "kubectl_manifest" "it" {
+        yaml_body = yamlencode({ apiVersion = "v1", kind = "ConfigMap", metadata = { name = "it" } })
+      }
+"#;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Damage {
+    CutOff,
+    Corrupt,
+    Absent,
+    /// Half is sent, and the rest once the damage is mended.
+    Stalled,
+}
+
+/// Files by their last name.
+#[derive(Default)]
+struct Site {
+    files: BTreeMap<String, Vec<u8>>,
+    damage: Option<(&'static str, Damage)>,
+    asked: Vec<String>,
+}
+
+fn answer(site: &Mutex<Site>, mut stream: impl Read + Write) -> std::io::Result<()> {
+    let lines = BufReader::new(&mut stream).lines().map_while(Result::ok);
+    let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+    let name = head.first().and_then(|line| line.split(' ').nth(1)?.rsplit('/').next()).unwrap_or_default();
+    let damage = || site.lock().unwrap().damage.filter(|(file, _)| *file == name).map(|(_, damage)| damage);
+    site.lock().unwrap().asked.push(name.to_owned());
+    let file = site.lock().unwrap().files.get(name).cloned();
+    let Some(mut file) = file.filter(|_| damage() != Some(Damage::Absent)) else {
+        return stream.write_all(b"HTTP/1.1 404 Not Found\r\ncontent-length: 0\r\nconnection: close\r\n\r\n");
+    };
+    let (length, half) = (file.len(), file.len() / 2);
+    write!(stream, "HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: {length}\r\n")?;
+    stream.write_all(&[b"connection: close\r\n\r\n", &file[..half]].concat())?;
+    wait_for("the test to go on", || damage() != Some(Damage::Stalled));
+    match damage() {
+        Some(Damage::CutOff) => file.truncate(half),
+        Some(Damage::Corrupt) => file[half..].fill(0xff),
+        _ => {}
+    }
+    stream.write_all(&file[half..]).and_then(|()| stream.flush())
+}
+
+/// Serves on a free port, and returns it.
+fn serve(site: &Arc<Mutex<Site>>, tls: Option<Arc<rustls::ServerConfig>>) -> u16 {
+    let (listener, site) = (TcpListener::bind("127.0.0.1:0").unwrap(), site.clone());
+    let port = listener.local_addr().unwrap().port();
+    thread::spawn(move || {
+        for stream in listener.incoming().flatten() {
+            let (site, tls) = (site.clone(), tls.clone());
+            thread::spawn(move || match tls.map(|tls| rustls::ServerConnection::new(tls).unwrap()) {
+                Some(connection) => answer(&site, rustls::StreamOwned::new(connection, stream)),
+                None => answer(&site, stream),
+            });
+        }
+    });
+    port
+}
+
+fn platform() -> &'static str {
+    Subdir::current().unwrap().as_str()
+}
+
+/// A cache that holds only the default tools, and a channel that has `demo@1.0.0`.
+struct Bench {
+    sandbox: Sandbox,
+    site: Arc<Mutex<Site>>,
+    port: u16,
+}
+
+impl Bench {
+    fn new() -> Self {
+        let sandbox = Sandbox::new();
+        sandbox.write("it.yaml", SCENARIO);
+        let usual =
+            std::env::var_os("TFCONFORM_CACHE").map_or(dirs::cache_dir().unwrap().join("tfconform"), Into::into);
+        fs::create_dir_all(sandbox.path("cache").join(platform())).unwrap();
+        for entry in ["opentofu-1.11.5", "etcd-3.4.16", "kubernetes-server-1.34.3", "terraform-provider-kubectl-2.1.3"]
+        {
+            let warm = usual.join(platform()).join(entry);
+            if !warm.exists() {
+                sandbox.run(&["run", "it.yaml"]).assert_exit(0);
+            }
+            symlink(warm, sandbox.path("cache").join(platform()).join(entry)).unwrap();
+        }
+
+        let program = sandbox.script(&format!("package/bin/{PROGRAM}_v1.0.0"), "the program");
+        let (mut package, root, level) = (Cursor::new(Vec::new()), sandbox.path("package"), CompressionLevel::Lowest);
+        rattler_package_streaming::write::write_conda_package(
+            &mut package,
+            &root,
+            &[program],
+            level,
+            None,
+            "demo",
+            None,
+            None,
+        )
+        .unwrap();
+        let package = package.into_inner();
+        let index = json!({"packages.conda": {PACKAGE: {"sha256": hex::encode(Sha256::digest(&package))}}});
+        let index = zstd::encode_all(index.to_string().as_bytes(), 1).unwrap();
+        let files = [(PACKAGE.to_owned(), package), (INDEX.to_owned(), index)].into();
+        let site = Arc::new(Mutex::new(Site { files, ..Site::default() }));
+        Self { port: serve(&site, None), sandbox, site }
+    }
+
+    fn command(&self, options: &[&str]) -> Command {
+        let mut command = self.sandbox.command(&[&["run", "it.yaml"], options].concat());
+        command.env("TFCONFORM_CHANNEL", format!("http://user:{PASSWORD}@127.0.0.1:{}/channel", self.port));
+        command.env("TFCONFORM_CACHE", self.sandbox.path("cache")).env("NO_PROXY", "127.0.0.1");
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    #[track_caller]
+    fn expect(&self, command: &mut Command, code: i32, says: &str) -> Ran {
+        let ran = self.sandbox.read(command.output().unwrap());
+        assert!(ran.assert_exit(code).text.contains(says) && !ran.text.contains(PASSWORD), "{}", ran.text);
+        ran
+    }
+
+    fn demo(&self) -> Command {
+        self.command(&["--provider", "demo@1.0.0"])
+    }
+
+    fn entry(&self, name: &str) -> PathBuf {
+        self.sandbox.path("cache").join(platform()).join(name)
+    }
+
+    fn damage(&self, damage: Option<(&'static str, Damage)>) {
+        self.site.lock().unwrap().damage = damage;
+    }
+
+    fn asked(&self, file: &str) -> usize {
+        self.site.lock().unwrap().asked.iter().filter(|name| *name == file).count()
+    }
+
+    #[track_caller]
+    fn assert_cached(&self, cached: bool) {
+        let entry = self.entry("terraform-provider-demo-1.0.0");
+        assert_eq!(
+            entry.exists().then(|| fs::read(entry.join(PROGRAM)).unwrap()),
+            cached.then(|| b"the program".into())
+        );
+    }
+
+    #[track_caller]
+    fn assert_a_run_fills_the_cache(&self) {
+        self.damage(None);
+        self.expect(&mut self.demo(), 2, "nothing ran");
+        self.assert_cached(true);
+        assert!(fs::read_dir(self.entry(".staging")).unwrap().flatten().all(|left| left.path().is_file()));
+    }
+}
+
+#[rstest]
+#[case(PACKAGE, Damage::CutOff, 3, "cannot download terraform-provider-demo")]
+#[case(PACKAGE, Damage::Corrupt, 3, "its checksum is")]
+#[case(PACKAGE, Damage::Absent, 3, "has no such file")]
+#[case(INDEX, Damage::CutOff, 3, "cannot download repodata")]
+#[case(INDEX, Damage::Corrupt, 3, "cannot download repodata")]
+#[case::platform_with_no_build(INDEX, Damage::Absent, 2, "registry:NAMESPACE/NAME@VERSION")]
+fn a_damaged_download_is_named_and_not_kept(
+    #[case] file: &'static str,
+    #[case] damage: Damage,
+    #[case] code: i32,
+    #[case] says: &str,
+) {
+    let bench = Bench::new();
+    bench.damage(Some((file, damage)));
+    bench.expect(&mut bench.demo(), code, says);
+    bench.assert_cached(false);
+    bench.assert_a_run_fills_the_cache();
+}
+
+#[rstest]
+fn a_run_that_ends_in_mid_download_spoils_nothing(#[values(false, true)] killed: bool) {
+    let bench = Bench::new();
+    bench.damage(Some((PACKAGE, Damage::Stalled)));
+    let mut run = bench.demo().spawn().unwrap();
+    wait_for("the download", || bench.asked(PACKAGE) == 1);
+    let which = if killed { rustix::process::Signal::KILL } else { rustix::process::Signal::INT };
+    signal(run.id().try_into().unwrap(), which);
+    assert_eq!(run.wait().unwrap().code(), (!killed).then_some(130));
+    bench.assert_cached(false);
+    bench.assert_a_run_fills_the_cache();
+    bench.sandbox.assert_nothing_is_left();
+}
+
+#[test]
+fn two_runs_on_a_cold_cache_download_once() {
+    let bench = Bench::new();
+    bench.damage(Some((PACKAGE, Damage::Stalled)));
+    let runs = ["one", "two"].map(|out| bench.demo().args(["--out", out]).spawn().unwrap());
+    let lock = bench.entry(".staging/terraform-provider-demo-1.0.0.lock");
+    let has_lock_open = |id: u32| {
+        let files = fs::read_dir(format!("/proc/{id}/fd")).unwrap();
+        files.flatten().any(|file| fs::read_link(file.path()).is_ok_and(|path| path == lock))
+    };
+    wait_for("both to want the package", || runs.iter().all(|run| has_lock_open(run.id())));
+    bench.damage(None);
+    for run in runs {
+        let ran = bench.sandbox.read(run.wait_with_output().unwrap());
+        assert!(ran.text.contains("nothing ran"), "{}", ran.text);
+    }
+    bench.assert_cached(true);
+    assert_eq!(bench.asked(PACKAGE), 1);
+}
+
+#[test]
+fn offline_needs_a_warm_cache_and_a_warm_cache_needs_no_channel() {
+    let bench = Bench::new();
+    bench.expect(bench.demo().arg("--offline"), 2, "run once without --offline");
+    assert_eq!((bench.asked(INDEX), bench.asked(PACKAGE)), (0, 0));
+    bench.assert_a_run_fills_the_cache();
+    bench.expect(bench.demo().arg("--offline"), 2, "nothing ran");
+    bench.expect(bench.demo().args(["--cluster", "local@1.34"]), 2, "nothing ran");
+    assert_eq!((bench.asked(INDEX), bench.asked(PACKAGE)), (1, 1));
+}
+
+#[rstest]
+#[case("--provider=demo@1.1.0", "has no terraform-provider-demo 1.1.0", "the nearest are 1.0.0")]
+#[case("--provider=other@1.0.0", "has no build of terraform-provider-other for", "or a binary's path")]
+#[case("--engine=tofu@1.0.0", "has no build of opentofu for", "install the engine")]
+#[case("--cluster=local@1.20", "has no build of kubernetes-server for", "use --cluster kind, k3s or kubeconfig")]
+fn what_the_channel_lacks_is_bad_usage(#[case] option: &str, #[case] cause: &str, #[case] alternative: &str) {
+    let bench = Bench::new();
+    let ran = bench.expect(&mut bench.command(&[option]), 2, cause);
+    assert!(ran.text.contains(alternative), "{}", ran.text);
+}
+
+/// The real provider, the real engine's `init`, and a scenario on a real cluster.
+#[test]
+fn the_engine_installs_a_registry_provider_from_the_caller_s_mirror() {
+    let bench = Bench::new();
+    let program = bench.entry("terraform-provider-kubectl-2.1.3/terraform-provider-kubectl");
+    assert!(Command::new("zip").arg("-0jq").arg(bench.sandbox.path("it.zip")).arg(program).status().unwrap().success());
+    let target = format!("{}_{}", std::env::consts::OS, if cfg!(target_arch = "x86_64") { "amd64" } else { "arm64" });
+    bench.site.lock().unwrap().files.extend([
+        ("index.json".to_owned(), json!({"versions": {"7.0.0": {}}}).to_string().into()),
+        ("7.0.0.json".to_owned(), json!({"archives": {target: {"url": "it.zip"}}}).to_string().into()),
+        ("it.zip".to_owned(), fs::read(bench.sandbox.path("it.zip")).unwrap()),
+    ]);
+    let rcgen::CertifiedKey { cert, signing_key } = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
+    #[allow(deprecated)]
+    let tls = rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
+    let key = rustls::pki_types::PrivatePkcs8KeyDer::from(signing_key.serialize_der());
+    let tls = tls.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+    let port = serve(&bench.site, Some(tls.with_single_cert(vec![cert.der().clone()], key.into()).unwrap().into()));
+    let settings = format!("provider_installation {{\n network_mirror {{ url = \"https://127.0.0.1:{port}/\" }}\n}}\n");
+    let (settings, roots) = (bench.sandbox.write("mirror.tfrc", settings), bench.sandbox.write("ca.pem", cert.pem()));
+    let command = |version: &str| {
+        let mut command = bench.command(&["--provider", &format!("registry:mirror.invalid/acme/kubectl@{version}")]);
+        command.env("TF_CLI_CONFIG_FILE", &settings).env("SSL_CERT_FILE", &roots);
+        command
+    };
+
+    bench.expect(&mut command("8.0.0"), 2, "the registry has no mirror.invalid/acme/kubectl 8.0.0");
+    bench.damage(Some(("it.zip", Damage::Absent)));
+    bench.expect(&mut command("7.0.0"), 3, "cannot download mirror.invalid/acme/kubectl 7.0.0");
+    bench.damage(None);
+    bench.expect(&mut command("7.0.0"), 0, "PASS it  kubectl@7.0.0");
+    bench.expect(command("7.0.0").arg("--offline"), 0, "PASS it  kubectl@7.0.0");
+    assert_eq!(bench.asked("it.zip"), 2);
+}

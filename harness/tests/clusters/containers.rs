@@ -1,0 +1,107 @@
+//! How kind and k3s fail, and what else only a cluster in containers shows. `real_kind` runs the real program.
+
+use std::fs;
+use std::net::TcpListener;
+
+use crate::bench::{Backend, Bench, scenario};
+use crate::docker::{LAST_WORDS, dud};
+use crate::support::Ran;
+use crate::{Tests, tests};
+
+pub const TESTS: Tests = &tests![
+    an_image_that_cannot_be_pulled,
+    a_privileged_container_that_is_refused_or_ends,
+    a_node_that_ends_leaves_its_log,
+    kind_is_given_the_chosen_cluster_file,
+    real_kind_needs_the_same_engine,
+    a_webhook_that_an_existing_cluster_cannot_reach_skips,
+];
+
+/// With the real kind, or real testcontainers.
+fn real(cluster: &str, image: &str) -> Bench {
+    Bench::with(Backend::K3sStandIn, &["--cluster", cluster, "--image", image])
+}
+
+#[track_caller]
+fn assert_refused(ran: &Ran, causes: &[&str]) {
+    assert_eq!(
+        ran.assert_exit(3).report["results"].as_array().into_iter().flatten().find(|it| it["outcome"] != "error"),
+        None
+    );
+    assert!(causes.iter().any(|cause| ran.text.contains(cause)), "{}", ran.text);
+    assert!(ran.text.contains("`--cluster local` needs no Docker"), "{}", ran.text);
+}
+
+pub fn no_docker() {
+    for cluster in ["kind", "k3s"] {
+        let bench = Bench::with(Backend::Local, &["--cluster", cluster]);
+        let socket = format!("unix://{}", bench.sandbox.path("absent.sock").display());
+        let output = bench.command(&["quick.yaml"]).env("DOCKER_HOST", socket).output().unwrap();
+        assert_refused(&bench.sandbox.read(output), &["Docker does not answer"]);
+        bench.assert_nothing_is_left();
+    }
+}
+
+fn an_image_that_cannot_be_pulled() {
+    let registry = TcpListener::bind("127.0.0.1:0").unwrap();
+    let image = format!("{}/absent", registry.local_addr().unwrap());
+    // It hangs up on everyone.
+    std::thread::spawn(move || registry.incoming().for_each(drop));
+    for cluster in ["kind", "k3s"] {
+        let bench = real(cluster, &image);
+        assert_refused(&bench.run(&["quick.yaml"]), &[&format!("cannot pull the image {image}")]);
+        bench.assert_nothing_is_left();
+    }
+}
+
+/// Which of the two it is depends on the engine.
+fn a_privileged_container_that_is_refused_or_ends() {
+    for (cluster, causes) in [
+        ("kind", ["kind failed: docker: Error response from daemon", "could not find a log line"]),
+        ("k3s", ["failed to start a container", LAST_WORDS]),
+    ] {
+        let bench = real(cluster, &dud(true));
+        assert_refused(&bench.run(&["quick.yaml"]), &causes);
+        bench.assert_nothing_is_left();
+    }
+}
+
+fn a_node_that_ends_leaves_its_log() {
+    for (backend, cluster) in [(Backend::KindStandIn, "kind"), (Backend::K3sStandIn, "k3s")] {
+        let bench = Bench::with(backend, &["--cluster", cluster, "--image", &dud(false)]);
+        assert_refused(&bench.run(&["quick.yaml"]), &["the node has stopped", LAST_WORDS]);
+        let mut logs = walkdir::WalkDir::new(bench.sandbox.path("tfconform-out/quick/cluster")).into_iter().flatten();
+        assert!(logs.any(|log| fs::read_to_string(log.path()).is_ok_and(|text| text.contains(LAST_WORDS))));
+        bench.assert_nothing_is_left();
+    }
+}
+
+fn kind_is_given_the_chosen_cluster_file() {
+    let bench = Bench::with(Backend::KindStandIn, &["--cluster", "kind", "--image", &dud(false)]);
+    bench.sandbox.write("own.yaml", "nodes: [{role: control-plane}, {role: worker}]\n");
+    for (options, workers) in [(&[][..], 0), (&["--kind-config=multi-node"], 2), (&["--kind-config=own.yaml"], 1)] {
+        bench.run(&[&["quick.yaml"], options].concat()).assert_exit(3);
+        let given = fs::read_to_string(bench.sandbox.path("bin/given.yaml")).unwrap();
+        assert_eq!(given.matches("role: worker").count(), workers, "{given}");
+    }
+    bench.run(&["quick.yaml", "--kind-config=absent.yaml"]).assert_exit(2);
+}
+
+fn real_kind_needs_the_same_engine() {
+    let bench = real("kind", &dud(false));
+    let output = bench.command(&["quick.yaml"]).env("DOCKER_CONTEXT", "tfconform-absent").output().unwrap();
+    assert_refused(&bench.sandbox.read(output), &["does not use the harness's engine"]);
+    bench.assert_nothing_is_left();
+}
+
+/// The API server is in a container, whose loopback address is not the harness's.
+fn a_webhook_that_an_existing_cluster_cannot_reach_skips() {
+    let owner = Bench::new(Backend::K3sStandIn);
+    let client = Bench::kept(owner.run(&["quick.yaml", "--keep"]).assert_exit(0)).unwrap();
+    let (user, before) = (Bench::on(&client), client.census());
+    let ran = user.run(&["quick.yaml", &scenario("contract/webhook.yaml")]);
+    assert_eq!([ran.assert_exit(0).verdict("quick"), ran.verdict("webhook")], ["pass", "skip"]);
+    assert!(ran.result("webhook")["reason"].to_string().contains("cannot reach the harness's webhook"), "{}", ran.text);
+    assert_eq!(client.census(), before);
+    user.assert_nothing_is_left();
+}
