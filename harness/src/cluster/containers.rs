@@ -100,6 +100,10 @@ pub(super) async fn start<L: Launcher>(
 }
 
 impl Containers {
+    pub async fn check(&self) -> Result<(), Fault> {
+        self.docker.check_containers(&self.label).await
+    }
+
     pub async fn logs(&self) -> Logs {
         match &self.logs {
             Some(collect) => collect().await,

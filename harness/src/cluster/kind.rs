@@ -108,12 +108,10 @@ impl Launcher for Kind {
         }
         // Its first error line repeats a whole command, and the cause follows it.
         let cause = ["Command Output: ", "ERROR: "].iter().find_map(|mark| output.text.split_once(mark));
-        let cause: Vec<_> = cause
-            .map_or(output.text.as_str(), |(_, rest)| rest)
-            .lines()
-            .filter(|line| !line.is_empty())
-            .take(8)
-            .collect();
+        // `docker run` prints the container's id before its error.
+        let says_something = |line: &&str| !line.chars().all(|c| c.is_ascii_hexdigit());
+        let cause: Vec<_> =
+            cause.map_or(output.text.as_str(), |(_, rest)| rest).lines().filter(says_something).take(8).collect();
         let mut logs = logs().await;
         logs.push(("kind-create.log".into(), output.text.clone().into_bytes()));
         Err(Failure { fault: refusal(format!("kind failed: {}", cause.join("\n"))), logs })

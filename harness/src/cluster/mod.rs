@@ -207,7 +207,7 @@ impl Cluster {
     async fn ready(&mut self) -> Result<(), Fault> {
         let mut patience = Patience::seconds(READY_SECONDS);
         while self.foreign().is_none() {
-            self.check_processes()?;
+            self.check_parts().await?;
             match self.lack().await {
                 Ok(None) => break,
                 _ if patience.wait().await => {}
@@ -232,13 +232,17 @@ impl Cluster {
         Ok(unready(&self.api.get("/api/v1/nodes").await?.unwrap_or_default()))
     }
 
-    fn check_processes(&self) -> Result<(), Fault> {
-        if let Running::Local(plane) = &self.running { plane.check() } else { Ok(()) }
+    async fn check_parts(&self) -> Result<(), Fault> {
+        match &self.running {
+            Running::Local(plane) => plane.check(),
+            Running::Containers(containers) => containers.check().await,
+            Running::Foreign(_) => Ok(()),
+        }
     }
 
     /// Asked before any verdict is accepted.
     pub async fn check_health(&self) -> Result<(), Fault> {
-        self.check_processes()?;
+        self.check_parts().await?;
         let asked =
             tokio::time::timeout(HEALTH_LIMIT, self.api.call(Method::GET, "/livez", api::JSON, &Value::Null)).await;
         let reply = asked.map_err(|_| Fault::Cluster("the API server does not answer".to_owned()))??;
@@ -249,10 +253,10 @@ impl Cluster {
         Err(Fault::Cluster(message.lines().filter(|line| !line.starts_with("[+]")).collect::<Vec<_>>().join("; ")))
     }
 
-    /// Returns when one of the cluster's processes has ended, so that no one waits for a client's retries.
+    /// Returns when one of the cluster's processes or containers has ended, so that no one waits for a client's retries.
     pub async fn died(&self) -> Fault {
         loop {
-            if let Err(fault) = self.check_processes() {
+            if let Err(fault) = self.check_parts().await {
                 return fault;
             }
             tokio::time::sleep(Duration::from_millis(200)).await;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures::TryStreamExt;
 use testcontainers::bollard::errors::Error;
-use testcontainers::bollard::models::NetworkCreateRequest;
+use testcontainers::bollard::models::{ContainerSummary, ContainerSummaryStateEnum, NetworkCreateRequest};
 use testcontainers::bollard::query_parameters::{CreateImageOptions, ListContainersOptions, RemoveContainerOptions};
 use testcontainers::bollard::{self};
 
@@ -70,11 +70,26 @@ impl Docker {
         unless_gone(self.0.remove_network(name).await).map_err(Fault::doing("remove a Docker network"))
     }
 
-    pub async fn remove_containers(&self, label: &str) -> Result<(), Fault> {
+    async fn containers(&self, label: &str) -> Result<Vec<ContainerSummary>, Fault> {
         let filters = Some(HashMap::from([("label".to_owned(), vec![label.to_owned()])]));
-        let listed =
-            self.0.list_containers(Some(ListContainersOptions { all: true, filters, ..Default::default() })).await;
-        for id in listed.map_err(Fault::doing("list containers"))?.into_iter().filter_map(|container| container.id) {
+        let options = ListContainersOptions { all: true, filters, ..Default::default() };
+        self.0.list_containers(Some(options)).await.map_err(Fault::doing("list containers"))
+    }
+
+    /// Fails unless there are containers with this label, and all of them run.
+    pub async fn check_containers(&self, label: &str) -> Result<(), Fault> {
+        let containers = self.containers(label).await?;
+        match containers.iter().find(|container| container.state != Some(ContainerSummaryStateEnum::RUNNING)) {
+            Some(ended) => {
+                Err(Fault::Cluster(format!("a node ended: {}", ended.status.as_deref().unwrap_or_default())))
+            }
+            None if containers.is_empty() => Err(Fault::Cluster("its containers are gone".to_owned())),
+            None => Ok(()),
+        }
+    }
+
+    pub async fn remove_containers(&self, label: &str) -> Result<(), Fault> {
+        for id in self.containers(label).await?.into_iter().filter_map(|container| container.id) {
             let options = RemoveContainerOptions { force: true, v: true, link: false };
             unless_gone(self.0.remove_container(&id, Some(options)).await)
                 .map_err(Fault::doing("remove a container"))?;

@@ -164,7 +164,7 @@ impl Held<'_> {
         self.end()
     }
 
-    fn end(&mut self) -> Ran {
+    pub fn end(&mut self) -> Ran {
         let status = self.child.wait().unwrap();
         self.sandbox.read(Output { status, stdout: fs::read(self.sandbox.path("log")).unwrap(), stderr: Vec::new() })
     }

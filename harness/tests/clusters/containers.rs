@@ -4,7 +4,7 @@ use std::fs;
 use std::net::TcpListener;
 
 use crate::bench::{Backend, Bench, scenario};
-use crate::docker::{LAST_WORDS, dud};
+use crate::docker::{LAST_WORDS, docker, dud};
 use crate::support::Ran;
 use crate::{Tests, tests};
 
@@ -12,6 +12,7 @@ pub const TESTS: Tests = &tests![
     an_image_that_cannot_be_pulled,
     a_privileged_container_that_is_refused_or_ends,
     a_node_that_ends_leaves_its_log,
+    a_node_that_is_killed_gives_no_verdict,
     kind_is_given_the_chosen_cluster_file,
     real_kind_needs_the_same_engine,
     a_webhook_that_an_existing_cluster_cannot_reach_skips,
@@ -74,6 +75,15 @@ fn a_node_that_ends_leaves_its_log() {
         assert!(logs.any(|log| fs::read_to_string(log.path()).is_ok_and(|text| text.contains(LAST_WORDS))));
         bench.assert_nothing_is_left();
     }
+}
+
+fn a_node_that_is_killed_gives_no_verdict() {
+    let bench = Bench::new(Backend::KindStandIn);
+    let mut held = bench.hold(&[], "held.yaml");
+    docker(&["kill", &bench.in_docker()[0]]);
+    let ran = held.end();
+    assert!(ran.assert_exit(3).verdict("then-held") == "error" && ran.text.contains("a node ended"), "{}", ran.text);
+    bench.assert_nothing_is_left();
 }
 
 fn kind_is_given_the_chosen_cluster_file() {

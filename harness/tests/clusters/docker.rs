@@ -85,6 +85,7 @@ pub fn stand_in() -> String {
         for (name, pem) in ["ca.crt", "api.crt", "api.key"].iter().zip(&pems) {
             root.write(&format!("etc/rancher/k3s/{name}"), pem);
         }
+        root.write("etc/rancher/k3s/api.pub", key.public_key_pem());
         let [authority, certificate, key] = pems.map(|pem| BASE64_STANDARD.encode(pem));
         let kubeconfig = format!(
             "apiVersion: v1\nkind: Config\ncurrent-context: default\n\

@@ -26,10 +26,11 @@ until wget -q -O /dev/null --post-data "$put" $store/v3/kv/put; do sleep 0.1; do
 
 kube-apiserver --etcd-servers=$store --secure-port=6443 --tls-cert-file=api.crt --tls-private-key-file=api.key \
     --client-ca-file=ca.crt --authorization-mode=RBAC --service-cluster-ip-range=10.43.0.0/16 \
-    --service-account-issuer=https://kubernetes.default.svc --service-account-key-file=api.key \
+    --service-account-issuer=https://kubernetes.default.svc --service-account-key-file=api.pub \
     --service-account-signing-key-file=api.key &
-until nc 127.0.0.1 6443 </dev/null; do sleep 0.1; done
-kube-controller-manager --kubeconfig=k3s.yaml --secure-port=0 --leader-elect=false --controllers='*,-nodelifecycle' \
-    --service-account-private-key-file=api.key --root-ca-file=ca.crt &
+until nc 127.0.0.1 6443 </dev/null 2>/dev/null; do sleep 0.1; done
+# It gives up if the API server takes more than 10 s to turn healthy.
+until kube-controller-manager --kubeconfig=k3s.yaml --secure-port=0 --leader-elect=false --root-ca-file=ca.crt \
+    --controllers='*,-nodelifecycle' --service-account-private-key-file=api.key; do sleep 1; done &
 echo "Node controller sync successful" >&2
 wait
