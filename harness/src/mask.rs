@@ -39,12 +39,8 @@ impl Mask {
     pub fn learn_secrets(&mut self, value: &Value) {
         match value {
             Value::Object(_) if value["kind"] == "Secret" => {
-                // Nobody chose a service account's namespace for a secret, and it stands in every message.
-                let chosen = |(key, _): &(&String, &Value)| {
-                    *key != "namespace" || !text(value, "/type").ends_with("account-token")
-                };
                 let data = [&value["data"], &value["stringData"]].into_iter().filter_map(Value::as_object).flatten();
-                for secret in data.filter(chosen).filter_map(|(_, secret)| secret.as_str()) {
+                for secret in data.filter_map(|(_, secret)| secret.as_str()) {
                     self.learn(secret);
                     let decoded = BASE64_STANDARD.decode(secret).ok().and_then(|bytes| String::from_utf8(bytes).ok());
                     decoded.iter().for_each(|plain| self.learn(plain));
@@ -66,6 +62,11 @@ impl Mask {
                 });
             }
         }
+    }
+
+    /// Stops hiding a word that is public anyway. A token's Secret holds the name of its namespace, for one.
+    pub fn spare(&mut self, word: &str) {
+        self.values.retain(|(_, secret)| secret != word);
     }
 
     pub fn text(&self, text: &str) -> String {

@@ -5,6 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
+use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::{MessageFormatter, UserMessageFormatter};
 
 use crate::error::{InputError, Place, suggest};
@@ -70,6 +71,12 @@ impl Document {
         let explained = match error.original_error() {
             serde_saphyr::Error::SerdeUnknownField { field, expected, .. } => {
                 InputError::new(format!("unknown key `{field}`")).hint(suggest(field, expected.iter().copied()))
+            }
+            serde_saphyr::Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => {
+                InputError::new(format!("the file nests deeper than the limit of {MAX_DEPTH}"))
+            }
+            serde_saphyr::Error::Budget { .. } => {
+                InputError::new("with its aliases expanded, the file has more values than the limit").hint("split it")
             }
             other => InputError::new(UserMessageFormatter.format_message(other)),
         };

@@ -51,6 +51,9 @@ type Pair = (Option<usize>, Option<usize>);
 
 /// Pairs the items of two lists, so that one extra item is one difference. `None` if their order differs.
 fn align(actual: &[Value], expected: &[Value]) -> Option<Vec<Pair>> {
+    if let ([_], [_]) = (actual, expected) {
+        return Some(vec![(Some(0), Some(0))]);
+    }
     let mut free: Vec<usize> = (0..expected.len()).collect();
     let mut partner: Vec<Option<usize>> = vec![None; actual.len()];
     let equal = |a: &Value, e: &Value| a == e;
@@ -100,6 +103,7 @@ mod tests {
     #[case::odd_keys(json!({"a/b~": 1}), json!({"a/b~": 2}), &["/a~1b~0"])]
     #[case::extra_item(json!([{"name": "a"}, {"name": "b"}]), json!([{"name": "b"}]), &["/0"])]
     #[case::inside_item(json!([{"name": "a"}, {"name": "b", "x": 1}]), json!([{"name": "b"}]), &["/0", "/1/x"])]
+    #[case::only_item(json!([{"name": "a"}]), json!([{"name": "b"}]), &["/0/name"])]
     #[case::order(json!({"args": ["a", "b"]}), json!({"args": ["b", "a"]}), &["/args"])]
     fn each_difference_has_its_own_path(#[case] actual: Value, #[case] expected: Value, #[case] paths: &[&str]) {
         assert_eq!(differences(&actual, &expected).iter().map(|d| d.path.as_str()).collect::<Vec<_>>(), paths);

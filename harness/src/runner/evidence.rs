@@ -108,5 +108,6 @@ impl Stage<'_> {
                 .chain(bodies)
                 .for_each(|it| self.mask.learn_secrets(it));
         }
+        self.seen.touched.iter().for_each(|id| self.mask.spare(&id.namespace));
     }
 }
