@@ -78,11 +78,15 @@ fn configuration(number: usize, write: impl Fn(&str, &str) -> String) -> String 
 
 /// Each scenario applies with the block, and then without it.
 fn suite(count: usize) -> Sandbox {
+    suite_of(count, 2)
+}
+
+fn suite_of(count: usize, steps: usize) -> Sandbox {
     let sandbox = Sandbox::new();
     for number in 0..count {
         let with = configuration(number, |name, body| format!("{name} {{\n{body}\n}}"));
-        let steps = [with, configuration(number, |_, _| String::new())].map(|hcl| serde_json::json!({"apply": hcl}));
-        sandbox.write(&format!("suite/case-{number:04}.yaml"), serde_json::json!({"steps": steps}).to_string());
+        let all = [with, configuration(number, |_, _| String::new())].map(|hcl| serde_json::json!({"apply": hcl}));
+        sandbox.write(&format!("suite/case-{number:04}.yaml"), serde_json::json!({"steps": all[..steps]}).to_string());
     }
     sandbox
 }
@@ -180,9 +184,10 @@ fn start() {
     println!("first verdict: median {:.1} s of {times:.1?}", times[times.len() / 2]);
 }
 
+/// With one step each, so that what the harness adds weighs more.
 fn scale() {
     for count in [100, 1000] {
-        let Timed { seconds, peak_megabytes, .. } = time_suite(&suite(count), &[]);
+        let Timed { seconds, peak_megabytes, .. } = time_suite(&suite_of(count, 1), &[]);
         println!("{count} scenarios: {:.2} s each, the harness at most {peak_megabytes:.0} MB", seconds / count as f64);
     }
 }

@@ -268,12 +268,15 @@ fn what_the_channel_lacks_is_bad_usage(#[case] option: &str, #[case] cause: &str
 fn the_engine_installs_a_registry_provider_from_the_caller_s_mirror() {
     let bench = Bench::new();
     let program = bench.entry("terraform-provider-kubectl-2.1.3/terraform-provider-kubectl");
-    assert!(Command::new("zip").arg("-0jq").arg(bench.sandbox.path("it.zip")).arg(program).status().unwrap().success());
+    let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    let stored = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+    archive.start_file("terraform-provider-kubectl", stored.unix_permissions(0o755)).unwrap();
+    std::io::copy(&mut fs::File::open(program).unwrap(), &mut archive).unwrap();
     let target = format!("{}_{}", std::env::consts::OS, if cfg!(target_arch = "x86_64") { "amd64" } else { "arm64" });
     bench.site.lock().unwrap().files.extend([
         ("index.json".to_owned(), json!({"versions": {"7.0.0": {}}}).to_string().into()),
         ("7.0.0.json".to_owned(), json!({"archives": {target: {"url": "it.zip"}}}).to_string().into()),
-        ("it.zip".to_owned(), fs::read(bench.sandbox.path("it.zip")).unwrap()),
+        ("it.zip".to_owned(), archive.finish().unwrap().into_inner()),
     ]);
     let rcgen::CertifiedKey { cert, signing_key } = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
     #[allow(deprecated)]

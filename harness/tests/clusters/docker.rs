@@ -12,11 +12,15 @@ use sha2::{Digest, Sha256};
 use crate::bench::cached;
 use crate::support::Sandbox;
 
+/// From the package busybox-static.
+const BUSYBOX: &str = "/bin/busybox";
 const UNPRIVILEGED: &str = "LABEL tfconform.unprivileged=true";
 pub const LAST_WORDS: &str = "this node has nothing to run";
 
+/// Whether Docker answers, and the images can be built.
 pub fn is_there() -> bool {
-    Command::new("docker").arg("info").output().is_ok_and(|output| output.status.success())
+    Path::new(BUSYBOX).exists()
+        && Command::new("docker").arg("info").output().is_ok_and(|output| output.status.success())
 }
 
 pub fn docker(arguments: &[&str]) -> String {
@@ -42,7 +46,7 @@ fn image(script: &str, label: &str, fill: impl FnOnce(&Sandbox)) -> String {
     if docker(&["images", "--quiet", &name]).is_empty() {
         let root = Sandbox::new();
         root.script("bin/start", script);
-        fs::copy("/bin/busybox", root.path("bin/busybox")).expect("these tests need the package busybox-static");
+        fs::copy(BUSYBOX, root.path("bin/busybox")).unwrap();
         fill(&root);
         let mut tar = Command::new("tar");
         let mut tar = tar.arg("-chC").arg(root.path("")).arg(".").stdout(Stdio::piped()).spawn().unwrap();

@@ -1,7 +1,7 @@
 //! The cluster back ends: one contract for all four, and then what is special to each.
 //!
 //! kind and k3s need privileges and an image registry, so stand-ins (`stand-ins/`) take their place wherever a cluster
-//! has to come up. Tests that need Docker are ignored where there is none.
+//! has to come up. Tests that need Docker are ignored where it, or busybox, is missing.
 
 #![allow(clippy::unwrap_used, clippy::expect_used)]
 
