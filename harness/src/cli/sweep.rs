@@ -12,7 +12,7 @@ use crate::error::{Error, InputError};
 use crate::gate::compare::Rivals;
 use crate::report::Console;
 use crate::runner::{Context, Matrix, Target};
-use crate::sweep::{Selection, Store, Sweeper};
+use crate::sweep::{Pattern, Selection, Store, Sweeper};
 use crate::tools::{Provider, ProviderSpec};
 use crate::verdict::{Exit, Shard};
 
@@ -21,6 +21,9 @@ pub(super) struct Sweep {
     /// A resource type to sweep; repeat for more [default: all that are not deprecated]
     #[arg(long, value_name = "TYPE")]
     resource: Vec<String>,
+    /// Only fields whose path ends like this, such as `container.resources` or `volume.**`; repeat for more
+    #[arg(long, value_name = "PATTERN", value_parser = |text: &str| Pattern::try_from(text.to_owned()))]
+    field: Vec<Pattern>,
     /// A file of CustomResourceDefinitions, to sweep under kubernetes_manifest; repeat for more
     #[arg(long, value_name = "FILE")]
     crd: Vec<PathBuf>,
@@ -55,7 +58,8 @@ impl Sweep {
         }
         let providers = self.providers()?;
         let rivals = self.old.as_ref().zip(self.new.as_ref()).map(|(old, new)| Rivals::new(old, new));
-        let selection = Selection::read(&self.resource, &self.crd, &self.hints)?;
+        let mut selection = Selection::read(&self.resource, &self.crd, &self.hints)?;
+        selection.fields = self.field;
         let mut session = Session::open(&self.reporting, console)?;
         session.results.shard = self.shard;
         let ended = async {

@@ -11,6 +11,7 @@ use super::crd::Definition;
 use super::hints::{BUILT_IN, Hints};
 use super::ledger::Ledger;
 use super::openapi;
+use super::pattern::Pattern;
 use super::schema::Declared;
 use super::target::Target;
 use crate::error::{InputError, Place, suggest};
@@ -20,6 +21,8 @@ use crate::yaml::Document;
 /// What the user asked for, read and checked.
 pub(crate) struct Selection {
     resources: Vec<String>,
+    /// With none, every field is wanted.
+    pub(crate) fields: Vec<Pattern>,
     custom: Vec<Target>,
     pub(crate) hints: Hints,
 }
@@ -53,13 +56,14 @@ impl Selection {
                 custom.push(target);
             }
         }
-        Ok(Self { resources: resources.to_vec(), custom, hints })
+        Ok(Self { resources: resources.to_vec(), fields: Vec::new(), custom, hints })
     }
 
     /// The selection in words, which the shards of one sweep share.
     pub(crate) fn describe(&self) -> String {
         let names = self.resources.iter().chain(self.custom.iter().map(|target| &target.label));
-        Vec::from_iter(names.map(String::as_str).collect::<BTreeSet<_>>()).join(" ")
+        let words: BTreeSet<_> = names.cloned().chain(self.fields.iter().map(Pattern::to_string)).collect();
+        Vec::from_iter(words).join(" ")
     }
 
     /// The resource types to sweep, in order: those asked for, or with nothing asked for, all that are current.
@@ -77,7 +81,16 @@ impl Selection {
         let wanted = |name: &&String| if everything { is_current(name) } else { self.resources.contains(name) };
         let mut types: Vec<String> = declared.keys().filter(wanted).cloned().collect();
         types.sort_by_key(|name| self.hints.base(name).map_or(usize::MAX, |(position, _)| position));
-        Ok(types)
+        let roots = types.iter().map(|name| (name, &declared[name].root));
+        let roots: Vec<_> = roots.chain(self.custom.iter().map(|target| (&target.label, &target.root))).collect();
+        let is_used = |pattern: &&Pattern| {
+            roots.iter().any(|(label, root)| root.optional_paths().iter().any(|path| names(pattern, label, path)))
+        };
+        match self.fields.iter().find(|pattern| !is_used(pattern)) {
+            Some(unused) => Err(InputError::new(format!("--field {unused} matches no optional field"))
+                .hint("it is matched against the end of a field's path, such as `container.resources`")),
+            None => Ok(types),
+        }
     }
 
     /// Where the API server serves the OpenAPI document for a resource type, if the hints name its kind.
@@ -100,7 +113,8 @@ impl Selection {
     pub(crate) fn entries(&self, targets: Vec<Target>, in_shard: impl Fn(u64) -> bool) -> Vec<Entry> {
         let mut emptied = Emptied::default();
         let entry = |target: Target| {
-            let all = target.root.optional_paths();
+            let mut all = target.root.optional_paths();
+            all.retain(|path| self.fields.is_empty() || self.fields.iter().any(|it| names(it, &target.label, path)));
             let is_ours = |path: &[String]| in_shard(digest(target.family(path)));
             // Every shard works out every case, so that all agree on where a block is tried empty.
             let mut cases: Vec<_> = all.iter().flat_map(|path| cases(&target, path, &mut emptied)).collect();
@@ -111,6 +125,11 @@ impl Selection {
         };
         targets.into_iter().chain(self.custom.iter().cloned()).filter_map(entry).collect()
     }
+}
+
+/// Whether a pattern matches a field as reports name it.
+fn names(pattern: &Pattern, label: &str, path: &[String]) -> bool {
+    pattern.matches(&label.split('.').chain(path.iter().map(String::as_str)).collect::<Vec<_>>())
 }
 
 /// A number that is the same on every machine and in every version.

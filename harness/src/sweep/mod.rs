@@ -29,6 +29,7 @@ mod target;
 
 pub(crate) use catalog::Selection;
 pub(crate) use drive::Sweeper;
+pub(crate) use pattern::Pattern;
 pub(crate) use store::Store;
 
 #[cfg(test)]

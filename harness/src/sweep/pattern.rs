@@ -1,5 +1,7 @@
 //! The patterns by which a hint names fields.
 
+use std::fmt;
+
 use serde::Deserialize;
 
 /// Dotted names that match the end of a path. A name may be `a|b` or have `*` at its start or end, and `**` stands
@@ -20,6 +22,12 @@ impl TryFrom<String> for Pattern {
         let names: Vec<Vec<String>> =
             text.split('.').map(|name| name.split('|').map(|it| it.trim().to_owned()).collect()).collect();
         if names.iter().flatten().any(String::is_empty) { Err(BadPattern(text)) } else { Ok(Self(names)) }
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.iter().map(|choices| choices.join("|")).collect::<Vec<_>>().join("."))
     }
 }
 

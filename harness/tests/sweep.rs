@@ -1,0 +1,120 @@
+//! Sweeps a few small parts of the real provider, on a real cluster.
+
+mod support;
+
+use std::fs;
+use std::process::Stdio;
+
+use rstest::rstest;
+use rustix::process::Signal;
+use serde_json::json;
+use support::{Ran, Sandbox, signal, wait_for};
+
+const RULE: &str = "kubernetes_cluster_role_v1.rule.not-removed";
+const POD: &str = "kubernetes_deployment_v1.spec.template.spec";
+
+fn sweep(sandbox: &Sandbox, arguments: &str) -> Ran {
+    sandbox.run(&["sweep", "--jobs", "1"].into_iter().chain(arguments.split_whitespace()).collect::<Vec<_>>())
+}
+
+fn ids(ran: &Ran) -> Vec<&str> {
+    ran.results().iter().filter_map(|result| result["scenario"].as_str()).collect()
+}
+
+#[test]
+fn findings_are_ranked_folded_and_reproduced_by_run() {
+    let sandbox = Sandbox::new();
+    let types = "--resource kubernetes_deployment_v1 --resource kubernetes_daemon_set_v1";
+    let ran = sweep(
+        &sandbox,
+        &format!("{types} --field image_pull_secrets --field kubernetes_deployment_v1.**.container.env_from"),
+    );
+    let expected = [format!("{POD}.image_pull_secrets.not-removed"), format!("{POD}.container.env_from.empty-crash")];
+    assert_eq!(ids(ran.assert_exit(1)), expected);
+    let finding = &ran.result(&expected[0])["findings"][0];
+    assert_eq!(finding["field"], format!("{POD}.image_pull_secrets"));
+    assert_eq!(finding["same_cause"], json!(["kubernetes_daemon_set_v1.spec.template.spec.image_pull_secrets"]));
+
+    let again = sandbox.run(&["run", "--fresh-provider", "tfconform-out/findings"]);
+    assert_eq!(expected.map(|id| again.verdict(&id)), ["fail removal", "fail no-crash"]);
+}
+
+#[test]
+fn coverage_counts_only_what_reached_the_cluster() {
+    let sandbox = Sandbox::new();
+    sandbox.write("hints.yaml", "fields: [{ at: metadata.labels, keys: ['not a key'] }]");
+    sandbox.write("tfconform-out/findings/mine.yaml", "# the user's own");
+    let ran = sweep(&sandbox, "--resource kubernetes_config_map_v1 --field id|data|labels --hints hints.yaml");
+    assert_eq!(ran.assert_exit(0).verdict("kubernetes_config_map_v1"), "pass");
+    let coverage = &ran.report["coverage"];
+    assert_eq!((&coverage["fields"], &coverage["exercised"]), (&json!(3), &json!(1)));
+    assert_eq!(coverage["skipped"][1]["field"], "kubernetes_config_map_v1.metadata.labels");
+    assert!(coverage["skipped"][1]["reason"].to_string().contains("rejected on a fresh create"), "{coverage}");
+    assert!(sandbox.path("tfconform-out/findings/mine.yaml").exists());
+}
+
+#[test]
+fn a_known_failure_is_accepted_and_one_that_is_gone_is_not() {
+    let sandbox = Sandbox::new();
+    let gone = "kubernetes_cluster_role_v1.metadata.labels.not-removed";
+    let entry = |path| json!([{"provider": "kubernetes", "versions": "3.1.0", "reason": "known", "findings": [{"invariant": "removal", "path": path}]}]);
+    sandbox.write(
+        "known.yaml",
+        json!({"format": 1, "scenarios": {RULE: entry("/rules"), gone: entry("/metadata/labels")}}).to_string(),
+    );
+    let ran = sweep(&sandbox, "--resource kubernetes_cluster_role_v1 --field rule|labels --known-failures known.yaml");
+    assert_eq!([RULE, gone].map(|id| ran.assert_exit(1).verdict(id)), ["known-failure removal", "unexpected-pass"]);
+}
+
+#[test]
+fn comparing_finds_the_last_volume_in_the_old_release_only() {
+    let providers = "--old kubernetes@2.19.0 --new kubernetes@2.18.1";
+    let ran = sweep(&Sandbox::new(), &format!("{providers} --resource kubernetes_deployment_v1 --field spec.volume"));
+    let changes = ran.assert_exit(1).report["changes"].as_array().unwrap().iter();
+    let regressed: Vec<_> = changes.filter(|it| it["change"] == "regressed").map(|it| &it["scenario"]).collect();
+    assert_eq!(regressed, [&json!(format!("{POD}.volume.not-removed"))], "{}", ran.text);
+}
+
+#[test]
+fn a_custom_resource_is_swept_from_its_definition() {
+    let sandbox = Sandbox::new();
+    let spec = json!({"type": "object", "properties": {"size": {"type": "integer", "minimum": 10}}});
+    let schema = json!({"openAPIV3Schema": {"type": "object", "required": ["spec"], "properties": {"spec": spec}}});
+    let definition = json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "widgets.example.test"},
+        "spec": {
+            "group": "example.test", "scope": "Namespaced", "names": {"kind": "Widget", "plural": "widgets"},
+            "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
+        },
+    });
+    sandbox.write("crd.yaml", definition.to_string());
+    let ran = sweep(&sandbox, "--crd crd.yaml");
+    assert_eq!(ran.report["coverage"], json!({"fields": 1, "exercised": 1, "skipped": []}), "{}", ran.text);
+}
+
+#[test]
+fn an_interrupted_sweep_keeps_what_it_has_confirmed() {
+    let sandbox = Sandbox::new();
+    let arguments = "sweep --jobs 1 --resource kubernetes_cluster_role_v1 --resource kubernetes_network_policy_v1 --field rule \
+        --field kubernetes_network_policy_v1.**";
+    let mut command = sandbox.command(&arguments.split_whitespace().collect::<Vec<_>>());
+    let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    wait_for("a finding", || sandbox.path(&format!("tfconform-out/findings/{RULE}.yaml")).exists());
+    signal(child.id() as i32, Signal::INT);
+    let ran = sandbox.read(child.wait_with_output().unwrap());
+    assert_eq!(ids(ran.assert_exit(130)), [RULE], "the type that was not swept must not pass");
+    assert!(ran.report["coverage"]["skipped"].to_string().contains("the sweep ended before it got there"));
+    assert!(fs::read_to_string(sandbox.path("tfconform-out/sweep.md")).unwrap().contains(RULE));
+    sandbox.assert_nothing_is_left();
+}
+
+#[rstest]
+#[case::unknown_type("--resource kubernetes_secrt_v1", "did you mean `kubernetes_secret_v1`?")]
+#[case::unknown_field("--resource kubernetes_secret_v1 --field dta", "matches no optional field")]
+#[case::missing_file("--crd none.yaml", "cannot read none.yaml")]
+#[case::shared_cluster("--cluster kubeconfig:none", "needs one of its own")]
+#[case::two_providers("--old kubernetes@3.1.0 --new helm@3.1.2", "versions of one provider")]
+fn bad_usage_is_refused_before_a_cluster_starts(#[case] arguments: &str, #[case] expected: &str) {
+    let ran = sweep(&Sandbox::new(), arguments);
+    assert!(ran.assert_exit(2).text.contains(expected) && !ran.text.contains("is ready"), "{}", ran.text);
+}
