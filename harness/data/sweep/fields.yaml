@@ -13,6 +13,8 @@ fields:
   - { at: kubernetes_*.metadata, one_of: [name, generate_name] }
   - { at: kubernetes_*.metadata.name, values: ["{name}", "{name}-b"], keep: true }
   - { at: kubernetes_*.metadata.generate_name, values: ["{name}-a-", "{name}-b-"] }
+  - at: kubernetes_namespace_v1|kubernetes_job_v1.metadata.generate_name
+    skip: the API server copies the random name into labels, so no two creations are alike
   - { at: kubernetes_*.metadata.namespace, values: [kube-public, default] }
   - { at: kubernetes_*.metadata.generation|resource_version|uid, skip: set by the API server }
   - { at: match_expressions, needs: [key, operator, values] }
@@ -110,6 +112,8 @@ fields:
     with: { type: LoadBalancer, external_traffic_policy: Local }
     values: [30003, 30004]
     own: cluster
+  # The API server keeps a node port when a client stops naming it.
+  - { at: kubernetes_service_v1.spec.**.node_port|health_check_node_port, keep: true }
   - { at: kubernetes_service_v1.spec.session_affinity_config, with: { session_affinity: ClientIP } }
   - { at: session_affinity_config.client_ip, needs: [timeout_seconds] }
   - { at: protocol, values: [UDP, TCP] }

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::mem::take;
 
+use super::case::{Aim, Script};
 use super::catalog::Entry;
 use super::explore::Exploration;
 use super::fold::{Apart, Folds, Proof};
@@ -15,6 +16,7 @@ use super::ledger::Ledger;
 use super::pack::Batch;
 use super::reduce::Draft;
 use super::seen::{self, Outcome, Seen};
+use super::symptom::Suspect;
 use super::tally::Tally;
 use crate::observation::Observations;
 use crate::verdict::ScenarioResult;
@@ -126,8 +128,10 @@ impl<'a> Campaign<'a> {
     fn hand_over(&mut self) {
         let Exploration { target, ledger, .. } = &mut self.surveys[self.folded].exploration;
         let mut suspects = take(&mut ledger.suspects);
-        // The shortest path stands for its group, whichever round it was settled in.
-        suspects.sort_by_cached_key(|it| (it.script.case.path.len(), it.script.case.path.clone(), it.symptom));
+        // An ordinary value at the shortest path stands for its group, whichever round it was settled in.
+        suspects.sort_by_cached_key(|Suspect { script: Script { case, .. }, symptom, .. }| {
+            (case.aim != Aim::Values, case.path.len(), case.path.clone(), *symptom)
+        });
         suspects.into_iter().for_each(|suspect| self.folds.admit(self.folded, target, suspect, self.apart));
         self.folded += 1;
     }

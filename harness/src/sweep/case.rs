@@ -67,7 +67,10 @@ pub(crate) struct Script {
 impl Script {
     /// Whether the step with this number, from 1, takes out the field or one of its two elements.
     pub(crate) fn removes(&self, step: usize) -> bool {
-        matches!(self.states.get(..step), Some([.., _, State::Absent] | [.., State::Two(_), State::One(_)]))
+        matches!(
+            self.states.get(..step),
+            Some([.., _, State::Absent] | [.., State::Two(_), State::One(_)] | [.., State::One(_), State::Empty])
+        )
     }
 }
 
@@ -163,7 +166,7 @@ pub(crate) fn cases(target: &Target, path: &[String], emptied: &mut Emptied) -> 
         edges.extend(zero(field).into_iter().chain([Value::Null]).map(State::Literal));
     } else if can_be_empty {
         let shape = (field.name.clone(), field.children().iter().map(|child| child.name.clone()).collect());
-        edges.extend((target.shared_depth(path).is_none() || emptied.0.insert(shape)).then_some(State::Empty));
+        edges.extend((!target.is_packed() || emptied.0.insert(shape)).then_some(State::Empty));
     }
     std::iter::once(Aim::Values).chain(edges.into_iter().map(Aim::Edge)).map(|aim| Case::new(path, aim)).collect()
 }

@@ -114,7 +114,8 @@ fn settle(script: &Script, share: Seen, effects: Vec<usize>, rules: &[Equivalenc
             let paths = earlier.finding.path.as_deref().zip(finding.path.as_deref());
             let is_echo =
                 symptom == Symptom::NeverSettles || (symptom.is_live() && paths.is_some_and(|(a, b)| overlap(a, b)));
-            is_edge || earlier.symptom == symptom || (earlier.symptom.is_live() && is_echo)
+            let is_same_diff = (earlier.symptom, symptom) == (Symptom::NeverSettles, Symptom::NeedlessReplacement);
+            is_edge || is_same_diff || earlier.symptom == symptom || (earlier.symptom.is_live() && is_echo)
         };
         // The stand-in has cases of its own.
         let is_stand_ins = script.has_stand_in

@@ -122,13 +122,14 @@ impl Suspect {
         let shared = chain[..chain.len() - 1].iter().rposition(|field| field.hint.independent == Some(true));
         let found_at = names(finding.path.as_deref().unwrap_or_default());
         let tail = found_at[found_at.len().saturating_sub(2)..].join(".");
-        // The copies of a field, as in the pod spec, are known by their name and their siblings' names.
+        // The copies of a field, as in the pod spec, are known by their name and their siblings' names. Other
+        // fields are known by where the live object is wrong.
         let kin = match (chain.as_slice(), shared) {
             ([.., parent, field], Some(_)) => {
                 let siblings: Vec<_> = parent.children().iter().map(|child| child.name.as_str()).collect();
                 format!("{} among {}", field.name, siblings.join(" "))
             }
-            _ => format!("{} at {tail}", path.join(".")),
+            _ => found_at.join("."),
         };
         let key = match symptom {
             Symptom::SilentNonRemoval | Symptom::SilentNonUpdate => kin,
@@ -139,7 +140,9 @@ impl Suspect {
                 (None, _) => target.field_name(path),
             },
             // A resource's update leaves out a whole block, and with it every field inside.
-            Symptom::IgnoredChange => target.field_name(&path[..path.len().min(shared.map_or(2, |depth| depth + 1))]),
+            Symptom::IgnoredChange => {
+                target.field_name(&path[..target.shared_depth(path).unwrap_or(path.len().min(2))])
+            }
             Symptom::StrayValue => format!("{tail} {} {}", finding.actual, finding.expected),
             Symptom::NeverSettles if script.case.aim == Aim::Edge(State::Empty) && finding.actual.is_null() => {
                 "an empty block is not read back".to_owned()
@@ -160,9 +163,10 @@ fn crash_site(finding: &Finding) -> Option<&str> {
     finding.detail.as_deref()?.split_whitespace().find(|word| word.contains(".go:") && !word.contains("runtime/"))
 }
 
-/// A message without what differs from case to case: quoted text, addresses and numbers.
+/// A message without what differs from case to case: quoted text, JSON, addresses and numbers.
 fn gist(message: &str) -> String {
-    let unquoted: String = message.split('"').step_by(2).collect();
+    let before_json = message.split('{').next().unwrap_or_default();
+    let unquoted: String = before_json.split('"').step_by(2).collect();
     let words = unquoted.split_whitespace().filter(|word| !word.contains("case-") && !word.contains("0x"));
     words.collect::<Vec<_>>().join(" ").replace(|c: char| c.is_ascii_digit(), "")
 }
