@@ -78,7 +78,16 @@ impl Document {
             serde_saphyr::Error::Budget { .. } => {
                 InputError::new("with its aliases expanded, the file has more values than the limit").hint("split it")
             }
-            other => InputError::new(UserMessageFormatter.format_message(other)),
+            serde_saphyr::Error::InvalidScalar { ty: "usize" | "u32", .. } => {
+                InputError::new("expected a whole number, without quotes")
+            }
+            other => {
+                let error = InputError::new(UserMessageFormatter.format_message(other));
+                match self.text.lines().position(|line| line.contains('\u{a0}')) {
+                    Some(at) => error.hint(format!("line {} has a no-break space, which is no space to YAML", at + 1)),
+                    None => error,
+                }
+            }
         };
         explained.at(&error.location().map_or_else(|| Place::file(&self.name), |location| self.place(location)))
     }

@@ -18,7 +18,7 @@ use crate::verdict::{Exit, Outcome, Results, ScenarioResult};
 
 const DOWNLOAD_BAR: &str = "{spinner} [{bar:24}] {bytes}/{total_bytes} {wide_msg}";
 const DOWNLOAD_SPINNER: &str = "{spinner} {bytes} {wide_msg}";
-const WORK_BAR: &str = "{spinner} [{bar:24}] {pos}/{len} {elapsed}, about {eta} left  {wide_msg}";
+const WORK_BAR: &str = "{spinner} [{bar:24}] {pos}/{len} {elapsed}{prefix}  {wide_msg}";
 /// How long a log may stay silent before it gets a line of progress.
 const QUIET: Duration = Duration::from_secs(20);
 
@@ -150,8 +150,12 @@ impl Console {
         bar.set_length(total);
         bar.set_position(done);
         bar.set_message(text::one_line(doing));
+        // The bar's own estimate follows the last few seconds, and swings wildly when work ends in batches.
+        let left = bar.elapsed().as_secs().saturating_mul(total.saturating_sub(done)).checked_div(done);
+        let left = left.map(|seconds| format!(", about {} left", HumanDuration(Duration::from_secs(seconds))));
+        let left = left.unwrap_or_default();
+        bar.set_prefix(left.clone());
         if overdue && self.0.bars.is_hidden() {
-            let left = if done > 0 { format!(", about {} left", HumanDuration(bar.eta())) } else { String::new() };
             self.note(&format!("{done} of {total} done{left}: {doing}"));
         }
     }

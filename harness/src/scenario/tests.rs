@@ -19,6 +19,8 @@ fn parse(text: &str) -> Result<Scenario, String> {
 #[case("  - apply: |\n      locals {\n        a = = 1\n      }", "s.yaml:8:13: invalid HCL")]
 #[case("  - apply: { file: none.tf }", "s.yaml:6:5: cannot read none.tf")]
 #[case("  - replan: 0", "s.yaml:6:5: `replan` takes 1 to 100")]
+#[case("  - replan: two", "expected a whole number")]
+#[case("  - replan:\u{a0}1", "line 6 has a no-break space")]
 #[case("  - replan: 1\n    delete: A/b", "exactly one of apply")]
 #[case("  - expect: { plan: none }", "and has 0")]
 #[case("  - delete: web", "is not an object")]
