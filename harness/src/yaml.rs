@@ -78,7 +78,7 @@ impl Document {
             serde_saphyr::Error::Budget { .. } => {
                 InputError::new("with its aliases expanded, the file has more values than the limit").hint("split it")
             }
-            serde_saphyr::Error::InvalidScalar { ty: "usize" | "u32", .. } => {
+            serde_saphyr::Error::InvalidScalar { ty: "u64" | "u32" | "usize", .. } => {
                 InputError::new("expected a whole number, without quotes")
             }
             other => {
