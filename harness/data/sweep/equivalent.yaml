@@ -11,6 +11,9 @@ equivalent:
   - at: spec|containers|initContainers.securityContext
     value: {}
     reason: A security context with no setting changes nothing.
+  - at: projected.sources
+    value: [{ downwardAPI: {} }]
+    reason: A source with no items projects no file.
   - at: immutable
     value: false
     reason: An object is mutable unless this is true.

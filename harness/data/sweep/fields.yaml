@@ -44,6 +44,7 @@ fields:
   - { at: spec.strategy|update_strategy, prefer: [type] }
   - { at: kubernetes_deployment_v1.spec.strategy.rolling_update, with: { type: RollingUpdate } }
   - { at: kubernetes_daemon_set_v1.spec.strategy.rolling_update, with: { type: RollingUpdate }, prefer: [max_unavailable] }
+  - { at: kubernetes_daemon_set_v1.spec.strategy.rolling_update.max_*, values: ["2", "3"] }
   - { at: kubernetes_daemon_set_v1.spec.strategy.rolling_update.max_surge, with: { max_unavailable: "0" }, keep: true }
   - { at: kubernetes_daemon_set_v1.spec.strategy.rolling_update.max_unavailable, with: { max_surge: "0" } }
   - { at: update_strategy.rolling_update, with: { type: RollingUpdate } }

@@ -132,7 +132,7 @@ impl<'a> Campaign<'a> {
         suspects.sort_by_cached_key(|Suspect { script: Script { case, .. }, symptom, .. }| {
             (case.aim != Aim::Values, case.path.len(), case.path.clone(), *symptom)
         });
-        suspects.into_iter().for_each(|suspect| self.folds.admit(self.folded, target, suspect, self.apart));
+        self.folds.admit(self.folded, target, suspects, self.apart);
         self.folded += 1;
     }
 

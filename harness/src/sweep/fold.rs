@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::hints::Equivalence;
 use super::reduce::{self, Draft};
 use super::seen::Seen;
-use super::symptom::{Cause, Suspect, Symptom, excuse};
+use super::symptom::{Cause, Suspect, Symptom, causes, excuse};
 use super::target::Target;
-use crate::verdict::ScenarioResult;
+use crate::verdict::{Finding, ScenarioResult};
 
 /// Scenario ids that must not be hidden by folding.
 #[derive(Default)]
@@ -68,13 +68,20 @@ pub(crate) struct Folds {
 }
 
 impl Folds {
-    pub(crate) fn admit(&mut self, index: usize, target: &Target, suspect: Suspect, apart: &Apart) {
+    /// Takes in all suspects of one target.
+    pub(crate) fn admit(&mut self, index: usize, target: &Target, suspects: Vec<Suspect>, apart: &Apart) {
+        for (cause, suspect) in causes(target, &suspects).into_iter().zip(suspects) {
+            self.join(index, target, suspect, cause, apart);
+        }
+    }
+
+    fn join(&mut self, index: usize, target: &Target, suspect: Suspect, cause: Cause, apart: &Apart) {
         let id = reduce::id(target, &suspect.script.case, suspect.symptom);
         if !self.ids.insert(id.clone()) {
             return;
         }
         let unused = self.groups.len();
-        let shared = *self.by_cause.entry((suspect.cause(target), apart.earlier.contains(&id))).or_insert(unused);
+        let shared = *self.by_cause.entry((cause, apart.earlier.contains(&id))).or_insert(unused);
         let group = if apart.known.contains(&id) { unused } else { shared };
         if group == unused {
             self.groups.push(Group::default());
@@ -129,8 +136,10 @@ impl Folds {
                 && finding.step == draft.modules.len()
                 && excuse(finding, rules).is_none()
         });
-        let worst = shown.map(|(index, finding)| (Symptom::of(finding, seen, removing), index)).min();
-        let Some((symptom, index)) = worst.filter(|_| !seen.was_refused()) else {
+        // A value that stayed says more than a default that is missing because of it.
+        let rank = |(index, it): (_, &Finding)| (Symptom::of(it, seen, removing), it.actual.is_null(), index);
+        let worst = shown.map(rank).min();
+        let Some((symptom, _, index)) = worst.filter(|_| !seen.was_refused()) else {
             group.refuted += usize::from(member.drafts.is_empty());
             return None;
         };

@@ -137,18 +137,20 @@ impl Step {
             let names = path.iter().map(|it| it.as_str().map_or_else(|| it.to_string(), str::to_owned));
             names.collect::<Vec<_>>().join(".")
         };
-        let flatten = |snapshot: &Snapshot, module: &str| {
+        // A value that the server would choose must not seem to change because only one of them names it.
+        let both = modules.concat();
+        let flatten = |snapshot: &Snapshot| {
             let mut leaves = Leaves::new();
             // Fixtures come first, so that they never cover a leaf of the provider's own object.
             let mut objects: Vec<_> = snapshot.iter().filter(|(id, _)| is_own(&id.name)).collect();
             objects.sort_by_key(|(id, _)| Batch::index(&id.name));
             objects
                 .into_iter()
-                .filter_map(|(_, it)| steady(it, module))
+                .filter_map(|(_, it)| steady(it, &both))
                 .for_each(|it| gather(String::new(), it, &mut leaves));
             leaves
         };
-        let (before, after) = (flatten(&step.before, modules[0]), flatten(&step.live, modules[1]));
+        let (before, after) = (flatten(&step.before), flatten(&step.live));
         let has_value = |leaves: &Leaves, path| leaves.get(path).is_some_and(|it| !it.is_array() && !it.is_object());
         let paths = before.keys().chain(after.keys().filter(|path| !before.contains_key(*path)));
         let change = |path| Change {

@@ -1,5 +1,7 @@
 //! Sorts what a case showed into symptoms, and tells which of them have one cause.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde_json::Value;
 
 use super::build::State;
@@ -114,8 +116,31 @@ pub(crate) struct Suspect {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Cause(Symptom, String);
 
+/// Where a type replaces its object for this many children of a shared block, its schema marks the block as a whole.
+const WHOLE_BLOCK: usize = 5;
+
+/// The cause of each suspect of one target.
+pub(crate) fn causes(target: &Target, suspects: &[Suspect]) -> Vec<Cause> {
+    let mut children: BTreeMap<&[String], BTreeSet<&str>> = BTreeMap::new();
+    for (block, child) in suspects.iter().filter_map(|suspect| suspect.replaced_in(target)) {
+        children.entry(block).or_default().insert(child);
+    }
+    let cause = |suspect: &Suspect| match suspect.replaced_in(target) {
+        Some((block, _)) if children[block].len() >= WHOLE_BLOCK => Cause(suspect.symptom, target.field_name(block)),
+        _ => suspect.cause(target),
+    };
+    suspects.iter().map(cause).collect()
+}
+
 impl Suspect {
-    pub(crate) fn cause(&self, target: &Target) -> Cause {
+    /// For a needless replacement in a shared block, that block and the child that holds the field.
+    fn replaced_in(&self, target: &Target) -> Option<(&[String], &str)> {
+        let path = &self.script.case.path;
+        let depth = target.shared_depth(path).filter(|_| self.symptom == Symptom::NeedlessReplacement)?;
+        Some((&path[..depth], &path[depth]))
+    }
+
+    fn cause(&self, target: &Target) -> Cause {
         let Self { script, finding, symptom } = self;
         let path = &script.case.path;
         let chain = target.chain(path);

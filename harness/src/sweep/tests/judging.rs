@@ -128,11 +128,23 @@ fn a_leftover_is_excused_only_by_its_rule(#[case] at: &str, #[case] actual: Valu
 /// Two fields whose removal leaves the same stray value.
 fn strays(apart: &Apart) -> Folds {
     let mut folds = Folds::default();
-    for field in ["spec.grace", "spec.policy"] {
-        let finding = leftover("/spec/stray", json!(0));
-        folds.admit(0, &toy(), Suspect { script: script(field, 1), finding, symptom: Symptom::StrayValue }, apart);
-    }
+    folds.admit(0, &toy(), suspects(&["spec.grace", "spec.policy"], Symptom::StrayValue), apart);
     folds
+}
+
+fn suspects(fields: &[&str], symptom: Symptom) -> Vec<Suspect> {
+    let finding = leftover("/spec/stray", json!(0));
+    fields.iter().map(|field| Suspect { script: script(field, 1), finding: finding.clone(), symptom }).collect()
+}
+
+#[rstest]
+#[case::a_few_fields(4, 4)]
+#[case::the_whole_block(5, 1)]
+fn replacements_all_over_a_block_have_one_cause(#[case] fields: usize, #[case] groups: usize) {
+    let all = ["spec.debug", "spec.grace", "spec.labels", "spec.policy", "spec.volume"];
+    let mut folds = Folds::default();
+    folds.admit(0, &toy(), suspects(&all[..fields], Symptom::NeedlessReplacement), &Apart::default());
+    assert_eq!(folds.groups.len(), groups);
 }
 
 #[test]
