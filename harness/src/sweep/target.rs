@@ -54,7 +54,8 @@ impl Target {
         self.chain(path).iter().take(path.len()).position(|field| field.hint.independent == Some(true))
     }
 
-    /// What the fields have in common that go to one shard, so that findings with one cause meet there.
+    /// What the fields have in common that go to one shard, so that the copies of a field meet there.
+    /// A cause that spans the children of a shared block is not folded across shards.
     pub(crate) fn family<'a>(&'a self, path: &'a [String]) -> &'a str {
         let chain = self.chain(path);
         let inner = chain.iter().take(path.len()).rposition(|field| field.hint.independent == Some(true));
