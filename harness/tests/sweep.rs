@@ -9,7 +9,7 @@ use rstest::rstest;
 use rustix::process::Signal;
 use serde_json::json;
 
-use support::{Ran, Sandbox, signal, wait_for};
+use support::{Ran, Sandbox, cached, signal, wait_for};
 
 const RULE: &str = "kubernetes_cluster_role_v1.rule.not-removed";
 const POD: &str = "kubernetes_deployment_v1.spec.template.spec";
@@ -44,6 +44,44 @@ fn findings_are_ranked_folded_and_reproduced_by_run() {
 
     let again = sandbox.run(&["run", "--fresh-provider", "tfconform-out/findings"]);
     assert_eq!(expected.map(|id| again.verdict(&id)), ["fail removal", "fail no-crash"]);
+}
+
+/// Sweeps once with the stand-in for the engine and once without, and returns the findings that both must have.
+fn searched_both_ways(selection: &str) -> Vec<String> {
+    let search = |option: &str| {
+        let sandbox = Sandbox::new();
+        let (calls, engine) = (sandbox.path("calls"), cached("opentofu-1.11.5/tofu"));
+        sandbox.script("tofu", &format!("#!/bin/sh\necho >>{calls:?}\nexec {engine:?} \"$@\"\n"));
+        sweep(&sandbox, &format!("--engine ./tofu {selection} {option}")).assert_exit(1);
+        let read = |name: &str| fs::read_to_string(sandbox.path(name)).unwrap_or_default();
+        (read("tfconform-out/sweep.md"), read("calls").len())
+    };
+    // The tool cache has to hold the engine.
+    Sandbox::new().run(&["sweep", "--resource", "none"]).assert_exit(2);
+    let ((page, calls), (page_of_engine, calls_of_engine)) = (search(""), search("--engine-only"));
+    // The page also has the coverage, the notes, and the candidates that were not confirmed.
+    assert_eq!(page, page_of_engine);
+    assert!(calls < calls_of_engine, "the stand-in saved none of {calls} calls");
+    page.split('`').filter(|word| word.starts_with("kubernetes_")).map(str::to_owned).collect()
+}
+
+#[test]
+fn the_stand_in_for_the_engine_finds_what_the_engine_finds() {
+    let types = "--resource kubernetes_storage_class_v1 --resource kubernetes_resource_quota_v1";
+    let found =
+        searched_both_ways(&format!("{types} --field reclaim_policy|mount_options|match_expression --case values"));
+    for symptom in ["not-applied", "replaced", "crash", "never-settles"] {
+        assert!(found.iter().any(|id| id.ends_with(symptom)), "{symptom}: {found:?}");
+    }
+}
+
+#[rstest]
+#[case::blocks_in_lists_and_sets("--resource kubernetes_service_v1 --resource kubernetes_endpoints_v1")]
+#[case::secrets("--resource kubernetes_secret_v1 --upgrade-from kubernetes@2.38.0")]
+#[case::shared_objects("--resource kubernetes_deployment_v1 --field container.security_context|resources.**")]
+#[ignore = "slow: it makes every check, twice"]
+fn the_stand_in_for_the_engine_agrees_with_it_under_every_check(#[case] selection: &str) {
+    assert!(!searched_both_ways(&format!("{selection} --check all")).is_empty());
 }
 
 #[test]

@@ -28,8 +28,7 @@ pub struct ResourceValues {
 impl ResourceValues {
     /// Whether it belongs to a provider such as `random`, which makes no object.
     pub fn is_utility(&self) -> bool {
-        let provider = self.resource_type.split('_').next().and_then(|name| name.parse::<ProviderName>().ok());
-        provider.is_some_and(|name| name.is_utility())
+        ProviderName::of_type(&self.resource_type).is_some_and(|name| name.is_utility())
     }
 }
 

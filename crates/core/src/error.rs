@@ -111,6 +111,8 @@ pub enum Fault {
     WebhookUnreachable(String),
     #[error("the engine failed: {0}")]
     Engine(String),
+    #[error("the stand-in for the engine cannot go on: {0}")]
+    NeedsEngine(String),
     #[error("the engine rejects the configuration at {place}, and the provider reported no error: {error}")]
     Configuration { place: String, error: String },
     #[error("refused to change {0}, which this run did not create")]

@@ -20,6 +20,14 @@ pub struct Excuse {
     pub reason: String,
 }
 
+impl Excuse {
+    /// `index` is that of the step, from 0. An empty `path` is the whole object.
+    pub(crate) fn at(index: usize, rule: Rule, object: impl ToString, path: &str, reason: impl Into<String>) -> Self {
+        let path = (!path.is_empty()).then(|| path.to_owned());
+        Self { step: index + 1, object: Some(object.to_string()), path, rule, reason: reason.into() }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Rule {

@@ -19,6 +19,11 @@ pub const DEFAULT_ENGINE: &str = "tofu@1.11.5";
 pub struct ProviderName(String);
 
 impl ProviderName {
+    /// The provider that a resource type belongs to by its prefix.
+    pub fn of_type(resource_type: &str) -> Option<Self> {
+        resource_type.split('_').next()?.parse().ok()
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

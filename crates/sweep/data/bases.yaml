@@ -180,6 +180,7 @@ resources:
 
   # No supported cluster serves these versions. A base that fails is a skip only if its kind is named and not served.
   - { type: kubernetes_cron_job, kind: batch/v1beta1/CronJob, base: *named }
+  - { type: kubernetes_certificate_signing_request, kind: certificates.k8s.io/v1beta1/CertificateSigningRequest, base: *named }
   - { type: kubernetes_csi_driver, kind: storage.k8s.io/v1beta1/CSIDriver, base: *named }
   - { type: kubernetes_ingress, kind: extensions/v1beta1/Ingress, base: *named }
   - { type: kubernetes_pod_disruption_budget, kind: policy/v1beta1/PodDisruptionBudget, base: *named }

@@ -3,8 +3,6 @@ fields:
   # What never reaches the cluster
   - { at: kubernetes_*.id, skip: Terraform's own identifier }
   - { at: kubernetes_*.timeouts|wait_*|target_state, skip: "tells the provider how to wait, and is not sent" }
-  - at: kubernetes_token_request_v1|kubernetes_certificate_signing_request*
-    skip: leaves no object on the cluster
 
   # Metadata and selectors
   - { at: kubernetes_*.metadata, one_of: [name, generate_name] }
@@ -71,7 +69,10 @@ fields:
 
   # Configuration and access
   - { at: kubernetes_*.binary_data|binary_data_wo, values: [b25l, dHdv] }
-  - { at: kubernetes_secret_v1.*_wo|*_wo_revision, skip: "write-only: by design, a change is sent only with a new revision" }
+  # Without its write-only value, a new revision has nothing to send.
+  - { at: kubernetes_secret_v1.data_wo, case: write-only, revised_by: data_wo_revision, keep: true }
+  - { at: kubernetes_secret_v1.binary_data_wo, case: write-only, revised_by: binary_data_wo_revision, keep: true }
+  - { at: kubernetes_secret_v1.*_wo_revision, skip: changes only along with its write-only attribute }
   - { at: kubernetes_secret_v1.type, values: [sweep.invalid/a, sweep.invalid/b] }
   - { at: kubernetes_service_account_v1.automount_service_account_token, values: [false, true] }
   - { at: kubernetes_cluster_role_v1.rule, one_of: [resources, non_resource_urls] }

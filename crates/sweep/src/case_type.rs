@@ -8,7 +8,7 @@ use tfconform_core::error::{InputError, suggest};
 
 /// A kind of case that can be turned on, as `--case` and a known-failures file name it.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "kebab-case")]
 pub enum CaseType {
     /// Ordinary values are set, changed and removed.
     Values,
@@ -24,11 +24,24 @@ pub enum CaseType {
     Edits,
     /// `kubernetes_manifest` is swept with a built-in kind as its manifest.
     Manifest,
+    /// A write-only attribute changes along with its revision.
+    WriteOnly,
+    /// The resource types that send a request and leave no object are swept.
+    Requests,
 }
 
 impl CaseType {
-    pub const ALL: [Self; 7] =
-        [Self::Values, Self::Empty, Self::Zero, Self::Order, Self::Omitted, Self::Edits, Self::Manifest];
+    pub const ALL: [Self; 9] = [
+        Self::Values,
+        Self::Empty,
+        Self::Zero,
+        Self::Order,
+        Self::Omitted,
+        Self::Edits,
+        Self::Manifest,
+        Self::WriteOnly,
+        Self::Requests,
+    ];
     /// Every sweep has these, and the first release had no others.
     pub const BASIC: [Self; 2] = [Self::Values, Self::Empty];
 
@@ -41,6 +54,8 @@ impl CaseType {
             Self::Omitted => "omitted",
             Self::Edits => "edits",
             Self::Manifest => "manifest",
+            Self::WriteOnly => "write-only",
+            Self::Requests => "requests",
         }
     }
 }

@@ -20,6 +20,7 @@ mod workers;
 pub use case_type::CaseType;
 pub use cases::scenario_file::{FIXTURES, MARK, ScenarioFile};
 pub use causes::assign::Naming;
+pub use causes::circumstances::Circumstances;
 pub use causes::groups::{Confirmation, SeparateIds};
 pub use executor::{Execution, Executor, Purpose, Worker};
 pub use result::{SweepFinding, SweepResult};

@@ -15,6 +15,7 @@ use crate::cases::file_name::digest;
 use crate::cases::generate::Generator;
 use crate::cases::target::Target;
 use crate::causes::assign::Naming;
+use crate::schema::field::Field;
 use crate::schema::hints::{BUILT_IN, Hints};
 use crate::schema::openapi;
 use crate::schema::pattern::Pattern;
@@ -123,13 +124,20 @@ impl Selection {
             api.annotate(kind, &mut root, &self.hints);
         }
         self.hints.annotate(base.map_or(name, |base| &base.r#type), &mut root);
-        if let Some(needed) = base.and_then(|base| base.case).filter(|it| !self.case_types.contains(it)) {
-            root.hint.skip = Some(format!("this type is swept only with --case {needed}"));
-        }
+        root.hint.case = base.and_then(|base| base.case).or(root.hint.case);
+        self.skip_other_kinds(&mut root);
         let mut target = Target::new(name, name, root, base.map(|base| base.base.clone()));
         target.files = base.map(|base| base.files.clone()).unwrap_or_default();
         target.is_served = kind.is_none_or(|kind| api.is_some_and(|api| api.schema_of(kind).is_some()));
         target
+    }
+
+    /// Skips each field that needs a kind of case which this sweep does not have.
+    fn skip_other_kinds(&self, field: &mut Field) {
+        match field.hint.case.filter(|it| !self.case_types.contains(it)) {
+            Some(needed) => field.hint.skip = Some(format!("it is swept only with --case {needed}")),
+            None => field.children_mut().iter_mut().for_each(|child| self.skip_other_kinds(child)),
+        }
     }
 
     /// Adds the custom resources to `targets`, and keeps of each the fields whose digest `in_shard` accepts.

@@ -81,8 +81,7 @@ impl<'a> StepContext<'a> {
     }
 
     pub fn excuse(&self, rule: Rule, object: impl ToString, path: &str, reason: impl Into<String>) -> Excuse {
-        let path = (!path.is_empty()).then(|| path.to_owned());
-        Excuse { step: self.index + 1, object: Some(object.to_string()), path, rule, reason: reason.into() }
+        Excuse::at(self.index, rule, object, path, reason)
     }
 }
 

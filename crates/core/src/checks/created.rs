@@ -36,8 +36,7 @@ impl Created {
     }
 
     pub(super) fn excuse(&self, rule: Rule, object: impl ToString, path: &str, reason: impl Into<String>) -> Excuse {
-        let path = (!path.is_empty()).then(|| path.to_owned());
-        Excuse { step: self.index + 1, object: Some(object.to_string()), path, rule, reason: reason.into() }
+        Excuse::at(self.index, rule, object, path, reason)
     }
 
     /// The resources for which the provider claims what `check` asks for. The others are excused.

@@ -125,7 +125,7 @@ pub(super) fn prefixed(prefix: &str, finding: Finding) -> Finding {
 
 /// Why there is no verdict after an error that the engine raised by itself.
 pub(super) fn not_the_provider_s(context: &StepContext<'_>, error: &Diagnostic) -> Fault {
-    let text = error.text().replace('\n', ": ");
+    let text = error.line();
     if error.has_range {
         Fault::Configuration { place: context.step.place.to_string(), error: text }
     } else {

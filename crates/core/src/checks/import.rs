@@ -83,7 +83,7 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
         let is_broken = call.crash.is_some() || call.errors().any(|error| error.is_protocol_violation());
         if run.applied.apply.is_none() && !is_broken {
             // The provider may offer no import, or want another form of id.
-            let reason = format!("the import failed: {}", call.failure().unwrap_or_default().replace('\n', ": "));
+            let reason = format!("the import failed: {}", call.failure_line().unwrap_or_default());
             run.resources.iter().for_each(|resource| report.could_not(Invariant::Import, Some(resource), &reason));
             continue;
         }

@@ -210,9 +210,9 @@ fn with_story(run: &FaultedRun, finding: Finding) -> Finding {
         .last()
         .errors()
         .find(|it| resource.is_none() || it.address.is_none() || it.address.as_ref() == resource);
-    lines.push(said.map_or("The provider reported no error.".to_owned(), |it| {
-        format!("The provider said: {}", it.text().replace('\n', ": "))
-    }));
+    lines.push(
+        said.map_or("The provider reported no error.".to_owned(), |it| format!("The provider said: {}", it.line())),
+    );
     if let Some(resource) = resource {
         let is_held = attempt.state.contains(resource)
             && !attempt.forgotten.iter().any(|id| run.owners.get(id) == Some(resource));

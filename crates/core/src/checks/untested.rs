@@ -14,8 +14,7 @@ pub(super) fn find(scenario: &Scenario, observed: &Observations) -> Option<Fault
 /// The provider's writes may have gone to another cluster.
 fn unwatched_create(observed: &Observations) -> Option<Fault> {
     let is_for_a_cluster = |address: &str| {
-        let provider =
-            Address::parse(address).and_then(|it| it.resource_type.split('_').next()?.parse::<ProviderName>().ok());
+        let provider = Address::parse(address).and_then(|it| ProviderName::of_type(&it.resource_type));
         !provider.is_some_and(|name| name.is_utility() || name.as_str() == "terraform")
     };
     let applied = observed.steps.iter().filter(|step| step.applied()).flat_map(|step| &step.plan);

@@ -6,6 +6,7 @@ mod edit;
 pub(crate) mod expression;
 mod file;
 mod json;
+mod literal;
 pub mod module;
 mod parse;
 mod path;
@@ -17,6 +18,7 @@ use std::ops::Range;
 pub use address::{Address, is_configuration, normalize};
 pub use edit::EditError;
 pub(crate) use file::File;
+pub use literal::LiteralResource;
 pub use parse::SyntaxError;
 pub use path::{Path, Segment};
 

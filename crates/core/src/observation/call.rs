@@ -69,6 +69,11 @@ impl Call {
         self.crash.clone().or_else(|| self.errors().next().map(Diagnostic::text))
     }
 
+    /// The same on one line.
+    pub fn failure_line(&self) -> Option<String> {
+        self.failure().as_deref().map(on_one_line)
+    }
+
     /// The most drastic planned action.
     pub fn kind(&self) -> PlanKind {
         self.changes.iter().map(|change| change.kind).max().unwrap_or(PlanKind::None)
@@ -138,6 +143,10 @@ impl Diagnostic {
         format!("{}\n{}", self.summary, self.detail).trim().to_owned()
     }
 
+    pub fn line(&self) -> String {
+        on_one_line(&self.text())
+    }
+
     /// Whether the engine says that a provider's answer breaks the plugin protocol.
     ///
     /// The provider answered without an error, and the engine gives such an error no code, so only its summary tells.
@@ -195,4 +204,8 @@ pub struct Values {
     pub before_sensitive: Value,
     pub after_sensitive: Value,
     pub replace_paths: Vec<Vec<Value>>,
+}
+
+fn on_one_line(text: &str) -> String {
+    text.replace('\n', ": ")
 }

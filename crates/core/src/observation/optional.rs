@@ -98,6 +98,9 @@ pub struct Drift {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ImportRun {
     pub resources: Vec<String>,
+    /// The id that each of them was imported by.
+    #[serde(default)]
+    pub ids: BTreeMap<String, String>,
     /// Its plan has values if it replaces anything.
     pub applied: Applied,
     /// The values that the plan would set, although the objects have them.
@@ -123,6 +126,9 @@ pub struct UpgradeRun {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct NeighboursRun {
     pub added: Vec<Added>,
+    /// The values, as they were changed to, whose drift brought about the update if no step has one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub drifted: Vec<FieldValue>,
     pub applied: Applied,
     /// The objects that the plan said it would delete or replace.
     pub removed: BTreeSet<ObjectId>,

@@ -1,6 +1,9 @@
 //! Drives `tofu` or `terraform`, and the providers that it talks to.
 
 mod answers;
+mod commands;
+mod direct;
+mod mode;
 mod output;
 mod plugin;
 mod protocol;
@@ -12,8 +15,9 @@ mod state;
 mod stderr;
 mod workspace;
 
+pub use mode::Mode;
 pub use plugin::check_provider;
 pub use providers::ShortCuts;
 pub use schema::Schemas;
 pub use state::State;
-pub use workspace::{SavedPlan, Workspace, WorkspaceOptions};
+pub use workspace::{Driver, SavedPlan, Workspace, WorkspaceOptions};

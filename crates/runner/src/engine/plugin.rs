@@ -26,7 +26,7 @@ pub(super) type Connection = http2::SendRequest<BoxBody<Bytes, hyper::Error>>;
 pub(super) struct Plugin {
     pub child: Child,
     pub socket: PathBuf,
-    protocol: u8,
+    pub protocol: u8,
     pub folder: TempDir,
     _draining: AbortOnDropHandle<()>,
 }

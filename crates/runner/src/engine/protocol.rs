@@ -1,4 +1,4 @@
-//! Reads the few parts of the plugin protocol's messages that the harness needs, in protocols 5 and 6 alike.
+//! Reads and writes the few parts of the plugin protocol's messages that the harness needs, in protocols 5 and 6 alike.
 
 use bytes::{BufMut, Bytes};
 use serde_json::Value;
@@ -41,7 +41,35 @@ pub(super) fn says_gone(response: &Bytes) -> bool {
 /// The `DynamicValue` in one field of a message, as JSON.
 pub(super) fn dynamic_value(message: &Bytes, tag: u32) -> Value {
     let packed = values(message, tag).flat_map(|value| values(&value, 1)).next();
-    packed.and_then(|packed| rmpv::decode::read_value(&mut &packed[..]).ok()).map(json).unwrap_or_default()
+    packed.map(|packed| unpack(&packed)).unwrap_or_default()
+}
+
+pub(super) fn unpack(mut packed: &[u8]) -> Value {
+    rmpv::decode::read_value(&mut packed).map(json).unwrap_or_default()
+}
+
+/// A value that has nothing unknown, and nothing of a dynamic type, as MessagePack.
+pub(super) fn pack(value: &Value) -> Bytes {
+    let mut packed = Vec::new();
+    // Writing to a vector cannot fail.
+    let _ = rmpv::encode::write_value_ref(&mut packed, &message_pack(value));
+    packed.into()
+}
+
+fn message_pack(value: &Value) -> rmpv::ValueRef<'_> {
+    use rmpv::ValueRef as Packed;
+    match value {
+        Value::Null => Packed::Nil,
+        Value::Bool(flag) => Packed::Boolean(*flag),
+        Value::Number(number) => {
+            number.as_i64().map(Packed::from).or(number.as_f64().map(Packed::F64)).unwrap_or(Packed::Nil)
+        }
+        Value::String(text) => text.as_str().into(),
+        Value::Array(items) => Packed::Array(items.iter().map(message_pack).collect()),
+        Value::Object(members) => {
+            Packed::Map(members.iter().map(|(key, it)| (key.as_str().into(), message_pack(it))).collect())
+        }
+    }
 }
 
 fn json(value: rmpv::Value) -> Value {

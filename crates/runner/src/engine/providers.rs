@@ -13,6 +13,7 @@ use tfconform_core::error::Fault;
 use tfconform_core::hcl::secrets::SecretAttributes;
 
 use super::answers::{self, Answers};
+use super::direct::Peer;
 use super::plugin::StartError;
 use super::relay::{Relay, RelayOptions};
 use super::schema::Schemas;
@@ -120,6 +121,19 @@ impl Providers {
         let attachments =
             self.chosen.iter().zip(&self.running).map(|(it, relay)| (source(it), relay.attachment.clone()));
         Ok(Value::from(Map::from_iter(attachments)).to_string())
+    }
+
+    /// The running provider, if there is exactly one.
+    pub fn only(&self) -> Option<Peer<'_>> {
+        match (&self.chosen[..], &self.running[..]) {
+            ([provider], [relay]) => Some(Peer { relay, binary: &provider.binary }),
+            _ => None,
+        }
+    }
+
+    /// Forgets what an earlier scenario sent.
+    pub fn forget_configs(&mut self) {
+        self.configs.clear();
     }
 
     /// What the providers have answered since the last call.

@@ -29,6 +29,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::answers::Answers;
 use super::plugin::{Connection, Plugin, StartError};
+use super::protocol;
 use super::schema::{Schema, Schemas};
 use crate::host::Host;
 use crate::sync::lock;
@@ -59,6 +60,9 @@ pub(super) struct RelayOptions {
 pub(super) struct Relay {
     /// Its entry in `TF_REATTACH_PROVIDERS`.
     pub attachment: Value,
+    pub protocol: u8,
+    /// Set once the stand-in for the engine has configured the provider, to the task of [`Self::discard_output`].
+    pub configured: OnceCell<AbortOnDropHandle<()>>,
     shared: Arc<Shared>,
     _serving: AbortOnDropHandle<()>,
 }
@@ -87,10 +91,38 @@ impl Relay {
         let (plugin, connection) = options.launch().await?;
         let socket = plugin.folder.path().join("relay");
         let listener = UnixListener::bind(&socket).map_err(Fault::file("listen at", &socket))?;
-        let attachment = plugin.attachment(&socket);
+        let (attachment, protocol) = (plugin.attachment(&socket), plugin.protocol);
         let (processes, first) = (Mutex::new(vec![plugin]), Mutex::new(Some(connection)));
         let shared = Arc::new(Shared { options, processes, first, cut_schema: OnceCell::new() });
-        Ok(Self { attachment, _serving: AbortOnDropHandle::new(tokio::spawn(serve(listener, shared.clone()))), shared })
+        let serving = AbortOnDropHandle::new(tokio::spawn(serve(listener, shared.clone())));
+        Ok(Self { attachment, protocol, configured: OnceCell::new(), shared, _serving: serving })
+    }
+
+    /// Makes a call of the harness's own, and returns the framed answer. `None` if the provider is gone.
+    pub async fn ask(&self, method: &str, message: &[u8]) -> Option<Bytes> {
+        let request = grpc_request(&format!("tfplugin{}.Provider/{method}", self.protocol), message)?;
+        self.shared.call(self.shared.upstream().await?, method, request).await.map(|(_, body, _)| body)
+    }
+
+    /// A provider's own prints go into a stream that an engine reads. With no reader, it blocks once that is full.
+    pub async fn discard_output(&self) -> Option<AbortOnDropHandle<()>> {
+        let request = grpc_request("plugin.GRPCStdio/StreamStdio", &[])?.map(full);
+        let answer = self.shared.upstream().await?.send_request(request);
+        Some(AbortOnDropHandle::new(tokio::spawn(async {
+            let Ok(mut answer) = answer.await else { return };
+            while let Some(Ok(_)) = answer.frame().await {}
+        })))
+    }
+
+    /// The provider's schema. It is asked for if it is not known, or if this process needs that before other calls.
+    pub async fn whole_schema(&self) -> Option<Arc<Schema>> {
+        let RelayOptions { schemas, binary, .. } = &self.shared.options;
+        if let Some(known) = schemas.get(binary).filter(|schema| schema.is_optional || self.configured.initialized()) {
+            return Some(known);
+        }
+        let framed = self.ask(if self.protocol == 5 { "GetSchema" } else { "GetProviderSchema" }, &[]).await?;
+        schemas.insert(binary, Arc::new(Schema::parse(&framed, self.protocol == 6)?));
+        schemas.get(binary)
     }
 
     /// The status of a process that has ended.
@@ -205,6 +237,12 @@ impl Shared {
         let framed = if *shares_process { self.cut_schema.get_or_try_init(cut).await.cloned() } else { cut().await };
         Some(grpc(framed.ok()?, GRPC_OK))
     }
+}
+
+fn grpc_request(method: &str, message: &[u8]) -> Option<http::Request<Bytes>> {
+    let request = http::Request::post(format!("http://localhost/{method}"));
+    let request = request.header(http::header::CONTENT_TYPE, "application/grpc").header(http::header::TE, "trailers");
+    request.body(protocol::frame(message)?).ok()
 }
 
 fn full(bytes: Bytes) -> Body {

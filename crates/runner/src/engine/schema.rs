@@ -13,6 +13,7 @@ use crate::protobuf::{self, Field};
 use crate::sync::lock;
 
 /// The fields of `GetProviderSchema.Response`, which are the same in protocols 5 and 6.
+const PROVIDER: u32 = 1;
 const RESOURCES: u32 = 2;
 const DATA_SOURCES: u32 = 3;
 const CAPABILITIES: u32 = 6;
@@ -63,6 +64,17 @@ impl Schema {
     pub fn cut(&self, types: &BTreeSet<String>) -> Option<Bytes> {
         let kept = self.fields.iter().filter(|(name, _)| name.as_ref().is_none_or(|name| types.contains(name)));
         protocol::frame(&kept.map(|(_, field)| &field.whole[..]).collect::<Vec<_>>().concat())
+    }
+
+    /// The `Schema` message of the provider's own settings.
+    pub fn provider(&self) -> Option<Bytes> {
+        self.fields.iter().find(|(_, field)| field.tag == PROVIDER).map(|(_, field)| field.value.clone())
+    }
+
+    /// The `Schema` message of a resource type.
+    pub fn resource(&self, wanted: &str) -> Option<Bytes> {
+        let entry = self.fields.iter().find(|(name, field)| field.tag == RESOURCES && name.as_deref() == Some(wanted));
+        protobuf::values(&entry?.1.value, 2).next()
     }
 
     /// The sensitive and the write-only attributes of these types.

@@ -1,6 +1,7 @@
 //! What the engine's state says: whether there is any, and which resource stands for which object.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tfconform_core::object::diff::differences;
@@ -10,8 +11,8 @@ use tfconform_core::spec::ProviderName;
 
 #[derive(Clone, Debug, Default)]
 pub struct State {
-    file: Value,
-    instances: Vec<Instance>,
+    file: Arc<Value>,
+    instances: Arc<Vec<Instance>>,
     /// The strings that it marks as sensitive.
     pub sensitive: Vec<String>,
 }
@@ -41,18 +42,18 @@ fn address(resource: &Value, instance: &Value) -> String {
 
 impl State {
     pub(super) fn new(file: Value) -> Self {
-        let mut state = Self::default();
+        let (mut instances, mut sensitive) = (Vec::new(), Vec::new());
         for resource in items(&file, "/resources") {
             for instance in items(resource, "/instances") {
                 let attributes = &instance["attributes"];
                 for path in items(instance, "/sensitive_attributes") {
                     let marked = items(path, "").iter().try_fold(attributes, step_into);
-                    state.sensitive.extend(marked.into_iter().flat_map(strings).map(str::to_owned));
+                    sensitive.extend(marked.into_iter().flat_map(strings).map(str::to_owned));
                 }
                 if resource["mode"] == "managed" {
                     let words = if is_utility(resource) { Vec::new() } else { strings(attributes) };
                     let words = words.into_iter().map(str::to_owned).collect();
-                    state.instances.push(Instance {
+                    instances.push(Instance {
                         address: address(resource, instance),
                         resource_type: text(resource, "/type").to_owned(),
                         attributes: without_types(attributes),
@@ -61,7 +62,11 @@ impl State {
                 }
             }
         }
-        Self { file, ..state }
+        Self { file: Arc::new(file), instances: Arc::new(instances), sensitive }
+    }
+
+    pub(super) fn file(&self) -> &Value {
+        &self.file
     }
 
     /// The attributes of a resource instance, in the form that a plan has them.
@@ -86,14 +91,14 @@ impl State {
         if kept.is_empty() {
             return Self::default();
         }
-        let mut file = self.file.clone();
+        let mut file = self.file().clone();
         (file["resources"], file["outputs"], file["check_results"]) = (kept.into(), json!({}), Value::Null);
         Self::new(file)
     }
 
     /// The state after `state rm` of these managed resources.
     pub fn without(&self, addresses: &[String]) -> Self {
-        let mut file = self.file.clone();
+        let mut file = self.file().clone();
         for resource in file.get_mut("resources").and_then(Value::as_array_mut).into_iter().flatten() {
             let is_kept = |it: &&Value| resource["mode"] != "managed" || !addresses.contains(&address(resource, it));
             resource["instances"] = items(resource, "/instances").iter().filter(is_kept).cloned().collect();

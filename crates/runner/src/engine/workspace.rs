@@ -1,4 +1,4 @@
-//! Runs the engine's commands in a folder of their own, with nothing of the caller's settings.
+//! A root module with its state and its providers, in a folder of its own and with nothing of the caller's settings.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -6,29 +6,37 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use serde_json::Value;
 use tempfile::TempDir;
 use tfconform_core::attribute::ResourceValues;
 use tfconform_core::error::Fault;
-use tfconform_core::hcl::Config;
 use tfconform_core::hcl::secrets::SecretAttributes;
+use tfconform_core::hcl::{Config, quote};
 use tfconform_core::observation::{Applied, Call};
 
-use super::answers;
-use super::output::{self, Transcript};
+use super::answers::{self, Answers};
+use super::direct::{Direct, Peer, Plan, needs_engine};
+use super::mode::Mode;
 use super::plugin::StartError;
 use super::providers::{self, Environment, Providers, ShortCuts};
-use super::saved_plan::ShownPlan;
 use super::schema::Schemas;
 use super::state::State;
-use crate::host::{self, Host, Output, Tail};
+use crate::host::{self, Host, Tail};
 use crate::tools::{Engine, Provider};
 
 const STATE: &str = "terraform.tfstate";
 
+/// What plans and applies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Driver {
+    Engine,
+    /// The stand-in for the engine, which ends with [`Fault::NeedsEngine`] at what it does not model.
+    Protocol,
+}
+
 /// What a [`Workspace`] is made from.
 pub struct WorkspaceOptions<'a> {
     pub engine: &'a Engine,
+    pub driver: Driver,
     /// Gives the kubeconfig for a provider's name, or for the engine itself with the empty name.
     pub kubeconfig: &'a dyn Fn(&str) -> String,
     /// The address of each provider, by name.
@@ -38,23 +46,26 @@ pub struct WorkspaceOptions<'a> {
 }
 
 pub struct Workspace {
-    host: Arc<Host>,
-    engine: PathBuf,
-    environment: Environment,
-    providers: Providers,
+    pub(super) host: Arc<Host>,
+    pub(super) engine: PathBuf,
+    pub(super) environment: Environment,
+    pub(super) providers: Providers,
+    /// The stand-in, if it takes the place of the engine, and its saved plans.
+    direct: Option<Direct>,
+    plans: BTreeMap<String, Plan>,
     /// The `provider` blocks that the running providers have seen.
     settings: String,
-    log: Tail,
+    pub(super) log: Tail,
     /// What the providers were asked to apply in the last `apply`, and what they answered.
     applied: Vec<(Bytes, Bytes)>,
     gone: Vec<Bytes>,
-    module: PathBuf,
+    pub(super) module: PathBuf,
     _folders: [TempDir; 2],
 }
 
 /// A plan on disk.
 #[derive(Clone, Debug)]
-pub struct SavedPlan(String);
+pub struct SavedPlan(pub(super) String);
 
 impl Workspace {
     pub fn new(host: &Arc<Host>, options: WorkspaceOptions<'_>) -> Result<Self, Fault> {
@@ -85,6 +96,8 @@ impl Workspace {
             engine: options.engine.binary.clone(),
             environment,
             providers: Providers::new(host, root, options.sources, options.schemas, options.short_cuts)?,
+            direct: (options.driver == Driver::Protocol).then(|| Direct::new(options.engine.version())),
+            plans: BTreeMap::new(),
             settings: String::new(),
             log: Tail::default(),
             applied: Vec::new(),
@@ -92,6 +105,15 @@ impl Workspace {
             module,
             _folders: [folder, sockets],
         })
+    }
+
+    /// Makes it ready for another scenario, and keeps its providers running. Only the stand-in's workspace can be.
+    pub fn emptied(mut self, engine: &Engine) -> Option<Self> {
+        *self.direct.as_mut()? = Direct::new(engine.version());
+        self.providers.take_answers();
+        self.providers.forget_configs();
+        (self.plans, self.applied, self.gone) = Default::default();
+        Some(self)
     }
 
     pub fn add_files(&self, files: &BTreeMap<PathBuf, Vec<u8>>) -> Result<(), Fault> {
@@ -117,6 +139,9 @@ impl Workspace {
     }
 
     pub async fn configure(&mut self, config: &Config) -> Result<(), Fault> {
+        if let Some(direct) = &mut self.direct {
+            return direct.configure(config);
+        }
         host::write(&self.module.join("main.tf"), config.for_engine(&self.providers.sources))?;
         if std::mem::replace(&mut self.settings, config.provider_settings()) != self.settings {
             self.providers.stop();
@@ -126,53 +151,73 @@ impl Workspace {
 
     pub async fn plan(&mut self, name: &str) -> Result<(Call, SavedPlan), Fault> {
         let saved = SavedPlan(format!("../{name}.plan"));
-        Ok((self.json("plan", &[&format!("-out={}", saved.0)], 1).await?.into_call(), saved))
+        let Some((direct, peer)) = self.direct().await? else { return Ok((self.engine_plan(&saved).await?, saved)) };
+        let (call, plan) = direct.plan(peer, &Mode::Normal).await?;
+        direct.keep_reads(&plan);
+        self.plans.insert(saved.0.clone(), plan);
+        Ok((self.with_crash(call).await?, saved))
     }
 
-    pub async fn apply(&mut self, plan: &SavedPlan) -> Result<Call, Fault> {
-        Ok(self.json("apply", &[&plan.0], 1).await?.into_call())
+    pub async fn apply(&mut self, saved: &SavedPlan) -> Result<Call, Fault> {
+        (self.applied, self.gone) = Default::default();
+        let plan = self.plans.remove(&saved.0).unwrap_or_default();
+        let Some((direct, peer)) = self.direct().await? else { return self.engine_apply(saved).await };
+        let call = direct.apply(peer, &plan).await?;
+        self.with_crash(call).await
     }
 
     /// Plans and applies in one command.
-    pub async fn apply_at_once(&mut self, options: &[String]) -> Result<Applied, Fault> {
-        let options: Vec<_> = options.iter().map(String::as_str).chain(["-auto-approve"]).collect();
-        let transcript = self.json("apply", &options, 2).await?;
-        // After a plan that fails in part the engine still prints a summary, and only then the errors.
-        let Transcript { plan, apply, .. } = &transcript;
-        if (plan.succeeded() && apply.succeeded()) || apply.unfinished.len() + apply.finished.len() > 0 {
-            return Ok(Applied { plan: transcript.plan, apply: Some(transcript.apply) });
+    pub async fn apply_at_once(&mut self, mode: &Mode) -> Result<Applied, Fault> {
+        (self.applied, self.gone) = Default::default();
+        let Some((direct, peer)) = self.direct().await? else { return self.engine_apply_at_once(mode).await };
+        let (call, plan) = direct.plan(peer, mode).await?;
+        let mut applied = Applied { plan: self.with_crash(call).await?, apply: None };
+        if applied.succeeded()
+            && let Some((direct, peer)) = self.direct().await?
+        {
+            let call = direct.apply(peer, &plan).await?;
+            applied.apply = Some(self.with_crash(call).await?);
         }
-        Ok(Applied { plan: transcript.into_call(), apply: None })
-    }
-
-    pub async fn import(&mut self, to: &str, id: &str) -> Result<Call, Fault> {
-        let output = self.run(&["import", "-input=false", "-no-color", "--", to, id], |_| false).await;
-        let diagnostics = output.as_ref().map(|output| output::diagnostics(&output.text, to)).unwrap_or_default();
-        // The output itself is wrapped, which would break a secret into pieces that are not masked.
-        diagnostics.iter().for_each(|diagnostic| self.log.push(&diagnostic.text()));
-        let mut call = Call { diagnostics, ..Call::default() };
-        call.crash = self.conclude(output, &mut [&mut call]).await?;
-        Ok(call)
+        Ok(applied)
     }
 
     /// Reads the values of a saved plan into the call that made it.
-    pub async fn show(&mut self, saved: &SavedPlan, plan: &mut Call) -> Result<(), Fault> {
-        let shown = self.text(&["show", "-json", &saved.0]).await?;
-        serde_json::from_str::<ShownPlan>(&shown).map_err(Fault::doing("read the plan"))?.fill_in(
-            plan,
-            &self.state()?,
-            &self.applied_values()?,
-        );
+    pub async fn show(&mut self, saved: &SavedPlan, call: &mut Call) -> Result<(), Fault> {
+        let Some(plan) = self.plans.get(&saved.0) else { return self.engine_show(saved, call).await };
+        call.values = plan.values();
         Ok(())
     }
 
-    /// The output of `providers schema -json`.
-    pub async fn schemas(&mut self) -> Result<Value, Fault> {
-        serde_json::from_str(&self.text(&["providers", "schema", "-json"]).await?)
-            .map_err(Fault::doing("read the schema"))
+    /// The stand-in with its provider, started and configured. `None` if the real engine runs the commands.
+    async fn direct(&mut self) -> Result<Option<(&mut Direct, Peer<'_>)>, Fault> {
+        let Some(direct) = &mut self.direct else { return Ok(None) };
+        self.providers.attach(&self.environment, &self.module).await.map_err(|error| match error {
+            StartError::Provider(cause) => needs_engine(&cause),
+            StartError::Harness(fault) => fault,
+        })?;
+        let peer = self.providers.only().ok_or_else(|| needs_engine("there is more than one provider"))?;
+        direct.prepare(peer).await?;
+        Ok(Some((direct, peer)))
+    }
+
+    /// Adds to a call of the stand-in's how the provider died, if it did.
+    async fn with_crash(&mut self, call: Call) -> Result<Call, Fault> {
+        let is_connection_lost = self.take_answers().is_connection_lost;
+        Ok(Call { crash: self.providers.death(is_connection_lost).await?, ..call })
+    }
+
+    /// What the providers have answered since the last call, less what the workspace keeps of that.
+    pub(super) fn take_answers(&mut self) -> Answers {
+        let mut answers = self.providers.take_answers();
+        self.applied.append(&mut answers.applied);
+        self.gone.append(&mut answers.gone);
+        answers
     }
 
     pub fn state(&self) -> Result<State, Fault> {
+        if let Some(direct) = &self.direct {
+            return Ok(direct.state().clone());
+        }
         let path = self.module.join(STATE);
         match fs::read(&path) {
             Ok(bytes) if bytes.is_empty() => Ok(State::default()),
@@ -193,13 +238,25 @@ impl Workspace {
         self.gone.iter().filter_map(|request| answers::address_read(request, state)).map(str::to_owned).collect()
     }
 
-    /// Sets the `import` blocks that stand beside the configuration.
-    pub fn set_imports(&self, blocks: &str) -> Result<(), Fault> {
-        host::write(&self.module.join("tfconform-imports.tf"), blocks)
+    /// Puts an `import` block beside the configuration for each address, with its id.
+    pub fn set_imports(&mut self, imports: BTreeMap<String, String>) -> Result<(), Fault> {
+        match &mut self.direct {
+            Some(direct) => direct.imports = imports,
+            None => {
+                let block =
+                    |(address, id): (_, &String)| format!("import {{\n  to = {address}\n  id = {}\n}}\n", quote(id));
+                host::write(&self.module.join("tfconform-imports.tf"), String::from_iter(imports.iter().map(block)))?;
+            }
+        }
+        Ok(())
     }
 
-    pub fn set_state(&self, state: &State) -> Result<(), Fault> {
-        host::write(&self.module.join(STATE), state.to_text())
+    pub fn set_state(&mut self, state: &State) -> Result<(), Fault> {
+        match &mut self.direct {
+            Some(direct) => direct.set_state(state.clone()),
+            None => host::write(&self.module.join(STATE), state.to_text())?,
+        }
+        Ok(())
     }
 
     /// The sensitive and write-only attributes of `types`, and every string that the engine has given them.
@@ -215,87 +272,5 @@ impl Workspace {
 
     pub fn provider_log(&self) -> String {
         self.providers.stderr.log()
-    }
-
-    async fn run(&mut self, arguments: &[&str], take: impl FnMut(&str) -> bool) -> Result<Output, StartError> {
-        self.log.push(&format!("$ {}", arguments.join(" ")));
-        let attachments = self.providers.attach(&self.environment, &self.module).await?;
-        let mut command = self.host.command(&self.engine);
-        command.args(arguments).current_dir(&self.module).envs(self.environment.iter().cloned());
-        command.env("TF_REATTACH_PROVIDERS", attachments);
-        Ok(self.host.run(&mut command, take).await?)
-    }
-
-    /// Runs a command that has to succeed, and returns the JSON that it prints.
-    async fn text(&mut self, arguments: &[&str]) -> Result<String, Fault> {
-        let mut json = String::new();
-        let take = |line: &str| line.starts_with('{').then(|| json.push_str(line)).is_some();
-        match self.run(arguments, take).await {
-            Ok(output) if output.status.success() => Ok(json),
-            Ok(Output { text: cause, .. }) | Err(StartError::Provider(cause)) => {
-                Err(Fault::Engine(format!("`{}` did not succeed: {cause}", arguments[0])))
-            }
-            Err(StartError::Harness(fault)) => Err(fault),
-        }
-    }
-
-    /// Runs a command that reports in JSON, and that ends each of its `phases` with a summary.
-    async fn json(&mut self, command: &str, options: &[&str], phases: usize) -> Result<Transcript, Fault> {
-        let mut transcript = Transcript::default();
-        let arguments = [&[command, "-json", "-input=false"], options].concat();
-        if command == "apply" {
-            (self.applied, self.gone) = Default::default();
-        }
-        let output = self.run(&arguments, |line| transcript.take(line)).await;
-        transcript.log.to_string().lines().for_each(|line| self.log.push(line));
-        let crash = self.conclude(output, &mut [&mut transcript.plan, &mut transcript.apply]).await?;
-        // Silence must not pass for an empty plan.
-        if crash.is_none()
-            && transcript.plan.succeeded()
-            && transcript.apply.succeeded()
-            && transcript.summaries < phases
-        {
-            return Err(Fault::Engine(format!("`{command}` ended without its summary")));
-        }
-        if transcript.summaries == 0 { &mut transcript.plan } else { &mut transcript.apply }.crash = crash;
-        Ok(transcript)
-    }
-
-    /// Marks the diagnostics that a provider gave, and returns how a provider died, if one did.
-    async fn conclude(
-        &mut self,
-        output: Result<Output, StartError>,
-        phases: &mut [&mut Call],
-    ) -> Result<Option<String>, Fault> {
-        let mut answers = self.providers.take_answers();
-        self.applied.append(&mut answers.applied);
-        self.gone.append(&mut answers.gone);
-        for diagnostic in phases.iter_mut().flat_map(|call| &mut call.diagnostics) {
-            diagnostic.from_provider = answers.include(diagnostic);
-        }
-        let has_errors = phases.iter().any(|call| !call.succeeded());
-        if has_errors || output.is_err() {
-            self.check_disk()?;
-        }
-        let output = match answers.start_error.map_or(output, Err) {
-            Ok(output) => output,
-            Err(StartError::Harness(fault)) => return Err(fault),
-            Err(StartError::Provider(cause)) => {
-                return Ok(Some(self.providers.stderr.take_panic().await?.unwrap_or(cause)));
-            }
-        };
-        let crash = self.providers.death(answers.is_connection_lost).await?;
-        let is_explained = output.status.success() || (output.status.code() == Some(1) && has_errors);
-        if crash.is_none() && !is_explained {
-            return Err(Fault::Engine(format!("{} {}", output.status, output.text)));
-        }
-        Ok(crash)
-    }
-
-    /// A provider fails too when the disk is full, and that is not its fault. Writing a file is the way to find out.
-    fn check_disk(&self) -> Result<(), Fault> {
-        let file = self.module.with_file_name("free-space");
-        host::write(&file, [0; 64 << 10])?;
-        fs::remove_file(&file).map_err(Fault::file("remove", &file))
     }
 }

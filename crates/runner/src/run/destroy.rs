@@ -9,6 +9,7 @@ use tfconform_core::scenario::{Action, Expect};
 
 use super::step_environment::StepRecord;
 use super::testbed::Testbed;
+use crate::engine::Mode;
 use crate::sync::Backoff;
 use crate::wire::Actor;
 use crate::wire::admission::Answering;
@@ -29,7 +30,7 @@ pub(super) async fn run(
         _ => false,
     });
     testbed.workspace.configure(planned.map_or(&Config::default(), |(step, _)| &step.config)).await?;
-    let Applied { plan, apply } = testbed.apply_at_once(&["-destroy".to_owned()], &Expect::default()).await?;
+    let Applied { plan, apply } = testbed.apply_at_once(&Mode::Destroy, &Expect::default()).await?;
     let call = Call { forgotten: plan.forgotten.clone(), ..apply.unwrap_or(plan) };
     let survivors = survivors(testbed, call.succeeded()).await?;
     Ok(DestroyObservation { call, requests: testbed.wire.take_requests(), survivors })

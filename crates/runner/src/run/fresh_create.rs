@@ -6,11 +6,12 @@ use tfconform_core::error::Fault;
 use tfconform_core::hcl::Config;
 use tfconform_core::object::ObjectId;
 use tfconform_core::object::foreign::Edit;
-use tfconform_core::observation::{Call, Observations, PlanKind, Snapshot, Twin};
+use tfconform_core::observation::{Call, Observations, PlanKind, Request, Snapshot, Twin};
 use tfconform_core::scenario::{Expect, Step};
 
 use super::step_environment::{StepEnvironment, StepRecord};
 use super::testbed::Testbed;
+use crate::engine::Mode;
 use crate::wire::Clearing;
 use crate::wire::admission::Answering;
 
@@ -34,6 +35,13 @@ pub(super) struct Made {
     /// What the replayed `patch` steps changed.
     pub edits: Vec<Edit>,
     pub resources: Vec<ResourceValues>,
+}
+
+/// A twin whose objects and state nothing has touched since it was made.
+pub(super) struct LiveTwin {
+    pub create: FreshCreate,
+    pub resources: Vec<ResourceValues>,
+    pub requests: Vec<Request>,
 }
 
 impl FreshCreate {
@@ -93,12 +101,13 @@ impl FreshCreate {
 impl Testbed<'_> {
     /// Makes a twin that can be compared with `live`, or returns the call that failed.
     pub async fn make_twin(&mut self, create: &FreshCreate, live: &Snapshot) -> Result<Result<Twin, Call>, Fault> {
-        let Made { call, mut edits, .. } = self.create_afresh(create).await?;
+        let Made { call, mut edits, resources } = self.create_afresh(create).await?;
         let requests = self.wire.take_requests();
         if !call.succeeded() {
             return Ok(Err(call));
         }
         edits.extend(self.wire.take_webhook_edits());
+        self.live_twin = Some(LiveTwin { create: create.clone(), resources, requests: requests.clone() });
         Ok(Ok(Twin { objects: self.wire.snapshot_like(live).await?, edits, requests }))
     }
 
@@ -113,6 +122,7 @@ impl Testbed<'_> {
 
     /// Goes back to the setup objects and to no state, ready to apply. Returns what the replayed `patch` steps changed.
     pub async fn reset(&mut self, create: &FreshCreate) -> Result<Vec<Edit>, Fault> {
+        self.live_twin = None;
         self.enforce_webhooks(0, Answering::Mutations);
         self.wire.clear(Clearing::ForTwin(&create.unwanted)).await?;
         self.create_fixtures(&create.unwanted).await?;
@@ -137,9 +147,8 @@ impl Testbed<'_> {
     /// Applies the configuration from nothing, first only for each of `stages`.
     async fn create_in_stages(&mut self, create: &FreshCreate, stages: &[Vec<String>]) -> Result<Made, Fault> {
         let mut made = Made { call: Call::default(), edits: self.reset(create).await?, resources: Vec::new() };
-        for stage in stages.iter().map(Vec::as_slice).chain([&[][..]]) {
-            let targets: Vec<_> = stage.iter().map(|address| format!("-target={address}")).collect();
-            made.call = self.apply_at_once(&targets, &Expect::default()).await?.into_last();
+        for mode in stages.iter().cloned().map(Mode::Targeted).chain([Mode::Normal]) {
+            made.call = self.apply_at_once(&mode, &Expect::default()).await?.into_last();
             if !made.call.succeeded() {
                 break;
             }

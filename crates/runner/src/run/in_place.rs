@@ -49,7 +49,8 @@ pub(super) fn replacements(observed: &StepObservation, scope: &Scope) -> Vec<Rep
 }
 
 impl Testbed<'_> {
-    pub async fn try_in_place(&self, replacement: &Replacement, webhooks: usize) -> Result<InPlace, Fault> {
+    pub async fn try_in_place(&mut self, replacement: &Replacement, webhooks: usize) -> Result<InPlace, Fault> {
+        self.live_twin = None;
         let Replacement { id, old_name, old, new, provenance } = replacement;
         let Some(kind) = self.cluster.api.kind_of(old).await? else {
             return Ok(InPlace::Unknown("its kind is gone".to_owned()));

@@ -38,6 +38,7 @@ use tfconform_core::verdict::{Outcome, ScenarioResult};
 use tokio_util::sync::CancellationToken;
 
 use crate::cluster::{ClusterConfig, Failure};
+pub use crate::engine::Driver;
 use crate::engine::{Schemas, Workspace, WorkspaceOptions};
 use crate::host::Host;
 use crate::tools::{Cache, Engine, Provider, Tools};
@@ -111,6 +112,7 @@ impl Context {
             &self.host,
             WorkspaceOptions {
                 engine,
+                driver: Driver::Engine,
                 kubeconfig: &|_| String::new(),
                 sources,
                 schemas: &self.schemas,
@@ -192,7 +194,16 @@ pub enum Depth {
     /// For a verdict: a difference is checked against a second twin, and evidence is gathered.
     Confirm,
     /// For candidates that will be confirmed later: one twin, and no evidence.
-    Search,
+    Search(Driver),
+}
+
+impl Depth {
+    fn driver(self) -> Driver {
+        match self {
+            Self::Confirm => Driver::Engine,
+            Self::Search(driver) => driver,
+        }
+    }
 }
 
 /// Files by their path in a failure's folder.

@@ -15,7 +15,7 @@ use tfconform_core::verdict::{Outcome, ScenarioResult};
 
 use super::scenario_run::ScenarioRun;
 use super::testbed::Testbed;
-use super::{Context, Depth, Job, JobReport, evidence};
+use super::{Context, Depth, Driver, Job, JobReport, evidence};
 use crate::cluster::Cluster;
 use crate::cluster::api::JSON;
 use crate::sync::lock;
@@ -69,7 +69,7 @@ pub(super) async fn prepare(
     if origin.trial.kind != TrialKind::Fresh && lock(&context.modules.failed).contains(&key(job, 0)) {
         return Ok(Prepared::Skipped(job.result(Outcome::Skip, Some(origin.without_base())).into()));
     }
-    let mut run = ScenarioRun::new(context, cluster, job, Depth::Search).await?;
+    let mut run = ScenarioRun::new(context, cluster, job, Depth::Search(Driver::Engine), None).await?;
     let limit = context.settings.timeout;
     let plans = tokio::time::timeout(limit, context.interruptible(fresh_plans(&mut run.testbed, job))).await;
     let plans = plans.unwrap_or_else(|_| Err(Fault::Timeout { limit, doing: "planning the module".to_owned() }));
@@ -78,9 +78,9 @@ pub(super) async fn prepare(
     });
     if let Ok(Err(skipped)) = &mut expected {
         // This masks the reason, which may quote an input.
-        evidence::collect(&mut run, skipped, Depth::Search, false).await;
+        evidence::collect(&mut run, skipped, Depth::Search(Driver::Engine), false).await;
     }
-    run.testbed.tear_down().await?;
+    run.testbed.tear_down(job, false).await?;
     let mut missing = match expected? {
         Ok(names) => names,
         Err(skipped) => return Ok(Prepared::Skipped(skipped)),

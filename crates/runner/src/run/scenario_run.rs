@@ -8,7 +8,7 @@ use tfconform_core::observation::Observations;
 use super::optional::OptionalChecks;
 use super::step_environment::StepRecord;
 use super::steps::StepRun;
-use super::testbed::Testbed;
+use super::testbed::{Spare, Testbed};
 use super::twins::TwinMaker;
 use super::{Context, Depth, Job, destroy};
 use crate::cluster::Cluster;
@@ -26,8 +26,14 @@ pub(super) struct ScenarioRun<'a> {
 }
 
 impl<'a> ScenarioRun<'a> {
-    pub async fn new(context: &'a Context, cluster: &'a Cluster, job: &'a Job, depth: Depth) -> Result<Self, Fault> {
-        let testbed = Testbed::new(context, cluster, job).await?;
+    pub async fn new(
+        context: &'a Context,
+        cluster: &'a Cluster,
+        job: &'a Job,
+        depth: Depth,
+        spare: Option<Spare>,
+    ) -> Result<Self, Fault> {
+        let testbed = Testbed::new(context, cluster, job, depth.driver(), spare).await?;
         let has_fault = job.scenario.steps.iter().any(|step| step.fault.is_some());
         let checks = job.checks(&context.settings).iter().chain(has_fault.then_some(Invariant::Recovery)).collect();
         let observed = Observations { checks, rules: context.settings.rules.clone(), ..Observations::default() };

@@ -12,6 +12,7 @@ use tfconform_core::spec::ProviderSpec;
 use super::Job;
 use super::step_environment::{StepEnvironment, StepRecord};
 use super::testbed::Testbed;
+use crate::engine::Mode;
 use crate::sync::Backoff;
 use crate::tools::Provider;
 use crate::wire::admission::Answering;
@@ -127,7 +128,7 @@ impl<'r, 'a> StepRun<'r, 'a> {
         if self.observed.fresh
             && self.step.fault.is_none()
             && !testbed.context.settings.fresh_provider
-            && let Applied { plan, apply: Some(apply) } = testbed.apply_at_once(&[], expect).await?
+            && let Applied { plan, apply: Some(apply) } = testbed.apply_at_once(&Mode::Normal, expect).await?
         {
             (self.observed.plan, self.observed.change) = (Some(plan), Some(apply));
             return Ok(());

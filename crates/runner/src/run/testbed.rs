@@ -8,11 +8,12 @@ use tfconform_core::error::Fault;
 use tfconform_core::hcl::Config;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::observation::{Applied, Call};
-use tfconform_core::scenario::{Expect, Scenario};
+use tfconform_core::scenario::{Action, Expect, Scenario, Step};
 
+use super::fresh_create::LiveTwin;
 use super::{Context, Job};
 use crate::cluster::Cluster;
-use crate::engine::{SavedPlan, ShortCuts, Workspace, WorkspaceOptions};
+use crate::engine::{Driver, Mode, SavedPlan, ShortCuts, Workspace, WorkspaceOptions};
 use crate::wire::admission::Answering;
 use crate::wire::proxy::Proxy;
 use crate::wire::{Clearing, Incidents, Wire};
@@ -24,22 +25,45 @@ pub(super) struct Testbed<'a> {
     pub scenario: &'a Scenario,
     pub wire: Arc<Wire>,
     pub workspace: Workspace,
+    pub live_twin: Option<LiveTwin>,
     proxy: Proxy,
     /// The value of [`Wire::api_epoch`] when the providers were last started.
     api_epoch: u64,
 }
 
+/// The running provider of a search by the stand-in, with its proxy, for the next such search on the same cluster.
+pub(super) struct Spare {
+    workspace: Workspace,
+    proxy: Proxy,
+}
+
 impl<'a> Testbed<'a> {
-    pub async fn new(context: &'a Context, cluster: &'a Cluster, job: &'a Job) -> Result<Self, Fault> {
+    pub async fn new(
+        context: &'a Context,
+        cluster: &'a Cluster,
+        job: &'a Job,
+        driver: Driver,
+        spare: Option<Spare>,
+    ) -> Result<Self, Fault> {
         let scenario = &*job.scenario;
+        let is_plain = |step: &Step| matches!(step.action, Action::Apply) && step.fault.is_none();
+        if driver == Driver::Protocol && !scenario.steps.iter().all(is_plain) {
+            return Err(Fault::NeedsEngine("a step does more than apply".to_owned()));
+        }
         let mut finalizers = scenario.added_finalizers();
         if job.checks(&context.settings).includes(Invariant::Neighbours) {
             finalizers.extend(neighbours::finalizers(&context.settings.rules));
         }
         let wire = Wire::new(cluster, &context.host, finalizers);
+        if let Some(Spare { workspace, proxy }) = spare {
+            proxy.lead_to(&wire);
+            workspace.add_files(&scenario.files)?;
+            return Ok(Self { context, cluster, scenario, wire, workspace, live_twin: None, proxy, api_epoch: 0 });
+        }
         let proxy = Proxy::start(&wire).await?;
         let options = WorkspaceOptions {
             engine: &job.target.engine,
+            driver,
             kubeconfig: &|provider| proxy.kubeconfig(provider),
             sources: sources(scenario),
             schemas: &context.schemas,
@@ -47,7 +71,7 @@ impl<'a> Testbed<'a> {
         };
         let workspace = Workspace::new(&context.host, options)?;
         workspace.add_files(&scenario.files)?;
-        Ok(Self { context, cluster, scenario, wire, workspace, proxy, api_epoch: 0 })
+        Ok(Self { context, cluster, scenario, wire, workspace, live_twin: None, proxy, api_epoch: 0 })
     }
 
     /// The workspace, with providers that know the cluster's kinds as they are now.
@@ -84,8 +108,8 @@ impl<'a> Testbed<'a> {
         Ok(call)
     }
 
-    pub async fn apply_at_once(&mut self, options: &[String], expect: &Expect) -> Result<Applied, Fault> {
-        let applied = self.engine().apply_at_once(options).await?;
+    pub async fn apply_at_once(&mut self, mode: &Mode, expect: &Expect) -> Result<Applied, Fault> {
+        let applied = self.engine().apply_at_once(mode).await?;
         self.attribute_failure(applied.last(), expect).await?;
         Ok(applied)
     }
@@ -139,17 +163,19 @@ impl<'a> Testbed<'a> {
         Ok(())
     }
 
-    /// Ends the providers, and returns the work that leaves the cluster as it was found.
-    pub fn tear_down(self) -> impl Future<Output = Result<(), Fault>> + use<> {
-        let Self { wire, proxy, .. } = self;
+    /// Ends the providers, unless they can serve again, and returns the work that leaves the cluster as it was found.
+    pub fn tear_down(self, job: &Job, has_ended: bool) -> impl Future<Output = Result<Option<Spare>, Fault>> + use<> {
+        let Self { wire, proxy, workspace, .. } = self;
+        // A provider may still be at work after a fault, and it remembers which kinds the cluster served.
+        let workspace = workspace.emptied(&job.target.engine).filter(|_| has_ended && wire.api_epoch() == 0);
         async move {
             proxy.settle().await;
-            drop(proxy);
+            let spare = workspace.map(|workspace| Spare { workspace, proxy });
             let withdrawn = match wire.admission() {
                 Some(admission) => admission.withdraw().await,
                 None => Ok(()),
             };
-            wire.clear(Clearing::All).await.and(withdrawn)
+            wire.clear(Clearing::All).await.and(withdrawn).map(|()| spare)
         }
     }
 }

@@ -49,7 +49,7 @@ impl TwinMaker<'_, '_> {
 
     /// Makes twins until the step can be judged: one that agrees with the live objects, or else two.
     async fn make_enough(&mut self, create: &FreshCreate, earlier: Option<Twin>) -> Result<(), Fault> {
-        let (index, is_search) = (create.index, self.depth == Depth::Search);
+        let (index, is_search) = (create.index, self.depth != Depth::Confirm);
         let mut replacements = in_place::replacements(&self.observed.steps[index], &checks::scope(self.observed));
         replacements.retain(|_| needs::any(self.observed, Need::InPlaceDryRun));
         self.observed.steps[index].twins.extend(earlier.clone());

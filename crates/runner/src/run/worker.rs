@@ -11,25 +11,26 @@ use tfconform_core::object::items;
 use tfconform_core::verdict::{Outcome, Progress, ScenarioResult};
 
 use super::scenario_run::ScenarioRun;
-use super::{Context, Depth, Job, JobReport, evidence, module, module_namespaces};
+use super::testbed::Spare;
+use super::{Context, Depth, Driver, Job, JobReport, evidence, module, module_namespaces};
 use crate::cluster::{Cluster, ClusterConfig, Failure};
 use crate::sync::lock;
 
 pub struct Worker<'a> {
     context: &'a Context,
     current: Option<(Arc<ClusterConfig>, Cluster)>,
+    spare: Option<Box<Spare>>,
 }
 
 /// Whether the next scenario can have the cluster.
-#[derive(PartialEq)]
 enum Afterwards {
-    Reuse,
+    Reuse(Option<Box<Spare>>),
     Discard,
 }
 
 impl<'a> Worker<'a> {
     pub fn new(context: &'a Context) -> Self {
-        Self { context, current: None }
+        Self { context, current: None, spare: None }
     }
 
     /// The cluster for a recipe, started if need be.
@@ -59,11 +60,11 @@ impl<'a> Worker<'a> {
     }
 
     pub async fn run(&mut self, job: &Job, depth: Depth) -> JobReport {
-        let context = self.context;
+        let (context, spare) = (self.context, self.spare.take_if(|_| depth.driver() == Driver::Protocol));
         let (report, afterwards) = match self.cluster(&job.target.cluster_config).await {
             Ok(cluster) => {
                 let began = Instant::now();
-                let (mut report, afterwards) = attempt_prepared(context, cluster, job, depth)
+                let (mut report, afterwards) = attempt_prepared(context, cluster, job, depth, spare)
                     .await
                     .unwrap_or_else(|fault| (without_verdict(job, fault.into()), Afterwards::Discard));
                 report.result.seconds = (began.elapsed().as_secs_f64() * 100.0).round() / 100.0;
@@ -71,16 +72,21 @@ impl<'a> Worker<'a> {
             }
             Err(failure) => (without_verdict(job, failure), Afterwards::Discard),
         };
-        if afterwards == Afterwards::Discard
-            && let Some((_, cluster)) = self.current.take()
-        {
-            self.note(cluster.stop().await);
+        match afterwards {
+            Afterwards::Reuse(spare) => self.spare = spare.or(self.spare.take()),
+            Afterwards::Discard => {
+                self.spare = None;
+                if let Some((_, cluster)) = self.current.take() {
+                    self.note(cluster.stop().await);
+                }
+            }
         }
         report
     }
 
     /// Stops the cluster, or with `--keep` says how to reach it.
     pub async fn close(&mut self) {
+        self.spare = None;
         let Some((cluster_config, cluster)) = self.current.take() else { return };
         if !self.context.settings.keep {
             return self.note(cluster.stop().await);
@@ -126,8 +132,9 @@ async fn attempt_prepared(
     cluster: &Cluster,
     job: &Job,
     depth: Depth,
+    spare: Option<Box<Spare>>,
 ) -> Result<(JobReport, Afterwards), Fault> {
-    let Some(origin) = &job.scenario.origin else { return attempt(context, cluster, job, depth).await };
+    let Some(origin) = &job.scenario.origin else { return attempt(context, cluster, job, depth, spare).await };
     let is_hastened = cluster.foreign().is_none() && !context.settings.fresh_provider;
     tokio::select! {
         ended = attempt_module(context, cluster, job, origin, depth) => ended,
@@ -143,15 +150,16 @@ async fn attempt_module(
     depth: Depth,
 ) -> Result<(JobReport, Afterwards), Fault> {
     let job = match module::prepare(context, cluster, job, origin).await? {
-        module::Prepared::Skipped(result) => return Ok((JobReport::of(*result), Afterwards::Reuse)),
+        module::Prepared::Skipped(result) => return Ok((JobReport::of(*result), Afterwards::Reuse(None))),
         module::Prepared::Ready(job) => job,
     };
-    let (mut report, mut afterwards) = attempt(context, cluster, &job, depth).await?;
+    let (mut report, mut afterwards) = attempt(context, cluster, &job, depth, None).await?;
     let control = job.scenario.origin.as_ref().and_then(|origin| origin.control(&report.result));
-    if let Some(control) = control.filter(|_| afterwards == Afterwards::Reuse) {
+    if let Some(control) = control.filter(|_| matches!(afterwards, Afterwards::Reuse(_))) {
         let control_report;
         (control_report, afterwards) =
-            attempt(context, cluster, &module::with_origin(&job, control)?, Depth::Search).await?;
+            attempt(context, cluster, &module::with_origin(&job, control)?, Depth::Search(Driver::Engine), None)
+                .await?;
         origin.compare_with_control(&mut report.result, control_report.result);
         report.fault = control_report.fault.filter(|fault| *fault == Fault::Interrupted).or(report.fault);
     }
@@ -164,11 +172,12 @@ async fn attempt(
     cluster: &Cluster,
     job: &Job,
     depth: Depth,
+    spare: Option<Box<Spare>>,
 ) -> Result<(JobReport, Afterwards), Fault> {
     if let Some(reason) = obstacle(cluster, job).await? {
-        return Ok((JobReport::of(job.result(Outcome::Skip, Some(reason))), Afterwards::Reuse));
+        return Ok((JobReport::of(job.result(Outcome::Skip, Some(reason))), Afterwards::Reuse(None)));
     }
-    let mut run = ScenarioRun::new(context, cluster, job, depth).await?;
+    let mut run = ScenarioRun::new(context, cluster, job, depth, spare.map(|spare| *spare)).await?;
     let wire = run.testbed.wire.clone();
     let ended = tokio::select! {
         ended = run.execute() => ended,
@@ -204,7 +213,7 @@ async fn attempt(
     }
 
     let own = cluster.foreign().is_none();
-    let (observed, clearing) = (run.observed, run.testbed.tear_down());
+    let (observed, clearing) = (run.observed, run.testbed.tear_down(job, has_ended));
     let cleared = match own {
         true if broken => Err(Fault::Interrupted),
         true if !context.settings.keep => context.interruptible(clearing).await,
@@ -216,9 +225,12 @@ async fn attempt(
             result.reason = Some(reason.collect::<Vec<_>>().join("\n"));
             result.outcome = if result.outcome == Outcome::Fail { Outcome::Fail } else { Outcome::Error };
         }
-        Err(Fault::Interrupted) | Ok(()) => {}
+        Err(Fault::Interrupted) | Ok(_) => {}
         Err(left) => context.events.send(Event::Note(&format!("{left}; the next scenario gets a new cluster"))),
     }
-    let afterwards = if cleared.is_ok() && !broken { Afterwards::Reuse } else { Afterwards::Discard };
+    let afterwards = match cleared {
+        Ok(spare) if !broken => Afterwards::Reuse(spare.map(Box::new)),
+        _ => Afterwards::Discard,
+    };
     Ok((JobReport { result, observed, evidence, fault }, afterwards))
 }

@@ -25,6 +25,14 @@ pub struct Engine {
     pub binary: PathBuf,
 }
 
+impl Engine {
+    /// The release in its label, or 0.0.0 if that names none.
+    pub fn version(&self) -> semver::Version {
+        let printed = self.label.split(['@', '#']).nth(1);
+        printed.and_then(|it| it.parse().ok()).unwrap_or(semver::Version::new(0, 0, 0))
+    }
+}
+
 #[derive(Debug)]
 pub struct Provider {
     pub spec: ProviderSpec,

@@ -73,7 +73,10 @@ impl Wire {
     pub async fn release_finalizers(&self) -> Fault {
         loop {
             tokio::time::sleep(RELEASE_PAUSE).await;
-            let urls: Vec<_> = lock(&self.inventory).objects.iter().map(|tracked| tracked.route.url()).collect();
+            // A webhook may also put one on in a controller's write.
+            let may_be_held = |tracked: &&Tracked| tracked.has_finalizer || self.admission().is_some();
+            let urls: Vec<_> =
+                lock(&self.inventory).objects.iter().filter(may_be_held).map(|it| it.route.url()).collect();
             for url in urls {
                 // A cluster in trouble is noticed by whoever waits for it.
                 let _ = self.release(&url).await;

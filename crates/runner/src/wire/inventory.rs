@@ -35,6 +35,8 @@ pub struct Tracked {
     pub origin: Origin,
     /// Whether it was written to after it was made.
     pub changed: bool,
+    /// Whether it had a finalizer after the last write that went by.
+    pub has_finalizer: bool,
     /// Its `resourceVersion` after a provider's last write, if there was one.
     pub provider_s_version: String,
     /// Its entry in the journal, on a cluster that outlives the run.
@@ -105,6 +107,7 @@ impl Inventory {
             uid,
             origin,
             changed: false,
+            has_finalizer: false,
             provider_s_version: String::new(),
             record,
         });
@@ -119,6 +122,7 @@ impl Inventory {
     pub fn wrote(&mut self, actor: Actor, provider: &str, route: &Route, effect: Effect, object: &Value) {
         let Some(tracked) = self.objects.iter_mut().find(|tracked| tracked.route.key == route.key) else { return };
         tracked.changed |= effect != Effect::Created;
+        tracked.has_finalizer = !items(object, "/metadata/finalizers").is_empty();
         self.api_epoch += u64::from(tracked.id.extends_api());
         if actor != Actor::Provider {
             return;

@@ -1,7 +1,7 @@
 //! The API server as the provider sees it: a loopback server that hands each request to the [`Wire`].
 
 use std::net::Ipv4Addr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use http::header::{ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, CONNECTION, HOST, TRANSFER_ENCODING, UPGRADE};
@@ -20,16 +20,17 @@ pub struct Proxy {
     server: Server,
     token: String,
     writes: TaskTracker,
+    wire: Arc<Mutex<Arc<Wire>>>,
 }
 
 impl Proxy {
     pub async fn start(wire: &Arc<Wire>) -> Result<Self, Fault> {
-        let (token, writes) = (new_token(), TaskTracker::new());
-        let (wire, prefix, tracker) = (wire.clone(), format!("Bearer {token}."), writes.clone());
+        let (token, writes, wire) = (new_token(), TaskTracker::new(), Arc::new(Mutex::new(wire.clone())));
+        let (current, prefix, tracker) = (wire.clone(), format!("Bearer {token}."), writes.clone());
         let answer = move |request: http::Request<Bytes>| {
             let credential = request.headers().get(AUTHORIZATION).and_then(|given| given.to_str().ok());
             let provider = credential.and_then(|given| given.strip_prefix(&prefix)).map(str::to_owned);
-            let (wire, tracker) = (wire.clone(), tracker.clone());
+            let (wire, tracker) = (lock(&current).clone(), tracker.clone());
             async move {
                 let Some(provider) = provider else {
                     return Some(refuse(StatusCode::UNAUTHORIZED, "this is not the run's token"));
@@ -37,7 +38,12 @@ impl Proxy {
                 forward(&wire, &tracker, provider, request).await.unwrap_or_else(|fault| Some(turn_down(&wire, fault)))
             }
         };
-        Ok(Self { server: Server::start(Ipv4Addr::LOCALHOST.into(), "127.0.0.1", answer).await?, token, writes })
+        Ok(Self { server: Server::start(Ipv4Addr::LOCALHOST.into(), "127.0.0.1", answer).await?, token, writes, wire })
+    }
+
+    /// Hands the requests from now on to another scenario's wire.
+    pub fn lead_to(&self, wire: &Arc<Wire>) {
+        *lock(&self.wire) = wire.clone();
     }
 
     /// The token ends in the provider's name, which is empty for the engine and its provisioners.

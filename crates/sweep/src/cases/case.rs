@@ -125,12 +125,16 @@ impl Case {
         let own = chain.iter().filter_map(|field| field.hint.own).max();
         // Cases of one step all have the same order, so that they can share objects and batches.
         let order = if states.len() == 1 { StepOrder::ChangeLast } else { order };
+        let mut bodies: Vec<_> = states.iter().map(|state| route.build(&base, state)).collect();
+        if let Some(revision) = chain.last().and_then(|field| field.hint.revised_by.as_ref()) {
+            number_revisions(&mut bodies, &self.path[..self.path.len().saturating_sub(1)], revision);
+        }
         BuiltCase {
             case: self.clone(),
             serial,
             has_stand_in: matches!(chain.as_slice(), [.., parent, field] if parent.offers(field)),
             order,
-            bodies: states.iter().map(|state| route.build(&base, state)).collect(),
+            bodies,
             states,
             setup: chain.iter().flat_map(|field| field.hint.setup.iter().flatten().cloned()).collect(),
             own,
@@ -161,6 +165,15 @@ impl Case {
         let stays = field.required || field.hint.keep == Some(true) || parent.hint.needs(&field.name);
         let is_valid = |state: &State| !(self.rejected.contains(state) || (stays && *state == State::Absent));
         (order, wanted.iter().map(|state| if is_valid(state) { state } else { &wanted[0] }.clone()).collect())
+    }
+}
+
+/// Sets the attribute `revision`, in the block at `parent`, to a number that goes up whenever the configuration changes.
+fn number_revisions(bodies: &mut [Body], parent: &[String], revision: &str) {
+    for (alike, number) in bodies.chunk_by_mut(|a, b| a == b).zip(1_u32..) {
+        for block in alike.iter_mut().filter_map(|body| body.block_mut(parent)) {
+            block.0.insert(revision.to_owned(), Item::Value(number.into()));
+        }
     }
 }
 

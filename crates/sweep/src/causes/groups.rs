@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use serde_json::Value;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::observation::Observations;
 use tfconform_core::verdict::{Finding, ScenarioResult};
@@ -11,6 +10,7 @@ use tfconform_core::verdict::{Finding, ScenarioResult};
 use crate::cases::case::CaseKind;
 use crate::cases::scenario_file::ScenarioFile;
 use crate::cases::target::Target;
+use crate::causes::circumstances::Circumstances;
 use crate::causes::first_release;
 use crate::causes::reduce::{self, Reproduction};
 use crate::causes::resolve::Cause;
@@ -68,8 +68,7 @@ pub struct Confirmation {
     pub symptom: Symptom,
     /// Its first finding is the one that the candidate was about.
     pub result: ScenarioResult,
-    /// The live object that this finding is about, as it was last seen. It is not masked.
-    pub object: Option<Value>,
+    pub circumstances: Circumstances,
 }
 
 /// The candidates with one cause.
@@ -221,9 +220,8 @@ impl Groups {
             finding.field = Some(member.field.clone());
             (finding.same_cause, finding.triage) = (Some(Vec::new()), Some(triage.clone()));
         }
-        let mut live = observed.steps.iter().rev().flat_map(|step| &step.live);
-        let object = live.find(|(id, _)| Some(id.to_string()) == result.findings[0].object).map(|(_, it)| it.clone());
-        Some(group.confirmation.insert(Confirmation { file: reproduction.file, symptom, result, object }))
+        let circumstances = Circumstances::of(&result.findings[0], observed);
+        Some(group.confirmation.insert(Confirmation { file: reproduction.file, symptom, result, circumstances }))
     }
 }
 

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use crate::case_type::CaseType;
 use crate::schema::pattern::Pattern;
 
 /// What is known about the fields that match `at`. A later hint overrides an earlier one key by key.
@@ -47,6 +48,10 @@ pub(crate) struct Hint {
     pub(crate) same_code: Option<String>,
     /// What the field's cases cannot share with others.
     pub(crate) own: Option<Isolation>,
+    /// The sibling whose number has to go up for a change to this write-only attribute to be sent.
+    pub(crate) revised_by: Option<String>,
+    /// The kind of case without which the field is skipped, so that a gate made before it was swept stays green.
+    pub(crate) case: Option<CaseType>,
     /// Why the field, and all below it, cannot be swept.
     pub(crate) skip: Option<String>,
 }
@@ -83,6 +88,8 @@ impl Hint {
             group,
             same_code,
             own,
+            revised_by,
+            case,
             skip
         );
     }

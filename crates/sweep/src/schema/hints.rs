@@ -17,13 +17,14 @@ use crate::schema::pattern::Pattern;
 use crate::symptom::Symptom;
 
 /// The files that ship in the binary, in the order in which they apply.
-pub(crate) const BUILT_IN: [(&str, &str); 8] = [
+pub(crate) const BUILT_IN: [(&str, &str); 9] = [
     ("formats.yaml", include_str!("../../data/formats.yaml")),
     ("bases.yaml", include_str!("../../data/bases.yaml")),
     ("pod-spec.yaml", include_str!("../../data/pod-spec.yaml")),
     ("fields.yaml", include_str!("../../data/fields.yaml")),
     ("edits.yaml", include_str!("../../data/edits.yaml")),
     ("manifests.yaml", include_str!("../../data/manifests.yaml")),
+    ("requests.yaml", include_str!("../../data/requests.yaml")),
     ("impact.yaml", include_str!("../../data/impact.yaml")),
     ("equivalent.yaml", include_str!("../../data/equivalent.yaml")),
 ];

@@ -6,6 +6,7 @@ use serde_json::Value;
 use tfconform_core::excuse::Unchecked;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::object::diff::child;
+use tfconform_core::object::text;
 use tfconform_core::object::volatile::steady;
 use tfconform_core::observation::PlanKind;
 use tfconform_core::observation::{Call, Observations, Snapshot, StepObservation};
@@ -101,7 +102,7 @@ pub(crate) fn of_batch(
     for (number, step) in observed.steps.iter().take(modules.len()).enumerate() {
         for (index, part) in parts.iter_mut().enumerate() {
             let is_own = |name: &str| owner(Some(name)) == Some(index);
-            part.steps.push(Step::of(step, &scope, is_own));
+            part.steps.push(Step::of(&observed.steps[..number], step, &scope, is_own));
             let is_made = step.live.keys().any(|id| is_own(&id.name) && !step.before.contains_key(id));
             let stop = stop(number, step, &part.findings, is_made, |address| owner(address) == Some(index));
             part.stop = part.stop.take().or(stop);
@@ -148,6 +149,7 @@ fn stop(
 
 impl Step {
     fn of(
+        earlier: &[StepObservation],
         step: &StepObservation,
         scope: &tfconform_core::object::compare::Scope,
         is_own: impl Fn(&str) -> bool,
@@ -169,7 +171,12 @@ impl Step {
                 .for_each(|it| gather(String::new(), it, &mut leaves));
             leaves
         };
-        let (before, after) = (flatten(&step.before), flatten(&step.live));
+        let (mut before, mut after) = (flatten(&step.before), flatten(&step.live));
+        if let Some(sent) = request_without_object(step, &is_own) {
+            let last = earlier.iter().rev().find_map(|it| request_without_object(it, &is_own));
+            last.into_iter().for_each(|body| gather(String::new(), body.clone(), &mut before));
+            gather(String::new(), sent.clone(), &mut after);
+        }
         let has_value = |leaves: &Leaves, path| leaves.get(path).is_some_and(|it| !it.is_array() && !it.is_object());
         let paths = before.keys().chain(after.keys().filter(|path| !before.contains_key(*path)));
         let change = |path| Change {
@@ -183,6 +190,13 @@ impl Step {
             changed: paths.filter(|path| before.get(*path) != after.get(*path)).map(change).collect(),
         }
     }
+}
+
+/// The body of a create that left no object of its kind, such as a token request. It is all that shows of the fields.
+fn request_without_object(step: &StepObservation, is_own: impl Fn(&str) -> bool) -> Option<&Value> {
+    let bodies = step.requests.iter().filter(|request| request.created()).map(|request| &request.body);
+    let is_named = |body: &&Value| ["/metadata/name", "/metadata/generateName"].iter().any(|it| is_own(text(body, it)));
+    bodies.filter(is_named).find(|body| step.live.keys().all(|id| id.kind != text(body, "/kind")))
 }
 
 /// Values by JSON pointer. Lists are compared by position, because each case keeps its place in a shared list.

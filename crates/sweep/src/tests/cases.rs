@@ -66,6 +66,16 @@ fn a_field_is_added_changed_and_removed(#[case] field: &str, #[case] expected: [
     assert_eq!(specs(&built(field, 1).bodies), expected);
 }
 
+#[test]
+fn a_revision_goes_up_with_each_change_to_its_attribute() {
+    let mut target = toy();
+    let hint = &mut target.root.descendant_mut(&path("spec.policy")).unwrap().hint;
+    (hint.revised_by, hint.keep) = (Some("grace".to_owned()), Some(true));
+    let bodies = Case::new(&path("spec.policy"), CaseKind::Values).build(&target, 1).bodies;
+    let first = "{ grace = 1 policy = a1 }";
+    assert_eq!(specs(&bodies), [first, first, first, "{ grace = 2 policy = b1 }"]);
+}
+
 #[rstest]
 #[case::independent(&["spec.debug", "spec.policy"], 1)]
 #[case::a_block_each(&["spec.volume.disk", "spec.volume.nfs"], 1)]

@@ -1,28 +1,38 @@
-//! The executor that the sweep is handed: the runner, with a real engine, provider and cluster.
+//! The executor that the sweep is handed: the runner, with a real provider and cluster.
+//!
+//! The search may run on the stand-in for the engine. A confirmation always runs on the real one.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::Value;
 use tfconform_core::error::Fault;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::observation::{Call, Observations};
-use tfconform_runner::run::{self as runner, Context, Depth, Evidence, Job, JobReport, Target};
+use tfconform_runner::run::{self as runner, Context, Depth, Driver, Evidence, Job, JobReport, Target};
 use tfconform_runner::tools::Provider;
 use tfconform_sweep::{Execution, Executor, Purpose, ScenarioFile, Worker};
 
 use super::store::Store;
 
+/// As a number of written scenarios.
+const LONG_SEARCH: usize = 100;
+
 /// Runs scenarios on one target of the matrix.
-#[derive(Clone, Copy)]
-pub(super) struct EngineExecutor<'a> {
+pub(super) struct RunnerExecutor<'a> {
     pub context: &'a Context,
     pub target: &'a Target,
     /// The earlier providers, for the scenarios that check `upgrade`.
     pub upgrade_from: &'a [Arc<Provider>],
     pub store: &'a Store,
+    /// What to search with, where that is possible.
+    pub driver: Driver,
+    /// What the first batch of each type, which is its base, could be searched with.
+    pub drivers: RefCell<BTreeMap<String, Driver>>,
 }
 
-impl EngineExecutor<'_> {
+impl RunnerExecutor<'_> {
     pub fn job(&self, file: &ScenarioFile) -> Result<Job, Fault> {
         Ok(Job {
             scenario: Arc::new(self.store.scenario(file)?),
@@ -38,8 +48,8 @@ impl EngineExecutor<'_> {
     }
 }
 
-impl<'a> Executor for EngineExecutor<'a> {
-    type Worker = EngineWorker<'a>;
+impl<'a> Executor for &'a RunnerExecutor<'a> {
+    type Worker = RunnerWorker<'a>;
 
     async fn provider_schema(&self) -> Result<Value, Fault> {
         let provider = self.target.providers.first().ok_or_else(|| Fault::Engine("it has no provider".to_owned()))?;
@@ -48,46 +58,67 @@ impl<'a> Executor for EngineExecutor<'a> {
 
     fn parallelism(&self, scenarios: usize) -> usize {
         let settings = &self.context.settings;
-        if settings.keep { 1 } else { self.target.cluster_config.workers(settings.jobs, scenarios) }
+        let workers = self.target.cluster_config.workers(settings.jobs, scenarios);
+        // In a long search, one more keeps the cores busy while providers wait for the cluster.
+        let is_long = settings.jobs.is_none() && scenarios > LONG_SEARCH && workers > 1;
+        if settings.keep { 1 } else { workers + usize::from(is_long) }
     }
 
-    fn worker(&self) -> EngineWorker<'a> {
-        EngineWorker { executor: *self, inner: runner::Worker::new(self.context) }
+    fn worker(&self) -> RunnerWorker<'a> {
+        RunnerWorker { executor: self, inner: runner::Worker::new(self.context) }
     }
 }
 
-pub(super) struct EngineWorker<'a> {
-    executor: EngineExecutor<'a>,
+pub(super) struct RunnerWorker<'a> {
+    executor: &'a RunnerExecutor<'a>,
     inner: runner::Worker<'a>,
 }
 
-impl EngineWorker<'_> {
+impl RunnerWorker<'_> {
     /// Fails if the cluster does not start, which ends the sweep.
     async fn attempt(&mut self, job: &Job, depth: Depth) -> Result<JobReport, Fault> {
         self.inner.cluster(&job.target.cluster_config).await.map_err(|failure| failure.fault)?;
         Ok(self.inner.run(job, depth).await)
     }
+
+    async fn search(&mut self, job: &Job) -> Result<JobReport, Fault> {
+        let (RunnerExecutor { driver, drivers, .. }, id) = (self.executor, &job.scenario.id);
+        let known = drivers.borrow().get(id).copied();
+        let mut driver = known.unwrap_or(*driver);
+        let mut report = self.attempt(job, Depth::Search(driver)).await?;
+        // A base that fails, and a fault, are reported with no confirmation, so only the engine may show them.
+        let is_final = may_be_the_cluster(&report) || (known.is_none() && has_failed_call(&report));
+        if driver == Driver::Protocol && (is_final || matches!(report.fault, Some(Fault::NeedsEngine(_)))) {
+            driver = Driver::Engine;
+            report = self.attempt(job, Depth::Search(driver)).await?;
+        }
+        drivers.borrow_mut().entry(id.clone()).or_insert(driver);
+        Ok(report)
+    }
+
+    async fn run_for(&mut self, job: &Job, purpose: Purpose) -> Result<JobReport, Fault> {
+        match purpose {
+            Purpose::Search => self.search(job).await,
+            Purpose::Confirm => self.attempt(job, Depth::Confirm).await,
+        }
+    }
 }
 
-impl Worker for EngineWorker<'_> {
+impl Worker for RunnerWorker<'_> {
     type Evidence = Evidence;
 
     async fn openapi(&mut self, path: &str) -> Result<Option<Value>, Fault> {
-        let EngineExecutor { context, target, .. } = self.executor;
+        let RunnerExecutor { context, target, .. } = self.executor;
         let cluster = self.inner.cluster(&target.cluster_config).await.map_err(|failure| failure.fault)?;
         context.interruptible(cluster.api.get(path)).await
     }
 
     async fn run(&mut self, file: &ScenarioFile, purpose: Purpose) -> Result<Execution<Evidence>, Fault> {
         let (context, job) = (self.executor.context, self.executor.job(file)?);
-        let depth = match purpose {
-            Purpose::Search => Depth::Search,
-            Purpose::Confirm => Depth::Confirm,
-        };
-        let mut report = self.attempt(&job, depth).await?;
+        let mut report = self.run_for(&job, purpose).await?;
         if may_be_the_cluster(&report) && !context.settings.keep {
             self.inner.close().await;
-            report = self.attempt(&job, depth).await?;
+            report = self.run_for(&job, purpose).await?;
         }
         if context.cancel.is_cancelled() {
             return Err(Fault::Interrupted);
@@ -104,12 +135,14 @@ impl Worker for EngineWorker<'_> {
     }
 }
 
+fn has_failed_call(report: &JobReport) -> bool {
+    report.observed.steps.iter().any(|step| step.failed_twin.is_some() || !step.calls().all(Call::succeeded))
+}
+
 /// Whether the run had a fault that a new cluster might not have, such as an earlier case's leftover.
 fn may_be_the_cluster(report: &JobReport) -> bool {
-    let is_refusal =
-        report.observed.steps.iter().any(|step| step.failed_twin.is_some() || !step.calls().all(Call::succeeded));
     is_environment_fault(report)
-        || !(is_refusal || matches!(report.fault, None | Some(Fault::Interrupted | Fault::Timeout { .. })))
+        || !(has_failed_call(report) || matches!(report.fault, None | Some(Fault::Interrupted | Fault::Timeout { .. })))
 }
 
 /// An error that the engine raises about a place in the configuration is not one: it rejects a value, as a provider may.

@@ -10,7 +10,7 @@ use tfconform_core::version::Version;
 use tfconform_sweep::{Confirmation, FIXTURES};
 
 use super::markdown::{code, fenced, plain, sides, wrong_side};
-use super::script::script;
+use super::script::{EARLIER_VERSIONS, script};
 
 pub(super) const SCRIPT: &str = "reproduce.sh";
 
@@ -20,13 +20,15 @@ pub(super) fn files(
     result: &ScenarioResult,
     provider: &ProviderSpec,
 ) -> Vec<(String, String)> {
-    let Confirmation { file, symptom, object, .. } = confirmation;
+    let Confirmation { file, symptom, circumstances, .. } = confirmation;
     let Some(finding) = result.findings.first() else { return Vec::new() };
     let mut files = vec![
         ("versions.tf".to_owned(), versions(provider)),
         ("report.md".to_owned(), report(confirmation, result, finding)),
     ];
-    files.extend(script(*symptom, finding, file.modules.len(), object.as_ref()).map(|text| (SCRIPT.to_owned(), text)));
+    files.extend(script(*symptom, finding, file.modules.len(), circumstances).map(|text| (SCRIPT.to_owned(), text)));
+    let earlier = circumstances.upgraded_from.as_ref().and_then(|label| label.parse().ok());
+    files.extend(earlier.map(|spec| (EARLIER_VERSIONS.to_owned(), versions(&spec))));
     files.extend(file.modules.iter().zip(1..).map(|(module, step)| (format!("step-{step}/main.tf"), module.clone())));
     files.extend(file.files.iter().map(|(path, text)| (format!("{FIXTURES}/{}", path.display()), text.clone())));
     if !file.setup.is_empty() {

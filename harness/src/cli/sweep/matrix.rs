@@ -9,11 +9,11 @@ use tfconform_core::event::Event;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::spec::ProviderSpec;
 use tfconform_core::verdict::{Outcome, ScenarioResult, Shard, SkippedField};
-use tfconform_runner::run::{Context, JobReport, Matrix, Target, run_all};
+use tfconform_runner::run::{Context, Driver, JobReport, Matrix, Target, run_all};
 use tfconform_runner::tools::Provider;
 use tfconform_sweep::{Confirmation, Selection, SeparateIds, Sweep, SweepFinding, SweepResult};
 
-use super::executor::EngineExecutor;
+use super::executor::RunnerExecutor;
 use super::recorder::Recorder;
 use super::store::Store;
 use super::summary::Summary;
@@ -32,6 +32,8 @@ pub(super) struct MatrixSweep<'a> {
     /// Whether the findings are about to become known failures.
     pub is_blessing: bool,
     pub trace: bool,
+    /// What to search with.
+    pub driver: Driver,
 }
 
 /// The sweep of one provider with one engine and one kind of cluster.
@@ -129,6 +131,11 @@ impl MatrixSweep<'_> {
         ended
     }
 
+    fn executor<'e>(&'e self, target: &'e Target, upgrade_from: &'e [Arc<Provider>]) -> RunnerExecutor<'e> {
+        let Self { context, store, driver, .. } = *self;
+        RunnerExecutor { context, target, upgrade_from, store, driver, drivers: Default::default() }
+    }
+
     fn note(&self, text: &str) {
         self.context.events.send(Event::Note(text));
     }
@@ -155,8 +162,7 @@ impl MatrixSweep<'_> {
             };
             let sweep = Sweep { selection, shard, separate: &separate, events: &context.events };
             let upgrade_from = self.earlier_providers(target).await?;
-            let executor = EngineExecutor { context, target, upgrade_from: &upgrade_from, store };
-            let (sweep, fault) = sweep.run(&executor, found).await?;
+            let (sweep, fault) = sweep.run(&&self.executor(target, &upgrade_from), found).await?;
             if let Some(earlier) = all.last().filter(|_| fault.is_none())
                 && let lost @ [first, ..] = sweep.lost_since(&earlier.sweep).as_slice()
             {
@@ -222,8 +228,7 @@ impl MatrixSweep<'_> {
                     continue;
                 }
                 let Swept { target, upgrade_from, .. } = swept;
-                let job =
-                    EngineExecutor { context: self.context, target, upgrade_from, store: self.store }.job(file)?;
+                let job = self.executor(target, upgrade_from).job(file)?;
                 if swept.sweep.can_try(&source.sweep, &found) {
                     jobs.push(job);
                 } else {

@@ -22,7 +22,7 @@ use tfconform_core::spec::ProviderSpec;
 use tfconform_core::verdict::{Exit, Shard};
 use tfconform_runner::cluster::ClusterSpec;
 use tfconform_runner::files::read_document;
-use tfconform_runner::run::{Context, Matrix, Target};
+use tfconform_runner::run::{Context, Driver, Matrix, Target};
 use tfconform_runner::tools::Provider;
 use tfconform_sweep::{CaseType, Naming, Pattern, Selection};
 use tokio_util::sync::CancellationToken;
@@ -44,13 +44,16 @@ pub(super) struct Sweep {
     /// Only fields whose path ends like this, such as `container.resources` or `volume.**`; repeat for more
     #[arg(long, value_name = "PATTERN", value_parser = |text: &str| Pattern::try_from(text.to_owned()))]
     field: Vec<Pattern>,
-    /// Beside ordinary values and empty blocks, only this kind of case: zero, order, omitted, edits or manifest, or
-    /// `values` for none of them; repeat for more [default: all, or those of the known-failures file]
+    /// Beside ordinary values and empty blocks, only this kind of case: zero, order, omitted, edits, manifest,
+    /// write-only or requests, or `values` for none of them; repeat for more [default: all, or those of the known-failures file]
     #[arg(long, value_name = "KIND", value_parser = scope::parse)]
     case: Vec<BTreeSet<CaseType>>,
     /// Find the first published version that has each finding; this downloads and runs about seven versions for each
     #[arg(long)]
     trace: bool,
+    /// Search with the real engine too, and not with the faster stand-in for it; findings are always confirmed on the engine
+    #[arg(long)]
+    engine_only: bool,
     /// A file of CustomResourceDefinitions, to sweep under kubernetes_manifest; repeat for more
     #[arg(long, value_name = "FILE")]
     crd: Vec<PathBuf>,
@@ -117,6 +120,11 @@ impl Sweep {
                 store: &store,
                 is_blessing: self.reporting.bless,
                 trace: self.trace,
+                driver: if self.engine_only || context.settings.fresh_provider {
+                    Driver::Engine
+                } else {
+                    Driver::Protocol
+                },
             }
             .run(&targets, comparison.as_ref(), &mut session)
             .await

@@ -30,8 +30,8 @@ impl OptionalChecks<'_, '_> {
         let made = self.testbed.create_afresh(create).await?;
         let requests = self.testbed.wire.take_requests();
         self.observed.writers = self.testbed.wire.writers();
-        match made.call.failure() {
-            Some(error) => Ok(Err(error.replace('\n', ": "))),
+        match made.call.failure_line() {
+            Some(error) => Ok(Err(error)),
             None => self.baseline(create, made.resources, requests).await.map(Ok),
         }
     }
@@ -81,11 +81,9 @@ impl OptionalChecks<'_, '_> {
         Ok(schema)
     }
 
-    /// Brings back the baseline's configuration, state and objects. It creates them again unless they are as they were.
+    /// Brings back the baseline's configuration, state and objects. It creates them again if they cannot be put back.
     pub(super) async fn restore(&mut self, baseline: &mut Baseline) -> Result<(), Fault> {
-        let (were, are) = (&baseline.created.objects, self.testbed.wire.snapshot().await?);
-        let uids = |objects: &Snapshot| objects.values().map(|it| it["metadata"]["uid"].clone()).collect::<Vec<_>>();
-        if uids(were) == uids(&are) && checks::scope(self.observed).compare(&are, were).mismatches.is_empty() {
+        if self.restore_objects(&baseline.created.objects).await? {
             self.testbed.switch_to(&baseline.create).await?;
             return self.testbed.workspace.set_state(&baseline.state);
         }
@@ -95,6 +93,19 @@ impl OptionalChecks<'_, '_> {
         };
         *baseline = self.create(&baseline.create).await?.map_err(failed)?;
         Ok(())
+    }
+
+    /// Whether the very objects that `were` there are now as they were.
+    async fn restore_objects(&self, were: &Snapshot) -> Result<bool, Fault> {
+        let uids = |objects: &Snapshot| objects.values().map(|it| it["metadata"]["uid"].clone()).collect::<Vec<_>>();
+        let scope = checks::scope(self.observed);
+        let is_back = |are: &Snapshot| uids(were) == uids(are) && scope.compare(are, were).mismatches.is_empty();
+        let are = self.testbed.wire.snapshot().await?;
+        if is_back(&are) || uids(were) != uids(&are) || self.testbed.context.settings.fresh_provider {
+            return Ok(is_back(&are));
+        }
+        self.roll_back(were, &are).await?;
+        Ok(is_back(&self.testbed.wire.snapshot().await?))
     }
 
     /// Takes on the configuration of a later step, with its `moved` and `removed` blocks.

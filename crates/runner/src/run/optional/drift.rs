@@ -11,6 +11,7 @@ use tfconform_core::observation::{Drift, DriftRound, FieldValue, OptionalObserva
 use super::OptionalChecks;
 use super::baseline::Baseline;
 use super::live_changes::Ownership;
+use crate::engine::Mode;
 
 const MOST_ROUNDS: usize = 100;
 
@@ -90,7 +91,7 @@ impl OptionalChecks<'_, '_> {
             return Ok(None);
         }
         let drifted = self.testbed.wire.snapshot().await?;
-        let applied = self.apply(&[]).await?;
+        let applied = self.apply(&Mode::Normal).await?;
         let (requests, after) = (self.testbed.wire.take_requests(), self.testbed.wire.snapshot().await?);
         let (updates, mapper) = (self.testbed.workspace.applied_values()?, baseline.created.mapper());
         let shown: Vec<_> = updates.iter().flat_map(|it| mapper.changes(it, &it.prior, &it.planned)).collect();

@@ -1,15 +1,16 @@
 //! Takes a fresh create's resources out of the state, and applies with an `import` block for each.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use tfconform_core::checks::import::{self, Import};
+use tfconform_core::checks::import;
 use tfconform_core::error::Fault;
-use tfconform_core::hcl::quote;
+
 use tfconform_core::observation::{ImportRun, OptionalObservations, PlanKind};
 use tfconform_core::scenario::Expect;
 
 use super::OptionalChecks;
 use super::baseline::Baseline;
+use crate::engine::Mode;
 
 impl OptionalChecks<'_, '_> {
     pub(super) async fn import(&mut self, baseline: &mut Baseline) -> Result<(), Fault> {
@@ -34,9 +35,10 @@ impl OptionalChecks<'_, '_> {
     }
 
     async fn import_types(&mut self, baseline: &mut Baseline, types: &BTreeSet<String>) -> Result<ImportRun, Fault> {
-        let resources = self.prepare_import(baseline, types).await?;
-        let mut applied = self.apply(&[]).await?;
-        self.testbed.workspace.set_imports("")?;
+        let ids = self.prepare_import(baseline, types).await?;
+        let resources: Vec<_> = ids.keys().cloned().collect();
+        let mut applied = self.apply(&Mode::Normal).await?;
+        self.testbed.workspace.set_imports(BTreeMap::new())?;
         let (created, requests) = (&baseline.created, self.testbed.wire.take_requests());
         let mut updates = self.testbed.workspace.applied_values()?;
         updates.retain(|it| resources.contains(&it.address) && applied.plan.kind_of(&it.address) == PlanKind::Update);
@@ -47,27 +49,25 @@ impl OptionalChecks<'_, '_> {
         if applied.plan.kind() == PlanKind::Replace {
             self.prepare_import(baseline, types).await?;
             applied.plan.values = self.testbed.plan_with_values(&Expect::default()).await?.values;
-            self.testbed.workspace.set_imports("")?;
+            self.testbed.workspace.set_imports(BTreeMap::new())?;
         }
-        Ok(ImportRun { resources, applied, planned_again, before, after, owners, requests })
+        Ok(ImportRun { resources, ids, applied, planned_again, before, after, owners, requests })
     }
 
-    /// Returns the addresses that are to be imported.
+    /// Returns the addresses that are to be imported, each with its id.
     async fn prepare_import(
         &mut self,
         baseline: &mut Baseline,
         types: &BTreeSet<String>,
-    ) -> Result<Vec<String>, Fault> {
+    ) -> Result<BTreeMap<String, String>, Fault> {
         self.restore(baseline).await?;
         let Baseline { created, state, .. } = &*baseline;
         let mut imports =
             import::imports(created, |address| state.attributes(address), &mut OptionalObservations::default());
         imports.retain(|it| types.contains(&it.resource_type));
-        let block =
-            |Import { address, id, .. }: &Import| format!("import {{\n  to = {address}\n  id = {}\n}}\n", quote(id));
-        self.testbed.workspace.set_imports(&imports.iter().map(block).collect::<String>())?;
-        let addresses: Vec<_> = imports.into_iter().map(|it| it.address).collect();
-        self.testbed.workspace.set_state(&state.without(&addresses))?;
-        Ok(addresses)
+        let ids: BTreeMap<_, _> = imports.into_iter().map(|it| (it.address, it.id)).collect();
+        self.testbed.workspace.set_imports(ids.clone())?;
+        self.testbed.workspace.set_state(&state.without(&Vec::from_iter(ids.keys().cloned())))?;
+        Ok(ids)
     }
 }

@@ -6,13 +6,16 @@ use http::Method;
 use serde_json::{Value, json};
 use tfconform_core::checks::LiveChange;
 use tfconform_core::error::Fault;
-use tfconform_core::object::diff::{put, take};
+use tfconform_core::object::diff::{is_within, put, take};
 use tfconform_core::object::{ObjectId, items};
-use tfconform_core::observation::FieldValue;
+use tfconform_core::observation::{FieldValue, Snapshot};
 
 use super::OptionalChecks;
 use crate::cluster::api::{JSON_PATCH, MERGE_PATCH};
 use crate::wire::Actor;
+
+const MANAGED_FIELDS: &str = "/metadata/managedFields";
+const KEPT_BY_THE_SERVER: [&str; 3] = ["/metadata/resourceVersion", "/metadata/generation", "/status"];
 
 /// Who the API server says has written the values afterwards.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,16 +66,46 @@ impl OptionalChecks<'_, '_> {
             }
             let failed =
                 |cause| Fault::Scenario(format!("cannot change {id}, although the dry run succeeded: {cause}"));
-            let (patch, wire) = (json!(json_patch::diff(&before, &edited(&before, &accepted))), &self.testbed.wire);
-            let as_other = format!("{url}?fieldManager=tfconform-other-writer");
-            wire.send(Actor::Step, Method::PATCH, &as_other, JSON_PATCH, &patch).await?.accepted().map_err(failed)?;
-            if ownership == Ownership::Left {
-                let patch = json!({"metadata": {"managedFields": before["metadata"]["managedFields"]}});
-                wire.send(Actor::Step, Method::PATCH, &url, MERGE_PATCH, &patch).await?.accepted().map_err(failed)?;
-            }
+            self.write(&url, &before, &edited(&before, &accepted), ownership).await?.map_err(failed)?;
             all.extend(accepted);
         }
         Ok(all)
+    }
+
+    /// Puts the provider's objects back as they `were`, as far as the API server accepts that.
+    pub(super) async fn roll_back(&self, were: &Snapshot, are: &Snapshot) -> Result<(), Fault> {
+        let wire = &self.testbed.wire;
+        for (id, now) in are.iter().filter(|(_, object)| wire.is_made_by(Actor::Provider, object)) {
+            let Some(mut wanted) = were.get(id).cloned() else { continue };
+            for pointer in KEPT_BY_THE_SERVER {
+                now.pointer(pointer).into_iter().for_each(|value| put(&mut wanted, pointer, value.clone()));
+            }
+            if wanted != *now {
+                // The caller compares the objects again.
+                let _ = self.write(&wire.route(id)?.url(), now, &wanted, Ownership::Left).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Changes an object as another writer, or returns the API server's refusal. If the fields are left to the
+    /// provider, their managers are those in `wanted`.
+    async fn write(
+        &self,
+        url: &str,
+        now: &Value,
+        wanted: &Value,
+        ownership: Ownership,
+    ) -> Result<Result<(), String>, Fault> {
+        let (wire, mut patch) = (&self.testbed.wire, json_patch::diff(now, wanted));
+        patch.0.retain(|operation| !is_within(operation.path().as_str(), MANAGED_FIELDS));
+        let as_other = format!("{url}?fieldManager=tfconform-other-writer");
+        let mut reply = wire.send(Actor::Step, Method::PATCH, &as_other, JSON_PATCH, &json!(patch)).await?;
+        if ownership == Ownership::Left && reply.status.is_success() {
+            let patch = json!({"metadata": {"managedFields": wanted.pointer(MANAGED_FIELDS)}});
+            reply = wire.send(Actor::Step, Method::PATCH, url, MERGE_PATCH, &patch).await?;
+        }
+        Ok(reply.accepted().map(drop))
     }
 
     /// Tries all changes at once, and halves a batch that is refused.

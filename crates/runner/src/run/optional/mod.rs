@@ -26,6 +26,8 @@ use super::Job;
 use super::fresh_create::FreshCreate;
 use super::step_environment::StepRecord;
 use super::testbed::Testbed;
+use crate::engine::Mode;
+use baseline::Baseline;
 
 pub(super) struct OptionalChecks<'r, 'a> {
     testbed: &'r mut Testbed<'a>,
@@ -79,8 +81,24 @@ impl<'r, 'a> OptionalChecks<'r, 'a> {
             self.could_not(0, self.asked.clone().iter(), "no step's configuration was applied");
         }
         let tasks = self.tasks(&creates);
-        for task in tasks.iter().filter(|task| task.is_new || task.next.is_some() || task.is_last) {
+        let mut open: Vec<_> = tasks.iter().filter(|task| task.is_new || task.next.is_some() || task.is_last).collect();
+        let twin = self.testbed.live_twin.take().filter(|_| !self.testbed.context.settings.fresh_provider);
+        let mut drift_is_due = None;
+        if let Some(twin) = twin.filter(|_| !self.checks_on_a_baseline().is_empty())
+            && let Some(task) = open.pop_if(|task| !task.is_first && task.create.is_like(&twin.create))
+        {
+            // The scenario's last twin is the last baseline. Its `drift` waits, since it skips what the others have tried.
+            let mut baseline = self.baseline(task.create, twin.resources, twin.requests).await?;
+            let checked = self.check(task, &mut baseline, false);
+            tokio::time::timeout(limit, checked).await.map_err(late(task.create.index))??;
+            drift_is_due = Some(baseline).filter(|_| task.is_new && self.needs(Need::Drift));
+        }
+        for task in open {
             tokio::time::timeout(limit, self.run(task)).await.map_err(late(task.create.index))??;
+        }
+        if let Some(baseline) = &mut drift_is_due {
+            let late = late(baseline.create.index);
+            tokio::time::timeout(limit, self.drift(baseline)).await.map_err(late)??;
         }
         for Task { create, .. } in
             tasks.iter().filter(|task| task.is_new && self.asked.includes(Invariant::Upgrade)).collect::<Vec<_>>()
@@ -126,10 +144,13 @@ impl<'r, 'a> OptionalChecks<'r, 'a> {
         needs::among(&self.asked, need)
     }
 
+    fn checks_on_a_baseline(&self) -> Vec<Invariant> {
+        self.asked.iter().filter(|check| *check != Invariant::Upgrade).collect()
+    }
+
     async fn run(&mut self, task: &Task<'_>) -> Result<(), Fault> {
         let (create, has_faults) = (task.create, self.needs(Need::Faults));
-        let checks: Vec<_> = self.asked.iter().filter(|check| *check != Invariant::Upgrade).collect();
-        if checks.is_empty() {
+        if self.checks_on_a_baseline().is_empty() {
             return Ok(());
         }
         let made_anyway = if has_faults && task.is_first { self.create_under_faults(create).await? } else { None };
@@ -141,15 +162,19 @@ impl<'r, 'a> OptionalChecks<'r, 'a> {
             Ok(baseline) => baseline,
             Err(error) => {
                 let reason = format!("step {}'s configuration cannot be applied alone: {error}", create.index + 1);
-                self.could_not(create.index, checks, &reason);
+                self.could_not(create.index, self.checks_on_a_baseline(), &reason);
                 return Ok(());
             }
         };
-        let baseline = &mut baseline;
+        self.check(task, &mut baseline, true).await
+    }
+
+    async fn check(&mut self, task: &Task<'_>, baseline: &mut Baseline, with_drift: bool) -> Result<(), Fault> {
+        let (create, has_faults) = (task.create, self.needs(Need::Faults));
         if task.is_new && self.needs(Need::CreateDryRuns) {
             self.faithful(baseline).await?;
         }
-        if task.is_new && self.needs(Need::Drift) {
+        if with_drift && task.is_new && self.needs(Need::Drift) {
             self.drift(baseline).await?;
         }
         if task.is_new && self.needs(Need::Import) {
@@ -179,11 +204,10 @@ impl<'r, 'a> OptionalChecks<'r, 'a> {
     }
 
     /// Plans and applies. What the harness's own requests met before it is not held against the cluster.
-    async fn apply(&mut self, options: &[&str]) -> Result<Applied, Fault> {
+    async fn apply(&mut self, mode: &Mode) -> Result<Applied, Fault> {
         self.testbed.wire.take_incidents();
         self.testbed.wire.take_requests();
-        let options: Vec<_> = options.iter().map(ToString::to_string).collect();
-        let applied = self.testbed.apply_at_once(&options, &Expect::default()).await;
+        let applied = self.testbed.apply_at_once(mode, &Expect::default()).await;
         self.observed.writers = self.testbed.wire.writers();
         applied
     }

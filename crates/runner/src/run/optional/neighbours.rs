@@ -7,11 +7,12 @@ use tfconform_core::error::Fault;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::object::volatile::steady;
 use tfconform_core::object::{ObjectId, text};
-use tfconform_core::observation::{Added, NeighboursRun, OptionalObservations};
+use tfconform_core::observation::{Added, FieldValue, NeighboursRun, OptionalObservations};
 
 use super::OptionalChecks;
 use super::baseline::Baseline;
 use super::live_changes::Ownership;
+use crate::engine::Mode;
 use crate::run::fresh_create::FreshCreate;
 
 impl OptionalChecks<'_, '_> {
@@ -22,7 +23,7 @@ impl OptionalChecks<'_, '_> {
         next: Option<&FreshCreate>,
     ) -> Result<(), Fault> {
         let index = next.unwrap_or(&baseline.create).index;
-        self.prepare_update(baseline, next).await?;
+        let drifted = self.prepare_update(baseline, next).await?;
         let (created, scope) = (&baseline.created, checks::scope(self.observed));
         let is_compared =
             |id: &&ObjectId| scope.0.get(id).zip(created.objects.get(id)).and_then(|(by, it)| steady(it, by)).is_some();
@@ -33,7 +34,7 @@ impl OptionalChecks<'_, '_> {
         let written = self.change_live(&changes, Ownership::Taken).await?;
 
         let before = self.testbed.wire.snapshot().await?;
-        let applied = self.apply(&[]).await?;
+        let applied = self.apply(&Mode::Normal).await?;
         let (requests, after) = (self.testbed.wire.take_requests(), self.testbed.wire.snapshot().await?);
         let shown = neighbours::shown_in_plan(created, &before, &self.testbed.workspace.applied_values()?);
         let added = nouns
@@ -52,34 +53,36 @@ impl OptionalChecks<'_, '_> {
         let removed: BTreeSet<_> = objects.into_iter().filter(is_removed).collect();
         if !applied.succeeded() {
             self.prepare_update(baseline, next).await?;
-            if let Some(error) = self.apply(&[]).await?.last().failure() {
-                let reason = format!(
-                    "the update of a fresh create fails without other writers too: {}",
-                    error.replace('\n', ": ")
-                );
+            if let Some(error) = self.apply(&Mode::Normal).await?.last().failure_line() {
+                let reason = format!("the update of a fresh create fails without other writers too: {error}");
                 self.could_not(index, [Invariant::Neighbours], &reason);
                 return Ok(());
             }
         }
-        self.notes(index).neighbours = Some(NeighboursRun { added, applied, removed, after, requests });
+        self.notes(index).neighbours = Some(NeighboursRun { added, drifted, applied, removed, after, requests });
         Ok(())
     }
 
-    async fn prepare_update(&mut self, baseline: &mut Baseline, next: Option<&FreshCreate>) -> Result<(), Fault> {
+    /// Returns the values that it changed on the objects, which is one for each resource if there is no `next`.
+    async fn prepare_update(
+        &mut self,
+        baseline: &mut Baseline,
+        next: Option<&FreshCreate>,
+    ) -> Result<Vec<FieldValue>, Fault> {
         self.restore(baseline).await?;
         if let Some(next) = next {
-            return self.configure_for(next).await;
+            return self.configure_for(next).await.map(|()| Vec::new());
         }
         let is_shared = self.testbed.cluster.foreign().is_some();
         let changes =
             drift::changes(&baseline.created, self.testbed.scenario, is_shared, &mut OptionalObservations::default());
-        let mut changed = BTreeSet::new();
+        let mut changed: Vec<FieldValue> = Vec::new();
         for change in changes.into_iter().filter(|change| change.options != [None]) {
-            let resource = change.field.resource.clone();
-            if !changed.contains(&resource) && !self.change_live(&[change], Ownership::Left).await?.is_empty() {
-                changed.insert(resource);
+            if changed.iter().all(|it| it.resource != change.field.resource) {
+                let written = self.change_live(&[change], Ownership::Left).await?;
+                changed.extend(written.into_iter().map(|(field, value)| FieldValue { value: value.into(), ..field }));
             }
         }
-        Ok(())
+        Ok(changed)
     }
 }

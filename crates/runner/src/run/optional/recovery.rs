@@ -9,21 +9,20 @@ use tfconform_core::observation::{Applied, Attempt, FaultedRun, Owners, Phase, R
 
 use super::OptionalChecks;
 use super::baseline::Baseline;
-use crate::engine::State;
+use crate::engine::{Mode, State};
 use crate::run::destroy;
 use crate::run::fresh_create::FreshCreate;
 use crate::wire::Injection;
 
 /// Each call gets one level further down the resources' dependencies.
 const MOST_FAULTED_CALLS: usize = 20;
-const DESTROY: &[&str] = &["-destroy"];
 
 impl OptionalChecks<'_, '_> {
     /// Returns a baseline if the failed calls left nothing, so that the last one was a fresh create.
     pub(super) async fn create_under_faults(&mut self, create: &FreshCreate) -> Result<Option<Baseline>, Fault> {
         self.testbed.reset(create).await?;
         let expected = self.observed.steps[create.index].live.clone();
-        let mut run = self.under_faults(Phase::Create, &[], Owners::new(), expected).await?;
+        let mut run = self.under_faults(Phase::Create, &Mode::Normal, Owners::new(), expected).await?;
         let mut baseline = None;
         if let Some(last) = run.recovery.as_ref().filter(|last| last.applied.succeeded())
             && run.faulted.iter().all(|it| it.state.is_empty() && it.requests.iter().all(|request| request.injected))
@@ -33,7 +32,7 @@ impl OptionalChecks<'_, '_> {
         }
         while needs_control(self.observed, &run) {
             self.testbed.reset(create).await?;
-            run.controls.push(self.control(&[]).await?);
+            run.controls.push(self.control(&Mode::Normal).await?);
         }
         self.notes(create.index).faults.push(run);
         Ok(baseline)
@@ -44,7 +43,7 @@ impl OptionalChecks<'_, '_> {
         let (created, mut faulted, mut reached) = (&baseline.created, Vec::new(), BTreeSet::new());
         self.testbed.wire.inject(Injection::each_once(true));
         while faulted.len() < MOST_FAULTED_CALLS && created.resources.iter().any(|it| !reached.contains(&it.address)) {
-            let attempt = self.attempt(&["-refresh-only"], &mut created.owners.clone()).await?;
+            let attempt = self.attempt(&Mode::RefreshOnly, &mut created.owners.clone()).await?;
             if !attempt.requests.iter().any(|request| request.injected) {
                 break;
             }
@@ -59,7 +58,7 @@ impl OptionalChecks<'_, '_> {
         self.testbed.wire.inject(Injection::None);
         let mut owners = created.owners.clone();
         let has_forgotten = faulted.iter().any(|attempt| !attempt.forgotten.is_empty());
-        let recovery = if has_forgotten { Some(self.attempt(&[], &mut owners).await?) } else { None };
+        let recovery = if has_forgotten { Some(self.attempt(&Mode::Normal, &mut owners).await?) } else { None };
         let (objects, expected) = (self.testbed.wire.snapshot().await?, created.objects.clone());
         let run =
             FaultedRun { phase: Phase::Refresh, faulted, recovery, owners, objects, expected, controls: Vec::new() };
@@ -75,11 +74,12 @@ impl OptionalChecks<'_, '_> {
         self.restore(baseline).await?;
         self.configure_for(next).await?;
         let expected = self.observed.steps[next.index].live.clone();
-        let mut run = self.under_faults(Phase::Update, &[], baseline.created.owners.clone(), expected).await?;
+        let mut run =
+            self.under_faults(Phase::Update, &Mode::Normal, baseline.created.owners.clone(), expected).await?;
         while needs_control(self.observed, &run) {
             self.restore(baseline).await?;
             self.configure_for(next).await?;
-            run.controls.push(self.control(&[]).await?);
+            run.controls.push(self.control(&Mode::Normal).await?);
         }
         self.notes(next.index).faults.push(run);
         Ok(())
@@ -88,10 +88,10 @@ impl OptionalChecks<'_, '_> {
     pub(super) async fn destroy_under_faults(&mut self, baseline: &mut Baseline) -> Result<(), Fault> {
         self.restore(baseline).await?;
         let mut run =
-            self.under_faults(Phase::Destroy, DESTROY, baseline.created.owners.clone(), Snapshot::new()).await?;
+            self.under_faults(Phase::Destroy, &Mode::Destroy, baseline.created.owners.clone(), Snapshot::new()).await?;
         while needs_control(self.observed, &run) {
             self.restore(baseline).await?;
-            run.controls.push(self.control(DESTROY).await?);
+            run.controls.push(self.control(&Mode::Destroy).await?);
         }
         self.notes(baseline.created.index).faults.push(run);
         Ok(())
@@ -101,14 +101,14 @@ impl OptionalChecks<'_, '_> {
     async fn under_faults(
         &mut self,
         phase: Phase,
-        options: &[&str],
+        mode: &Mode,
         mut owners: Owners,
         expected: Snapshot,
     ) -> Result<FaultedRun, Fault> {
         let mut faulted = Vec::new();
         self.testbed.wire.inject(Injection::each_once(false));
         let recovery = loop {
-            let attempt = self.attempt(options, &mut owners).await?;
+            let attempt = self.attempt(mode, &mut owners).await?;
             if !attempt.requests.iter().any(|request| request.injected) {
                 break attempt;
             }
@@ -118,28 +118,28 @@ impl OptionalChecks<'_, '_> {
             }
         };
         self.testbed.wire.inject(Injection::None);
-        let objects = self.objects_after(options, recovery.applied.succeeded()).await?;
+        let objects = self.objects_after(mode, recovery.applied.succeeded()).await?;
         // With no fault before it, the last apply says nothing about recovery.
         let recovery = Some(recovery).filter(|_| !faulted.is_empty());
         Ok(FaultedRun { phase, faulted, recovery, owners, objects, expected, controls: Vec::new() })
     }
 
-    async fn control(&mut self, options: &[&str]) -> Result<Option<Snapshot>, Fault> {
-        let has_succeeded = self.apply(options).await?.succeeded();
-        Ok(Some(self.objects_after(options, has_succeeded).await?).filter(|_| has_succeeded))
+    async fn control(&mut self, mode: &Mode) -> Result<Option<Snapshot>, Fault> {
+        let has_succeeded = self.apply(mode).await?.succeeded();
+        Ok(Some(self.objects_after(mode, has_succeeded).await?).filter(|_| has_succeeded))
     }
 
-    async fn objects_after(&self, options: &[&str], has_succeeded: bool) -> Result<Snapshot, Fault> {
-        match options == DESTROY {
+    async fn objects_after(&self, mode: &Mode, has_succeeded: bool) -> Result<Snapshot, Fault> {
+        match *mode == Mode::Destroy {
             true => destroy::survivors(self.testbed, has_succeeded).await,
             false => self.testbed.wire.snapshot().await,
         }
     }
 
     /// Runs one apply, and adds to `owners` the objects that come into the state.
-    pub(super) async fn attempt(&mut self, options: &[&str], owners: &mut Owners) -> Result<Attempt, Fault> {
+    pub(super) async fn attempt(&mut self, mode: &Mode, owners: &mut Owners) -> Result<Attempt, Fault> {
         let earlier = self.testbed.workspace.state()?;
-        let applied = self.apply(options).await?;
+        let applied = self.apply(mode).await?;
         self.as_attempt(applied, self.testbed.wire.take_requests(), &earlier, owners).await
     }
 

@@ -8,7 +8,7 @@ use tfconform_core::invariant::Invariant;
 use tfconform_core::observation::{Applied, FaultedRun, Observations, Phase, PlanKind, StepObservation};
 
 use super::OptionalChecks;
-use crate::engine::State;
+use crate::engine::{Mode, State};
 use crate::run::fresh_create::FreshCreate;
 use crate::run::step_environment::StepEnvironment;
 use crate::run::steps::StepRun;
@@ -39,7 +39,7 @@ impl OptionalChecks<'_, '_> {
         let faulted =
             vec![self.as_attempt(Applied { plan, apply: step.change }, step.requests, &earlier, &mut owners).await?];
         self.testbed.enforce_webhooks(self.records[index].environment.webhooks, Answering::Mutations);
-        let recovery = Some(self.attempt(&[], &mut owners).await?);
+        let recovery = Some(self.attempt(&Mode::Normal, &mut owners).await?);
         let objects = self.testbed.wire.snapshot().await?;
 
         let (_, control) = self.replay(index, false).await?;

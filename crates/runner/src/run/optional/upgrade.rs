@@ -19,13 +19,8 @@ impl OptionalChecks<'_, '_> {
             let same_name = old.environment.providers.iter_mut().filter(|it| it.spec.name == earlier.spec.name);
             same_name.for_each(|provider| *provider = earlier.clone());
             let made = self.testbed.create_afresh(&old).await?;
-            if let Some(error) = made.call.failure() {
-                let reason = format!(
-                    "{} cannot apply step {}'s configuration: {}",
-                    earlier.label,
-                    index + 1,
-                    error.replace('\n', ": ")
-                );
+            if let Some(error) = made.call.failure_line() {
+                let reason = format!("{} cannot apply step {}'s configuration: {error}", earlier.label, index + 1);
                 self.could_not(index, [Invariant::Upgrade], &reason);
                 continue;
             }

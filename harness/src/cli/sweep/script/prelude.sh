@@ -26,6 +26,6 @@ broken() { finish 2 "Something else failed."; }
 shown() { finish 1 "The defect shows: $1"; }
 not_shown() { finish 0 "The defect does not show."; }
 
-[ ! -d "$here/fixtures" ] || cp -R "$here/fixtures/." . || exit 2
-cp "$here/versions.tf" . && engine init -input=false || exit 2
-set_up || exit 2
+# Installs the provider that this file names, or else the one under test.
+use() { cp "$here/${1:-versions.tf}" versions.tf && engine init -upgrade -input=false; }
+begin() { { [ ! -d "$here/fixtures" ] || cp -R "$here/fixtures/." .; } && use "${1:-}" && set_up || exit 2; }

@@ -1,0 +1,140 @@
+//! Runs the real engine's commands in a workspace.
+
+use std::fs;
+
+use serde_json::Value;
+use tfconform_core::error::Fault;
+use tfconform_core::observation::{Applied, Call};
+
+use super::mode::Mode;
+use super::output::{self, Transcript};
+use super::plugin::StartError;
+use super::saved_plan::ShownPlan;
+use super::workspace::{SavedPlan, Workspace};
+use crate::host::{self, Output};
+
+impl Workspace {
+    pub(super) async fn engine_plan(&mut self, saved: &SavedPlan) -> Result<Call, Fault> {
+        Ok(self.json("plan", &[&format!("-out={}", saved.0)], 1).await?.into_call())
+    }
+
+    pub(super) async fn engine_apply(&mut self, plan: &SavedPlan) -> Result<Call, Fault> {
+        Ok(self.json("apply", &[&plan.0], 1).await?.into_call())
+    }
+
+    pub(super) async fn engine_apply_at_once(&mut self, mode: &Mode) -> Result<Applied, Fault> {
+        let options = mode.options();
+        let options: Vec<_> = options.iter().map(String::as_str).chain(["-auto-approve"]).collect();
+        let transcript = self.json("apply", &options, 2).await?;
+        // After a plan that fails in part the engine still prints a summary, and only then the errors.
+        let Transcript { plan, apply, .. } = &transcript;
+        if (plan.succeeded() && apply.succeeded()) || apply.unfinished.len() + apply.finished.len() > 0 {
+            return Ok(Applied { plan: transcript.plan, apply: Some(transcript.apply) });
+        }
+        Ok(Applied { plan: transcript.into_call(), apply: None })
+    }
+
+    pub async fn import(&mut self, to: &str, id: &str) -> Result<Call, Fault> {
+        let output = self.run(&["import", "-input=false", "-no-color", "--", to, id], |_| false).await;
+        let diagnostics = output.as_ref().map(|output| output::diagnostics(&output.text, to)).unwrap_or_default();
+        // The output itself is wrapped, which would break a secret into pieces that are not masked.
+        diagnostics.iter().for_each(|diagnostic| self.log.push(&diagnostic.text()));
+        let mut call = Call { diagnostics, ..Call::default() };
+        call.crash = self.conclude(output, &mut [&mut call]).await?;
+        Ok(call)
+    }
+
+    pub(super) async fn engine_show(&mut self, saved: &SavedPlan, plan: &mut Call) -> Result<(), Fault> {
+        let shown = self.text(&["show", "-json", &saved.0]).await?;
+        serde_json::from_str::<ShownPlan>(&shown).map_err(Fault::doing("read the plan"))?.fill_in(
+            plan,
+            &self.state()?,
+            &self.applied_values()?,
+        );
+        Ok(())
+    }
+
+    /// The output of `providers schema -json`.
+    pub async fn schemas(&mut self) -> Result<Value, Fault> {
+        serde_json::from_str(&self.text(&["providers", "schema", "-json"]).await?)
+            .map_err(Fault::doing("read the schema"))
+    }
+
+    async fn run(&mut self, arguments: &[&str], take: impl FnMut(&str) -> bool) -> Result<Output, StartError> {
+        self.log.push(&format!("$ {}", arguments.join(" ")));
+        let attachments = self.providers.attach(&self.environment, &self.module).await?;
+        let mut command = self.host.command(&self.engine);
+        command.args(arguments).current_dir(&self.module).envs(self.environment.iter().cloned());
+        command.env("TF_REATTACH_PROVIDERS", attachments);
+        Ok(self.host.run(&mut command, take).await?)
+    }
+
+    /// Runs a command that has to succeed, and returns the JSON that it prints.
+    pub(super) async fn text(&mut self, arguments: &[&str]) -> Result<String, Fault> {
+        let mut json = String::new();
+        let take = |line: &str| line.starts_with('{').then(|| json.push_str(line)).is_some();
+        match self.run(arguments, take).await {
+            Ok(output) if output.status.success() => Ok(json),
+            Ok(Output { text: cause, .. }) | Err(StartError::Provider(cause)) => {
+                Err(Fault::Engine(format!("`{}` did not succeed: {cause}", arguments[0])))
+            }
+            Err(StartError::Harness(fault)) => Err(fault),
+        }
+    }
+
+    /// Runs a command that reports in JSON, and that ends each of its `phases` with a summary.
+    async fn json(&mut self, command: &str, options: &[&str], phases: usize) -> Result<Transcript, Fault> {
+        let mut transcript = Transcript::default();
+        let arguments = [&[command, "-json", "-input=false"], options].concat();
+
+        let output = self.run(&arguments, |line| transcript.take(line)).await;
+        transcript.log.to_string().lines().for_each(|line| self.log.push(line));
+        let crash = self.conclude(output, &mut [&mut transcript.plan, &mut transcript.apply]).await?;
+        // Silence must not pass for an empty plan.
+        if crash.is_none()
+            && transcript.plan.succeeded()
+            && transcript.apply.succeeded()
+            && transcript.summaries < phases
+        {
+            return Err(Fault::Engine(format!("`{command}` ended without its summary")));
+        }
+        if transcript.summaries == 0 { &mut transcript.plan } else { &mut transcript.apply }.crash = crash;
+        Ok(transcript)
+    }
+
+    /// Marks the diagnostics that a provider gave, and returns how a provider died, if one did.
+    async fn conclude(
+        &mut self,
+        output: Result<Output, StartError>,
+        phases: &mut [&mut Call],
+    ) -> Result<Option<String>, Fault> {
+        let answers = self.take_answers();
+        for diagnostic in phases.iter_mut().flat_map(|call| &mut call.diagnostics) {
+            diagnostic.from_provider = answers.include(diagnostic);
+        }
+        let has_errors = phases.iter().any(|call| !call.succeeded());
+        if has_errors || output.is_err() {
+            self.check_disk()?;
+        }
+        let output = match answers.start_error.map_or(output, Err) {
+            Ok(output) => output,
+            Err(StartError::Harness(fault)) => return Err(fault),
+            Err(StartError::Provider(cause)) => {
+                return Ok(Some(self.providers.stderr.take_panic().await?.unwrap_or(cause)));
+            }
+        };
+        let crash = self.providers.death(answers.is_connection_lost).await?;
+        let is_explained = output.status.success() || (output.status.code() == Some(1) && has_errors);
+        if crash.is_none() && !is_explained {
+            return Err(Fault::Engine(format!("{} {}", output.status, output.text)));
+        }
+        Ok(crash)
+    }
+
+    /// A provider fails too when the disk is full, and that is not its fault. Writing a file is the way to find out.
+    fn check_disk(&self) -> Result<(), Fault> {
+        let file = self.module.with_file_name("free-space");
+        host::write(&file, [0; 64 << 10])?;
+        fs::remove_file(&file).map_err(Fault::file("remove", &file))
+    }
+}

@@ -1,0 +1,160 @@
+//! The calls to one running provider about one resource type.
+
+use std::path::Path;
+
+use prost::Message;
+use serde_json::Value;
+use tfconform_core::observation::{Diagnostic, Severity};
+
+use super::messages::{self, ApplyRequest, ApplyResponse, ClientCapabilities, ConfigRequest, DynamicValue, Schema};
+use super::messages::{Diagnostics, ImportRequest, ImportResponse, PlanRequest, PlanResponse};
+use super::messages::{RawState, ReadRequest, ReadResponse, UpgradeRequest};
+use super::stored::Instance;
+use crate::engine::protocol;
+use crate::engine::relay::Relay;
+
+/// Why the work on one resource ended early.
+pub(super) enum Stop {
+    /// The provider answered with these errors.
+    Refused(Vec<Diagnostic>),
+    /// The provider is gone.
+    Lost,
+    /// Only a real engine can tell what follows.
+    NotModelled(&'static str),
+}
+
+pub(super) struct Client<'a> {
+    pub relay: &'a Relay,
+    pub binary: &'a Path,
+    /// The version of the engine that the stand-in acts for.
+    pub engine: &'a semver::Version,
+    pub type_name: &'a str,
+    pub schema: &'a Schema,
+}
+
+impl DynamicValue {
+    pub fn of(value: &Value) -> Self {
+        Self { msgpack: protocol::pack(value) }
+    }
+
+    pub fn json(&self) -> Value {
+        protocol::unpack(&self.msgpack)
+    }
+}
+
+/// The errors among a provider's diagnostics, if there are any.
+pub(super) fn check(diagnostics: &[messages::Diagnostic]) -> Result<(), Stop> {
+    let error = |it: &messages::Diagnostic| Diagnostic {
+        severity: Severity::Error,
+        summary: it.summary.clone(),
+        detail: it.detail.clone(),
+        from_provider: true,
+        has_range: true,
+        ..Diagnostic::default()
+    };
+    let errors: Vec<_> = diagnostics.iter().filter(|it| it.severity == 1).map(error).collect();
+    if errors.is_empty() { Ok(()) } else { Err(Stop::Refused(errors)) }
+}
+
+impl Client<'_> {
+    async fn call<A: Message + Default>(&self, method: &str, request: impl Message) -> Result<A, Stop> {
+        let framed = self.relay.ask(method, &request.encode_to_vec()).await.ok_or(Stop::Lost)?;
+        let answer = protocol::unframe(&framed).and_then(|message| A::decode(message).ok());
+        answer.ok_or(Stop::NotModelled("a call to the provider failed"))
+    }
+
+    fn has_release(&self, minor: u64) -> bool {
+        (self.engine.major, self.engine.minor) >= (1, minor)
+    }
+
+    /// Both engines keep a resource's identity from 1.12 on, and the provider then holds it to that.
+    fn identity(&self, identity: &Option<Vec<u8>>) -> Option<Vec<u8>> {
+        identity.clone().filter(|_| self.has_release(12))
+    }
+
+    async fn send_config(&self, [in_5, in_6]: [&str; 2], subject: String, config: DynamicValue) -> Result<(), Stop> {
+        let capabilities = ClientCapabilities { write_only_attributes_allowed: self.has_release(11) };
+        let method = if self.relay.protocol == 5 { in_5 } else { in_6 };
+        check(&self.call::<Diagnostics>(method, ConfigRequest { subject, config, capabilities }).await?.diagnostics)
+    }
+
+    /// Configures the provider as an absent `provider` block does. The schema has to be the provider's own.
+    pub async fn configure(&self) -> Result<(), Stop> {
+        let config = self.schema.block.config(&Value::Object(Default::default()));
+        let config = DynamicValue::of(&config.ok_or(Stop::NotModelled("the provider needs settings"))?);
+        self.send_config(["Configure", "ConfigureProvider"], self.engine.to_string(), config).await
+    }
+
+    pub async fn validate(&self, config: &DynamicValue) -> Result<(), Stop> {
+        let methods = ["ValidateResourceTypeConfig", "ValidateResourceConfig"];
+        self.send_config(methods, self.type_name.to_owned(), config.clone()).await
+    }
+
+    /// `None` if the state is null.
+    pub fn instance(&self, state: &DynamicValue, private: Vec<u8>, identity: Option<Vec<u8>>) -> Option<Instance> {
+        let mut attributes = Some(state.json()).filter(|it| !it.is_null())?;
+        self.schema.block.normalize(&mut attributes);
+        let (schema_version, written_by) = (self.schema.version, self.binary.to_owned());
+        Some(Instance { attributes, private, identity, schema_version, written_by, is_tainted: false })
+    }
+
+    /// `None` if the provider says that the resource is gone.
+    pub async fn read(&self, stored: &Instance) -> Result<Option<Instance>, Stop> {
+        let state = if stored.written_by == self.binary {
+            DynamicValue::of(&stored.attributes)
+        } else {
+            let (version, raw_state) = (stored.schema_version, RawState { json: stored.attributes.to_string() });
+            let request = UpgradeRequest { type_name: self.type_name.to_owned(), version, raw_state };
+            let upgraded: ReadResponse = self.call("UpgradeResourceState", request).await?;
+            check(&upgraded.diagnostics).map(|()| upgraded.state)?
+        };
+        let (private, identity) = (stored.private.clone(), self.identity(&stored.identity));
+        let request = ReadRequest { type_name: self.type_name.to_owned(), state, private, identity };
+        let ReadResponse { state, diagnostics, private, identity } = self.call("ReadResource", request).await?;
+        check(&diagnostics)?;
+        Ok(self.instance(&state, private, identity).map(|it| Instance { is_tainted: stored.is_tainted, ..it }))
+    }
+
+    pub async fn import(&self, id: &str) -> Result<Instance, Stop> {
+        let request = ImportRequest { type_name: self.type_name.to_owned(), id: id.to_owned() };
+        let ImportResponse { mut resources, diagnostics } = self.call("ImportResourceState", request).await?;
+        check(&diagnostics)?;
+        let only = resources.pop().filter(|_| resources.is_empty());
+        let imported = only.and_then(|it| self.instance(&it.state, it.private, it.identity));
+        let imported = imported.ok_or(Stop::NotModelled("an import does not give one resource"))?;
+        self.read(&imported).await?.ok_or(Stop::NotModelled("an imported resource is gone"))
+    }
+
+    pub async fn plan(&self, prior: Option<&Instance>, config: &Value) -> Result<PlanResponse, Stop> {
+        let attributes = prior.map_or(&Value::Null, |it| &it.attributes);
+        let request = PlanRequest {
+            type_name: self.type_name.to_owned(),
+            prior: DynamicValue::of(attributes),
+            proposed: DynamicValue::of(&self.schema.block.proposed(attributes, config)),
+            config: DynamicValue::of(config),
+            private: prior.map(|it| it.private.clone()).unwrap_or_default(),
+            identity: prior.and_then(|it| self.identity(&it.identity)),
+        };
+        let plan: PlanResponse = self.call("PlanResourceChange", request).await?;
+        check(&plan.diagnostics)?;
+        if plan.legacy_type_system { Ok(plan) } else { Err(Stop::NotModelled("the engine checks this type's plans")) }
+    }
+
+    /// With no plan and a null configuration, it deletes.
+    pub async fn apply(
+        &self,
+        prior: Option<&Instance>,
+        plan: Option<&PlanResponse>,
+        config: &Value,
+    ) -> Result<ApplyResponse, Stop> {
+        let request = ApplyRequest {
+            type_name: self.type_name.to_owned(),
+            prior: DynamicValue::of(prior.map_or(&Value::Null, |it| &it.attributes)),
+            planned: plan.map_or_else(|| DynamicValue::of(&Value::Null), |it| it.planned.clone()),
+            config: DynamicValue::of(config),
+            private: plan.map(|it| &it.private).or(prior.map(|it| &it.private)).cloned().unwrap_or_default(),
+            identity: plan.and_then(|it| self.identity(&it.identity)),
+        };
+        self.call("ApplyResourceChange", request).await
+    }
+}

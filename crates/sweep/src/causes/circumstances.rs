@@ -1,0 +1,40 @@
+//! What a script has to know of a confirming run, beside its finding.
+
+use serde_json::Value;
+use tfconform_core::observation::{FieldValue, Observations};
+use tfconform_core::verdict::Finding;
+
+/// Nothing in it is masked.
+#[derive(Debug, Default)]
+pub struct Circumstances {
+    /// The live object that the finding is about, as it was last seen.
+    pub object: Option<Value>,
+    /// What `neighbours` put on that object, and the values that it changed to bring about an update.
+    pub added: Vec<FieldValue>,
+    pub drifted: Vec<FieldValue>,
+    /// The id by which `import` took the object in.
+    pub import_id: Option<String>,
+    /// `NAME@VERSION` of the first earlier provider whose state gives another plan under `upgrade`.
+    pub upgraded_from: Option<String>,
+}
+
+impl Circumstances {
+    pub(crate) fn of(finding: &Finding, observed: &Observations) -> Self {
+        let step = observed.steps.get(finding.step.saturating_sub(1));
+        let owned = step.zip(finding.resource.as_ref()).and_then(|(step, resource)| step.objects_of(resource).next());
+        let name = finding.object.clone().or(owned.map(ToString::to_string));
+        let live = || observed.steps.iter().rev().flat_map(|step| &step.live);
+        // A generated name is another in each create.
+        let object = live().find(|(id, _)| Some(id.to_string()) == name).or(live().find(|(id, _)| Some(*id) == owned));
+        let mut found = Self { object: object.map(|(_, object)| object.clone()), ..Self::default() };
+        let Some(optional) = step.and_then(|step| step.optional.as_ref()) else { return found };
+        if let Some(run) = &optional.neighbours {
+            let on_it =
+                run.added.iter().map(|it| &it.field).filter(|it| Some(&it.resource) == finding.resource.as_ref());
+            (found.added, found.drifted) = (on_it.cloned().collect(), run.drifted.clone());
+        }
+        found.import_id = optional.imports.iter().find_map(|run| run.ids.get(finding.resource.as_ref()?)).cloned();
+        found.upgraded_from = optional.upgrades.iter().find(|run| run.earlier_plan.is_some()).map(|it| it.from.clone());
+        found
+    }
+}
