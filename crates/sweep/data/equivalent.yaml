@@ -14,6 +14,12 @@ equivalent:
   - at: projected.sources
     value: [{ downwardAPI: {} }]
     reason: A source with no items projects no file.
+  - at: volumes.csi.fsType
+    value: ""
+    reason: Without a file system type, the driver is given an empty one.
+  - at: dnsConfig.options.value
+    value: ""
+    reason: The kubelet writes an option with an empty value as it writes one with none.
   - at: immutable
     value: false
     reason: An object is mutable unless this is true.

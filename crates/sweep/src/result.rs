@@ -51,7 +51,7 @@ impl SweepResult {
         let mut found: Vec<_> = (self.groups.all.iter())
             .filter_map(|group| {
                 let (first, others) = group.confirmed().split_first()?;
-                let same_cause = others.iter().map(|it| it.field.as_str()).filter(|it| *it != first.field).collect();
+                let same_cause = others.iter().map(Member::concerns).filter(|it| *it != first.field).collect();
                 Some(SweepFinding {
                     confirmation: group.confirmation.as_ref()?,
                     field: &first.field,

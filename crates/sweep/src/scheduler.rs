@@ -90,7 +90,7 @@ pub(crate) struct Scheduler<'a> {
 
 impl<'a> Scheduler<'a> {
     pub(crate) fn new(plans: Vec<TargetPlan>, parser: &'a RejectionParser, assignment: Assignment<'a>) -> Self {
-        let queue = |TargetPlan { target, mut coverage, cases, unselected }| {
+        let queue = |TargetPlan { target, mut coverage, mut cases, mut unselected }| {
             let known = assignment.separate.known.iter().filter_map(|id| Some((id.clone(), target.field_of_id(id)?)));
             coverage.known = known.filter(|(_, field)| coverage.is_selected(target.optional_part(field))).collect();
             // A known failure is fixed only if none of the cases that could stand for it shows it.
@@ -99,6 +99,7 @@ impl<'a> Scheduler<'a> {
                 .iter()
                 .filter(|(id, _)| assignment.naming == Naming::ByCause || Symptom::optional_check_of_id(id).is_some());
             let needed: Vec<_> = fields.flat_map(|(id, field)| possible_cases(&target, id, field)).collect();
+            cases.iter_mut().chain(&mut unselected).for_each(|case| case.is_copy &= !needed.contains(&case.path));
             let (copies, selected) = (Copies::new(&target), Vec::len(&cases));
             let mut search = TargetSearch::new(target, coverage, cases, unselected, assignment.hints, parser);
             TargetQueue {

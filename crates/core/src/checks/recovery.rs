@@ -195,7 +195,11 @@ fn with_story(run: &FaultedRun, finding: Finding) -> Finding {
             || it.forgotten.iter().any(|id| run.owners.get(id) == resource)
             || it.applied.last().errors().any(|error| resource.is_some() && error.address.as_ref() == resource)
     };
-    let at = run.faulted.iter().position(was_hit).unwrap_or_default();
+    // An attempt that wrote nothing leaves nothing for a later one to fail on.
+    let is_stuck = run.recovery.as_ref().is_some_and(|it| !it.applied.succeeded());
+    let has_written = |it: &Attempt| it.requests.iter().any(|it| it.method != "GET" && it.succeeded());
+    let half_done = run.faulted.iter().position(|it| is_stuck && was_hit(it) && has_written(it));
+    let at = half_done.or_else(|| run.faulted.iter().position(was_hit)).unwrap_or_default();
     let Some(attempt) = run.faulted.get(at) else { return finding };
     // A list, or a create that never succeeded, is about no object that the state could name.
     let has_own = failed(attempt).any(is_about_it);

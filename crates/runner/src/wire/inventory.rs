@@ -122,7 +122,9 @@ impl Inventory {
     pub fn wrote(&mut self, actor: Actor, provider: &str, route: &Route, effect: Effect, object: &Value) {
         let Some(tracked) = self.objects.iter_mut().find(|tracked| tracked.route.key == route.key) else { return };
         tracked.changed |= effect != Effect::Created;
-        tracked.has_finalizer = !items(object, "/metadata/finalizers").is_empty();
+        // The reply for a subresource, such as a scale, need not show the object's finalizers.
+        let may_be_hidden = tracked.has_finalizer && route.subresource;
+        tracked.has_finalizer = may_be_hidden || !items(object, "/metadata/finalizers").is_empty();
         self.api_epoch += u64::from(tracked.id.extends_api());
         if actor != Actor::Provider {
             return;

@@ -33,6 +33,8 @@ pub(crate) struct Case {
     pub(crate) path: Vec<String>,
     pub(crate) kind: CaseKind,
     pub(crate) checks: CheckGroup,
+    /// Whether an earlier type has this field in a shared block, so that the checks of a create are made there.
+    pub(crate) is_copy: bool,
     /// The value to start with, which should not be the default.
     pub(crate) first: Variant,
     /// States that were rejected on a fresh create, and are left out.
@@ -102,6 +104,7 @@ impl Case {
             path: path.to_vec(),
             kind,
             checks: CheckGroup::Invariants,
+            is_copy: false,
             first: Variant::First,
             rejected: Vec::new(),
             corrections: 0,
@@ -115,7 +118,7 @@ impl Case {
         states.truncate(self.checks.steps());
         let depth = claim_depth(&chain);
         let slot = depth.filter(|&depth| depth + 1 < chain.len() && chain[depth].repeats()).map(|_| serial);
-        let is_for_create_checks = self.checks == CheckGroup::OnCreate;
+        let is_for_create_checks = matches!(self.checks, CheckGroup::OnCreate | CheckGroup::OnUpgrade);
         let route =
             Route { chain: &chain, claim: depth.unwrap_or(0), slot: slot.unwrap_or(0), serial, is_for_create_checks };
         let base = target.base();

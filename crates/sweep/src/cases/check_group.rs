@@ -12,6 +12,8 @@ pub(crate) enum CheckGroup {
     Invariants,
     /// The checks that need only a fresh create. Every field gets them, and cases may share an object.
     OnCreate,
+    /// `upgrade`, on the same cases. It runs apart, since an earlier provider may lack a field.
+    OnUpgrade,
     /// The checks of how a type updates its object. A few fields of each type get them, in an object each.
     OnUpdate,
 }
@@ -20,6 +22,7 @@ impl CheckGroup {
     pub(crate) fn of(check: Invariant) -> Self {
         match check {
             Invariant::Neighbours | Invariant::Recovery => Self::OnUpdate,
+            Invariant::Upgrade => Self::OnUpgrade,
             _ if check.is_optional() => Self::OnCreate,
             _ => Self::Invariants,
         }
@@ -34,7 +37,7 @@ impl CheckGroup {
     pub(crate) fn steps(self) -> usize {
         match self {
             Self::Invariants | Self::OnUpdate => usize::MAX,
-            Self::OnCreate => 1,
+            Self::OnCreate | Self::OnUpgrade => 1,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Decides which cases a field gets.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
@@ -13,15 +13,18 @@ use crate::schema::field::{Field, Shape, Syntax, Type};
 /// Makes the cases of one sweep, field by field.
 ///
 /// The types with a pod spec hold many copies of each field. Only ordinary values are tried in every copy, since those
-/// cases share objects. The other cases go to the first copy that this is asked for.
+/// cases share objects. The other cases go to the first copy that this is asked for, and the checks of a create to the
+/// copies in the first type.
 pub(crate) struct Generator<'a> {
     types: &'a BTreeSet<CaseType>,
     tried: BTreeSet<(CaseType, String, Vec<String>)>,
+    /// The label of the first target with each field of a shared block, by the names of the field and its siblings.
+    first_seen: BTreeMap<(String, Vec<String>), String>,
 }
 
 impl<'a> Generator<'a> {
     pub(crate) fn new(types: &'a BTreeSet<CaseType>) -> Self {
-        Self { types, tried: BTreeSet::new() }
+        Self { types, tried: BTreeSet::new(), first_seen: BTreeMap::new() }
     }
 
     /// The cases for the optional field at `path`.
@@ -47,14 +50,24 @@ impl<'a> Generator<'a> {
             for (r#type, block, kind) in
                 others.into_iter().filter(|(it, _, kind)| kind.is_some() && self.types.contains(it))
             {
-                let children = block.children().iter().map(|child| child.name.clone()).collect();
-                if !target.is_packed() || self.tried.insert((r#type, field.name.clone(), children)) {
+                if !target.is_packed() || self.tried.insert((r#type, field.name.clone(), child_names(block))) {
                     kinds.extend(kind);
                 }
             }
         }
-        kinds.into_iter().map(|kind| Case::new(path, kind)).collect()
+        let is_copy = target.shared_depth(path).is_some() && {
+            let first = self.first_seen.entry((field.name.clone(), child_names(parent)));
+            *first.or_insert_with(|| target.label.clone()) != target.label
+        };
+        kinds
+            .into_iter()
+            .map(|kind| Case { is_copy: is_copy && kind == CaseKind::Values, ..Case::new(path, kind) })
+            .collect()
     }
+}
+
+fn child_names(block: &Field) -> Vec<String> {
+    block.children().iter().map(|child| child.name.clone()).collect()
 }
 
 /// A provider matches the blocks of a list by position, so a computed value can stay behind for the next block.

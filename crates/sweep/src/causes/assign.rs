@@ -67,7 +67,7 @@ impl Assignment<'_> {
         let resolve = |candidate: &Rc<Candidate>| {
             let own = resolver.own_cause(index, candidate)?;
             let counts = is_selected(candidate) || coverage.known.contains_key(&own.id);
-            Ok(if counts { Some([own.clone(), resolver.first_copy(&own)?]) } else { None })
+            Ok(if counts { Some([own.clone(), resolver.first_copy(&resolver.origin(&own)?)?]) } else { None })
         };
         let (mut resolved, mut missing) = (Vec::new(), Vec::new());
         for candidate in candidates.iter().filter(|it| is_selected(it) || may_be_known(it)) {

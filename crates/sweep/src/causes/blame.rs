@@ -29,7 +29,7 @@ pub(crate) fn blamed_field(target: &Target, candidate: &Candidate) -> Vec<String
 }
 
 /// The field behind a path in the live object, if the names are alike all the way.
-fn live_field(target: &Target, names: &[String]) -> Option<Vec<String>> {
+pub(super) fn live_field(target: &Target, names: &[String]) -> Option<Vec<String>> {
     // The `manifest` of a custom resource is the object itself.
     let manifest = target.root.child("manifest").filter(|field| field.block().is_some());
     let (path, is_whole) = longest_match(manifest.unwrap_or(&target.root), names, |a, b| stem(a) == stem(b));

@@ -59,6 +59,14 @@ impl Member {
             candidate,
         }
     }
+
+    /// The name of the field that a user meets it in. For a check of updates, that is the one which was changed.
+    pub(crate) fn concerns(&self) -> &str {
+        match self.candidate.symptom {
+            Symptom::Neighbours | Symptom::Recovery => &self.shown_by,
+            _ => &self.field,
+        }
+    }
 }
 
 /// A scenario that showed a candidate alone.
@@ -121,7 +129,7 @@ pub(crate) struct Groups {
 }
 
 impl Groups {
-    /// Adds a candidate, with its `own` cause and the same in the `first` copy of its field.
+    /// Adds a candidate, with its `own` cause and the origin of that in the `first` copy of its field.
     pub(crate) fn admit(
         &mut self,
         targets: &[&Target],

@@ -6,6 +6,7 @@ pub(crate) mod circumstances;
 pub(crate) mod copies;
 pub(crate) mod first_release;
 pub(crate) mod groups;
+mod origin;
 pub(crate) mod reduce;
 pub(crate) mod resolve;
 pub(crate) mod triage;

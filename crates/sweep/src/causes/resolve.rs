@@ -159,7 +159,7 @@ impl Resolver<'_> {
     }
 
     /// The candidates of the cases at `paths`, in that order, that fail in the same way as `like`.
-    fn showing(
+    pub(super) fn showing(
         &self,
         index: usize,
         paths: &[Vec<String>],
@@ -171,7 +171,12 @@ impl Resolver<'_> {
         Ok(all)
     }
 
-    fn candidates(&self, index: usize, paths: &[Vec<String>], kind: &CaseKind) -> Result<Vec<&Rc<Candidate>>, Missing> {
+    pub(super) fn candidates(
+        &self,
+        index: usize,
+        paths: &[Vec<String>],
+        kind: &CaseKind,
+    ) -> Result<Vec<&Rc<Candidate>>, Missing> {
         let Searched { candidates, unselected, .. } = self.0[index];
         let cases: Vec<_> =
             unselected.iter().filter(|it| it.kind == *kind && paths.contains(&it.path)).cloned().collect();

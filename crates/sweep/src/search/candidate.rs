@@ -62,7 +62,7 @@ pub(crate) struct Candidate {
 
 /// The rule by which the two sides of a finding mean the same, if there is one.
 pub(crate) fn excuse<'a>(finding: &Finding, rules: &'a [Equivalence]) -> Option<&'a Equivalence> {
-    if !matches!(finding.invariant, Invariant::Removal | Invariant::Update) {
+    if !matches!(finding.invariant, Invariant::Removal | Invariant::Update | Invariant::Faithful | Invariant::Drift) {
         return None;
     }
     let mut used = None;
@@ -100,10 +100,13 @@ fn strip<'a>(
 }
 
 /// What a finding has in common with the same one on another object: its invariant, and its path without indices.
-/// An optional check can fail in many ways without a path, so there the message stands in for it.
+/// An optional check can fail in many ways without a path, so there the message stands in for it, or the provider's
+/// error at the end of the message.
 pub(crate) fn identity(finding: &Finding) -> (Invariant, String) {
     let text = match &finding.path {
-        None if finding.invariant.is_optional() => normalized_message(&finding.message),
+        None if finding.invariant.is_optional() => {
+            normalized_message(finding.message.split_once(": ").map_or(&finding.message, |(_, error)| error))
+        }
         path => names(path.as_deref().unwrap_or_default()).join("."),
     };
     (finding.invariant, text)

@@ -25,6 +25,7 @@ use crate::symptom::Symptom;
 const MAX_CORRECTIONS: usize = 4;
 const NO_EFFECT: &str = "applied, but the live object did not change";
 const ONE_STATE: &str = "only one configuration of it is valid, so there is nothing to compare";
+const COPY: &str = "an earlier type has the same field, and is checked in its place";
 
 /// What is known of the target's base.
 #[derive(Clone, Copy, PartialEq)]
@@ -115,6 +116,12 @@ impl<'a> TargetSearch<'a> {
     /// Takes in what happened to a batch.
     pub(crate) fn absorb(&mut self, batch: Batch, outcome: BatchOutcome) {
         match outcome {
+            BatchOutcome::Finished(observed) if batch.cases() > 1 && self.has_lost_a_check(&observed) => {
+                match <[PackedObject; 1]>::try_from(batch.0) {
+                    Ok([pack]) => self.halve(pack),
+                    Err(packs) => self.batches.extend(packs.into_iter().map(|pack| Batch(vec![pack]))),
+                }
+            }
             BatchOutcome::Finished(observed) => {
                 batch.0.into_iter().zip(observed).for_each(|(pack, observed)| self.finished(pack, observed))
             }
@@ -135,6 +142,12 @@ impl<'a> TargetSearch<'a> {
                 }
             },
         }
+    }
+
+    /// Whether a check that works on the base could not be made on a whole batch. One of its cases may be enough for that.
+    fn has_lost_a_check(&self, observed: &[ObjectOutcome]) -> bool {
+        let mut unchecked = observed.iter().flat_map(|it| &it.unchecked);
+        unchecked.any(|it| it.resource.is_none() && !self.coverage.unchecked.contains_key(&(it.check, Vec::new())))
     }
 
     fn again(&mut self, case: Case) {
@@ -237,7 +250,9 @@ impl<'a> TargetSearch<'a> {
     fn queue_optional_checks(&mut self, case: &Case, settled: &Settled) {
         let on_create = matches!(case.kind, CaseKind::Values | CaseKind::Edge(_));
         let on_update = case.kind == CaseKind::Values && self.target.has_update_checks(&case.path);
-        for (group, is_due) in [(CheckGroup::OnCreate, on_create), (CheckGroup::OnUpdate, on_update)] {
+        let groups =
+            [(CheckGroup::OnCreate, on_create), (CheckGroup::OnUpgrade, on_create), (CheckGroup::OnUpdate, on_update)];
+        for (group, is_due) in groups {
             if !is_due || group.among(&self.target.checks).is_empty() {
                 continue;
             }
@@ -246,6 +261,7 @@ impl<'a> TargetSearch<'a> {
                 in_its_steps.filter(|it| it.finding.invariant.is_fatal() || it.symptom == Symptom::NeverSettles);
             let case = Case { checks: group, ..case.clone() };
             match obstacles.next() {
+                _ if case.is_copy && group != CheckGroup::OnUpdate => self.give_up(&case, COPY),
                 Some(it) => self.give_up(&case, &format!("its case has another finding: {}", it.symptom.describe())),
                 None => self.again(case),
             }

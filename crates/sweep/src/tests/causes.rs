@@ -1,20 +1,17 @@
 //! Whole sweeps of a stand-in for the engine and the provider, whose defects are made up here.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use rstest::rstest;
 use serde_json::{Value, json};
-use tfconform_core::error::Fault;
-use tfconform_core::event::Events;
 use tfconform_core::excuse::Unchecked;
 use tfconform_core::invariant::{Checks, Invariant};
-use tfconform_core::object::ObjectId;
-use tfconform_core::observation::{Observations, Snapshot, StepObservation};
 use tfconform_core::triage::{Class, Impact, Side};
-use tfconform_core::verdict::{Finding, Outcome, ScenarioResult};
+use tfconform_core::verdict::Finding;
 use tfconform_core::yaml::Document;
 
-use crate::{Execution, Executor, Naming, Purpose, ScenarioFile, Selection, SeparateIds, Sweep, SweepResult, Worker};
+use super::stand_in::{StandIn, blank, ids, optional, single};
+use crate::{Naming, Selection, SeparateIds, SweepResult};
 
 const HINTS: &str = r#"
 resources:
@@ -85,89 +82,34 @@ fn optional_defects(checks: &Checks, before: Option<&str>, after: &str) -> Vec<F
     all.into_iter().filter(|(shows, it)| *shows && checks.includes(it.invariant)).map(|(_, it)| it).collect()
 }
 
-fn blank() -> ScenarioResult {
-    let result = json!({"scenario": "", "provider": "", "engine": "", "cluster": "", "outcome": "pass", "seconds": 0});
-    serde_json::from_value(result).unwrap()
+fn schema() -> Value {
+    let probe =
+        json!({"attributes": {"host": optional("string"), "path": optional("string"), "port": optional("number")}});
+    let attributes = json!({
+        "name": {"type": "string", "required": true}, "policy": {"type": "string", "optional": true, "computed": true},
+        "debug": optional("bool"), "tty": optional("bool"), "grace": optional("number"), "user": optional("number"),
+    });
+    let spec = single(1, json!({"attributes": attributes, "block_types": {"probe": single(0, probe)}}));
+    let r#type = json!({"block": {"block_types": {"spec": spec}}});
+    let rules = single(0, json!({"attributes": {"policy": optional("string"), "window": optional("number")}}));
+    let attributes = json!({
+        "name": {"type": "string", "required": true}, "size": optional("number"),
+        "first": optional("string"), "second": optional("string"),
+    });
+    let behavior = single(0, json!({"block_types": {"down": rules, "up": rules}}));
+    let cache = single(0, json!({"attributes": {"host": optional("string"), "user": optional("string")}}));
+    let scaler = json!({"block": {"attributes": attributes, "block_types": {"behavior": behavior, "cache": cache}}});
+    json!({"toy_pod": r#type, "toy_job": r#type, "toy_scaler": scaler})
 }
 
-struct StandIn;
-
-impl Executor for StandIn {
-    type Worker = Self;
-
-    async fn provider_schema(&self) -> Result<Value, Fault> {
-        let optional = |r#type: &str| json!({"type": r#type, "optional": true});
-        let single =
-            |min: u8, block: Value| json!({"nesting_mode": "list", "min_items": min, "max_items": 1, "block": block});
-        let probe =
-            json!({"attributes": {"host": optional("string"), "path": optional("string"), "port": optional("number")}});
-        let attributes = json!({
-            "name": {"type": "string", "required": true}, "policy": {"type": "string", "optional": true, "computed": true},
-            "debug": optional("bool"), "tty": optional("bool"), "grace": optional("number"), "user": optional("number"),
-        });
-        let spec = single(1, json!({"attributes": attributes, "block_types": {"probe": single(0, probe)}}));
-        let r#type = json!({"block": {"block_types": {"spec": spec}}});
-        let rules = single(0, json!({"attributes": {"policy": optional("string"), "window": optional("number")}}));
-        let attributes = json!({
-            "name": {"type": "string", "required": true}, "size": optional("number"),
-            "first": optional("string"), "second": optional("string"),
-        });
-        let behavior = single(0, json!({"block_types": {"down": rules, "up": rules}}));
-        let cache = single(0, json!({"attributes": {"host": optional("string"), "user": optional("string")}}));
-        let scaler =
-            json!({"block": {"attributes": attributes, "block_types": {"behavior": behavior, "cache": cache}}});
-        Ok(json!({"resource_schemas": {"toy_pod": r#type, "toy_job": r#type, "toy_scaler": scaler}}))
-    }
-
-    fn parallelism(&self, _: usize) -> usize {
-        1
-    }
-
-    fn worker(&self) -> Self {
-        Self
-    }
-}
-
-impl Worker for StandIn {
-    type Evidence = ();
-
-    async fn openapi(&mut self, _: &str) -> Result<Option<Value>, Fault> {
-        Ok(None)
-    }
-
-    async fn run(&mut self, file: &ScenarioFile, _: Purpose) -> Result<Execution<()>, Fault> {
-        let (mut result, mut observed) =
-            (ScenarioResult { scenario: file.id.clone(), ..blank() }, Observations::default());
-        let (mut earlier, mut live) = (BTreeMap::new(), Snapshot::new());
-        for (module, step) in file.modules.iter().zip(1..) {
-            let before = live.clone();
-            for resource in module.split("resource ").skip(1) {
-                let name = resource.split('"').nth(3).unwrap();
-                let previous = earlier.insert(name, resource);
-                let found = [defects(previous, resource), optional_defects(&file.checks, previous, resource)].concat();
-                if file.checks.includes(Invariant::Import) && resource.contains("first") {
-                    let (resource, reason) = (Some(name.to_owned()), "it has no id".to_owned());
-                    result.unchecked.push(Unchecked { check: Invariant::Import, resource, reason });
-                }
-                result.findings.extend(found.into_iter().map(|it| Finding {
-                    step,
-                    resource: Some(name.to_owned()),
-                    ..it
-                }));
-                let object = json!({
-                    "apiVersion": "v1", "kind": "Toy", "metadata": {"name": name}, "text": resource,
-                    "behavior": {"down": {"window": resource.contains("up {").then_some(step)}},
-                });
-                live.insert(ObjectId::of(&object), object);
-            }
-            observed.steps.push(StepObservation { before, live: live.clone(), ..StepObservation::default() });
-        }
-        result.outcome = if result.findings.is_empty() { Outcome::Pass } else { Outcome::Fail };
-        Ok(Execution { result, observed, evidence: () })
-    }
-
-    async fn close(self) {}
-}
+const PROVIDER: StandIn = StandIn {
+    schema,
+    findings: |checks, before, after| [defects(before, after), optional_defects(checks, before, after)].concat(),
+    unchecked: |name, text| {
+        let (resource, reason) = (Some(name.to_owned()), "it has no id".to_owned());
+        text.contains("first").then_some(Unchecked { check: Invariant::Import, resource, reason })
+    },
+};
 
 #[derive(Default)]
 struct Options<'a> {
@@ -188,12 +130,7 @@ fn sweep(options: Options<'_>) -> SweepResult {
     (selection.naming, selection.checks) = (options.naming, options.checks);
     let [known, earlier] = [options.known, options.earlier].map(|ids| ids.iter().map(ToString::to_string).collect());
     let (separate, shard) = (SeparateIds { known, earlier }, options.shard.map(|shard| shard.parse().unwrap()));
-    let sweep = Sweep { selection: &selection, shard, separate: &separate, events: &Events::new(|_| {}) };
-    futures::executor::block_on(sweep.run(&StandIn, |_, ()| Ok(()))).unwrap().0
-}
-
-fn ids(result: &SweepResult) -> Vec<&str> {
-    result.findings().iter().map(|found| found.confirmation.file.id.as_str()).collect()
+    PROVIDER.sweep(&selection, shard, &separate)
 }
 
 /// The text of each finding's scenario, by id.

@@ -5,6 +5,8 @@ mod cases;
 mod causes;
 mod inputs;
 mod judging;
+mod origins;
+mod stand_in;
 
 use serde_json::{Value, json};
 use tfconform_core::yaml::Document;

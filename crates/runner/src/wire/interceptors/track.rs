@@ -13,6 +13,10 @@ pub(super) fn intercept<'a>(wire: &'a Wire, request: &'a ApiRequest, next: Next<
         let answer = next.run(wire, request).await?;
         let written = request.write_route().zip(answer.reply()).filter(|(_, reply)| reply.status.is_success());
         let Some((route, reply)) = written else { return Ok(answer) };
+        // What is posted below an object, such as a request for a token, is no write of that object.
+        if route.subresource && request.http.method() == Method::POST {
+            return Ok(answer);
+        }
         // Server-side apply creates with a PATCH. A review, such as `may I?`, is answered with 201 too, and has no uid.
         let is_created =
             reply.status == StatusCode::CREATED && !route.subresource && !text(&reply.body, "/metadata/uid").is_empty();
