@@ -1,4 +1,4 @@
-//! Measures the figures of docs/speed.md: `cargo bench --bench speed [-- peers | start | scale | steady | module]`.
+//! Measures the figures of docs/speed.md: `cargo bench --bench speed [-- PART]`.
 
 // A benchmark may panic.
 #![allow(clippy::unwrap_used)]
@@ -258,6 +258,26 @@ fn module() {
     }
 }
 
+/// A whole sweep. Its reports stay in a folder of this name under `target/tmp`.
+fn time_sweep(sandbox: &Sandbox, name: &str, options: &[&str]) {
+    let out = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    let Timed { ran, seconds, peak_megabytes, .. } =
+        time(sandbox, &[&["sweep", "--out", out.to_str().unwrap()], options].concat());
+    println!("{name}: {seconds:.0} s, the harness at most {peak_megabytes:.0} MB, reports in {}", out.display());
+    ran.assert_exit(1);
+}
+
+fn sweep() {
+    time_sweep(&Sandbox::new(), "sweep", &[]);
+}
+
+/// A known-failures file that names no checks and no cases gets those of the first release.
+fn basic_sweep() {
+    let sandbox = Sandbox::new();
+    sandbox.write("known.yaml", "{ format: 1, scenarios: {} }");
+    time_sweep(&sandbox, "basic-sweep", &["--known-failures", "known.yaml"]);
+}
+
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     time_suite(&suite(1), &[]);
@@ -268,6 +288,8 @@ fn main() {
         ("scale", scale),
         ("steady", steady),
         ("module", module),
+        ("sweep", sweep),
+        ("basic-sweep", basic_sweep),
     ] {
         if wanted.is_empty() || wanted.iter().any(|it| it == name) {
             measure();

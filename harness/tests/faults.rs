@@ -253,3 +253,29 @@ fn a_user_who_is_not_root_can_run() {
     assert_eq!(sandbox.read(command.output().unwrap()).assert_exit(0).verdict("a"), "pass");
     sandbox.assert_nothing_is_left();
 }
+
+#[test]
+fn an_injected_error_that_names_an_object_of_the_cluster_is_no_name_clash() {
+    let sandbox = Sandbox::new();
+    let hcl = r#"resource "kubernetes_default_service_account_v1" "a" {
+      metadata { namespace = "kube-public" }
+    }"#;
+    sandbox.write("a.yaml", serde_json::json!({"steps": [{"apply": hcl}]}).to_string());
+    let ran = sandbox.run(&["run", "a.yaml", "--check", "recovery"]);
+    assert_eq!(ran.assert_exit(0).verdict("a"), "pass");
+}
+
+#[test]
+fn a_request_for_a_token_does_not_own_its_service_account() {
+    let sandbox = Sandbox::new();
+    let request = |seconds: u32| {
+        let spec = format!("spec {{ expiration_seconds = {seconds} }}");
+        let hcl = format!("resource \"kubernetes_token_request_v1\" \"a\" {{\nmetadata {{ name = \"a\" }}\n{spec}\n}}");
+        serde_json::json!({"apply": hcl})
+    };
+    let account = serde_json::json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "a"}});
+    sandbox
+        .write("a.yaml", serde_json::json!({"setup": [account], "steps": [request(1800), request(7200)]}).to_string());
+    let ran = sandbox.run(&["run", "a.yaml", "--check", "recovery"]);
+    assert_eq!(ran.assert_exit(0).verdict("a"), "pass");
+}

@@ -183,3 +183,22 @@ fn the_checks_of_a_create_name_their_field_and_have_scripts_too() {
         kept.reproduce(&ran, &id).assert_exit(0);
     }
 }
+
+#[test]
+#[ignore = "slow: it makes the optional checks, and needs kubectl on PATH"]
+fn the_checks_of_an_update_have_scripts_too() {
+    let kept = Kept(Sandbox::new());
+    let fields = "--field labels --field data_wo --case write-only";
+    let ran =
+        sweep(&kept.0, &format!("--resource kubernetes_secret_v1 {fields} --check neighbours --check recovery --keep"));
+    let ids = ["kubernetes_secret_v1.binary_data_wo.recovery", "kubernetes_secret_v1.metadata.labels.neighbours"];
+    assert!(ids.iter().all(|id| failures(&ran).contains(id)), "{}", ran.text);
+    for id in ids {
+        kept.reproduce(&ran, id).assert_exit(1);
+        // With the same configuration in every step there is no update.
+        let steps = fs::read_dir(kept.0.path(&format!("tfconform-out/findings/{id}"))).unwrap().flatten();
+        let files: Vec<_> = steps.map(|it| it.path().join("main.tf")).filter(|it| it.exists()).collect();
+        files[1..].iter().for_each(|file| _ = fs::copy(&files[0], file).unwrap());
+        kept.reproduce(&ran, id).assert_exit(0);
+    }
+}

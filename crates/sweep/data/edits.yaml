@@ -53,6 +53,8 @@ fields:
   - { at: kubernetes_labels.labels, vary: true }
   - { at: kubernetes_config_map_v1_data|kubernetes_secret_v1_data.data, vary: true }
   - { at: kubernetes_env.env, vary: true }
+  - { at: kubernetes_env.env.value_from.field_ref, needs: [field_path] }
+  - { at: kubernetes_env.env.value_from.resource_field_ref, needs: [resource] }
   - { at: kubernetes_node_taint.taint, vary: true }
   - { at: kubernetes_node_taint.taint.key, values: [sweep.invalid/a, sweep.invalid/b] }
   - { at: kubernetes_node_taint.taint.effect, values: [PreferNoSchedule] }

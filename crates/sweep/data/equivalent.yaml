@@ -20,6 +20,9 @@ equivalent:
   - at: dnsConfig.options.value
     value: ""
     reason: The kubelet writes an option with an empty value as it writes one with none.
+  - at: endpoints.zone
+    value: ""
+    reason: An endpoint with an empty zone is in none.
   - at: immutable
     value: false
     reason: An object is mutable unless this is true.

@@ -5,6 +5,8 @@ fields:
   - { at: kubernetes_*.timeouts|wait_*|target_state, skip: "tells the provider how to wait, and is not sent" }
 
   # Metadata and selectors
+  - { at: template.metadata.annotations|labels, same_code: metadata of the template }
+  - { at: volume_claim_template.metadata.annotations|labels, same_code: metadata of the claim }
   - { at: kubernetes_*.metadata, one_of: [name, generate_name] }
   - { at: kubernetes_*.metadata.name, values: ["{name}", "{name}-b"], keep: true }
   - { at: kubernetes_*.metadata.generate_name, values: ["{name}-a-", "{name}-b-"] }

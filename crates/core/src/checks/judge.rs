@@ -80,7 +80,7 @@ impl Judgement {
             if !finding.invariant.is_optional() {
                 finding.requests = requests.iter().filter(concerns).cloned().collect();
             }
-            finding.requests.drain(..finding.requests.len().saturating_sub(MOST_REQUESTS));
+            keep_the_telling(&mut finding.requests);
             finding.place = Some(context.step.place.clone());
             finding.known = waiver(finding.invariant).cloned();
             match finding.known.clone() {
@@ -177,5 +177,28 @@ impl Lasting {
                 }
             }
         }
+    }
+}
+
+/// Cuts a finding's requests down to the latest. One that failed goes last, since it may be all that explains an error.
+fn keep_the_telling(requests: &mut Vec<Request>) {
+    let excess = requests.len().saturating_sub(MOST_REQUESTS);
+    requests.extract_if(.., |request| request.succeeded()).take(excess).for_each(drop);
+    requests.drain(..requests.len().saturating_sub(MOST_REQUESTS));
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_refusal_is_kept_among_many_requests() {
+        let request =
+            |status| serde_json::from_value(json!({"method": "PATCH", "url": "/", "status": status})).unwrap();
+        let mut requests: Vec<Request> = [422].into_iter().chain([200; MOST_REQUESTS + 1]).map(request).collect();
+        keep_the_telling(&mut requests);
+        assert_eq!((requests.len(), requests[0].status), (MOST_REQUESTS, 422));
     }
 }

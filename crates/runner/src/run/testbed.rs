@@ -140,7 +140,7 @@ impl<'a> Testbed<'a> {
     /// Returns a `Fault` if a resource failed over an object that was on the cluster before the scenario.
     fn check_name_clash(&self, call: &Call, incidents: &Incidents) -> Result<(), Fault> {
         let is_shared = self.cluster.foreign().is_some();
-        for error in call.errors().filter(|_| !incidents.is_write_refused) {
+        for error in call.errors().filter(|_| !incidents.is_write_refused && !incidents.has_injected) {
             let Some(address) = error.address.as_ref().filter(|address| call.unfinished.contains(address)) else {
                 continue;
             };

@@ -77,6 +77,8 @@ pub struct Incidents {
     pub preexisting: BTreeMap<String, String>,
     /// Whether the API server refused a write for another reason than a conflict.
     pub is_write_refused: bool,
+    /// Whether the proxy failed a request on purpose.
+    pub has_injected: bool,
 }
 
 impl Inventory {

@@ -4,31 +4,58 @@ use crate::cases::build::State;
 use crate::cases::case::CaseKind;
 use crate::cases::target::Target;
 use crate::causes::blame::{blamed_field, live_field};
-use crate::causes::resolve::{Cause, Missing, Resolver};
+use crate::causes::resolve::{Cause, Missing, Resolver, WHOLE_BLOCK};
 use crate::schema::path::names;
-use crate::search::candidate::Candidate;
+use crate::search::candidate::{Candidate, identity};
 use crate::symptom::Symptom;
 
-impl Resolver<'_> {
+/// Gives the origin of a cause, if it applies.
+type Rule<'a> = fn(&Resolver<'a>, &Cause) -> Result<Option<Cause>, Missing>;
+
+impl<'a> Resolver<'a> {
     /// The cause that this one follows from, which may be itself.
     pub(crate) fn origin(&self, cause: &Cause) -> Result<Cause, Missing> {
-        let found = match cause.candidate.symptom {
-            Symptom::NeedsOptional => self.first_sibling(cause)?,
-            Symptom::Neighbours => self.first_overwritten_map(cause)?,
-            _ => match self.ordinary_case(cause)? {
-                None => self.empty_parent(cause)?,
-                found => found,
-            },
+        let rules: &[Rule<'a>] = match cause.candidate.symptom {
+            Symptom::NeedsOptional | Symptom::FailedUpdate => &[Self::first_sibling],
+            Symptom::Neighbours => &[Self::first_overwritten_map],
+            _ => &[Self::unread_type, Self::ordinary_case, Self::empty_parent, Self::same_value],
         };
-        Ok(found.unwrap_or_else(|| cause.clone()))
+        let found = rules.iter().find_map(|rule| rule(self, cause).transpose());
+        found.unwrap_or_else(|| Ok(cause.clone()))
     }
 
-    /// A provider that sends one child of a block although it is not set does the same for the others.
+    /// The children of a block that fail with the same error go through the same code.
     fn first_sibling(&self, cause: &Cause) -> Result<Option<Cause>, Missing> {
         let Some((_, block)) = cause.field.split_last() else { return Ok(None) };
         let siblings = self.0[cause.target].target.children_of(block);
-        let showing = self.showing(cause.target, &siblings, &CaseKind::Omitted, &cause.candidate)?;
+        let showing = self.showing(cause.target, &siblings, &cause.candidate.built.case.kind, &cause.candidate)?;
         showing.first().map(|first| self.own_cause(cause.target, first)).transpose()
+    }
+
+    /// A type that overlooks a change to many values of its base does not read its object back.
+    fn unread_type(&self, cause: &Cause) -> Result<Option<Cause>, Missing> {
+        let mut of_base = self.candidates(cause.target, &[Vec::new()], &CaseKind::Base)?;
+        of_base.retain(|it| it.symptom == Symptom::Drift && cause.candidate.symptom == Symptom::Drift);
+        let first = of_base.first().filter(|_| of_base.len() >= WHOLE_BLOCK);
+        Ok(first.map(|first| Cause::new(cause.target, self.0[cause.target].target, &[], first)))
+    }
+
+    /// The cases of several fields may show that one and the same live value is wrong.
+    fn same_value(&self, cause: &Cause) -> Result<Option<Cause>, Missing> {
+        let (target, candidate) = (self.0[cause.target].target, &cause.candidate);
+        let (path, blamed) = (&candidate.built.case.path, blamed_field(target, candidate));
+        if !candidate.symptom.names_a_value() || candidate.finding.path.is_none() || cause.field != *path {
+            return Ok(None);
+        }
+        if blamed != *path {
+            let is_optional = candidate.finding.invariant.is_optional();
+            return Ok(is_optional.then(|| Cause::new(cause.target, target, &blamed, candidate)));
+        }
+        // The schema has no field of that value's name, so the outermost block that shows it stands for it.
+        let around: Vec<_> = (1..path.len()).map(|depth| path[..depth].to_vec()).collect();
+        let mut showing = self.showing(cause.target, &around, &CaseKind::Values, candidate)?;
+        showing.retain(|it| identity(&it.finding) == identity(&candidate.finding));
+        showing.first().map(|outermost| self.own_cause(cause.target, outermost)).transpose()
     }
 
     /// Types that overwrite the same map with the same kind of request share the code that does it.
@@ -58,7 +85,9 @@ impl Resolver<'_> {
         all.retain(|ordinary| accounts_for(ordinary.symptom, candidate));
         for ordinary in all {
             let theirs = self.own_cause(cause.target, ordinary)?;
-            if theirs.field == cause.field {
+            if theirs.field == cause.field
+                || (theirs.candidate.symptom == Symptom::IgnoredChange && cause.field.starts_with(&theirs.field))
+            {
                 return Ok(Some(theirs));
             }
         }
@@ -69,8 +98,8 @@ impl Resolver<'_> {
     fn empty_parent(&self, cause: &Cause) -> Result<Option<Cause>, Missing> {
         let (target, candidate) = (self.0[cause.target].target, &cause.candidate);
         let (case, empty) = (&candidate.built.case, CaseKind::Edge(State::Empty));
-        let is_lost_with_its_block = case.kind == empty
-            || (matches!(case.kind, CaseKind::Edge(_)) && blamed_field(target, candidate).len() < case.path.len());
+        let is_lost_with_its_block =
+            matches!(case.kind, CaseKind::Edge(_)) && blamed_field(target, candidate).len() < case.path.len();
         let Some((_, parent)) = case.path.split_last() else { return Ok(None) };
         if candidate.symptom != Symptom::NeverSettles || !is_lost_with_its_block {
             return Ok(None);
@@ -94,6 +123,8 @@ fn accounts_for(ordinary: Symptom, candidate: &Candidate) -> bool {
     let state = candidate.built.states.get(candidate.finding.step.saturating_sub(1));
     match candidate.symptom {
         Symptom::Upgrade => false,
+        // What no update changes cannot be put right.
+        Symptom::Drift if ordinary == Symptom::IgnoredChange => true,
         // The value is not sent as it is, or is not read back.
         Symptom::Faithful | Symptom::Drift | Symptom::Import => {
             matches!(ordinary, Symptom::NeverSettles | Symptom::StrayValue)

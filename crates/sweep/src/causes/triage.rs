@@ -22,6 +22,8 @@ pub(crate) fn triage(
         Symptom::NeedlessReplacement => Class::Declared,
         // A computed list that loses only one of its elements is still configured, and has to follow.
         Symptom::SilentNonRemoval if schema.computed && reproduction.configured.is_none() => Class::Declared,
+        // To the legacy SDK an empty string is no value.
+        Symptom::SilentNonUpdate if schema.computed && reproduction.configured == Some("".into()) => Class::Declared,
         _ => Class::Defect,
     };
     let name = target.field_name(field);

@@ -23,11 +23,13 @@ fn schema() -> Value {
     let attributes =
         |names: [&str; 2]| json!({"attributes": {names[0]: optional("string"), names[1]: optional("string")}});
     let blocks = json!({
-        "outer": single(0, json!({"attributes": {"left": optional("string")}, "block_types": {"inner": single(0, attributes(["left", "right"]))}})),
+        "inner": single(0, attributes(["left", "right"])),
+        "fixed": single(0, attributes(["class", "driver"])), "disk": single(0, attributes(["kind", "uri"])),
         "windows": single(0, attributes(["account", "domain"])),
     });
     let attributes = json!({
         "name": {"type": "string", "required": true}, "host": {"type": "string", "optional": true, "computed": true},
+        "indexed": optional("bool"), "retries": optional("number"),
         "paused": optional("bool"), "legacy": optional("string"), "recent": optional("string"),
     });
     let spec = single(1, json!({"attributes": attributes, "block_types": blocks}));
@@ -47,9 +49,21 @@ fn findings(checks: &Checks, before: Option<&str>, after: &str) -> Vec<Finding> 
         (has("paused = true"), at(Invariant::ZeroDiff, "spec[0].paused")),
         (has("paused = false"), at(Invariant::Drift, "/spec/paused")),
         // A block with no value in it is read back as absent.
-        (has("outer") && !has("left") && !has("right"), at(Invariant::ZeroDiff, "spec[0].outer[0]")),
+        (
+            has("inner") && has("left = \"\"") || has("inner {\n    }") || has("inner {}"),
+            at(Invariant::ZeroDiff, "spec[0].inner[0]"),
+        ),
         (has("windows") && !(has("account") && has("domain")), Finding::new(Invariant::Applies, 0, "")),
         (before.is_some() && !had("labels") && has("labels"), at(Invariant::Neighbours, "/labels/theirs")),
+        // No update can change what is in it.
+        (
+            before.is_some_and(|it| it != after) && has("fixed") && had("fixed"),
+            Finding::new(Invariant::Applies, 0, "no update"),
+        ),
+        // The object has it under another name.
+        (has("disk"), at(Invariant::Faithful, "/spec/volume/format")),
+        // Either makes the provider send a third.
+        (has("indexed") || has("retries"), at(Invariant::Faithful, "/spec/recent")),
         (has("legacy"), at(Invariant::Upgrade, "spec[0].legacy")),
     ];
     let is_on = |check: Invariant| !check.is_optional() || checks.includes(check);
@@ -85,8 +99,11 @@ fn sweep(field: &str, known: &[&str]) -> SweepResult {
 #[rstest]
 #[case::a_zero_and_another_cause("host", &["toy_pod.spec.host.zero-faithful", "toy_pod.spec.host.not-removed"])]
 #[case::an_optional_check("paused", &["toy_pod.spec.paused.never-settles"])]
-#[case::an_empty_block_in_another("outer.inner", &["toy_pod.spec.outer.empty-never-settles"])]
+#[case::a_zero_in_an_empty_block("inner.left", &["toy_pod.spec.inner.empty-never-settles"])]
 #[case::the_children_of_one_block("domain", &["toy_pod.spec.windows.account.needs-optional"])]
+#[case::one_error("toy_pod.**.driver", &["toy_pod.spec.fixed.update-fails"])]
+#[case::a_value_with_no_field("disk.uri", &["toy_pod.spec.disk.faithful"])]
+#[case::the_value_of_a_third_field("toy_pod.spec.indexed|retries", &["toy_pod.spec.recent.faithful"])]
 #[case::a_map_of_every_type("labels", &["toy_pod.labels.neighbours"])]
 #[case::that_map_in_a_later_type("toy_job.labels", &["toy_pod.labels.neighbours"])]
 fn what_follows_from_a_cause_is_no_finding_of_its_own(#[case] field: &str, #[case] expected: &[&str]) {
@@ -116,4 +133,27 @@ fn the_checks_of_a_create_are_made_on_the_first_type_that_is_asked_for() {
     let left_out = |field| Vec::from_iter(sweep(field, &[]).unchecked().filter_map(|it| it.resource));
     assert_eq!(left_out("legacy"), ["toy_job"; 4]);
     assert_eq!(left_out("toy_job.spec.legacy"), [""; 0]);
+}
+
+#[rstest]
+#[case(4, 5)]
+#[case(5, 1)]
+fn a_type_that_reads_nothing_back_has_one_finding(#[case] required: usize, #[case] findings: usize) {
+    const NAMES: [&str; 6] = ["aa", "bb", "cc", "dd", "ee", "extra"];
+    let provider = StandIn {
+        schema: || json!({"toy": {"block": {"attributes": Value::from_iter(NAMES.map(|it| (it, optional("string"))))}}}),
+        findings: |checks, _, text| {
+            let unread = NAMES.iter().filter(|name| checks.includes(Invariant::Drift) && text.contains(*name));
+            unread
+                .map(|name| Finding { path: Some(format!("/{name}")), ..Finding::new(Invariant::Drift, 0, "") })
+                .collect()
+        },
+        ..PROVIDER
+    };
+    let base = Value::from_iter(NAMES[..required].iter().map(|name| (*name, "x")));
+    let hints = json!({"resources": [{"type": "toy", "base": base}]}).to_string();
+    let mut selection = Selection::parse(&[], &[], &[Document::new("hints", &hints)]).unwrap();
+    (selection.fields, selection.checks) = (vec!["extra".to_owned().try_into().unwrap()], Checks::all());
+    let result = provider.sweep(&selection, None, &SeparateIds::default());
+    assert_eq!(ids(&result).len(), findings, "{:?}", ids(&result));
 }

@@ -30,6 +30,7 @@ pub(super) fn intercept<'a>(wire: &'a Wire, request: &'a ApiRequest, next: Next<
             Some(route) => choose(wire, request, route).await?,
             None => None,
         };
+        lock(&wire.inventory).incidents.has_injected |= answer.is_some();
         match answer {
             None => next.run(wire, request).await,
             Some(FaultAnswer::Lost) => next.run(wire, request).await.map(|_| Answer::Injected(None)),
