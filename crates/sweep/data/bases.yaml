@@ -144,7 +144,8 @@ resources:
     kind: v1/PersistentVolume
     base:
       metadata: { name: "{name}" }
-      spec: { access_modes: [ReadWriteOnce], capacity: { storage: 1Gi } }
+      # Too small for the claims that a StatefulSet leaves on the cluster. A volume that is bound cannot be deleted.
+      spec: { access_modes: [ReadWriteOnce], capacity: { storage: 1Mi } }
   - type: kubernetes_persistent_volume_claim_v1
     aliases: [kubernetes_persistent_volume_claim]
     kind: v1/PersistentVolumeClaim
