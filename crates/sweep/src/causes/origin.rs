@@ -48,8 +48,9 @@ impl<'a> Resolver<'a> {
             return Ok(None);
         }
         if blamed != *path {
-            let is_optional = candidate.finding.invariant.is_optional();
-            return Ok(is_optional.then(|| Cause::new(cause.target, target, &blamed, candidate)));
+            // A value that was planned comes from the case's own field, whatever the object calls it.
+            let is_unplanned = candidate.symptom == Symptom::Faithful && candidate.finding.expected.is_null();
+            return Ok(is_unplanned.then(|| Cause::new(cause.target, target, &blamed, candidate)));
         }
         // The schema has no field of that value's name, so the outermost block that shows it stands for it.
         let around: Vec<_> = (1..path.len()).map(|depth| path[..depth].to_vec()).collect();

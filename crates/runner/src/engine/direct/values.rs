@@ -129,7 +129,7 @@ mod tests {
 
     /// A block of ports, each with a number and a computed node port.
     fn service(nesting: Nesting) -> Block {
-        let number = |name: &str, computed| Attribute {
+        let number = |name: &str, computed: bool| Attribute {
             name: name.into(),
             r#type: r#""number""#.into(),
             required: !computed,
