@@ -1,19 +1,14 @@
-//! Applies a step's configuration alone, on a cluster that has been put back to the setup objects.
+//! What a fresh create of a step's configuration starts from.
 
 use tfconform_core::address::is_instance_of;
 use tfconform_core::attribute::ResourceValues;
-use tfconform_core::error::Fault;
 use tfconform_core::hcl::Config;
 use tfconform_core::object::ObjectId;
-use tfconform_core::object::foreign::Edit;
-use tfconform_core::observation::{Call, Observations, PlanKind, Request, Snapshot, Twin};
-use tfconform_core::scenario::{Expect, Step};
+use tfconform_core::observation::{Call, Observations, PlanKind, Request};
+use tfconform_core::scenario::Scenario;
 
 use super::step_environment::{StepEnvironment, StepRecord};
-use super::testbed::Testbed;
-use crate::engine::Mode;
-use crate::wire::Clearing;
-use crate::wire::admission::Answering;
+use crate::wire::Wire;
 
 /// All that decides what a fresh create of one step leaves.
 #[derive(Clone)]
@@ -23,18 +18,9 @@ pub(super) struct FreshCreate {
     pub config: Config,
     pub environment: StepEnvironment,
     /// The setup objects that the configuration has taken over, and so has to make itself.
-    unwanted: Vec<ObjectId>,
+    pub unwanted: Vec<ObjectId>,
     /// The `patch` and `delete` steps that hit the other setup objects.
-    external_changes: Vec<usize>,
-}
-
-/// How a fresh create went.
-pub(super) struct Made {
-    /// The last engine call.
-    pub call: Call,
-    /// What the replayed `patch` steps changed.
-    pub edits: Vec<Edit>,
-    pub resources: Vec<ResourceValues>,
+    pub external_changes: Vec<usize>,
 }
 
 /// A twin whose objects and state nothing has touched since it was made.
@@ -56,11 +42,9 @@ impl FreshCreate {
     }
 
     /// One for each step whose apply or import succeeded.
-    pub fn of_steps(testbed: &Testbed<'_>, all: &Observations, records: &[StepRecord]) -> Vec<Self> {
+    pub fn of_steps(scenario: &Scenario, wire: &Wire, all: &Observations, records: &[StepRecord]) -> Vec<Self> {
         let (mut creates, mut config) = (Vec::new(), Config::default());
-        for (index, ((step, observed), record)) in
-            testbed.scenario.steps.iter().zip(&all.steps).zip(records).enumerate()
-        {
+        for (index, ((step, observed), record)) in scenario.steps.iter().zip(&all.steps).zip(records).enumerate() {
             if !observed.change.as_ref().is_some_and(Call::succeeded) {
                 continue;
             }
@@ -71,7 +55,7 @@ impl FreshCreate {
                 })
             };
             config = step.config.with_ignored_from(&config, |address| !is_remade(address));
-            let gone = testbed.wire.claimed().into_iter().filter(|id| !observed.live.contains_key(id));
+            let gone = wire.claimed().into_iter().filter(|id| !observed.live.contains_key(id));
             let unwanted: Vec<_> = record.environment.imported.iter().cloned().chain(gone).collect();
             let is_replayed = |earlier: &usize| {
                 records[*earlier].changed_externally.as_ref().is_some_and(|id| !unwanted.contains(id))
@@ -95,76 +79,5 @@ impl FreshCreate {
             (providers, it.environment.webhooks, it.unwanted.clone(), it.external_changes.clone())
         };
         self.config == other.config && key(self) == key(other)
-    }
-}
-
-impl Testbed<'_> {
-    /// Makes a twin that can be compared with `live`, or returns the call that failed.
-    pub async fn make_twin(&mut self, create: &FreshCreate, live: &Snapshot) -> Result<Result<Twin, Call>, Fault> {
-        let Made { call, mut edits, resources } = self.create_afresh(create).await?;
-        let requests = self.wire.take_requests();
-        if !call.succeeded() {
-            return Ok(Err(call));
-        }
-        edits.extend(self.wire.take_webhook_edits());
-        self.live_twin = Some(LiveTwin { create: create.clone(), resources, requests: requests.clone() });
-        Ok(Ok(Twin { objects: self.wire.snapshot_like(live).await?, edits, requests }))
-    }
-
-    /// Applies the configuration from nothing, in stages if it cannot be applied at once.
-    pub async fn create_afresh(&mut self, create: &FreshCreate) -> Result<Made, Fault> {
-        let (stages, made) = (self.stages(create), self.create_in_stages(create, &[]).await?);
-        if made.call.succeeded() || made.call.crash.is_some() || stages.is_empty() {
-            return Ok(made);
-        }
-        self.create_in_stages(create, &stages).await
-    }
-
-    /// Goes back to the setup objects and to no state, ready to apply. Returns what the replayed `patch` steps changed.
-    pub async fn reset(&mut self, create: &FreshCreate) -> Result<Vec<Edit>, Fault> {
-        self.live_twin = None;
-        self.enforce_webhooks(0, Answering::Mutations);
-        self.wire.clear(Clearing::ForTwin(&create.unwanted)).await?;
-        self.create_fixtures(&create.unwanted).await?;
-        self.wire.take_webhook_edits();
-        self.wire.take_requests();
-        let mut edits = Vec::new();
-        for earlier in &create.external_changes {
-            self.change_externally(&self.scenario.steps[*earlier].action, &mut edits).await?;
-        }
-        self.workspace.set_state(&create.environment.utilities)?;
-        self.switch_to(create).await?;
-        Ok(edits)
-    }
-
-    /// Takes on a step's configuration, providers and webhooks, and keeps the state and the objects.
-    pub async fn switch_to(&mut self, create: &FreshCreate) -> Result<(), Fault> {
-        self.enforce_webhooks(create.environment.webhooks, Answering::Mutations);
-        self.workspace.use_providers(&create.environment.providers);
-        self.workspace.configure(&create.config).await
-    }
-
-    /// Applies the configuration from nothing, first only for each of `stages`.
-    async fn create_in_stages(&mut self, create: &FreshCreate, stages: &[Vec<String>]) -> Result<Made, Fault> {
-        let mut made = Made { call: Call::default(), edits: self.reset(create).await?, resources: Vec::new() };
-        for mode in stages.iter().cloned().map(Mode::Targeted).chain([Mode::Normal]) {
-            made.call = self.apply_at_once(&mode, &Expect::default()).await?.into_last();
-            if !made.call.succeeded() {
-                break;
-            }
-            made.resources.extend(self.workspace.applied_values()?.into_iter().filter(|it| it.prior.is_null()));
-        }
-        Ok(made)
-    }
-
-    /// The resources of a twin as the earlier steps brought them in. A custom resource cannot be planned along with
-    /// its definition, and it is no fault of history that the scenario had to make that first.
-    fn stages(&self, create: &FreshCreate) -> Vec<Vec<String>> {
-        let all = create.config.resources();
-        let among = |step: &Step| step.config.resources().into_iter().filter(|it| all.contains(it)).collect();
-        let mut stages: Vec<Vec<String>> = self.scenario.steps[..create.index].iter().map(among).collect();
-        stages.retain(|stage| !stage.is_empty() && stage.len() < all.len());
-        stages.dedup();
-        stages
     }
 }

@@ -12,6 +12,7 @@ mod module;
 mod module_namespaces;
 mod optional;
 mod pool;
+mod recreate;
 mod scenario_run;
 mod step_environment;
 mod steps;

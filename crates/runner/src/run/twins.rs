@@ -22,7 +22,7 @@ impl TwinMaker<'_, '_> {
     pub async fn make_all(&mut self, doing: &mut String) -> Result<(), Fault> {
         let needs_twin: Vec<_> = self.observed.steps.iter().map(|step| step.applied() && !step.fresh).collect();
         let mut known: Vec<(FreshCreate, Twin)> = Vec::new();
-        for create in FreshCreate::of_steps(self.testbed, self.observed, self.records) {
+        for create in FreshCreate::of_steps(self.testbed.scenario, &self.testbed.wire, self.observed, self.records) {
             let index = create.index;
             if !needs_twin[index..].contains(&true) {
                 break;

@@ -110,7 +110,7 @@ impl<'r, 'a> OptionalChecks<'r, 'a> {
 
     /// The configurations that the scenario applied, in order.
     fn creates(&self) -> Vec<FreshCreate> {
-        let mut creates = FreshCreate::of_steps(self.testbed, self.observed, self.records);
+        let mut creates = FreshCreate::of_steps(self.testbed.scenario, &self.testbed.wire, self.observed, self.records);
         for create in &mut creates {
             (create.environment.webhooks, create.environment.providers) = (0, self.job.target.providers.clone());
         }
