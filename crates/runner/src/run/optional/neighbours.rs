@@ -23,6 +23,10 @@ impl OptionalChecks<'_, '_> {
         next: Option<&FreshCreate>,
     ) -> Result<(), Fault> {
         let index = next.unwrap_or(&baseline.create).index;
+        // The last step may have had its turn, with an update that was brought about since its own change is none.
+        if next.is_some() && self.notes(index).neighbours.is_some() {
+            return Ok(());
+        }
         let drifted = self.prepare_update(baseline, next).await?;
         let (created, scope) = (&baseline.created, checks::scope(self.observed));
         let is_compared =
