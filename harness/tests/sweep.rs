@@ -54,7 +54,9 @@ fn searched_both_ways(selection: &str) -> Vec<String> {
         sandbox.script("tofu", &format!("#!/bin/sh\necho >>{calls:?}\nexec {engine:?} \"$@\"\n"));
         sweep(&sandbox, &format!("--engine ./tofu {selection} {option}")).assert_exit(1);
         let read = |name: &str| fs::read_to_string(sandbox.path(name)).unwrap_or_default();
-        (read("tfconform-out/sweep.md"), read("calls").len())
+        // The API server allocates another node port each time.
+        let node_port = regex::Regex::new(r"`3\d{4}`").unwrap();
+        (node_port.replace_all(&read("tfconform-out/sweep.md"), "").into_owned(), read("calls").len())
     };
     // The tool cache has to hold the engine.
     Sandbox::new().run(&["sweep", "--resource", "none"]).assert_exit(2);
