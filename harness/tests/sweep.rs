@@ -1,5 +1,7 @@
 //! Sweeps a few small parts of the real provider, on a real cluster.
 
+#![allow(clippy::unwrap_used)]
+
 mod support;
 
 use std::fs;

@@ -66,8 +66,9 @@ impl Assignment<'_> {
         let may_be_known = |it: &Candidate| coverage.known.keys().any(|id| it.symptom.ends(id));
         let resolve = |candidate: &Rc<Candidate>| {
             let own = resolver.own_cause(index, candidate)?;
-            let counts = is_selected(candidate) || coverage.known.contains_key(&own.id);
-            Ok(if counts { Some([own.clone(), resolver.first_copy(&resolver.origin(&own)?)?]) } else { None })
+            let origin = resolver.origin(&own)?;
+            let counts = is_selected(candidate) || [&own, &origin].iter().any(|it| coverage.known.contains_key(&it.id));
+            Ok(if counts { Some([own, resolver.first_copy(&origin)?]) } else { None })
         };
         let (mut resolved, mut missing) = (Vec::new(), Vec::new());
         for candidate in candidates.iter().filter(|it| is_selected(it) || may_be_known(it)) {

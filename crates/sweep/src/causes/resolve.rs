@@ -203,6 +203,11 @@ fn nearby_fields(target: &Target, field: &[String]) -> Vec<Vec<String>> {
 /// The paths of the cases that might stand for the cause with this `id`, which is at `field`.
 pub(crate) fn possible_cases(target: &Target, id: &str, field: &[String]) -> Vec<Vec<String>> {
     let around = (1..=field.len()).map(|depth| field[..depth].to_vec());
-    let nearby = if Symptom::StrayValue.ends(id) { nearby_fields(target, field) } else { Vec::new() };
+    let nearby = match field.split_last() {
+        _ if Symptom::StrayValue.ends(id) => nearby_fields(target, field),
+        // It may be sent only along with a sibling.
+        Some((_, block)) if Symptom::Faithful.ends(id) => target.children_of(block),
+        _ => Vec::new(),
+    };
     around.chain(target.children_of(field)).chain(target.independent_fields(field)).chain(nearby).collect()
 }

@@ -112,6 +112,7 @@ fn what_follows_from_a_cause_is_no_finding_of_its_own(#[case] field: &str, #[cas
 
 #[rstest]
 #[case("paused", "toy_pod.spec.paused.zero-drift")]
+#[case("recent", "toy_pod.spec.recent.faithful")]
 #[case("labels", "toy_job.labels.neighbours")]
 #[case("legacy", "toy_job.spec.legacy.upgrade")]
 fn a_known_failure_keeps_its_id(#[case] field: &str, #[case] id: &str) {
