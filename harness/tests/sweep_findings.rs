@@ -91,7 +91,7 @@ fn a_finding_is_traced_to_the_first_version_that_has_it() {
 #[test]
 #[ignore = "slow: it makes the optional checks"]
 fn an_update_that_takes_off_anothers_label_is_found_and_reproduced_by_run() {
-    let (sandbox, id) = (Sandbox::new(), "kubernetes_namespace_v1.metadata.labels.neighbours");
+    let (sandbox, id) = (Sandbox::new(), "kubernetes_namespace_v1.metadata.annotations.neighbours");
     let ran = sweep(&sandbox, "--resource kubernetes_namespace_v1 --field labels --check neighbours");
     assert_eq!(failures(ran.assert_exit(1)), [id]);
     assert_eq!(sandbox.run(&["run", "tfconform-out/findings"]).assert_exit(1).verdict(id), "fail neighbours");
@@ -191,7 +191,7 @@ fn the_checks_of_an_update_have_scripts_too() {
     let fields = "--field labels --field data_wo --case write-only";
     let ran =
         sweep(&kept.0, &format!("--resource kubernetes_secret_v1 {fields} --check neighbours --check recovery --keep"));
-    let ids = ["kubernetes_secret_v1.binary_data_wo.recovery", "kubernetes_secret_v1.metadata.labels.neighbours"];
+    let ids = ["kubernetes_secret_v1.binary_data_wo.recovery", "kubernetes_secret_v1.metadata.annotations.neighbours"];
     assert!(ids.iter().all(|id| failures(&ran).contains(id)), "{}", ran.text);
     for id in ids {
         kept.reproduce(&ran, id).assert_exit(1);

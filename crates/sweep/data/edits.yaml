@@ -31,8 +31,10 @@ fields:
       - { apiVersion: v1, kind: Secret, metadata: { name: edited, namespace: kube-public } }
   - at: kubernetes_env
     own: cluster
+    one_of: [container, init_container]
     setup:
-      - apiVersion: apps/v1
+      - &deployment
+        apiVersion: apps/v1
         kind: Deployment
         metadata: { name: edited, namespace: default }
         spec:
@@ -58,9 +60,16 @@ fields:
   - { at: kubernetes_node_taint.taint, vary: true }
   - { at: kubernetes_node_taint.taint.key, values: [sweep.invalid/a, sweep.invalid/b] }
   - { at: kubernetes_node_taint.taint.effect, values: [PreferNoSchedule] }
-  - { at: kubernetes_annotations.template_annotations, skip: "needs an object with a pod template, and this one is a ConfigMap" }
   - { at: kubernetes_default_service_account_v1.metadata.name|namespace, skip: names the object to edit }
   - { at: kubernetes_default_service_account_v1.automount_service_account_token, values: [false, true] }
-  - { at: kubernetes_env.metadata.namespace, skip: names the object to edit }
-  - { at: kubernetes_env.container|init_container, skip: names the container to edit }
+  # These say which object, or which part of it, is edited.
+  - at: kubernetes_annotations.template_annotations
+    case: retarget
+    with: { api_version: apps/v1, kind: Deployment }
+    setup: [*deployment]
+  - at: kubernetes_env.metadata.namespace
+    case: retarget
+    setup: [{ <<: *deployment, metadata: { name: edited, namespace: kube-public } }]
+  - { at: kubernetes_env.container, case: retarget, values: [app] }
+  - { at: kubernetes_env.init_container, case: retarget, values: [init] }
   - { at: kubernetes_*.force, skip: "decides how a conflict with another writer ends, and there is none" }

@@ -15,7 +15,7 @@ impact:
     reason: The object is missing for a moment, and nothing that runs depends on it meanwhile.
 
   # Errors, which a user sees at once
-  - symptoms: [crash, inconsistent, create-fails, update-fails, needs-optional, survives]
+  - symptoms: [crash, inconsistent, create-fails, update-fails, needs-optional, unusable, survives]
     impact: blocked
     reason: The run fails, and a valid configuration cannot be applied or destroyed.
   - symptoms: [never-settles]

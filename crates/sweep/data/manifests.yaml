@@ -25,6 +25,7 @@ fields:
       - { apiVersion: v1, kind: ConfigMap, metadata: *named, data: { one: b } }
   - { at: kubernetes_manifest.object, skip: is what the provider reads back }
   - { at: kubernetes_manifest.wait, skip: "tells the provider how to wait, and is not sent" }
+  - { at: kubernetes_manifest.field_manager, prefer: [name] }
   - { at: kubernetes_manifest.computed_fields, values: [metadata.labels, metadata.annotations] }
 
   - at: kubectl_manifest.yaml_body

@@ -6,16 +6,31 @@ fields:
   - { at: affinity.node_affinity|pod_affinity|pod_anti_affinity, independent: true }
   - { at: affinity.node_affinity.required_during_scheduling_ignored_during_execution, independent: true }
 
-  # Kept from the other cases of a template, for speed.
-  - { at: template.**.volume.ephemeral, group: claims }
-  - { at: template.**.match_fields, group: fields }
-  - { at: template.**.azure_file.secret_namespace, group: fields }
+  # Kept from the other cases of a pod spec, for speed.
+  # In these types a change to most fields forces a replacement, but not one to what is inside these blocks.
+  - { at: kubernetes_job_v1|kubernetes_pod_v1|kubernetes_replication_controller_v1.**.affinity|*_probe|volume|lifecycle, group: blocks }
+  - { at: kubernetes_job_v1|kubernetes_pod_v1|kubernetes_replication_controller_v1.**.affinity|*_probe|windows_options.*, group: inside }
+  - { at: kubernetes_job_v1|kubernetes_pod_v1|kubernetes_replication_controller_v1.**.volume|lifecycle.*.*, group: inside }
+  - { at: kubernetes_job_v1|kubernetes_pod_v1|kubernetes_replication_controller_v1.**.topology_spread_constraint.label_selector, group: inside }
+  - { at: kubernetes_job_v1|kubernetes_pod_v1|kubernetes_replication_controller_v1.**.empty_dir.*, group: blocks }
+  - { at: volume.ephemeral, group: claims }
+  - { at: volume.ephemeral.*, group: claims }
+  - { at: match_fields, group: fields }
+  - { at: volume.azure_file.secret_namespace, group: fields }
+
+  # Each is not valid next to one of its siblings.
+  - { at: toleration.operator, own: block }
+  - { at: topology_spread_constraint.when_unsatisfiable, own: block }
+  - { at: env.value_from, own: block }
+  - { at: volume_mount.sub_path_expr, own: block }
+  - { at: security_context.privileged, own: block }
 
   # The pod
   - { at: spec.automount_service_account_token|enable_service_links, values: [false, true] }
   - { at: spec.active_deadline_seconds, values: [3600, 1800] }
   - { at: spec.dns_policy, values: [Default, ClusterFirstWithHostNet] }
-  - { at: spec.host_network|host_pid|os|node_name, own: object }
+  # Each rules out some of the pod's other fields.
+  - { at: spec.host_network|host_pid|os|node_name, group: host }
   - { at: spec.os.name, values: [linux] }
   - { at: spec.restart_policy, values: [OnFailure, Never] }
   - at: kubernetes_deployment_v1|kubernetes_stateful_set_v1|kubernetes_daemon_set_v1|kubernetes_replication_controller_v1.spec.template.spec.active_deadline_seconds
@@ -34,6 +49,7 @@ fields:
     setup:
       - { apiVersion: v1, kind: ServiceAccount, metadata: { name: sweep-a, namespace: default } }
       - { apiVersion: v1, kind: ServiceAccount, metadata: { name: sweep-b, namespace: default } }
+  - { at: kubernetes_pod_v1.spec.node_name, own: object }
   # A pod can change these in place, which would not show next to a field that forces a new pod.
   - { at: kubernetes_pod_v1.spec.active_deadline_seconds|toleration|termination_grace_period_seconds, own: object }
   - { at: kubernetes_pod_v1.spec.container|init_container.image, own: object }
@@ -113,8 +129,8 @@ fields:
   - { at: volume.secret, needs: [secret_name] }
   - { at: default_mode|mode, values: ["0600", "0400"] }
   - { at: projected.sources, one_of: [config_map, secret, downward_api, service_account_token] }
-  - { at: sources.downward_api.items, one_of: [field_ref, resource_field_ref] }
-  - { at: volume.downward_api.items.resource_field_ref, skip: "the provider requires field_ref, and the API server takes only one of the two" }
+  - { at: downward_api.items, one_of: [field_ref, resource_field_ref] }
+  - { at: volume.downward_api.items.resource_field_ref, case: unusable, own: cluster }
   - { at: service_account_token.expiration_seconds, values: [7200, 1800] }
   - { at: host_path|nfs|local|ceph_fs.path, values: ["/a{n}", "/b{n}"] }
   - { at: host_path.type, values: [Directory, File] }

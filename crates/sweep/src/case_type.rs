@@ -28,10 +28,14 @@ pub enum CaseType {
     WriteOnly,
     /// The resource types that send a request and leave no object are swept.
     Requests,
+    /// A field with which every create is refused, through the provider's fault, is a finding and not a skip.
+    Unusable,
+    /// A type that edits an object of someone else's is pointed at another object, or at another part of it.
+    Retarget,
 }
 
 impl CaseType {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 11] = [
         Self::Values,
         Self::Empty,
         Self::Zero,
@@ -41,6 +45,8 @@ impl CaseType {
         Self::Manifest,
         Self::WriteOnly,
         Self::Requests,
+        Self::Unusable,
+        Self::Retarget,
     ];
     /// Every sweep has these, and the first release had no others.
     pub const BASIC: [Self; 2] = [Self::Values, Self::Empty];
@@ -56,6 +62,8 @@ impl CaseType {
             Self::Manifest => "manifest",
             Self::WriteOnly => "write-only",
             Self::Requests => "requests",
+            Self::Unusable => "unusable",
+            Self::Retarget => "retarget",
         }
     }
 }

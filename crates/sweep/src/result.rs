@@ -85,6 +85,12 @@ impl SweepResult {
         self.selected().map(|(target, coverage)| (target.label.as_str(), coverage.fields.len(), coverage.exercised()))
     }
 
+    /// How many of the optional fields belong to types that the cluster does not serve.
+    pub fn unserved_fields(&self) -> usize {
+        let unserved = self.parts.iter().filter(|(target, coverage)| !target.is_served && coverage.exercised() == 0);
+        unserved.map(|(_, coverage)| coverage.fields.len()).sum()
+    }
+
     /// Each field where a rule in the hints excused something, with the reason.
     pub fn notes(&self) -> impl Iterator<Item = (&str, &str)> {
         self.parts.iter().flat_map(|(_, coverage)| &coverage.notes).map(|it| (it.field.as_str(), it.reason.as_str()))

@@ -128,6 +128,7 @@ impl Selection {
         self.skip_other_kinds(&mut root);
         let mut target = Target::new(name, name, root, base.map(|base| base.base.clone()));
         target.files = base.map(|base| base.files.clone()).unwrap_or_default();
+        target.kind = base.and_then(|base| base.kind.clone());
         target.is_served = kind.is_none_or(|kind| api.is_some_and(|api| api.schema_of(kind).is_some()));
         target
     }
@@ -142,9 +143,9 @@ impl Selection {
 
     /// Adds the custom resources to `targets`, and keeps of each the fields whose digest `in_shard` accepts.
     pub(crate) fn plans(&self, targets: Vec<Target>, in_shard: impl Fn(u64) -> bool) -> Vec<TargetPlan> {
-        let [mut of_selection, mut of_all] = [(); 2].map(|()| Generator::new(&self.case_types));
+        let [mut of_selection, mut of_all] = [(); 2].map(|()| Generator::default());
         let plan = |mut target: Target| {
-            target.checks = self.checks.clone();
+            (target.checks, target.case_types) = (self.checks.clone(), self.case_types.clone());
             let mut paths = target.root.optional_paths();
             let mut unselected: Vec<_> = paths.iter().flat_map(|path| of_all.cases(&target, path)).collect();
             paths.retain(|path| self.fields.is_empty() || self.fields.iter().any(|it| names(it, &target.label, path)));

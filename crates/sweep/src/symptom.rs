@@ -27,6 +27,8 @@ pub enum Symptom {
     FailedCreate,
     #[serde(rename = "needs-optional")]
     NeedsOptional,
+    #[serde(rename = "unusable")]
+    Unusable,
     #[serde(rename = "update-fails")]
     FailedUpdate,
     #[serde(rename = "never-settles")]
@@ -72,6 +74,7 @@ impl Symptom {
             Self::SilentNonUpdate => "silently not changed",
             Self::Inherited => "takes over its neighbour's value",
             Self::NeedsOptional => "optional, but a create fails without it",
+            Self::Unusable => "optional, but every create with it is refused",
             Self::IgnoredChange => "planned but not made",
             Self::Crash => "crashes the provider",
             Self::StrayValue => "differs from a fresh create",
@@ -130,6 +133,7 @@ impl Symptom {
 
     /// Whether it comes from a schema or a conversion, which types share. Each type has its own create, update and delete.
     pub(crate) fn spans_types(self) -> bool {
-        self.names_a_value() || matches!(self, Self::Crash | Self::NeedlessReplacement | Self::NeedsOptional)
+        self.names_a_value()
+            || matches!(self, Self::Crash | Self::NeedlessReplacement | Self::NeedsOptional | Self::Unusable)
     }
 }

@@ -31,10 +31,25 @@ pub(super) struct Testbed<'a> {
     api_epoch: u64,
 }
 
-/// The running provider of a search by the stand-in, with its proxy, for the next such search on the same cluster.
+/// A workspace with its proxy. After a search by the stand-in, they serve the next such search on the same cluster.
 pub(super) struct Spare {
     workspace: Workspace,
     proxy: Proxy,
+}
+
+impl Spare {
+    async fn start(context: &Context, job: &Job, driver: Driver, wire: &Arc<Wire>) -> Result<Self, Fault> {
+        let (scenario, proxy) = (&job.scenario, Proxy::start(wire).await?);
+        let options = WorkspaceOptions {
+            engine: &job.target.engine,
+            driver,
+            kubeconfig: &|provider| proxy.kubeconfig(provider),
+            sources: sources(scenario),
+            schemas: &context.schemas,
+            short_cuts: if context.settings.fresh_provider { ShortCuts::default() } else { short_cuts(scenario) },
+        };
+        Ok(Self { workspace: Workspace::new(&context.host, options)?, proxy })
+    }
 }
 
 impl<'a> Testbed<'a> {
@@ -55,21 +70,13 @@ impl<'a> Testbed<'a> {
             finalizers.extend(neighbours::finalizers(&context.settings.rules));
         }
         let wire = Wire::new(cluster, &context.host, finalizers);
-        if let Some(Spare { workspace, proxy }) = spare {
-            proxy.lead_to(&wire);
-            workspace.add_files(&scenario.files)?;
-            return Ok(Self { context, cluster, scenario, wire, workspace, live_twin: None, proxy, api_epoch: 0 });
-        }
-        let proxy = Proxy::start(&wire).await?;
-        let options = WorkspaceOptions {
-            engine: &job.target.engine,
-            driver,
-            kubeconfig: &|provider| proxy.kubeconfig(provider),
-            sources: sources(scenario),
-            schemas: &context.schemas,
-            short_cuts: if context.settings.fresh_provider { ShortCuts::default() } else { short_cuts(scenario) },
+        let Spare { workspace, proxy } = match spare {
+            Some(spare) => {
+                spare.proxy.lead_to(&wire);
+                spare
+            }
+            None => Spare::start(context, job, driver, &wire).await?,
         };
-        let workspace = Workspace::new(&context.host, options)?;
         workspace.add_files(&scenario.files)?;
         Ok(Self { context, cluster, scenario, wire, workspace, live_twin: None, proxy, api_epoch: 0 })
     }

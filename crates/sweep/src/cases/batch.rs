@@ -1,5 +1,7 @@
 //! Puts independent cases into one object, and objects into one root module.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 use tfconform_core::invariant::Checks;
 
@@ -8,7 +10,7 @@ use crate::cases::check_group::CheckGroup;
 use crate::cases::config::Body;
 use crate::schema::hint::Isolation;
 
-/// Beyond this, one bad case costs more in reruns than sharing saves.
+/// Beyond this, one bad case costs more in reruns than sharing saves. Cases that share a block count as one.
 const CASES_PER_OBJECT: usize = 32;
 
 /// Objects in a root module, for types with shared objects and for others. A failure reruns the module, so a module
@@ -49,8 +51,19 @@ impl PackedObject {
         self.cases.iter().any(|built| built.own == Some(Isolation::Cluster))
     }
 
+    fn has_block_of(&self, built: &BuiltCase) -> bool {
+        built.shares_block() && self.cases.iter().any(|other| other.serial == built.serial)
+    }
+
+    /// How many blocks there are in the list in which `built` would have its slot.
+    fn slots_beside(&self, built: &BuiltCase) -> usize {
+        let list = built.claim.as_ref().map(|claim| &claim.path);
+        let claims = self.cases.iter().filter_map(|it| it.claim.as_ref()).filter(|claim| Some(&claim.path) == list);
+        claims.map(|claim| claim.slot).collect::<BTreeSet<_>>().len()
+    }
+
     fn has_room_for(&self, built: &BuiltCase) -> bool {
-        self.cases.len() < CASES_PER_OBJECT
+        self.cases.iter().map(|it| it.serial).collect::<BTreeSet<_>>().len() < CASES_PER_OBJECT
             && self.order() == Some(built.order)
             && self.check_group() == Some(built.case.checks)
             && self
@@ -61,12 +74,15 @@ impl PackedObject {
     }
 
     fn add(&mut self, built: BuiltCase) {
-        self.bodies.iter_mut().zip(&built.bodies).for_each(|(ours, theirs)| ours.merge(theirs));
+        let has_block = self.has_block_of(&built);
+        for (ours, theirs) in self.bodies.iter_mut().zip(&built.bodies) {
+            if has_block { ours.merge(&theirs.only(&built.case.path)) } else { ours.merge(theirs) }
+        }
         self.cases.push(built);
     }
 }
 
-/// Whether `built` leaves alone what `owner` claims. A slot is safe, because no two cases have the same.
+/// Whether `built` leaves alone what `owner` claims. A slot is safe, because only cases that share a block have the same.
 fn keeps_out(built: &BuiltCase, owner: &BuiltCase) -> bool {
     owner
         .claim
@@ -80,8 +96,14 @@ pub(crate) fn pack(mut cases: Vec<BuiltCase>) -> Vec<PackedObject> {
     cases.sort_by_key(|built| built.claim.as_ref().map(|claim| claim.slot.is_some()));
     let mut packs: Vec<PackedObject> = Vec::new();
     for built in cases {
-        match packs.iter_mut().find(|pack| pack.has_room_for(&built)) {
-            Some(pack) => pack.add(built),
+        let with_sibling = packs.iter().position(|pack| pack.has_block_of(&built));
+        // The legacy SDK compares each block of a changed list with many of the others, so lists are kept short.
+        let with_room = || {
+            let open = (0..packs.len()).filter(|index| packs[*index].has_room_for(&built));
+            open.min_by_key(|index| packs[*index].slots_beside(&built))
+        };
+        match with_sibling.or_else(with_room) {
+            Some(index) => packs[index].add(built),
             None => packs.push(PackedObject::of(built)),
         }
     }

@@ -35,6 +35,8 @@ pub(crate) struct Case {
     pub(crate) checks: CheckGroup,
     /// Whether an earlier type has this field in a shared block, so that the checks of a create are made there.
     pub(crate) is_copy: bool,
+    /// Whether the cases of the field's siblings may be in the same block.
+    pub(crate) may_share_block: bool,
     /// The value to start with, which should not be the default.
     pub(crate) first: Variant,
     /// States that were rejected on a fresh create, and are left out.
@@ -71,6 +73,10 @@ pub(crate) struct BuiltCase {
 }
 
 impl BuiltCase {
+    pub(crate) fn shares_block(&self) -> bool {
+        self.claim.as_ref().is_some_and(|claim| !claim.field.is_empty())
+    }
+
     /// Whether the step with this number, from 1, takes out the field or one of its two elements.
     pub(crate) fn removes(&self, step: usize) -> bool {
         matches!(
@@ -85,16 +91,19 @@ impl BuiltCase {
 pub(crate) struct Claim {
     pub(crate) path: Vec<String>,
     pub(crate) slot: Option<Slot>,
+    /// If siblings' cases share that, the way from there to the case's own field. Otherwise it is empty.
+    pub(crate) field: Vec<String>,
 }
 
 impl Claim {
-    /// Where the claim is in `body`, which may hold other cases' slots too.
-    pub(crate) fn location(&self, body: &Body) -> Vec<Token> {
+    /// Where the claim is in `body`, which may hold other cases' slots too, followed by the first names of `field`.
+    pub(crate) fn location(&self, body: &Body, names: usize) -> Vec<Token> {
         let index = match (body.get(&self.path), self.slot) {
             (Some(Item::Blocks(_, slots)), Some(slot)) => slots.keys().position(|it| *it == slot),
             _ => None,
         };
-        self.path.iter().cloned().map(Token::Name).chain(index.map(Token::Index)).collect()
+        let inner = self.field.iter().take(names).cloned().map(Token::Name);
+        self.path.iter().cloned().map(Token::Name).chain(index.map(Token::Index)).chain(inner).collect()
     }
 }
 
@@ -105,13 +114,15 @@ impl Case {
             kind,
             checks: CheckGroup::Invariants,
             is_copy: false,
+            may_share_block: false,
             first: Variant::First,
             rejected: Vec::new(),
             corrections: 0,
         }
     }
 
-    /// Builds the configurations. `serial`, from 1 up, must differ among cases that are to share an object.
+    /// Builds the configurations. `serial`, from 1 up, must differ among cases that are to share an object,
+    /// unless they share a block too.
     pub(crate) fn build(&self, target: &Target, serial: usize) -> BuiltCase {
         let chain = target.chain(&self.path);
         let (order, mut states) = self.states(&chain);
@@ -122,7 +133,7 @@ impl Case {
         let route =
             Route { chain: &chain, claim: depth.unwrap_or(0), slot: slot.unwrap_or(0), serial, is_for_create_checks };
         let base = target.base();
-        let claim = depth.map(|depth| Claim { path: self.path[..depth].to_vec(), slot });
+        let claim = depth.map(|depth| Claim { path: self.path[..depth].to_vec(), slot, field: Vec::new() });
         let in_base = claim.as_ref().is_some_and(|claim| base.get(&claim.path).is_some());
         let route = Route { slot: if in_base { 0 } else { route.slot }, ..route };
         let own = chain.iter().filter_map(|field| field.hint.own).max();
@@ -143,7 +154,10 @@ impl Case {
             own,
             group: chain.iter().rev().find_map(|field| field.hint.group.clone()),
             claim: claim.filter(|_| {
-                own.is_none() && !in_base && self.kind == CaseKind::Values && self.checks != CheckGroup::OnUpdate
+                own < Some(Isolation::Object)
+                    && !in_base
+                    && self.kind == CaseKind::Values
+                    && self.checks != CheckGroup::OnUpdate
             }),
         }
     }

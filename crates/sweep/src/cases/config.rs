@@ -62,6 +62,19 @@ impl Body {
         })
     }
 
+    /// The item at `path` with the blocks that lead to it, and nothing else.
+    pub(crate) fn only(&self, path: &[String]) -> Self {
+        let found = path.split_first().and_then(|(name, rest)| Some((name, rest, self.0.get(name)?)));
+        let Some((name, rest, item)) = found else { return Self::default() };
+        let item = match item {
+            Item::Blocks(syntax, slots) if !rest.is_empty() => {
+                Item::Blocks(*syntax, slots.iter().map(|(slot, body)| (*slot, body.only(rest))).collect())
+            }
+            whole => whole.clone(),
+        };
+        Self([(name.clone(), item)].into())
+    }
+
     /// Whether no attribute has one value here and another in `other`.
     pub(crate) fn agrees_with(&self, other: &Self) -> bool {
         other.0.iter().all(|(name, theirs)| match (self.0.get(name), theirs) {

@@ -1,6 +1,7 @@
 //! Decides which cases a field gets.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use serde_json::{Value, json};
 
@@ -13,18 +14,26 @@ use crate::schema::field::{Field, Shape, Syntax, Type};
 /// Makes the cases of one sweep, field by field.
 ///
 /// The types with a pod spec hold many copies of each field. Only ordinary values are tried in every copy, since those
-/// cases share objects. The other cases go to the first copy that this is asked for, and the checks of a create to the
-/// copies in the first type.
-pub(crate) struct Generator<'a> {
-    types: &'a BTreeSet<CaseType>,
-    tried: BTreeSet<(CaseType, String, Vec<String>)>,
-    /// The label of the first target with each field of a shared block, by the names of the field and its siblings.
-    first_seen: BTreeMap<(String, Vec<String>), String>,
+/// cases share objects, and after the first copy also blocks. The other cases go to the first copy that this is asked
+/// for, and the checks of a create to the copies in the first type.
+#[derive(Default)]
+pub(crate) struct Generator {
+    /// The label of the target that first had a kind of case for a field, which is known by its name and by the
+    /// children of one block.
+    first: BTreeMap<(CaseType, String, Vec<String>), String>,
 }
 
-impl<'a> Generator<'a> {
-    pub(crate) fn new(types: &'a BTreeSet<CaseType>) -> Self {
-        Self { types, tried: BTreeSet::new(), first_seen: BTreeMap::new() }
+impl Generator {
+    /// The label of the target with the first copy of a field, unless this is the first.
+    fn earlier_copy(&mut self, target: &Target, r#type: CaseType, field: &Field, block: &Field) -> Option<&str> {
+        let children = block.children().iter().map(|child| child.name.clone()).collect();
+        match self.first.entry((r#type, field.name.clone(), children)) {
+            Entry::Occupied(first) => Some(first.into_mut()),
+            Entry::Vacant(first) => {
+                first.insert(target.label.clone());
+                None
+            }
+        }
     }
 
     /// The cases for the optional field at `path`.
@@ -34,13 +43,12 @@ impl<'a> Generator<'a> {
         let can_be_empty = field.block().is_some()
             && field.hint.never_empty != Some(true)
             && !field.children().iter().any(|child| child.required);
-        let mut kinds = vec![CaseKind::Values];
+        let mut kinds = Vec::new();
         if target.zero_values {
             kinds.extend(can_be_empty.then_some(CaseKind::Edge(State::Empty)));
             kinds.extend(zero(field).into_iter().chain([Value::Null]).map(|it| CaseKind::Edge(State::Literal(it))));
         } else {
             let can_be_omitted = parent.hint.valid_without.iter().flatten().any(|name| *name == field.name);
-            // Each of these is known by the field's name and by the children of one block.
             let others = [
                 (CaseType::Empty, field, can_be_empty.then_some(CaseKind::Edge(State::Empty))),
                 (CaseType::Zero, parent, scalar_zero(field).map(|it| CaseKind::Edge(State::Literal(it)))),
@@ -48,26 +56,22 @@ impl<'a> Generator<'a> {
                 (CaseType::Omitted, parent, can_be_omitted.then_some(CaseKind::Omitted)),
             ];
             for (r#type, block, kind) in
-                others.into_iter().filter(|(it, _, kind)| kind.is_some() && self.types.contains(it))
+                others.into_iter().filter(|(it, _, kind)| kind.is_some() && target.case_types.contains(it))
             {
-                if !target.is_packed() || self.tried.insert((r#type, field.name.clone(), child_names(block))) {
+                if !target.is_packed() || self.earlier_copy(target, r#type, field, block).is_none() {
                     kinds.extend(kind);
                 }
             }
         }
-        let is_copy = target.shared_depth(path).is_some() && {
-            let first = self.first_seen.entry((field.name.clone(), child_names(parent)));
-            *first.or_insert_with(|| target.label.clone()) != target.label
+        let earlier =
+            target.shared_depth(path).and_then(|_| self.earlier_copy(target, CaseType::Values, field, parent));
+        let values = Case {
+            is_copy: earlier.is_some_and(|label| label != target.label),
+            may_share_block: earlier.is_some(),
+            ..Case::new(path, CaseKind::Values)
         };
-        kinds
-            .into_iter()
-            .map(|kind| Case { is_copy: is_copy && kind == CaseKind::Values, ..Case::new(path, kind) })
-            .collect()
+        [values].into_iter().chain(kinds.into_iter().map(|kind| Case::new(path, kind))).collect()
     }
-}
-
-fn child_names(block: &Field) -> Vec<String> {
-    block.children().iter().map(|child| child.name.clone()).collect()
 }
 
 /// A provider matches the blocks of a list by position, so a computed value can stay behind for the next block.

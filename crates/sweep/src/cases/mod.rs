@@ -9,4 +9,5 @@ pub(crate) mod crd;
 pub(crate) mod file_name;
 pub(crate) mod generate;
 pub(crate) mod scenario_file;
+pub(crate) mod siblings;
 pub(crate) mod target;

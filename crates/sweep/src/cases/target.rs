@@ -1,8 +1,11 @@
 //! One thing to sweep: a resource type, or a custom resource under `kubernetes_manifest`.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Map, Value};
 use tfconform_core::invariant::Checks;
 
+use crate::case_type::CaseType;
 use crate::cases::build;
 use crate::cases::config::Body;
 use crate::cases::file_name::file_safe;
@@ -16,6 +19,8 @@ pub(crate) struct Target {
     /// What the names of its fields start with.
     pub(crate) label: String,
     pub(crate) r#type: String,
+    /// The kind of its objects, if the hints name it.
+    pub(crate) kind: Option<String>,
     pub(crate) root: Field,
     /// Whether to try `[]`, `{}`, `false`, `""` and `null` too.
     pub(crate) zero_values: bool,
@@ -24,6 +29,7 @@ pub(crate) struct Target {
     pub(crate) files: Files,
     /// The optional checks that are turned on.
     pub(crate) checks: Checks,
+    pub(crate) case_types: BTreeSet<CaseType>,
     given: Option<Map<String, Value>>,
 }
 
@@ -37,11 +43,13 @@ impl Target {
         Self {
             label: label.to_owned(),
             r#type: r#type.to_owned(),
+            kind: None,
             root,
             zero_values: false,
             is_served: true,
             files: Files::new(),
             checks: Checks::default(),
+            case_types: CaseType::BASIC.into(),
             given,
         }
     }
@@ -69,6 +77,12 @@ impl Target {
     /// Many resource types hold a copy of such a block.
     pub(crate) fn shared_depth(&self, path: &[String]) -> Option<usize> {
         self.chain(path).iter().take(path.len()).position(|field| field.hint.independent == Some(true))
+    }
+
+    /// The path of the attribute whose change makes the provider send the write-only one at `path`.
+    pub(crate) fn revision_of(&self, path: &[String]) -> Option<Vec<String>> {
+        let name = self.chain(path).pop()?.hint.revised_by.clone()?;
+        Some([path.split_last()?.1, &[name]].concat())
     }
 
     /// The paths of the children of the block at `path`.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use crate::cases::case::CaseKind;
 use crate::causes::groups::{Groups, SeparateIds};
 use crate::causes::reduce;
-use crate::causes::resolve::{Missing, Resolver};
+use crate::causes::resolve::{Cause, Missing, Resolver};
 use crate::schema::hints::Hints;
 use crate::search::candidate::Candidate;
 use crate::search::coverage::{Note, TargetCoverage};
@@ -68,7 +68,13 @@ impl Assignment<'_> {
             let own = resolver.own_cause(index, candidate)?;
             let origin = resolver.origin(&own)?;
             let counts = is_selected(candidate) || [&own, &origin].iter().any(|it| coverage.known.contains_key(&it.id));
-            Ok(if counts { Some([own, resolver.first_copy(&origin)?]) } else { None })
+            if !counts {
+                return Ok(None);
+            }
+            let is_known = |cause: &Cause| self.separate.known.contains(&cause.id);
+            let first = resolver.first_copy(&origin)?;
+            // A known failure keeps its id, also where it has become the repeat of another.
+            Ok(Some(if is_known(&origin) && !is_known(&own) { [own, origin] } else { [own, first] }))
         };
         let (mut resolved, mut missing) = (Vec::new(), Vec::new());
         for candidate in candidates.iter().filter(|it| is_selected(it) || may_be_known(it)) {

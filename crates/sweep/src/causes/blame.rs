@@ -36,6 +36,15 @@ pub(super) fn live_field(target: &Target, names: &[String]) -> Option<Vec<String
     is_whole.then(|| manifest.map(|field| field.name.clone()).into_iter().chain(path).collect())
 }
 
+/// Like [`live_field`], where the provider has put a block that the API lacks around the case's field.
+pub(super) fn wrapped_field(target: &Target, candidate: &Candidate) -> Option<Vec<String>> {
+    let path = &candidate.built.case.path;
+    let depth = target.chain(path).iter().skip(1).position(|field| field.is_renamed && field.block().is_some())?;
+    let mut found_at = names(candidate.finding.path.as_deref()?);
+    (depth <= found_at.len()).then(|| found_at.insert(depth, path[depth].clone()))?;
+    live_field(target, &found_at)
+}
+
 /// Follows `names` down from `root`. The match is whole if it used them all, or ended in an attribute.
 fn longest_match(root: &Field, names: &[String], is_same: impl Fn(&str, &str) -> bool) -> (Vec<String>, bool) {
     let (mut at, mut path) = (root, Vec::new());

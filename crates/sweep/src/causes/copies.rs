@@ -15,7 +15,7 @@ pub(crate) struct Identity {
     field: Option<(String, bool)>,
     /// The children of the field's parent, or of that block.
     children: Vec<String>,
-    /// For a block with few children, its name, and its resource type unless it is in a shared block.
+    /// For a block with few children, its name, and the kind of its object unless it is in a shared block.
     scope: Option<(String, Option<String>)>,
 }
 
@@ -26,12 +26,17 @@ impl Identity {
         if let Some(name) = chain.last().and_then(|field| field.hint.same_code.clone()) {
             return Some(Self { field: None, children: Vec::new(), scope: Some((name, Some(target.label.clone()))) });
         }
-        let [.., _, parent, field] = chain.as_slice() else { return None };
+        let [.., parent, field] = chain.as_slice() else { return None };
+        let own = Some((field.name.clone(), field.flags.computed));
+        if path.len() == 1 {
+            return Some(Self { field: own, children: Vec::new(), scope: Some((String::new(), target.kind.clone())) })
+                .filter(|_| target.kind.is_some());
+        }
         // Every type has the same `metadata`, and code of its own to send it.
         if path.len() == 2 && parent.name == "metadata" {
             return None;
         }
-        Some(Self { field: Some((field.name.clone(), field.flags.computed)), ..Self::new(target, path, parent) })
+        Some(Self { field: own, ..Self::new(target, path, parent) })
     }
 
     /// The identity of the contents of the block at `path`.
@@ -42,8 +47,8 @@ impl Identity {
 
     fn new(target: &Target, path: &[String], block: &Field) -> Self {
         let children: Vec<_> = block.children().iter().map(|child| child.name.clone()).collect();
-        let r#type = target.shared_depth(path).is_none().then(|| target.label.clone());
-        Self { field: None, scope: (children.len() < DISTINCTIVE).then(|| (block.name.clone(), r#type)), children }
+        let kind = target.shared_depth(path).is_none().then(|| target.kind.as_ref().unwrap_or(&target.label).clone());
+        Self { field: None, scope: (children.len() < DISTINCTIVE).then(|| (block.name.clone(), kind)), children }
     }
 }
 

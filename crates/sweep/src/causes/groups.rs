@@ -218,9 +218,14 @@ impl Groups {
                 && excuse(finding, &hints.equivalent).is_none()
         });
         // A value that stayed says more than a default that is missing because of it.
-        let symptom = |finding| Symptom::of(finding, outcome, &candidate.built, candidate.finding.step);
+        let symptom = |finding| match candidate.symptom {
+            Symptom::Unusable => Symptom::Unusable,
+            _ => Symptom::of(finding, outcome, &candidate.built, candidate.finding.step),
+        };
         let worst = shown.map(|(index, finding)| (symptom(finding), finding.actual.is_null(), index)).min();
-        let is_valid = !outcome.was_refused() || candidate.built.case.kind == CaseKind::Omitted;
+        let is_valid = !outcome.was_refused()
+            || candidate.symptom == Symptom::Unusable
+            || candidate.built.case.kind == CaseKind::Omitted;
         let (symptom, _, index) = worst.filter(|_| is_valid)?;
         result.findings[..=index].rotate_right(1);
         let triage = triage(target, &member.cause.field, symptom, &result.findings[0], &reproduction, &hints.impact);

@@ -1,11 +1,16 @@
 //! Finds the cause behind a cause: one mistake often shows in several kinds of case, and to several checks.
 
+mod siblings;
+
+use std::rc::Rc;
+
+use serde_json::json;
+
 use crate::cases::build::State;
 use crate::cases::case::CaseKind;
-use crate::cases::target::Target;
-use crate::causes::blame::{blamed_field, live_field};
-use crate::causes::resolve::{Cause, Missing, Resolver, WHOLE_BLOCK};
-use crate::schema::path::names;
+use crate::causes::blame::{blamed_field, wrapped_field};
+use crate::causes::copies::Identity;
+use crate::causes::resolve::{Cause, Missing, Resolver, WHOLE_BLOCK, nearby_fields};
 use crate::search::candidate::{Candidate, identity};
 use crate::symptom::Symptom;
 
@@ -16,20 +21,77 @@ impl<'a> Resolver<'a> {
     /// The cause that this one follows from, which may be itself.
     pub(crate) fn origin(&self, cause: &Cause) -> Result<Cause, Missing> {
         let rules: &[Rule<'a>] = match cause.candidate.symptom {
-            Symptom::NeedsOptional | Symptom::FailedUpdate => &[Self::first_sibling],
+            Symptom::NeedsOptional => &[Self::first_sibling],
+            Symptom::FailedUpdate => &[Self::first_refused_update, Self::first_sibling],
             Symptom::Neighbours => &[Self::first_overwritten_map],
-            _ => &[Self::unread_type, Self::ordinary_case, Self::empty_parent, Self::same_value],
+            _ => &[
+                Self::unread_type,
+                Self::ordinary_case,
+                Self::emptied_parent,
+                Self::empty_parent,
+                Self::unread_copy,
+                Self::unimported_parent,
+                Self::first_zero,
+                Self::first_like_block,
+                Self::same_value,
+            ],
         };
         let found = rules.iter().find_map(|rule| rule(self, cause).transpose());
         found.unwrap_or_else(|| Ok(cause.clone()))
     }
 
-    /// The children of a block that fail with the same error go through the same code.
-    fn first_sibling(&self, cause: &Cause) -> Result<Option<Cause>, Missing> {
-        let Some((_, block)) = cause.field.split_last() else { return Ok(None) };
-        let siblings = self.0[cause.target].target.children_of(block);
-        let showing = self.showing(cause.target, &siblings, &cause.candidate.built.case.kind, &cause.candidate)?;
-        showing.first().map(|first| self.own_cause(cause.target, first)).transpose()
+    /// The cause that the candidate of a block around `inner` shows, followed for as long as that leads outwards.
+    fn outer_origin(&self, inner: &Cause, candidate: Option<&&Rc<Candidate>>) -> Result<Option<Cause>, Missing> {
+        let Some(candidate) = candidate else { return Ok(None) };
+        let outer = self.own_cause(inner.target, candidate)?;
+        if outer.field.len() < inner.field.len() { self.origin(&outer).map(Some) } else { Ok(Some(outer)) }
+    }
+
+    /// A value that is not read back already looks removed. In a type that does update it, it never settles.
+    fn unread_copy(&self, cause: &Cause) -> Result<Option<Cause>, Missing> {
+        let target = self.0[cause.target].target;
+        let is_computed = target.chain(&cause.field).last().is_some_and(|field| field.flags.computed);
+        let identity = Identity::of_field(target, &cause.field);
+        let Some(identity) = identity.filter(|_| cause.candidate.symptom == Symptom::SilentNonRemoval && !is_computed)
+        else {
+            return Ok(None);
+        };
+        for (index, searched) in self.0.iter().enumerate().take(cause.target) {
+            let copies = searched.copies.of(&identity);
+            for other in self.candidates(index, copies, &CaseKind::Values)? {
+                let is_set =
+                    matches!(other.built.states.get(other.finding.step.saturating_sub(1)), Some(State::One(_)));
+                let is_unread = other.symptom == Symptom::NeverSettles && is_set;
+                if is_unread && blamed_field(searched.target, other) == other.built.case.path {
+                    return self.own_cause(index, other).map(Some);
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// An import that leaves out a block leaves out the blocks inside it.
+    fn unimported_parent(&self, cause: &Cause) -> Result<Option<Cause>, Missing> {
+        let is_left_out = |it: &Candidate| it.symptom == Symptom::Import && it.finding.actual.is_null();
+        let outer = cause.field.len().checked_sub(2).map(|depth| cause.field[..depth].to_vec());
+        let Some(outer) = outer.filter(|it| !it.is_empty() && is_left_out(&cause.candidate)) else { return Ok(None) };
+        let mut showing = self.candidates(cause.target, std::slice::from_ref(&outer), &CaseKind::Values)?;
+        let target = self.0[cause.target].target;
+        showing.retain(|it| is_left_out(it) && blamed_field(target, it).len() == outer.len() + 1);
+        self.outer_origin(cause, showing.first())
+    }
+
+    /// Taking a field out may leave its block empty, which then fails as an empty one does.
+    fn emptied_parent(&self, cause: &Cause) -> Result<Option<Cause>, Missing> {
+        let Candidate { built, finding, .. } = &*cause.candidate;
+        let Some((_, parent)) = built.case.path.split_last() else { return Ok(None) };
+        let block = built.bodies.get(finding.step.saturating_sub(1)).and_then(|body| body.get(parent));
+        if built.case.kind != CaseKind::Values || block.is_none_or(|block| block.to_json() != json!({})) {
+            return Ok(None);
+        }
+        let showing =
+            self.showing(cause.target, &[parent.to_vec()], &CaseKind::Edge(State::Empty), &cause.candidate)?;
+        self.outer_origin(cause, showing.first())
     }
 
     /// A type that overlooks a change to many values of its base does not read its object back.
@@ -47,32 +109,19 @@ impl<'a> Resolver<'a> {
         if !candidate.symptom.names_a_value() || candidate.finding.path.is_none() || cause.field != *path {
             return Ok(None);
         }
+        // A value that was planned comes from the case's own field, whatever the object calls it.
+        let is_unplanned = candidate.symptom == Symptom::Faithful && candidate.finding.expected.is_null();
         if blamed != *path {
-            // A value that was planned comes from the case's own field, whatever the object calls it.
-            let is_unplanned = candidate.symptom == Symptom::Faithful && candidate.finding.expected.is_null();
             return Ok(is_unplanned.then(|| Cause::new(cause.target, target, &blamed, candidate)));
+        }
+        if let Some(field) = wrapped_field(target, candidate).filter(|field| is_unplanned && field != path) {
+            return Ok(Some(Cause::new(cause.target, target, &field, candidate)));
         }
         // The schema has no field of that value's name, so the outermost block that shows it stands for it.
         let around: Vec<_> = (1..path.len()).map(|depth| path[..depth].to_vec()).collect();
         let mut showing = self.showing(cause.target, &around, &CaseKind::Values, candidate)?;
         showing.retain(|it| identity(&it.finding) == identity(&candidate.finding));
-        showing.first().map(|outermost| self.own_cause(cause.target, outermost)).transpose()
-    }
-
-    /// Types that overwrite the same map with the same kind of request share the code that does it.
-    fn first_overwritten_map(&self, cause: &Cause) -> Result<Option<Cause>, Missing> {
-        let method = |it: &Candidate| it.finding.requests.first().map(|request| request.method.clone());
-        if !overwrites_its_map(self.0[cause.target].target, &cause.candidate) {
-            return Ok(None);
-        }
-        for (index, searched) in self.0.iter().enumerate().take(cause.target) {
-            let mut all = self.candidates(index, std::slice::from_ref(&cause.field), &CaseKind::Values)?;
-            all.retain(|it| overwrites_its_map(searched.target, it) && method(it) == method(&cause.candidate));
-            if let Some(first) = all.first() {
-                return self.own_cause(index, first).map(Some);
-            }
-        }
-        Ok(None)
+        self.outer_origin(cause, showing.first())
     }
 
     /// What the field shows with ordinary values, if that accounts for this.
@@ -82,14 +131,18 @@ impl<'a> Resolver<'a> {
         if !candidate.symptom.names_a_value() || !(is_edge || candidate.finding.invariant.is_optional()) {
             return Ok(None);
         }
-        let mut all = self.candidates(cause.target, std::slice::from_ref(&cause.field), &CaseKind::Values)?;
+        let mut paths = vec![cause.field.clone()];
+        if candidate.symptom == Symptom::Faithful {
+            paths.extend(nearby_fields(self.0[cause.target].target, &cause.field));
+        }
+        let mut all = self.candidates(cause.target, &paths, &CaseKind::Values)?;
         all.retain(|ordinary| accounts_for(ordinary.symptom, candidate));
         for ordinary in all {
             let theirs = self.own_cause(cause.target, ordinary)?;
             if theirs.field == cause.field
                 || (theirs.candidate.symptom == Symptom::IgnoredChange && cause.field.starts_with(&theirs.field))
             {
-                return Ok(Some(theirs));
+                return self.origin(&theirs).map(Some);
             }
         }
         Ok(None)
@@ -99,24 +152,15 @@ impl<'a> Resolver<'a> {
     fn empty_parent(&self, cause: &Cause) -> Result<Option<Cause>, Missing> {
         let (target, candidate) = (self.0[cause.target].target, &cause.candidate);
         let (case, empty) = (&candidate.built.case, CaseKind::Edge(State::Empty));
-        let is_lost_with_its_block =
-            matches!(case.kind, CaseKind::Edge(_)) && blamed_field(target, candidate).len() < case.path.len();
+        let is_lost_with_its_block = case.kind == empty
+            || (matches!(case.kind, CaseKind::Edge(_)) && blamed_field(target, candidate).len() < case.path.len());
         let Some((_, parent)) = case.path.split_last() else { return Ok(None) };
         if candidate.symptom != Symptom::NeverSettles || !is_lost_with_its_block {
             return Ok(None);
         }
         let showing = self.showing(cause.target, &[parent.to_vec()], &empty, candidate)?;
-        showing.first().map(|it| self.origin(&self.own_cause(cause.target, it)?)).transpose()
+        self.outer_origin(cause, showing.first())
     }
-}
-
-/// Whether a change of a map took someone else's key out of that map.
-fn overwrites_its_map(target: &Target, candidate: &Candidate) -> bool {
-    let found_at = names(candidate.finding.path.as_deref().unwrap_or_default());
-    let path = &candidate.built.case.path;
-    candidate.symptom == Symptom::Neighbours
-        && found_at.len() > path.len()
-        && live_field(target, &found_at).as_ref() == Some(path)
 }
 
 /// Whether a field's symptom with ordinary values leads to what an edge value or an optional check showed of it.

@@ -129,16 +129,19 @@ impl Resolver<'_> {
     pub(crate) fn first_copy(&self, cause: &Cause) -> Result<Cause, Missing> {
         let (target, candidate) = (self.0[cause.target].target, &cause.candidate);
         let case = &candidate.built.case;
+        let shared = cause.field.iter().zip(&case.path).take_while(|(a, b)| a == b).count();
+        let is_of_a_sibling = cause.field.len() == shared + 1 && case.path.len() == shared + 1;
         let identity = match (&case.kind, candidate.symptom) {
             (CaseKind::Base, _) | (_, Symptom::Neighbours | Symptom::Recovery) => None,
             (CaseKind::Edge(State::Empty), _) => Identity::of_block(target, &cause.field),
-            _ if cause.field.starts_with(&case.path) => Identity::of_field(target, &cause.field),
+            _ if cause.field.starts_with(&case.path) || is_of_a_sibling => Identity::of_field(target, &cause.field),
             _ => None,
         };
         let Some(identity) = identity else { return Ok(cause.clone()) };
-        // The case may be that of a block around the field.
-        let case_path =
-            |field: &[String]| field[..field.len().saturating_sub(cause.field.len() - case.path.len())].to_vec();
+        // The case may be that of a block around the field, or of a sibling.
+        let case_path = |field: &[String]| {
+            [&field[..field.len().saturating_sub(cause.field.len() - shared)], &case.path[shared..]].concat()
+        };
         let first_target = if candidate.symptom.spans_types() { 0 } else { cause.target };
         for (index, searched) in self.0.iter().enumerate().take(cause.target + 1).skip(first_target) {
             let mut copies: Vec<_> = searched.copies.of(&identity).iter().collect();
@@ -150,6 +153,7 @@ impl Resolver<'_> {
             let paths: Vec<_> = earlier.iter().map(|copy| case_path(copy)).collect();
             for other in self.showing(index, &paths, &case.kind, candidate)? {
                 let theirs = self.own_cause(index, other)?;
+                let theirs = if is_of_a_sibling { self.origin(&theirs)? } else { theirs };
                 if earlier.contains(&&theirs.field) {
                     return self.first_copy(&theirs);
                 }
@@ -191,7 +195,7 @@ impl Resolver<'_> {
 }
 
 /// The fields in the block around `field` and in the blocks beside that one. There are none if those are independent.
-fn nearby_fields(target: &Target, field: &[String]) -> Vec<Vec<String>> {
+pub(super) fn nearby_fields(target: &Target, field: &[String]) -> Vec<Vec<String>> {
     let Some(outer) = field.len().checked_sub(2).map(|depth| &field[..depth]) else { return Vec::new() };
     if !target.independent_fields(outer).is_empty() {
         return Vec::new();

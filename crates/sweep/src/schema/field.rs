@@ -69,12 +69,14 @@ pub(crate) struct Field {
     pub(crate) flags: SchemaFlags,
     pub(crate) shape: Shape,
     pub(crate) hint: Hint,
+    /// Whether the API server's OpenAPI has nothing of a like name in its place.
+    pub(crate) is_renamed: bool,
 }
 
 impl Field {
     pub(crate) fn new(name: &str, required: bool, shape: Shape) -> Self {
         let flags = SchemaFlags { optional: !required, ..SchemaFlags::default() };
-        Self { name: name.to_owned(), required, flags, shape, hint: Hint::default() }
+        Self { name: name.to_owned(), required, flags, shape, hint: Hint::default(), is_renamed: false }
     }
 
     pub(crate) fn block(&self) -> Option<&Block> {

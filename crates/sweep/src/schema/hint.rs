@@ -60,6 +60,7 @@ pub(crate) struct Hint {
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Isolation {
+    Block,
     Object,
     Cluster,
 }

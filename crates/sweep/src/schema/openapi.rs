@@ -164,6 +164,7 @@ impl Document {
         for child in block.children_mut() {
             let wanted = stem(&child.name);
             let Some((name, property)) = schema.properties.iter().find(|(name, _)| stem(name) == wanted) else {
+                child.is_renamed = true;
                 // The provider may group fields in a block that the API does not have.
                 self.annotate_block(schema, child, hints);
                 continue;

@@ -6,3 +6,4 @@ pub(crate) mod outcome;
 pub(crate) mod rejection;
 pub(crate) mod review;
 pub(crate) mod rounds;
+pub(crate) mod unusable;

@@ -1,13 +1,13 @@
 //! Cuts what the runner saw of a batch into one part for each of its objects.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 use tfconform_core::excuse::Unchecked;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::object::diff::child;
-use tfconform_core::object::text;
 use tfconform_core::object::volatile::steady;
+use tfconform_core::object::{items, text};
 use tfconform_core::observation::PlanKind;
 use tfconform_core::observation::{Call, Observations, Snapshot, StepObservation};
 use tfconform_core::verdict::{self, Finding, ScenarioResult};
@@ -160,34 +160,34 @@ impl Step {
             let names = path.iter().map(|it| it.as_str().map_or_else(|| it.to_string(), str::to_owned));
             names.collect::<Vec<_>>().join(".")
         };
-        let flatten = |snapshot: &Snapshot| {
+        let leaves = |snapshot: &Snapshot, id| {
             let mut leaves = Leaves::new();
-            // Fixtures come first, so that they never cover a leaf of the provider's own object.
-            let mut objects: Vec<_> = snapshot.iter().filter(|(id, _)| is_own(&id.name)).collect();
-            objects.sort_by_key(|(id, _)| Batch::index(&id.name));
-            objects
-                .into_iter()
-                .filter_map(|(id, it)| steady(it, scope.0.get(id).unwrap_or(&Default::default())))
-                .for_each(|it| gather(String::new(), it, &mut leaves));
+            if let Some(object) = snapshot.get(id)
+                && let Some(steady) = steady(object, scope.0.get(id).unwrap_or(&Default::default()))
+            {
+                gather(String::new(), steady, &mut leaves);
+                leaves.extend(appliers(object));
+            }
             leaves
         };
-        let (mut before, mut after) = (flatten(&step.before), flatten(&step.live));
+        let ids: BTreeSet<_> = step.before.keys().chain(step.live.keys()).filter(|id| is_own(&id.name)).collect();
+        let (lasting, others): (Vec<_>, Vec<_>) =
+            ids.into_iter().partition(|id| step.before.contains_key(id) && step.live.contains_key(id));
+        let mut changed: Vec<_> =
+            lasting.into_iter().flat_map(|id| changes(&leaves(&step.before, id), &leaves(&step.live, id))).collect();
+        // An object that has got another name is compared with the one that it replaces.
+        let [mut before, mut after] =
+            [&step.before, &step.live].map(|snapshot| others.iter().flat_map(|id| leaves(snapshot, id)).collect());
         if let Some(sent) = request_without_object(step, &is_own) {
             let last = earlier.iter().rev().find_map(|it| request_without_object(it, &is_own));
             last.into_iter().for_each(|body| gather(String::new(), body.clone(), &mut before));
             gather(String::new(), sent.clone(), &mut after);
         }
-        let has_value = |leaves: &Leaves, path| leaves.get(path).is_some_and(|it| !it.is_array() && !it.is_object());
-        let paths = before.keys().chain(after.keys().filter(|path| !before.contains_key(*path)));
-        let change = |path| Change {
-            had_value: has_value(&before, path),
-            has_value: has_value(&after, path),
-            path: String::clone(path),
-        };
+        changed.extend(changes(&before, &after));
         Self {
             plan: planned.map(|change| change.kind).max().unwrap_or(PlanKind::None),
             forced: values.flat_map(|change| &change.change.replace_paths).map(dotted).collect(),
-            changed: paths.filter(|path| before.get(*path) != after.get(*path)).map(change).collect(),
+            changed,
         }
     }
 }
@@ -201,6 +201,23 @@ fn request_without_object(step: &StepObservation, is_own: impl Fn(&str) -> bool)
 
 /// Values by JSON pointer. Lists are compared by position, because each case keeps its place in a shared list.
 type Leaves = BTreeMap<String, Value>;
+
+/// The names under which a server-side apply has written to an object. Controllers seldom write that way.
+fn appliers(object: &Value) -> impl Iterator<Item = (String, Value)> {
+    let entries = items(object, "/metadata/managedFields").iter().filter(|entry| entry["operation"] == "Apply");
+    entries.map(|entry| (child("/metadata/managedFields", text(entry, "/manager")), true.into()))
+}
+
+fn changes(before: &Leaves, after: &Leaves) -> Vec<Change> {
+    let has_value = |leaves: &Leaves, path| leaves.get(path).is_some_and(|it| !it.is_array() && !it.is_object());
+    let paths = before.keys().chain(after.keys().filter(|path| !before.contains_key(*path)));
+    let change = |path| Change {
+        had_value: has_value(before, path),
+        has_value: has_value(after, path),
+        path: String::clone(path),
+    };
+    paths.filter(|path| before.get(*path) != after.get(*path)).map(change).collect()
+}
 
 fn gather(path: String, value: Value, leaves: &mut Leaves) {
     match value {

@@ -25,6 +25,8 @@ pub(crate) enum Review {
     Hidden(Vec<usize>),
     /// Nothing shows that it had an effect, but in an object of its own something might.
     Unclear,
+    /// It shared a block with its siblings' cases, and what happened there cannot be told apart.
+    Mixed,
 }
 
 /// What a case showed.
@@ -46,8 +48,11 @@ pub(crate) fn review(pack: &PackedObject, observed: &ObjectOutcome, rules: &[Equ
     let replaced = |step: &usize| observed.steps[*step].plan == PlanKind::Replace;
     let is_explained = |step: usize| shares.iter().any(|share| !share.steps[step].forced.is_empty());
     let alone = pack.cases.len() == 1;
-    let is_clear =
-        observed.findings.iter().all(is_owned) && (0..observed.steps.len()).filter(replaced).all(is_explained);
+    let unowned: Vec<_> = observed.findings.iter().filter(|finding| !is_owned(finding)).collect();
+    let is_in_its_block =
+        |built: &BuiltCase, finding: &Finding| position_of_finding(pack, built, finding) == Position::SharedBlock;
+    let is_clear = unowned.iter().all(|finding| pack.cases.iter().any(|built| is_in_its_block(built, finding)))
+        && (0..observed.steps.len()).filter(replaced).all(is_explained);
     if !alone && !is_clear {
         return None;
     }
@@ -61,10 +66,15 @@ pub(crate) fn review(pack: &PackedObject, observed: &ObjectOutcome, rules: &[Equ
         if !alone && moves.iter().any(|step| replaced(step) && !forcing(step)) {
             return Review::Hidden(moves.into_iter().filter(forcing).collect());
         }
+        if !alone && unowned.iter().any(|finding| is_in_its_block(built, finding)) {
+            return Review::Mixed;
+        }
         let effects = moves.into_iter().filter(|step| has_effect(built, &share, *step)).collect();
         let settled = settle(built, share, effects, rules);
         if alone || !settled.effects.is_empty() || !settled.candidates.is_empty() {
             Review::Settled(settled)
+        } else if built.shares_block() {
+            Review::Mixed
         } else {
             Review::Unclear
         }
@@ -79,10 +89,36 @@ fn has_effect(built: &BuiltCase, share: &ObjectOutcome, step: usize) -> bool {
     share.steps[step].changed.iter().any(|change| !built.has_stand_in || is_own(change))
 }
 
+/// Where a path is, seen from one case of a shared object.
+#[derive(PartialEq)]
+enum Position {
+    Own,
+    /// In the block that the case shares with its siblings, and not in its own field.
+    SharedBlock,
+    /// In the blocks around that one, which each of the siblings would have had if it were alone.
+    AroundSharedBlock,
+    Elsewhere,
+}
+
+fn position(pack: &PackedObject, built: &BuiltCase, step: usize, path: &[Token]) -> Position {
+    let Some((claim, body)) = built.claim.as_ref().zip(pack.bodies.get(step)) else { return Position::Elsewhere };
+    let is_inside = |names: usize| is_within(path, &claim.location(body, names));
+    match claim.field.len() {
+        all if is_inside(all) => Position::Own,
+        all if is_inside(all.saturating_sub(1)) => Position::SharedBlock,
+        _ if is_inside(0) => Position::AroundSharedBlock,
+        _ => Position::Elsewhere,
+    }
+}
+
+fn position_of_finding(pack: &PackedObject, built: &BuiltCase, finding: &Finding) -> Position {
+    let step = finding.step.saturating_sub(1);
+    finding.path.as_deref().map_or(Position::Elsewhere, |path| position(pack, built, step, &tokens(path)))
+}
+
 /// Whether a path in a live object, a plan or a message is inside what `built` claims at a step.
 pub(crate) fn owns(pack: &PackedObject, built: &BuiltCase, step: usize, path: &[Token]) -> bool {
-    let location = built.claim.as_ref().zip(pack.bodies.get(step)).map(|(claim, body)| claim.location(body));
-    location.is_some_and(|location| is_within(path, &location))
+    position(pack, built, step, path) == Position::Own
 }
 
 /// The part of what was observed that belongs to one case.
@@ -99,7 +135,7 @@ fn share(pack: &PackedObject, built: &BuiltCase, observed: &ObjectOutcome) -> Ob
         let index = finding.step.saturating_sub(1);
         match finding.invariant {
             Invariant::InPlace => share.steps.get(index).is_some_and(|step| !step.forced.is_empty()),
-            _ => finding.path.as_deref().is_some_and(|path| owns(pack, built, index, &tokens(path))),
+            _ => matches!(position_of_finding(pack, built, finding), Position::Own | Position::AroundSharedBlock),
         }
     });
     share

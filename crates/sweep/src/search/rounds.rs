@@ -3,6 +3,8 @@
 //! This does no I/O. A round depends only on the outcomes of the rounds before it, so a sweep is deterministic however
 //! many workers run the batches.
 
+mod stops;
+
 use std::collections::BTreeMap;
 use std::mem::take;
 
@@ -12,17 +14,16 @@ use crate::cases::batch::{Batch, PackedObject, pack};
 use crate::cases::build::{State, Variant};
 use crate::cases::case::{BuiltCase, Case, CaseKind};
 use crate::cases::check_group::CheckGroup;
+use crate::cases::siblings;
 use crate::cases::target::Target;
 use crate::schema::hints::Hints;
 use crate::search::candidate::identity;
 use crate::search::coverage::{BaseFailure, TargetCoverage};
-use crate::search::outcome::{BatchOutcome, ObjectOutcome, Stop, StopKind};
+use crate::search::outcome::{BatchOutcome, ObjectOutcome};
 use crate::search::rejection::RejectionParser;
-use crate::search::review::{Review, Settled, owns, review};
+use crate::search::review::{Review, Settled, review};
 use crate::symptom::Symptom;
 
-/// How often a case is rebuilt with the corrections that its rejections suggest.
-const MAX_CORRECTIONS: usize = 4;
 const NO_EFFECT: &str = "applied, but the live object did not change";
 const ONE_STATE: &str = "only one configuration of it is valid, so there is nothing to compare";
 const COPY: &str = "an earlier type has the same field, and is checked in its place";
@@ -99,8 +100,7 @@ impl<'a> TargetSearch<'a> {
             Base::Fails => self.held.clear(),
         }
         for cases in take(&mut self.loose).into_values() {
-            let cases = cases.iter().zip(1..).map(|(case, serial)| case.build(&self.target, serial));
-            self.packs.extend(pack(cases.collect()));
+            self.packs.extend(pack(siblings::build_all(&self.target, &cases)));
         }
         let mut round = take(&mut self.batches);
         round.extend(Batch::group(take(&mut self.packs), self.target.is_packed()));
@@ -117,10 +117,7 @@ impl<'a> TargetSearch<'a> {
     pub(crate) fn absorb(&mut self, batch: Batch, outcome: BatchOutcome) {
         match outcome {
             BatchOutcome::Finished(observed) if batch.cases() > 1 && self.has_lost_a_check(&observed) => {
-                match <[PackedObject; 1]>::try_from(batch.0) {
-                    Ok([pack]) => self.halve(pack),
-                    Err(packs) => self.batches.extend(packs.into_iter().map(|pack| Batch(vec![pack]))),
-                }
+                self.split(batch)
             }
             BatchOutcome::Finished(observed) => {
                 batch.0.into_iter().zip(observed).for_each(|(pack, observed)| self.finished(pack, observed))
@@ -133,14 +130,21 @@ impl<'a> TargetSearch<'a> {
                     }
                 }
             }
-            BatchOutcome::Unexplained(reason) => match <[PackedObject; 1]>::try_from(batch.0) {
-                Ok([pack]) if pack.cases.len() > 1 => self.halve(pack),
-                Ok([pack]) => pack.cases.iter().for_each(|built| self.unjudged(&built.case, &reason)),
-                Err(mut first) => {
-                    let second = first.split_off(first.len() / 2);
-                    self.batches.extend([Batch(first), Batch(second)]);
-                }
-            },
+            BatchOutcome::Unexplained(_) if batch.cases() > 1 => self.split(batch),
+            BatchOutcome::Unexplained(reason) => {
+                batch.0.iter().flat_map(|pack| &pack.cases).for_each(|built| self.unjudged(&built.case, &reason))
+            }
+        }
+    }
+
+    /// Has the two halves of a batch run again, or those of its only object.
+    fn split(&mut self, batch: Batch) {
+        match <[PackedObject; 1]>::try_from(batch.0) {
+            Ok([pack]) => self.halve(pack),
+            Err(mut first) => {
+                let second = first.split_off(first.len() / 2);
+                self.batches.extend([Batch(first), Batch(second)]);
+            }
         }
     }
 
@@ -212,6 +216,7 @@ impl<'a> TargetSearch<'a> {
             match review {
                 Review::Settled(settled) => self.settle(&built, settled),
                 Review::Hidden(forcing) => self.loose.entry(Some(forcing)).or_default().push(built.case),
+                Review::Mixed => self.again(Case { may_share_block: false, ..built.case }),
                 Review::Unclear => self.packs.push(PackedObject::of(built)),
             }
         }
@@ -235,6 +240,7 @@ impl<'a> TargetSearch<'a> {
         }
         if !settled.effects.is_empty() {
             self.coverage.credit(&case.path);
+            self.target.revision_of(&case.path).iter().for_each(|revision| self.coverage.credit(revision));
         } else if !settled.candidates.is_empty() {
             self.coverage.skip(&case.path, "what it showed was not confirmed alone");
         } else {
@@ -275,79 +281,6 @@ impl<'a> TargetSearch<'a> {
                 self.coverage.keep(&self.target.field_name(&built.case.path), settled);
             }
         }
-    }
-
-    fn stopped(&mut self, pack: PackedObject, observed: ObjectOutcome, stop: &Stop) {
-        let [built] = pack.cases.as_slice() else { return self.single_out(pack, stop) };
-        let case = &built.case;
-        if case.kind == CaseKind::Base {
-            self.background.clone_from(&observed.findings);
-        }
-        match (&case.kind, stop.kind) {
-            // These steps worked when they first ran, so there is no verdict on them now.
-            _ if case.checks != CheckGroup::Invariants => self.unjudged(case, &brief(&stop.message)),
-            (CaseKind::FreshCreate(_), kind) => {
-                self.decide_failed_update(case, (kind == StopKind::Refused).then_some(&stop.message))
-            }
-            (CaseKind::Omitted, _) => self.finished(pack, observed),
-            (_, StopKind::Refused) => self.rejected(built, stop.step, &stop.message),
-            (_, StopKind::UpdateFailed) if built.bodies[stop.step] != built.bodies[0] => {
-                let fresh_create =
-                    Case { kind: CaseKind::FreshCreate(built.states[stop.step].clone()), ..case.clone() };
-                self.packs.push(PackedObject::of(fresh_create.build(&self.target, built.serial)));
-                self.failed_updates.push((fresh_create, built.clone(), observed));
-            }
-            (CaseKind::Base, _) => {
-                self.record(built, &pack, &observed);
-                self.give_up(case, &brief(&stop.message));
-            }
-            _ => self.finished(pack, observed),
-        }
-    }
-
-    /// Gives the cases that an error names an object each, or halves the pack if it names none.
-    fn single_out(&mut self, pack: PackedObject, stop: &Stop) {
-        let clauses = self.parser.clauses(&stop.message);
-        let is_named = |built: &BuiltCase| clauses.iter().any(|(path, _)| owns(&pack, built, stop.step, path));
-        let (named, others): (Vec<_>, Vec<_>) = pack.cases.iter().cloned().partition(is_named);
-        if named.is_empty() {
-            return self.halve(pack);
-        }
-        self.packs.extend(named.into_iter().map(PackedObject::of).chain(PackedObject::together(others)));
-    }
-
-    /// The failure of an update stands, unless a fresh create of the same configuration was refused too.
-    fn decide_failed_update(&mut self, fresh_create: &Case, refusal: Option<&String>) {
-        let Some(index) = self.failed_updates.iter().position(|(case, ..)| case == fresh_create) else { return };
-        let (_, built, observed) = self.failed_updates.remove(index);
-        match (refusal, &observed.stop) {
-            (Some(message), Some(stop)) => self.rejected(&built, stop.step, message),
-            _ => self.finished(PackedObject::of(built), observed),
-        }
-    }
-
-    /// The configuration of a step was refused on a fresh create. Tries what the message suggests, or goes without it.
-    fn rejected(&mut self, built: &BuiltCase, step: usize, message: &str) {
-        let mut case = built.case.clone();
-        let is_ordinary = !matches!(built.states[step], State::Empty | State::Literal(_) | State::Parents(_));
-        if case.corrections < MAX_CORRECTIONS && is_ordinary {
-            let corrections = self.parser.corrections(message, &built.bodies[step], &self.target.root, self.hints);
-            corrections.iter().for_each(|correction| correction.apply(&mut self.target.root));
-            case.corrections += 1;
-            let rebuilt = case.build(&self.target, built.serial);
-            if rebuilt.bodies != built.bodies {
-                return self.packs.push(PackedObject::of(rebuilt));
-            }
-        }
-        case.rejected.push(built.states[step].clone());
-        if step == 0 {
-            case.first = case.first.other();
-        }
-        let rebuilt = case.build(&self.target, built.serial);
-        if case.rejected.contains(&rebuilt.states[0]) || rebuilt.bodies.contains(&built.bodies[step]) {
-            return self.give_up(&case, &format!("rejected on a fresh create: {}", brief(message)));
-        }
-        self.packs.push(PackedObject::of(rebuilt));
     }
 }
 

@@ -25,7 +25,7 @@ use crate::search::rejection::{Correction, RejectionParser};
 use crate::symptom::Symptom;
 
 /// The `spec` of each configuration, on one line.
-fn specs(bodies: &[Body]) -> Vec<String> {
+pub(super) fn specs(bodies: &[Body]) -> Vec<String> {
     let spec = |body: &Body| {
         let hcl = body.resource("toy_pod", "x").split_whitespace().collect::<Vec<_>>().join(" ");
         hcl.split_once("spec ").unwrap().1.strip_suffix(" }").unwrap().replace('"', "")
@@ -164,14 +164,15 @@ fn the_first_of_two_blocks_is_removed_and_then_moved_to_the_end() {
 
 #[test]
 fn a_zero_value_is_tried_only_if_asked_for_and_in_one_copy_of_its_field() {
-    let (all, basic) = (CaseType::ALL.into(), CaseType::BASIC.into());
-    let kinds = |generator: &mut Generator<'_>| {
-        Vec::from_iter(generator.cases(&toy(), &path("spec.grace")).into_iter().map(|case| case.kind))
+    let kinds = |generator: &mut Generator, case_types: &[CaseType]| {
+        let mut target = toy();
+        target.case_types.extend(case_types);
+        Vec::from_iter(generator.cases(&target, &path("spec.grace")).into_iter().map(|case| case.kind))
     };
-    let mut generator = Generator::new(&all);
-    assert_eq!(kinds(&mut generator), [CaseKind::Values, CaseKind::Edge(State::Literal(json!(0)))]);
-    assert_eq!(kinds(&mut generator), [CaseKind::Values]);
-    assert_eq!(kinds(&mut Generator::new(&basic)), [CaseKind::Values]);
+    let mut generator = Generator::default();
+    assert_eq!(kinds(&mut generator, &CaseType::ALL), [CaseKind::Values, CaseKind::Edge(State::Literal(json!(0)))]);
+    assert_eq!(kinds(&mut generator, &CaseType::ALL), [CaseKind::Values]);
+    assert_eq!(kinds(&mut Generator::default(), &[]), [CaseKind::Values]);
 }
 
 #[test]

@@ -248,11 +248,19 @@ fn the_findings_of_optional_checks_are_named_by_cause_and_bring_only_their_own_c
     #[values(Naming::ByCause, Naming::FirstRelease)] naming: Naming,
     #[values("down", "behavior")] field: &str,
 ) {
-    let result = sweep(Options { naming, ..with_checks(field, &[]) });
+    let known = ["toy_scaler.behavior.down.window.faithful"];
+    let result = sweep(Options { naming, ..with_checks(field, &known) });
     let findings = result.findings();
     let files = findings.iter().map(|it| &it.confirmation.file).filter(|it| it.checks.includes(Invariant::Faithful));
     let files: Vec<_> = files.map(|it| (it.id.as_str(), it.checks.iter().count(), it.modules.len())).collect();
-    assert_eq!(files, [("toy_scaler.behavior.down.window.faithful", 1, 1)]);
+    assert_eq!(files, [(known[0], 1, 1)]);
+}
+
+#[test]
+fn an_unplanned_value_is_one_finding_with_the_stray_value_that_it_leaves() {
+    let result = sweep(with_checks("down", &[]));
+    let of_window = ids(&result).into_iter().filter(|id| id.contains("window"));
+    assert_eq!(Vec::from_iter(of_window), ["toy_scaler.behavior.down.window.stray-value"]);
 }
 
 #[rstest]

@@ -6,7 +6,10 @@ mod causes;
 mod inputs;
 mod judging;
 mod origins;
+mod repeats;
+mod shared_blocks;
 mod stand_in;
+mod unusable;
 
 use serde_json::{Value, json};
 use tfconform_core::yaml::Document;

@@ -45,7 +45,8 @@ pub(super) struct Sweep {
     #[arg(long, value_name = "PATTERN", value_parser = |text: &str| Pattern::try_from(text.to_owned()))]
     field: Vec<Pattern>,
     /// Beside ordinary values and empty blocks, only this kind of case: zero, order, omitted, edits, manifest,
-    /// write-only or requests, or `values` for none of them; repeat for more [default: all, or those of the known-failures file]
+    /// write-only, requests, unusable or retarget, or `values` for none of them; repeat for more
+    /// [default: all, or those of the known-failures file]
     #[arg(long, value_name = "KIND", value_parser = scope::parse)]
     case: Vec<BTreeSet<CaseType>>,
     /// Find the first published version that has each finding; this downloads and runs about seven versions for each

@@ -32,7 +32,7 @@ mod tests {
     use super::*;
 
     #[rstest]
-    #[case::by_default(None, &[], "values empty zero order omitted edits manifest write-only requests", Naming::ByCause)]
+    #[case::by_default(None, &[], "values empty zero order omitted edits manifest write-only requests unusable retarget", Naming::ByCause)]
     #[case::fewer(None, &["values"], "values empty", Naming::ByCause)]
     #[case::a_file_that_does_not_say(Some(""), &[], "values empty", Naming::FirstRelease)]
     #[case::beyond_such_a_file(Some(""), &["zero"], "values empty zero", Naming::ByCause)]

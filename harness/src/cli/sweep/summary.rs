@@ -68,7 +68,9 @@ impl Summary<'_> {
         let all = self.sweep.coverage();
         let types =
             self.sweep.coverage_by_target().map(|(label, fields, exercised)| row(code(label), fields, exercised));
-        let rows = types.chain([row("all".to_owned(), all.fields, all.exercised)]);
+        let served = Some(all.fields - self.sweep.unserved_fields()).filter(|served| *served < all.fields);
+        let served = served.map(|fields| row("all that the cluster serves".to_owned(), fields, all.exercised));
+        let rows = types.chain([row("all".to_owned(), all.fields, all.exercised)]).chain(served);
         table(f, "Coverage", ["resource type", "optional fields", "exercised", "share"], rows.collect())
     }
 

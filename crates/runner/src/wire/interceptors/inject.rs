@@ -30,11 +30,11 @@ pub(super) fn intercept<'a>(wire: &'a Wire, request: &'a ApiRequest, next: Next<
             Some(route) => choose(wire, request, route).await?,
             None => None,
         };
-        lock(&wire.inventory).incidents.has_injected |= answer.is_some();
+        let Some(answer) = answer else { return next.run(wire, request).await };
+        lock(&wire.inventory).incidents.has_injected = true;
         match answer {
-            None => next.run(wire, request).await,
-            Some(FaultAnswer::Lost) => next.run(wire, request).await.map(|_| Answer::Injected(None)),
-            Some(FaultAnswer::Status(code)) => Ok(Answer::Injected(Some(refusal(code, verb_of_method(request))?))),
+            FaultAnswer::Lost => next.run(wire, request).await.map(|_| Answer::Injected(None)),
+            FaultAnswer::Status(code) => Ok(Answer::Injected(Some(refusal(code, verb_of_method(request))?))),
         }
     })
 }

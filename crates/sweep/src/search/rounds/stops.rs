@@ -1,0 +1,93 @@
+//! Decides what follows from an error that stopped an object: another value, a smaller object, or a candidate.
+
+use super::{TargetSearch, brief};
+use crate::cases::batch::PackedObject;
+use crate::cases::build::State;
+use crate::cases::case::{BuiltCase, Case, CaseKind};
+use crate::cases::check_group::CheckGroup;
+use crate::search::outcome::{ObjectOutcome, Stop, StopKind};
+use crate::search::review::{Settled, owns};
+use crate::search::unusable;
+
+/// How often a case is rebuilt with the corrections that its rejections suggest.
+const MAX_CORRECTIONS: usize = 4;
+
+impl TargetSearch<'_> {
+    pub(super) fn stopped(&mut self, pack: PackedObject, observed: ObjectOutcome, stop: &Stop) {
+        let [built] = pack.cases.as_slice() else { return self.single_out(pack, stop) };
+        let case = &built.case;
+        if case.kind == CaseKind::Base {
+            self.background.clone_from(&observed.findings);
+        }
+        match (&case.kind, stop.kind) {
+            // These steps worked when they first ran, so there is no verdict on them now.
+            _ if case.checks != CheckGroup::Invariants => self.unjudged(case, &brief(&stop.message)),
+            (CaseKind::FreshCreate(_), kind) => {
+                self.decide_failed_update(case, (kind == StopKind::Refused).then_some(&stop.message))
+            }
+            (CaseKind::Omitted, _) => self.finished(pack, observed),
+            (CaseKind::Values, StopKind::Refused)
+                if let Some(candidate) = unusable::candidate(&self.target, self.parser, built, &observed) =>
+            {
+                self.settle(built, Settled { candidates: vec![candidate], ..Settled::default() })
+            }
+            (_, StopKind::Refused) => self.rejected(built, stop.step, &stop.message),
+            (_, StopKind::UpdateFailed) if built.bodies[stop.step] != built.bodies[0] => {
+                let fresh_create =
+                    Case { kind: CaseKind::FreshCreate(built.states[stop.step].clone()), ..case.clone() };
+                self.packs.push(PackedObject::of(fresh_create.build(&self.target, built.serial)));
+                self.failed_updates.push((fresh_create, built.clone(), observed));
+            }
+            (CaseKind::Base, _) => {
+                self.record(built, &pack, &observed);
+                self.give_up(case, &brief(&stop.message));
+            }
+            _ => self.finished(pack, observed),
+        }
+    }
+
+    /// Gives the cases that an error names an object each, or halves the pack if it names none.
+    fn single_out(&mut self, pack: PackedObject, stop: &Stop) {
+        let clauses = self.parser.clauses(&stop.message);
+        let is_named = |built: &BuiltCase| clauses.iter().any(|(path, _)| owns(&pack, built, stop.step, path));
+        let (named, others): (Vec<_>, Vec<_>) = pack.cases.iter().cloned().partition(is_named);
+        if named.is_empty() {
+            return self.halve(pack);
+        }
+        self.packs.extend(named.into_iter().map(PackedObject::of).chain(PackedObject::together(others)));
+    }
+
+    /// The failure of an update stands, unless a fresh create of the same configuration was refused too.
+    pub(super) fn decide_failed_update(&mut self, fresh_create: &Case, refusal: Option<&String>) {
+        let Some(index) = self.failed_updates.iter().position(|(case, ..)| case == fresh_create) else { return };
+        let (_, built, observed) = self.failed_updates.remove(index);
+        match (refusal, &observed.stop) {
+            (Some(message), Some(stop)) => self.rejected(&built, stop.step, message),
+            _ => self.finished(PackedObject::of(built), observed),
+        }
+    }
+
+    /// The configuration of a step was refused on a fresh create. Tries what the message suggests, or goes without it.
+    fn rejected(&mut self, built: &BuiltCase, step: usize, message: &str) {
+        let mut case = built.case.clone();
+        let is_ordinary = !matches!(built.states[step], State::Empty | State::Literal(_) | State::Parents(_));
+        if case.corrections < MAX_CORRECTIONS && is_ordinary {
+            let corrections = self.parser.corrections(message, &built.bodies[step], &self.target.root, self.hints);
+            corrections.iter().for_each(|correction| correction.apply(&mut self.target.root));
+            case.corrections += 1;
+            let rebuilt = case.build(&self.target, built.serial);
+            if rebuilt.bodies != built.bodies {
+                return self.packs.push(PackedObject::of(rebuilt));
+            }
+        }
+        case.rejected.push(built.states[step].clone());
+        if step == 0 {
+            case.first = case.first.other();
+        }
+        let rebuilt = case.build(&self.target, built.serial);
+        if case.rejected.contains(&rebuilt.states[0]) || rebuilt.bodies.contains(&built.bodies[step]) {
+            return self.give_up(&case, &format!("rejected on a fresh create: {}", brief(message)));
+        }
+        self.packs.push(PackedObject::of(rebuilt));
+    }
+}
