@@ -69,6 +69,27 @@ fn types_that_edit_an_object_or_take_a_manifest_are_swept() {
 }
 
 #[test]
+fn a_value_that_the_provider_drops_makes_its_field_unusable() {
+    let selection = "--resource kubernetes_env --field value_from.field_ref --case edits --case unusable";
+    let ran = sweep(&Sandbox::new(), selection);
+    assert_eq!(failures(ran.assert_exit(1)), ["kubernetes_env.env.value_from.field_ref.unusable"]);
+}
+
+#[test]
+#[ignore = "slow: it needs every case of two blocks"]
+fn the_fields_of_a_block_that_is_updated_in_one_piece_give_one_finding() {
+    let types = "--resource kubernetes_stateful_set_v1 --resource kubernetes_job_v1 --case values";
+    let fields = "--field kubernetes_stateful_set_v1.spec.volume_claim_template.spec.resources.requests --field on_exit_codes.container_name";
+    let ran = sweep(&Sandbox::new(), &format!("{types} {fields}"));
+    // A Job without `container_name` cannot be created at all, so that field cannot show that its update fails.
+    let expected = [
+        "kubernetes_stateful_set_v1.spec.volume_claim_template.metadata.annotations.not-applied",
+        "kubernetes_job_v1.spec.pod_failure_policy.rule.on_pod_condition.status.update-fails",
+    ];
+    assert_eq!(failures(ran.assert_exit(1)), expected);
+}
+
+#[test]
 #[ignore = "slow: it installs many releases"]
 fn a_finding_of_a_release_brings_its_chart_along() {
     let (sandbox, id) = (Sandbox::new(), "helm_release.set.not-removed");
@@ -191,7 +212,7 @@ fn the_checks_of_an_update_have_scripts_too() {
     let fields = "--field labels --field data_wo --case write-only";
     let ran =
         sweep(&kept.0, &format!("--resource kubernetes_secret_v1 {fields} --check neighbours --check recovery --keep"));
-    let ids = ["kubernetes_secret_v1.binary_data_wo.recovery", "kubernetes_secret_v1.metadata.annotations.neighbours"];
+    let ids = ["kubernetes_secret_v1.binary_data.recovery", "kubernetes_secret_v1.metadata.annotations.neighbours"];
     assert!(ids.iter().all(|id| failures(&ran).contains(id)), "{}", ran.text);
     for id in ids {
         kept.reproduce(&ran, id).assert_exit(1);

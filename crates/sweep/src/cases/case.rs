@@ -41,6 +41,8 @@ pub(crate) struct Case {
     pub(crate) first: Variant,
     /// States that were rejected on a fresh create, and are left out.
     pub(crate) rejected: Vec<State>,
+    /// Whether the configuration at which its update failed also makes the provider fail on a fresh create.
+    pub(crate) fails_afresh: bool,
     /// How often it was rebuilt with the corrections that a rejection suggested.
     pub(crate) corrections: usize,
 }
@@ -117,6 +119,7 @@ impl Case {
             may_share_block: false,
             first: Variant::First,
             rejected: Vec::new(),
+            fails_afresh: false,
             corrections: 0,
         }
     }

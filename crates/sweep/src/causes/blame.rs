@@ -73,6 +73,6 @@ pub(crate) fn fingerprint(candidate: &Candidate) -> String {
 }
 
 /// The top frame of a panic, as `file.go:line`. Panics in many places have one message.
-fn crash_site(finding: &Finding) -> Option<&str> {
+pub(super) fn crash_site(finding: &Finding) -> Option<&str> {
     finding.detail.as_deref()?.split_whitespace().find(|word| word.contains(".go:") && !word.contains("runtime/"))
 }

@@ -8,10 +8,10 @@ use serde_json::json;
 
 use crate::cases::build::State;
 use crate::cases::case::CaseKind;
-use crate::causes::blame::{blamed_field, wrapped_field};
+use crate::causes::blame::{blamed_field, crash_site, wrapped_field};
 use crate::causes::copies::Identity;
 use crate::causes::resolve::{Cause, Missing, Resolver, WHOLE_BLOCK, nearby_fields};
-use crate::search::candidate::{Candidate, identity};
+use crate::search::candidate::{Candidate, identity, overlap};
 use crate::symptom::Symptom;
 
 /// Gives the origin of a cause, if it applies.
@@ -22,10 +22,14 @@ impl<'a> Resolver<'a> {
     pub(crate) fn origin(&self, cause: &Cause) -> Result<Cause, Missing> {
         let rules: &[Rule<'a>] = match cause.candidate.symptom {
             Symptom::NeedsOptional => &[Self::first_sibling],
-            Symptom::FailedUpdate => &[Self::first_refused_update, Self::first_sibling],
+            Symptom::FailedUpdate => &[Self::first_in_updated_block, Self::first_sibling],
+            Symptom::IgnoredChange => &[Self::first_in_updated_block, Self::first_like_block],
+            Symptom::Recovery => &[Self::first_forgotten_update],
             Symptom::Neighbours => &[Self::first_overwritten_map],
             _ => &[
+                Self::same_panic,
                 Self::unread_type,
+                Self::child_that_stays,
                 Self::ordinary_case,
                 Self::emptied_parent,
                 Self::empty_parent,
@@ -45,6 +49,29 @@ impl<'a> Resolver<'a> {
         let Some(candidate) = candidate else { return Ok(None) };
         let outer = self.own_cause(inner.target, candidate)?;
         if outer.field.len() < inner.field.len() { self.origin(&outer).map(Some) } else { Ok(Some(outer)) }
+    }
+
+    /// An optional check may run into the panic that ordinary values of a block around its field give.
+    fn same_panic(&self, cause: &Cause) -> Result<Option<Cause>, Missing> {
+        let Candidate { built, finding, .. } = &*cause.candidate;
+        let Some(site) = crash_site(finding).filter(|_| finding.invariant.is_optional()) else { return Ok(None) };
+        let around: Vec<_> = (1..=built.case.path.len()).map(|depth| built.case.path[..depth].to_vec()).collect();
+        let mut showing = self.candidates(cause.target, &around, &CaseKind::Values)?;
+        showing.retain(|it| it.symptom == Symptom::Crash && crash_site(&it.finding) == Some(site));
+        self.outer_origin(cause, showing.first())
+    }
+
+    /// A child that cannot be removed also stays when a change to its block should have done away with it.
+    fn child_that_stays(&self, cause: &Cause) -> Result<Option<Cause>, Missing> {
+        let Candidate { finding, symptom, .. } = &*cause.candidate;
+        let is_left_over = *symptom == Symptom::SilentNonUpdate && finding.expected.is_null();
+        let Some(path) = finding.path.as_deref().filter(|_| is_left_over) else { return Ok(None) };
+        let children = self.0[cause.target].target.children_of(&cause.field);
+        let mut showing = self.candidates(cause.target, &children, &CaseKind::Values)?;
+        showing.retain(|it| {
+            it.symptom == Symptom::SilentNonRemoval && it.finding.path.as_deref().is_some_and(|it| overlap(it, path))
+        });
+        showing.first().map(|first| self.own_cause(cause.target, first)).transpose()
     }
 
     /// A value that is not read back already looks removed. In a type that does update it, it never settles.

@@ -102,6 +102,15 @@ fn a_failed_update_counts_only_if_a_fresh_create_works(#[case] is_valid: bool, #
 }
 
 #[test]
+fn a_failed_update_whose_fresh_create_crashes_is_marked() {
+    let coverage = explore(&["spec.grace"], |batch| match batch.modules("toy_pod").len() {
+        1 => stopped(0, StopKind::Broke),
+        _ => stopped(3, StopKind::UpdateFailed),
+    });
+    assert_eq!(Vec::from_iter(coverage.candidates.iter().map(|it| it.built.case.fails_afresh)), [true]);
+}
+
+#[test]
 fn in_a_shared_object_a_finding_goes_to_its_owner_or_splits_the_object() {
     let pack = PackedObject::together(vec![built("spec.volume.disk", 1), built("spec.volume.nfs", 2)]).unwrap();
     let candidates = |at: &str| {

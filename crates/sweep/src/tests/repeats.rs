@@ -34,8 +34,10 @@ fn schema() -> Value {
         "hook": blocks(json!({"for_names": text(&["all", "any"]), "for_objects": text(&["all", "any"])})),
         "spec": blocks(json!({"source": blocks(json!({"disk": text(&["uri"]), "share": text(&["host"])}))})),
         "strategy": strategy,
+        "policy": text(&["action", "name"]),
+        "rollout": text(&["pace", "surge"]),
     });
-    let attributes = json!({"name": {"type": "string", "required": true}, "automount": optional("bool")});
+    let attributes = json!({"name": {"type": "string", "required": true}, "automount": optional("bool"), "blob": optional("string"), "payload": optional("string")});
     let r#type = json!({"block": {"attributes": attributes, "block_types": blocks}});
     json!({"toy_a": r#type, "toy_b": r#type, "toy_c": r#type})
 }
@@ -55,7 +57,15 @@ fn findings(checks: &Checks, before: Option<&str>, after: &str) -> Vec<Finding> 
         let message = format!("cannot change spec.source.{block}");
         (had(field) && has(field) && before != Some(after), Finding::new(Invariant::Applies, 0, message))
     };
+    let panic = |invariant| Finding { detail: Some("policy.go:7".to_owned()), ..at(invariant, "/policy") };
+    let changes = |text: &str| before.is_some_and(|it| it != after) && (has(text) || had(text));
     let all = [
+        (has("action"), panic(Invariant::NoCrash)),
+        (has("policy {") && has("name = \"a"), panic(Invariant::Drift)),
+        (changes("blob"), at(Invariant::Recovery, "/blob")),
+        (changes("payload"), at(Invariant::Recovery, "/payload")),
+        (had("surge") && !has("surge"), at(Invariant::Removal, "/rollout/limits/surge")),
+        (has("pace = \"b") && had("pace"), at(Invariant::Update, "/rollout/limits")),
         overlooked("ready"),
         overlooked("serving"),
         (has("urgent = false"), Finding { expected: true.into(), ..at(Invariant::Drift, "/condition/urgent") }),
@@ -100,6 +110,9 @@ fn sweep(field: &str, known: &[&str]) -> SweepResult {
 #[case::an_empty_block_in_an_empty_block("toy_a.affinity.node", "toy_a.affinity.empty-never-settles")]
 #[case::blocks_with_the_same_children("toy_a.hook.for_objects", "toy_a.hook.for_names.empty-never-settles")]
 #[case::a_block_that_is_not_imported("toy_a.**.partition", "toy_a.strategy.kind.import")]
+#[case::a_panic_that_a_check_meets("toy_a.policy.name", "toy_a.policy.crash")]
+#[case::failed_updates_that_are_forgotten("toy_a.payload", "toy_a.blob.recovery")]
+#[case::a_child_that_stays("toy_a.rollout", "toy_a.rollout.surge.not-removed")]
 fn a_repeat_is_named_after_the_first_field_that_has_its_cause(#[case] field: &str, #[case] id: &str) {
     assert_eq!(ids(&sweep(field, &[])), [id]);
 }

@@ -22,20 +22,39 @@ impl Resolver<'_> {
     }
 
     /// So do the fields anywhere in a block that is updated in one piece, also if the error names each field.
-    pub(super) fn first_refused_update(&self, cause: &Cause) -> Result<Option<Cause>, Missing> {
+    pub(super) fn first_in_updated_block(&self, cause: &Cause) -> Result<Option<Cause>, Missing> {
         let target = self.0[cause.target].target;
-        let Some((block @ [.., name], [_, ..])) = cause.field.split_at_checked(UPDATED_WHOLE) else { return Ok(None) };
+        let Some(block @ [.., name]) = cause.field.get(..UPDATED_WHOLE) else { return Ok(None) };
         let mut inside = target.root.optional_paths();
-        inside.retain(|path| path.starts_with(block) && target.shared_depth(path).is_none());
+        // A pod spec is a cause by itself.
+        inside.retain(|path| {
+            path.starts_with(block) && target.chain(path).iter().all(|field| field.hint.independent != Some(true))
+        });
         if !inside.contains(&cause.field) {
             return Ok(None);
         }
         let error = |it: &Candidate| {
             Vec::from_iter(fingerprint(it).split(' ').filter(|word| !word.contains(name)).map(str::to_owned))
         };
-        let all = self.candidates(cause.target, &inside, &CaseKind::Values)?;
-        let first = all.iter().find(|it| it.symptom == Symptom::FailedUpdate && error(it) == error(&cause.candidate));
-        first.map(|first| self.own_cause(cause.target, first)).transpose()
+        let mut all = self.candidates(cause.target, &inside, &CaseKind::Values)?;
+        all.retain(|it| it.symptom == cause.candidate.symptom && error(it) == error(&cause.candidate));
+        // An update is shown to be at fault only by a configuration that can be created.
+        let can_show_it = |it: &Candidate| !it.built.case.fails_afresh;
+        let Some(first) = all.iter().find(|it| can_show_it(it)) else { return Ok(None) };
+        let outermost = Some(self.own_cause(cause.target, first)?).filter(|it| can_show_it(&it.candidate));
+        Ok(outermost.or_else(|| Some(Cause::new(cause.target, target, &first.built.case.path, first))))
+    }
+
+    /// A type that keeps a failed update in its state does so for each field that it does not read back.
+    pub(super) fn first_forgotten_update(&self, cause: &Cause) -> Result<Option<Cause>, Missing> {
+        let is_forgotten =
+            |it: &Candidate| it.symptom == Symptom::Recovery && it.finding.step > 1 && it.finding.path.is_some();
+        if !is_forgotten(&cause.candidate) {
+            return Ok(None);
+        }
+        let fields = self.0[cause.target].target.fields_with_update_checks();
+        let all = self.candidates(cause.target, &fields, &CaseKind::Values)?;
+        all.iter().find(|it| is_forgotten(it)).map(|first| self.own_cause(cause.target, first)).transpose()
     }
 
     /// A conversion that takes a zero for no value, or the reverse, does so for the children of its block alike.

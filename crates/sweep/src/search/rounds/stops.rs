@@ -22,9 +22,7 @@ impl TargetSearch<'_> {
         match (&case.kind, stop.kind) {
             // These steps worked when they first ran, so there is no verdict on them now.
             _ if case.checks != CheckGroup::Invariants => self.unjudged(case, &brief(&stop.message)),
-            (CaseKind::FreshCreate(_), kind) => {
-                self.decide_failed_update(case, (kind == StopKind::Refused).then_some(&stop.message))
-            }
+            (CaseKind::FreshCreate(_), _) => self.decide_failed_update(case, Some(stop)),
             (CaseKind::Omitted, _) => self.finished(pack, observed),
             (CaseKind::Values, StopKind::Refused)
                 if let Some(candidate) = unusable::candidate(&self.target, self.parser, built, &observed) =>
@@ -58,11 +56,12 @@ impl TargetSearch<'_> {
     }
 
     /// The failure of an update stands, unless a fresh create of the same configuration was refused too.
-    pub(super) fn decide_failed_update(&mut self, fresh_create: &Case, refusal: Option<&String>) {
+    pub(super) fn decide_failed_update(&mut self, fresh_create: &Case, afresh: Option<&Stop>) {
         let Some(index) = self.failed_updates.iter().position(|(case, ..)| case == fresh_create) else { return };
-        let (_, built, observed) = self.failed_updates.remove(index);
-        match (refusal, &observed.stop) {
-            (Some(message), Some(stop)) => self.rejected(&built, stop.step, message),
+        let (_, mut built, observed) = self.failed_updates.remove(index);
+        built.case.fails_afresh = afresh.is_some_and(|it| it.kind != StopKind::Refused);
+        match (afresh.filter(|it| it.kind == StopKind::Refused), &observed.stop) {
+            (Some(refusal), Some(stop)) => self.rejected(&built, stop.step, &refusal.message),
             _ => self.finished(PackedObject::of(built), observed),
         }
     }
