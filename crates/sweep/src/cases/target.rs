@@ -13,6 +13,9 @@ use crate::schema::field::Field;
 use crate::schema::hint::Isolation;
 use crate::schema::hints::Files;
 
+/// A provider updates what is below this many levels in one piece.
+pub(crate) const UPDATED_WHOLE: usize = 2;
+
 /// A resource type with its hints laid over it, and its base built.
 #[derive(Clone, Debug)]
 pub(crate) struct Target {
@@ -101,11 +104,11 @@ impl Target {
         [children, inner].concat()
     }
 
-    /// Whether the field at `path` gets the checks of updates. Unless a hint says otherwise, the fields of the first
-    /// two levels do, since a provider updates what is below them in one piece.
+    /// Whether the field at `path` gets the checks of updates. Unless a hint says otherwise, those down to
+    /// [`UPDATED_WHOLE`] do.
     pub(crate) fn has_update_checks(&self, path: &[String]) -> bool {
         let hinted = self.chain(path).pop().and_then(|field| field.hint.update_checks);
-        hinted.unwrap_or(path.len() <= 2 && self.shared_depth(path).is_none())
+        hinted.unwrap_or(path.len() <= UPDATED_WHOLE && self.shared_depth(path).is_none())
     }
 
     /// The paths of the fields that get the checks of updates, in the order of the schema.

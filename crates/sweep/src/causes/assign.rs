@@ -60,21 +60,22 @@ impl Assignment<'_> {
         let has_old_name =
             |it: &Rc<Candidate>| self.naming == Naming::FirstRelease && !it.finding.invariant.is_optional();
         let (mut named_as_before, candidates): (Vec<_>, Vec<_>) = candidates.into_iter().partition(has_old_name);
-        named_as_before.retain(|candidate| is_selected(candidate));
+        // That release reported a failed update, whatever became of its fresh create.
+        named_as_before.retain(|candidate| is_selected(candidate) && !candidate.is_of_fresh_create());
 
         // A case that was not selected counts only where it stands for a known failure that this sweep has to judge.
         let may_be_known = |it: &Candidate| coverage.known.keys().any(|id| it.symptom.ends(id));
         let resolve = |candidate: &Rc<Candidate>| {
+            let is_known = |cause: &Cause| self.separate.known.contains(&cause.id);
             let own = resolver.own_cause(index, candidate)?;
             let origin = resolver.origin(&own)?;
             let counts = is_selected(candidate) || [&own, &origin].iter().any(|it| coverage.known.contains_key(&it.id));
-            if !counts {
+            if !counts || (candidate.is_unproven() && !is_known(&own)) {
                 return Ok(None);
             }
-            let is_known = |cause: &Cause| self.separate.known.contains(&cause.id);
-            let first = resolver.first_copy(&origin)?;
             // A known failure keeps its id, also where it has become the repeat of another.
-            Ok(Some(if is_known(&origin) && !is_known(&own) { [own, origin] } else { [own, first] }))
+            let head = if is_known(&origin) && !is_known(&own) { origin } else { resolver.first_copy(&origin)? };
+            Ok(Some([own, head]))
         };
         let (mut resolved, mut missing) = (Vec::new(), Vec::new());
         for candidate in candidates.iter().filter(|it| is_selected(it) || may_be_known(it)) {

@@ -11,6 +11,7 @@ use crate::cases::case::CaseKind;
 use crate::causes::blame::{blamed_field, crash_site, wrapped_field};
 use crate::causes::copies::Identity;
 use crate::causes::resolve::{Cause, Missing, Resolver, WHOLE_BLOCK, nearby_fields};
+use crate::schema::path::prefixes;
 use crate::search::candidate::{Candidate, identity, overlap};
 use crate::symptom::Symptom;
 
@@ -31,7 +32,6 @@ impl<'a> Resolver<'a> {
                 Self::unread_type,
                 Self::child_that_stays,
                 Self::ordinary_case,
-                Self::emptied_parent,
                 Self::empty_parent,
                 Self::unread_copy,
                 Self::unimported_parent,
@@ -55,8 +55,7 @@ impl<'a> Resolver<'a> {
     fn same_panic(&self, cause: &Cause) -> Result<Option<Cause>, Missing> {
         let Candidate { built, finding, .. } = &*cause.candidate;
         let Some(site) = crash_site(finding).filter(|_| finding.invariant.is_optional()) else { return Ok(None) };
-        let around: Vec<_> = (1..=built.case.path.len()).map(|depth| built.case.path[..depth].to_vec()).collect();
-        let mut showing = self.candidates(cause.target, &around, &CaseKind::Values)?;
+        let mut showing = self.candidates(cause.target, &prefixes(&built.case.path), &CaseKind::Values)?;
         showing.retain(|it| it.symptom == Symptom::Crash && crash_site(&it.finding) == Some(site));
         self.outer_origin(cause, showing.first())
     }
@@ -108,19 +107,6 @@ impl<'a> Resolver<'a> {
         self.outer_origin(cause, showing.first())
     }
 
-    /// Taking a field out may leave its block empty, which then fails as an empty one does.
-    fn emptied_parent(&self, cause: &Cause) -> Result<Option<Cause>, Missing> {
-        let Candidate { built, finding, .. } = &*cause.candidate;
-        let Some((_, parent)) = built.case.path.split_last() else { return Ok(None) };
-        let block = built.bodies.get(finding.step.saturating_sub(1)).and_then(|body| body.get(parent));
-        if built.case.kind != CaseKind::Values || block.is_none_or(|block| block.to_json() != json!({})) {
-            return Ok(None);
-        }
-        let showing =
-            self.showing(cause.target, &[parent.to_vec()], &CaseKind::Edge(State::Empty), &cause.candidate)?;
-        self.outer_origin(cause, showing.first())
-    }
-
     /// A type that overlooks a change to many values of its base does not read its object back.
     fn unread_type(&self, cause: &Cause) -> Result<Option<Cause>, Missing> {
         let mut of_base = self.candidates(cause.target, &[Vec::new()], &CaseKind::Base)?;
@@ -145,7 +131,7 @@ impl<'a> Resolver<'a> {
             return Ok(Some(Cause::new(cause.target, target, &field, candidate)));
         }
         // The schema has no field of that value's name, so the outermost block that shows it stands for it.
-        let around: Vec<_> = (1..path.len()).map(|depth| path[..depth].to_vec()).collect();
+        let around = prefixes(&path[..path.len().saturating_sub(1)]);
         let mut showing = self.showing(cause.target, &around, &CaseKind::Values, candidate)?;
         showing.retain(|it| identity(&it.finding) == identity(&candidate.finding));
         self.outer_origin(cause, showing.first())
@@ -175,14 +161,23 @@ impl<'a> Resolver<'a> {
         Ok(None)
     }
 
-    /// A block that holds only an empty block or a zero is read back as empty, and fails as an empty one does.
+    /// A block fails as an empty one does if its last field is taken out, or if it is read back as empty because it holds
+    /// only an empty block or a zero.
     fn empty_parent(&self, cause: &Cause) -> Result<Option<Cause>, Missing> {
         let (target, candidate) = (self.0[cause.target].target, &cause.candidate);
-        let (case, empty) = (&candidate.built.case, CaseKind::Edge(State::Empty));
-        let is_lost_with_its_block = case.kind == empty
-            || (matches!(case.kind, CaseKind::Edge(_)) && blamed_field(target, candidate).len() < case.path.len());
-        let Some((_, parent)) = case.path.split_last() else { return Ok(None) };
-        if candidate.symptom != Symptom::NeverSettles || !is_lost_with_its_block {
+        let (Candidate { built, finding, symptom }, empty) = (&**candidate, CaseKind::Edge(State::Empty));
+        let Some((_, parent)) = built.case.path.split_last() else { return Ok(None) };
+        let is_empty = match built.case.kind {
+            CaseKind::Values => {
+                let block = built.bodies.get(finding.step.saturating_sub(1)).and_then(|body| body.get(parent));
+                block.is_some_and(|block| block.to_json() == json!({}))
+            }
+            CaseKind::Edge(_) if *symptom == Symptom::NeverSettles => {
+                built.case.kind == empty || blamed_field(target, candidate).len() <= parent.len()
+            }
+            _ => false,
+        };
+        if !is_empty {
             return Ok(None);
         }
         let showing = self.showing(cause.target, &[parent.to_vec()], &empty, candidate)?;

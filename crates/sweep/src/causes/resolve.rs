@@ -11,6 +11,7 @@ use crate::cases::target::Target;
 use crate::causes::blame::{blamed_field, fingerprint};
 use crate::causes::copies::{Copies, Identity};
 use crate::causes::reduce;
+use crate::schema::path::prefixes;
 use crate::search::candidate::Candidate;
 use crate::symptom::Symptom;
 
@@ -102,8 +103,7 @@ impl Resolver<'_> {
                 }
                 // A block that makes another field go wrong takes the fields inside it along.
                 let innermost = case.path.len() - usize::from(case.kind == CaseKind::Values);
-                let around: Vec<_> = (1..=innermost).map(|depth| case.path[..depth].to_vec()).collect();
-                let showing = self.showing(index, &around, &CaseKind::Values, candidate)?;
+                let showing = self.showing(index, &prefixes(&case.path[..innermost]), &CaseKind::Values, candidate)?;
                 if let Some(outermost) = showing.into_iter().find(|it| blamed_field(target, it) == blamed) {
                     return self.own_cause(index, outermost);
                 }
@@ -117,8 +117,7 @@ impl Resolver<'_> {
             }
             _ => {
                 // A block that fails in this way by itself takes the fields inside it along.
-                let around: Vec<_> = (1..=case.path.len()).map(|depth| case.path[..depth].to_vec()).collect();
-                let showing = self.showing(index, &around, &CaseKind::Values, candidate)?;
+                let showing = self.showing(index, &prefixes(&case.path), &CaseKind::Values, candidate)?;
                 let outermost = showing.first().unwrap_or(&candidate);
                 cause(&outermost.built.case.path, outermost)
             }
@@ -188,7 +187,8 @@ impl Resolver<'_> {
             return Err(Missing { target: index, cases });
         }
         let at = |path: &Vec<String>| {
-            Vec::from_iter(candidates.iter().filter(|it| it.built.case.kind == *kind && it.built.case.path == *path))
+            let is_there = |it: &&Rc<Candidate>| it.built.case.kind == *kind && it.built.case.path == *path;
+            Vec::from_iter(candidates.iter().filter(is_there).filter(|it| !it.is_unproven()))
         };
         Ok(paths.iter().flat_map(at).collect())
     }
@@ -206,12 +206,11 @@ pub(super) fn nearby_fields(target: &Target, field: &[String]) -> Vec<Vec<String
 
 /// The paths of the cases that might stand for the cause with this `id`, which is at `field`.
 pub(crate) fn possible_cases(target: &Target, id: &str, field: &[String]) -> Vec<Vec<String>> {
-    let around = (1..=field.len()).map(|depth| field[..depth].to_vec());
     let nearby = match field.split_last() {
         _ if Symptom::StrayValue.ends(id) => nearby_fields(target, field),
         // It may be sent only along with a sibling.
         Some((_, block)) if Symptom::Faithful.ends(id) => target.children_of(block),
         _ => Vec::new(),
     };
-    around.chain(target.children_of(field)).chain(target.independent_fields(field)).chain(nearby).collect()
+    [prefixes(field), target.children_of(field), target.independent_fields(field), nearby].concat()
 }

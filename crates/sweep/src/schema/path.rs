@@ -23,6 +23,11 @@ pub(crate) fn names(path: &str) -> Vec<String> {
     tokens(path).into_iter().filter_map(name).collect()
 }
 
+/// `path` and the blocks around it, outermost first.
+pub(crate) fn prefixes(path: &[String]) -> Vec<Vec<String>> {
+    (1..=path.len()).map(|depth| path[..depth].to_vec()).collect()
+}
+
 /// A name without case, underscores or a plural ending.
 pub(crate) fn stem(name: &str) -> String {
     let flat = name.replace('_', "").to_lowercase();

@@ -60,6 +60,19 @@ pub(crate) struct Candidate {
     pub(crate) symptom: Symptom,
 }
 
+impl Candidate {
+    /// Whether it is a failed update to a configuration that cannot be created either, so that the update is not
+    /// shown to be at fault.
+    pub(crate) fn is_unproven(&self) -> bool {
+        self.built.case.fails_afresh && self.symptom == Symptom::FailedUpdate
+    }
+
+    /// Whether it is the failure of that create.
+    pub(crate) fn is_of_fresh_create(&self) -> bool {
+        self.built.case.fails_afresh && self.finding.invariant.is_fatal() && !self.is_unproven()
+    }
+}
+
 /// The rule by which the two sides of a finding mean the same, if there is one.
 pub(crate) fn excuse<'a>(finding: &Finding, rules: &'a [Equivalence]) -> Option<&'a Equivalence> {
     if !matches!(finding.invariant, Invariant::Removal | Invariant::Update | Invariant::Faithful | Invariant::Drift) {

@@ -196,7 +196,7 @@ impl<'a> TargetSearch<'a> {
         }
         if let [built] = pack.cases.as_slice() {
             match built.case.kind {
-                CaseKind::FreshCreate(_) => return self.decide_failed_update(&built.case, None),
+                CaseKind::FreshCreate(_) => return self.decide_failed_update(built, &observed),
                 CaseKind::Base => {
                     self.base = Base::Works;
                     self.record(built, &pack, &observed);

@@ -102,12 +102,13 @@ fn a_failed_update_counts_only_if_a_fresh_create_works(#[case] is_valid: bool, #
 }
 
 #[test]
-fn a_failed_update_whose_fresh_create_crashes_is_marked() {
+fn a_failed_update_whose_fresh_create_fails_too_proves_only_that() {
     let coverage = explore(&["spec.grace"], |batch| match batch.modules("toy_pod").len() {
         1 => stopped(0, StopKind::Broke),
         _ => stopped(3, StopKind::UpdateFailed),
     });
-    assert_eq!(Vec::from_iter(coverage.candidates.iter().map(|it| it.built.case.fails_afresh)), [true]);
+    let found = coverage.candidates.iter().map(|it| (it.symptom, it.finding.step, it.is_unproven()));
+    assert_eq!(Vec::from_iter(found), [(Symptom::FailedCreate, 4, false), (Symptom::FailedUpdate, 4, true)]);
 }
 
 #[test]

@@ -1,16 +1,13 @@
 //! The rules by which the fields of one block share a cause, which is then named after the first of them.
 
 use crate::cases::case::CaseKind;
-use crate::cases::target::Target;
+use crate::cases::target::{Target, UPDATED_WHOLE};
 use crate::causes::blame::{blamed_field, fingerprint, live_field};
 use crate::causes::resolve::{Cause, Missing, Resolver};
 use crate::schema::field::{Field, Shape, Type};
 use crate::schema::path::names;
 use crate::search::candidate::Candidate;
 use crate::symptom::Symptom;
-
-/// A provider updates what is below this many levels in one piece.
-const UPDATED_WHOLE: usize = 2;
 
 impl Resolver<'_> {
     /// The children of a block that fail with the same error go through the same code.
@@ -38,11 +35,7 @@ impl Resolver<'_> {
         };
         let mut all = self.candidates(cause.target, &inside, &CaseKind::Values)?;
         all.retain(|it| it.symptom == cause.candidate.symptom && error(it) == error(&cause.candidate));
-        // An update is shown to be at fault only by a configuration that can be created.
-        let can_show_it = |it: &Candidate| !it.built.case.fails_afresh;
-        let Some(first) = all.iter().find(|it| can_show_it(it)) else { return Ok(None) };
-        let outermost = Some(self.own_cause(cause.target, first)?).filter(|it| can_show_it(&it.candidate));
-        Ok(outermost.or_else(|| Some(Cause::new(cause.target, target, &first.built.case.path, first))))
+        all.first().map(|first| self.own_cause(cause.target, first)).transpose()
     }
 
     /// A type that keeps a failed update in its state does so for each field that it does not read back.

@@ -1,13 +1,19 @@
 //! Decides what follows from an error that stopped an object: another value, a smaller object, or a candidate.
 
+use std::rc::Rc;
+
+use tfconform_core::verdict::Finding;
+
 use super::{TargetSearch, brief};
 use crate::cases::batch::PackedObject;
 use crate::cases::build::State;
 use crate::cases::case::{BuiltCase, Case, CaseKind};
 use crate::cases::check_group::CheckGroup;
+use crate::search::candidate::Candidate;
 use crate::search::outcome::{ObjectOutcome, Stop, StopKind};
 use crate::search::review::{Settled, owns};
 use crate::search::unusable;
+use crate::symptom::Symptom;
 
 /// How often a case is rebuilt with the corrections that its rejections suggest.
 const MAX_CORRECTIONS: usize = 4;
@@ -22,7 +28,7 @@ impl TargetSearch<'_> {
         match (&case.kind, stop.kind) {
             // These steps worked when they first ran, so there is no verdict on them now.
             _ if case.checks != CheckGroup::Invariants => self.unjudged(case, &brief(&stop.message)),
-            (CaseKind::FreshCreate(_), _) => self.decide_failed_update(case, Some(stop)),
+            (CaseKind::FreshCreate(_), _) => self.decide_failed_update(built, &observed),
             (CaseKind::Omitted, _) => self.finished(pack, observed),
             (CaseKind::Values, StopKind::Refused)
                 if let Some(candidate) = unusable::candidate(&self.target, self.parser, built, &observed) =>
@@ -55,15 +61,25 @@ impl TargetSearch<'_> {
         self.packs.extend(named.into_iter().map(PackedObject::of).chain(PackedObject::together(others)));
     }
 
-    /// The failure of an update stands, unless a fresh create of the same configuration was refused too.
-    pub(super) fn decide_failed_update(&mut self, fresh_create: &Case, afresh: Option<&Stop>) {
-        let Some(index) = self.failed_updates.iter().position(|(case, ..)| case == fresh_create) else { return };
+    /// The failure of an update stands if a fresh create of the same configuration works. If that is refused, the
+    /// configuration is invalid. If it breaks the provider, that is the defect.
+    pub(super) fn decide_failed_update(&mut self, fresh_create: &BuiltCase, afresh: &ObjectOutcome) {
+        let Some(index) = self.failed_updates.iter().position(|(case, ..)| *case == fresh_create.case) else { return };
         let (_, mut built, observed) = self.failed_updates.remove(index);
-        built.case.fails_afresh = afresh.is_some_and(|it| it.kind != StopKind::Refused);
-        match (afresh.filter(|it| it.kind == StopKind::Refused), &observed.stop) {
-            (Some(refusal), Some(stop)) => self.rejected(&built, stop.step, &refusal.message),
-            _ => self.finished(PackedObject::of(built), observed),
+        if let Some((fresh, stop)) = afresh.stop.as_ref().zip(observed.stop.as_ref()) {
+            if fresh.kind == StopKind::Refused {
+                return self.rejected(&built, stop.step, &fresh.message);
+            }
+            built.case.fails_afresh = true;
+            let candidate = |finding: &Finding| Candidate {
+                built: built.clone(),
+                finding: Finding { step: stop.step + 1, ..finding.clone() },
+                symptom: Symptom::of(finding, afresh, fresh_create, 1),
+            };
+            let fatal = afresh.findings.iter().filter(|it| it.invariant.is_fatal()).max_by_key(|it| it.invariant);
+            self.coverage.candidates.extend(fatal.map(candidate).map(Rc::new));
         }
+        self.finished(PackedObject::of(built), observed)
     }
 
     /// The configuration of a step was refused on a fresh create. Tries what the message suggests, or goes without it.
