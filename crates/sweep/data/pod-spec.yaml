@@ -17,6 +17,8 @@ fields:
   - { at: volume.ephemeral.*, group: claims }
   - { at: match_fields, group: fields }
   - { at: volume.azure_file.secret_namespace, group: fields }
+  # The API server copies it to `serviceAccount`, which is no case's field.
+  - { at: spec.service_account_name, own: object }
 
   # Each is not valid next to one of its siblings.
   - { at: toleration.operator, own: block }

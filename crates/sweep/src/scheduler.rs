@@ -35,6 +35,14 @@ enum Work {
     Confirm { group: usize },
 }
 
+/// Where in the list of targets a worker looks for work.
+#[derive(Clone, Copy)]
+pub(crate) enum End {
+    First,
+    /// The types that mostly wait for the cluster come last, and cost nothing while others keep the cores busy.
+    Last,
+}
+
 impl Task {
     pub(crate) fn purpose(&self) -> Purpose {
         match self.work {
@@ -65,6 +73,14 @@ impl TargetQueue<'_> {
         self.collect();
         self.queued = self.search.round().into_iter().enumerate().collect();
         self.is_over = self.queued.is_empty();
+    }
+
+    /// The next batch of the round. `target` is this queue's index.
+    fn take(&mut self, target: usize) -> Option<Task> {
+        let (position, batch) = self.queued.pop_front()?;
+        self.running.insert(position, batch.cases());
+        let file = ScenarioFile::of_batch(&self.search.target, &batch);
+        Some(Task { file, work: Work::Search { target, position, batch } })
     }
 
     fn collect(&mut self) {
@@ -116,7 +132,15 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Work for an idle worker. If there is none and no task is out, the sweep is over.
-    pub(crate) fn take(&mut self) -> Option<Task> {
+    pub(crate) fn take(&mut self, end: End) -> Option<Task> {
+        if let End::Last = end
+            && let Some(task) = self.queues.iter_mut().enumerate().rev().find_map(|(target, queue)| {
+                queue.advance();
+                queue.take(target)
+            })
+        {
+            return Some(task);
+        }
         let mut target = 0;
         while target < self.queues.len() {
             self.queues[target].advance();
@@ -125,14 +149,8 @@ impl<'a> Scheduler<'a> {
                 continue;
             }
             // Confirming comes first, so that an interrupted sweep has findings to show.
-            if let Some(task) = self.confirmation() {
+            if let Some(task) = self.confirmation().or_else(|| self.queues[target].take(target)) {
                 return Some(task);
-            }
-            let queue = &mut self.queues[target];
-            if let Some((position, batch)) = queue.queued.pop_front() {
-                queue.running.insert(position, batch.cases());
-                let file = ScenarioFile::of_batch(&queue.search.target, &batch);
-                return Some(Task { file, work: Work::Search { target, position, batch } });
             }
             target += 1;
         }

@@ -13,7 +13,7 @@ use crate::causes::assign::Assignment;
 use crate::causes::groups::{Confirmation, SeparateIds};
 use crate::executor::{Execution, Executor, Worker};
 use crate::result::SweepResult;
-use crate::scheduler::{Scheduler, Task};
+use crate::scheduler::{End, Scheduler, Task};
 use crate::schema::{openapi, provider};
 use crate::search::rejection::RejectionParser;
 use crate::selection::{Selection, TargetPlan};
@@ -60,7 +60,8 @@ impl Sweep<'_> {
             fault: RefCell::new(None),
         };
         let workers = std::iter::once(first).chain((1..executor.parallelism(scenarios)).map(|_| executor.worker()));
-        join_all(workers.map(|worker| pool.work(worker))).await;
+        let end = |index| if index == 1 { End::Last } else { End::First };
+        join_all(workers.enumerate().map(|(index, worker)| pool.work(worker, end(index)))).await;
         Ok((pool.scheduler.into_inner().close(), pool.fault.into_inner()))
     }
 
@@ -98,11 +99,11 @@ struct WorkerPool<'a, F> {
 }
 
 impl<F> WorkerPool<'_, F> {
-    async fn work<W: Worker>(&self, mut worker: W)
+    async fn work<W: Worker>(&self, mut worker: W, end: End)
     where
         F: FnMut(&Confirmation, W::Evidence) -> Result<(), Fault>,
     {
-        while let Some(task) = self.next().await {
+        while let Some(task) = self.next(end).await {
             self.busy.update(|busy| busy + 1);
             self.report_progress(&task);
             let ended = worker.run(&task.file, task.purpose()).await.and_then(|execution| {
@@ -120,9 +121,9 @@ impl<F> WorkerPool<'_, F> {
         worker.close().await;
     }
 
-    async fn next(&self) -> Option<Task> {
+    async fn next(&self, end: End) -> Option<Task> {
         while self.fault.borrow().is_none() {
-            let task = self.scheduler.borrow_mut().take();
+            let task = self.scheduler.borrow_mut().take(end);
             if task.is_some() || self.busy.get() == 0 {
                 return task;
             }
