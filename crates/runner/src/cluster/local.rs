@@ -97,7 +97,7 @@ impl Programs {
 
         // The data lasts for one run, so etcd need not sync it. A single member needs no long election.
         let flags = format!(
-            "--data-dir=data --unsafe-no-fsync --logger=zap --log-level=warn --heartbeat-interval=30 --election-timeout=150
+            "--data-dir=data --unsafe-no-fsync --logger=zap --log-level=warn --election-timeout=500
             --listen-client-urls=unix://{ETCD_SOCKET} --advertise-client-urls=unix://{ETCD_SOCKET} --enable-grpc-gateway=false
             --listen-peer-urls=unix://peer:0 --initial-advertise-peer-urls=unix://peer:0 --initial-cluster=default=unix://peer:0"
         );

@@ -1,7 +1,10 @@
 //! The calls to one running provider about one resource type.
 
+use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Mutex;
 
+use bytes::Bytes;
 use prost::Message;
 use serde_json::Value;
 use tfconform_core::observation::{Diagnostic, Severity};
@@ -12,6 +15,7 @@ use super::messages::{RawState, ReadRequest, ReadResponse, UpgradeRequest};
 use super::stored::Instance;
 use crate::engine::protocol;
 use crate::engine::relay::Relay;
+use crate::sync::lock;
 
 /// Why the work on one resource ended early.
 pub(super) enum Stop {
@@ -23,6 +27,9 @@ pub(super) enum Stop {
     NotModelled(&'static str),
 }
 
+/// Framed answers, by method and request.
+pub(super) type KnownAnswers = Mutex<HashMap<(&'static str, Vec<u8>), Bytes>>;
+
 pub(super) struct Client<'a> {
     pub relay: &'a Relay,
     pub binary: &'a Path,
@@ -30,6 +37,7 @@ pub(super) struct Client<'a> {
     pub engine: &'a semver::Version,
     pub type_name: &'a str,
     pub schema: &'a Schema,
+    pub known: &'a KnownAnswers,
 }
 
 impl DynamicValue {
@@ -56,11 +64,24 @@ pub(super) fn check(diagnostics: &[messages::Diagnostic]) -> Result<(), Stop> {
     if errors.is_empty() { Ok(()) } else { Err(Stop::Refused(errors)) }
 }
 
+fn decode<A: Message + Default>(framed: &Bytes) -> Result<A, Stop> {
+    let answer = protocol::unframe(framed).and_then(|message| A::decode(message).ok());
+    answer.ok_or(Stop::NotModelled("a call to the provider failed"))
+}
+
 impl Client<'_> {
     async fn call<A: Message + Default>(&self, method: &str, request: impl Message) -> Result<A, Stop> {
-        let framed = self.relay.ask(method, &request.encode_to_vec()).await.ok_or(Stop::Lost)?;
-        let answer = protocol::unframe(&framed).and_then(|message| A::decode(message).ok());
-        answer.ok_or(Stop::NotModelled("a call to the provider failed"))
+        decode(&self.relay.ask(method, &request.encode_to_vec()).await.ok_or(Stop::Lost)?)
+    }
+
+    /// Like [`Self::call`], but a request that was made before gets the same answer.
+    async fn call_once<A: Message + Default>(&self, method: &'static str, request: impl Message) -> Result<A, Stop> {
+        let key = (method, request.encode_to_vec());
+        if let Some(framed) = lock(self.known).get(&key) {
+            return decode(framed);
+        }
+        let framed = self.relay.ask(method, &key.1).await.ok_or(Stop::Lost)?;
+        decode(lock(self.known).entry(key).or_insert(framed))
     }
 
     fn has_release(&self, minor: u64) -> bool {
@@ -72,22 +93,23 @@ impl Client<'_> {
         identity.clone().filter(|_| self.has_release(12))
     }
 
-    async fn send_config(&self, [in_5, in_6]: [&str; 2], subject: String, config: DynamicValue) -> Result<(), Stop> {
+    async fn send_config(&self, [in_5, in_6]: [&'static str; 2], subject: String, config: &Value) -> Result<(), Stop> {
         let capabilities = ClientCapabilities { write_only_attributes_allowed: self.has_release(11) };
         let method = if self.relay.protocol == 5 { in_5 } else { in_6 };
-        check(&self.call::<Diagnostics>(method, ConfigRequest { subject, config, capabilities }).await?.diagnostics)
+        let request = ConfigRequest { subject, config: DynamicValue::of(config), capabilities };
+        check(&self.call_once::<Diagnostics>(method, request).await?.diagnostics)
     }
 
     /// Configures the provider as an absent `provider` block does. The schema has to be the provider's own.
     pub async fn configure(&self) -> Result<(), Stop> {
         let config = self.schema.block.config(&Value::Object(Default::default()));
-        let config = DynamicValue::of(&config.ok_or(Stop::NotModelled("the provider needs settings"))?);
-        self.send_config(["Configure", "ConfigureProvider"], self.engine.to_string(), config).await
+        let config = config.ok_or(Stop::NotModelled("the provider needs settings"))?;
+        self.send_config(["Configure", "ConfigureProvider"], self.engine.to_string(), &config).await
     }
 
-    pub async fn validate(&self, config: &DynamicValue) -> Result<(), Stop> {
+    pub async fn validate(&self, config: &Value) -> Result<(), Stop> {
         let methods = ["ValidateResourceTypeConfig", "ValidateResourceConfig"];
-        self.send_config(methods, self.type_name.to_owned(), config.clone()).await
+        self.send_config(methods, self.type_name.to_owned(), config).await
     }
 
     /// `None` if the state is null.
@@ -135,7 +157,10 @@ impl Client<'_> {
             private: prior.map(|it| it.private.clone()).unwrap_or_default(),
             identity: prior.and_then(|it| self.identity(&it.identity)),
         };
-        let plan: PlanResponse = self.call("PlanResourceChange", request).await?;
+        let plan: PlanResponse = match prior {
+            Some(_) => self.call("PlanResourceChange", request).await?,
+            None => self.call_once("PlanResourceChange", request).await?,
+        };
         check(&plan.diagnostics)?;
         if plan.legacy_type_system { Ok(plan) } else { Err(Stop::NotModelled("the engine checks this type's plans")) }
     }

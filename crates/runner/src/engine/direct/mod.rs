@@ -9,7 +9,7 @@ mod messages;
 mod stored;
 mod values;
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Mutex;
 
@@ -26,8 +26,8 @@ use super::relay::Relay;
 use super::state::State;
 use crate::sync::lock;
 use change::Change;
-use client::{Client, Stop};
-use messages::{DynamicValue, Schema};
+use client::{Client, KnownAnswers, Stop};
+use messages::Schema;
 use stored::{Address, Instance};
 
 /// The engine's default.
@@ -51,8 +51,8 @@ pub(super) struct Direct {
     refreshed: Mutex<BTreeMap<Address, Instance>>,
     /// The schemas of the resource types, from the binary that was last asked.
     schemas: (std::path::PathBuf, BTreeMap<String, Schema>),
-    /// The configurations that this binary has accepted.
-    valid: Mutex<HashSet<Bytes>>,
+    /// What this binary has answered where it was given nothing but a configuration.
+    known: KnownAnswers,
 }
 
 /// A change, or none, for each resource of the state and the configuration.
@@ -89,8 +89,8 @@ fn report(call: &mut Call, address: &Address, stop: Stop) -> Result<(), Fault> {
 
 impl Direct {
     pub fn new(engine: semver::Version) -> Self {
-        let (config, imports, state, refreshed, schemas, valid) = Default::default();
-        Self { engine, config, imports, state, refreshed, schemas, valid }
+        let (config, imports, state, refreshed, schemas, known) = Default::default();
+        Self { engine, config, imports, state, refreshed, schemas, known }
     }
 
     pub fn state(&self) -> &State {
@@ -121,14 +121,14 @@ impl Direct {
         let all = peer.relay.whole_schema().await.ok_or_else(unreadable)?;
         let configure = async || {
             let Peer { relay, binary } = peer;
-            let client =
-                Client { relay, binary, engine: &self.engine, type_name: "", schema: &decode(all.provider())? };
+            let (schema, known) = (&decode(all.provider())?, &KnownAnswers::default());
+            let client = Client { relay, binary, engine: &self.engine, type_name: "", schema, known };
             let draining = relay.discard_output().await;
             client.configure().await.ok().and(draining).ok_or_else(|| needs_engine("the provider cannot be configured"))
         };
         peer.relay.configured.get_or_try_init(configure).await?;
         if self.schemas.0 != peer.binary {
-            (self.schemas, self.valid) = ((peer.binary.to_owned(), BTreeMap::new()), Mutex::default());
+            (self.schemas, self.known) = ((peer.binary.to_owned(), BTreeMap::new()), Mutex::default());
         }
         for Address { resource_type, .. } in self.config.keys() {
             if !self.schemas.1.contains_key(resource_type) {
@@ -140,7 +140,14 @@ impl Direct {
 
     fn client<'a>(&'a self, Peer { relay, binary }: Peer<'a>, address: &'a Address) -> Result<Client<'a>, Stop> {
         let schema = self.schemas.1.get(&address.resource_type).ok_or(Stop::NotModelled("a type is not configured"))?;
-        Ok(Client { relay, binary, engine: &self.engine, type_name: &address.resource_type, schema })
+        Ok(Client {
+            relay,
+            binary,
+            engine: &self.engine,
+            type_name: &address.resource_type,
+            schema,
+            known: &self.known,
+        })
     }
 
     /// Unlike the engine, it goes on with the other resources after one fails to validate.
@@ -185,11 +192,7 @@ impl Direct {
             (Mode::Normal, Some(body)) => body,
         };
         let config = client.schema.block.config(body).ok_or(Stop::NotModelled("a body does not fit its schema"))?;
-        let packed = DynamicValue::of(&config);
-        if !lock(&self.valid).contains(&packed.msgpack) {
-            client.validate(&packed).await?;
-            lock(&self.valid).insert(packed.msgpack);
-        }
+        client.validate(&config).await?;
         Change::plan(&client, prior, config).await
     }
 
