@@ -109,6 +109,7 @@ const PROVIDER: StandIn = StandIn {
         let (resource, reason) = (Some(name.to_owned()), "it has no id".to_owned());
         text.contains("first").then_some(Unchecked { check: Invariant::Import, resource, reason })
     },
+    workers: 1,
 };
 
 #[derive(Default)]
@@ -121,6 +122,7 @@ struct Options<'a> {
     earlier: &'a [&'a str],
     naming: Naming,
     checks: Checks,
+    workers: Option<usize>,
 }
 
 fn sweep(options: Options<'_>) -> SweepResult {
@@ -130,12 +132,19 @@ fn sweep(options: Options<'_>) -> SweepResult {
     (selection.naming, selection.checks) = (options.naming, options.checks);
     let [known, earlier] = [options.known, options.earlier].map(|ids| ids.iter().map(ToString::to_string).collect());
     let (separate, shard) = (SeparateIds { known, earlier }, options.shard.map(|shard| shard.parse().unwrap()));
-    PROVIDER.sweep(&selection, shard, &separate)
+    StandIn { workers: options.workers.unwrap_or(1), ..PROVIDER }.sweep(&selection, shard, &separate)
 }
 
 /// The text of each finding's scenario, by id.
 fn scenarios(result: &SweepResult) -> BTreeSet<(String, String)> {
     result.findings().iter().map(|found| &found.confirmation.file).map(|it| (it.id.clone(), it.text.clone())).collect()
+}
+
+#[rstest]
+fn the_findings_do_not_depend_on_the_number_of_workers(#[values(2, 3, 8)] workers: usize) {
+    let together = sweep(Options { workers: Some(workers), ..Options::default() });
+    assert_eq!(ids(&together), [USER, PATH, POLICY, JOB_SPEC]);
+    assert_eq!(scenarios(&together), scenarios(&sweep(Options::default())));
 }
 
 #[test]

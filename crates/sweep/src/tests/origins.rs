@@ -76,6 +76,7 @@ fn findings(checks: &Checks, before: Option<&str>, after: &str) -> Vec<Finding> 
 }
 
 const PROVIDER: StandIn = StandIn {
+    workers: 1,
     schema,
     findings,
     unchecked: |_, text| {

@@ -94,7 +94,7 @@ fn sweep(field: &str, known: &[&str]) -> SweepResult {
     selection.fields.push(field.to_owned().try_into().unwrap());
     (selection.case_types, selection.checks) = (CaseType::ALL.into(), Checks::all());
     let separate = SeparateIds { known: known.iter().map(ToString::to_string).collect(), ..Default::default() };
-    StandIn { schema, findings, unchecked: |_, _| None }.sweep(&selection, None, &separate)
+    StandIn { schema, findings, unchecked: |_, _| None, workers: 1 }.sweep(&selection, None, &separate)
 }
 
 #[rstest]

@@ -39,6 +39,7 @@ pub(super) struct StandIn {
     pub findings: fn(&Checks, Option<&str>, &str) -> Vec<Finding>,
     /// The check that cannot be made on a configuration, given the name of its resource.
     pub unchecked: fn(&str, &str) -> Option<Unchecked>,
+    pub workers: usize,
 }
 
 impl StandIn {
@@ -56,7 +57,7 @@ impl Executor for StandIn {
     }
 
     fn parallelism(&self, _: usize) -> usize {
-        1
+        self.workers
     }
 
     fn worker(&self) -> Self {
@@ -72,6 +73,7 @@ impl Worker for StandIn {
     }
 
     async fn run(&mut self, file: &ScenarioFile, _: Purpose) -> Result<Execution<()>, Fault> {
+        tokio::task::yield_now().await;
         let (mut result, mut observed) =
             (ScenarioResult { scenario: file.id.clone(), ..blank() }, Observations::default());
         let (mut earlier, mut live) = (BTreeMap::new(), Snapshot::new());
