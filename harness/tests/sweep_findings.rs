@@ -90,6 +90,17 @@ fn the_fields_of_a_block_that_is_updated_in_one_piece_give_one_finding() {
 }
 
 #[test]
+#[ignore = "slow: it needs every case of a volume's source"]
+fn ignored_parts_of_a_block_whose_other_parts_are_sent_give_a_finding_each() {
+    let fields = "--field ceph_fs --field csi.volume_attributes --field csi.node_stage_secret_ref";
+    let ran = sweep(&Sandbox::new(), &format!("--resource kubernetes_persistent_volume_v1 --case values {fields}"));
+    let mut ignored = failures(ran.assert_exit(1));
+    ignored.retain(|id| id.ends_with("not-applied"));
+    let id = |field| format!("kubernetes_persistent_volume_v1.spec.persistent_volume_source.{field}.not-applied");
+    assert_eq!(ignored, [id("ceph_fs"), id("csi.volume_attributes")]);
+}
+
+#[test]
 #[ignore = "slow: it installs many releases"]
 fn a_finding_of_a_release_brings_its_chart_along() {
     let (sandbox, id) = (Sandbox::new(), "helm_release.set.not-removed");

@@ -35,6 +35,7 @@ fn schema() -> Value {
         "spec": blocks(json!({"source": blocks(json!({"disk": text(&["uri"]), "share": text(&["host"])}))})),
         "strategy": strategy,
         "policy": text(&["action", "name"]),
+        "request": text(&["groups", "usages"]),
         "rollout": text(&["pace", "surge"]),
     });
     let attributes = json!({"name": {"type": "string", "required": true}, "automount": optional("bool"), "blob": optional("string"), "payload": optional("string")});
@@ -71,6 +72,8 @@ fn findings(checks: &Checks, before: Option<&str>, after: &str) -> Vec<Finding> 
         (has("urgent = false"), Finding { expected: true.into(), ..at(Invariant::Drift, "/condition/urgent") }),
         overwritten("annotations"),
         overwritten("labels"),
+        (had("groups") && !has("groups"), Finding::new(Invariant::Applies, 0, "no update")),
+        (had("usages") && !has("usages"), Finding::new(Invariant::Applies, 0, "no update")),
         refused("disk", "uri"),
         refused("share", "host"),
         (has("automount = true"), at(Invariant::Drift, "/automount")),
@@ -102,6 +105,7 @@ fn sweep(field: &str, known: &[&str]) -> SweepResult {
 #[case::not_a_value_that_is_no_zero("toy_a.condition.urgent", "toy_a.condition.urgent.zero-drift")]
 #[case::maps_of_one_block("toy_c.metadata.labels", "toy_a.metadata.annotations.neighbours")]
 #[case::errors_that_name_their_fields("toy_a.**.share.host", "toy_a.spec.update-fails")]
+#[case::children_of_a_top_block_with_one_error("toy_a.request.usages", "toy_a.request.groups.update-fails")]
 #[case::types_of_one_kind("toy_b.automount", "toy_a.automount.drift")]
 #[case::not_a_type_of_another_kind("toy_c.automount", "toy_c.automount.drift")]
 #[case::a_copy_that_a_sibling_shows("toy_c.job.tries", "toy_a.job.most.faithful")]

@@ -5,7 +5,7 @@ use crate::cases::target::{Target, UPDATED_WHOLE};
 use crate::causes::blame::{blamed_field, fingerprint, live_field};
 use crate::causes::resolve::{Cause, Missing, Resolver};
 use crate::schema::field::{Field, Shape, Type};
-use crate::schema::path::names;
+use crate::schema::path::{names, prefixes};
 use crate::search::candidate::Candidate;
 use crate::symptom::Symptom;
 
@@ -34,8 +34,18 @@ impl Resolver<'_> {
             Vec::from_iter(fingerprint(it).split(' ').filter(|word| !word.contains(name)).map(str::to_owned))
         };
         let mut all = self.candidates(cause.target, &inside, &CaseKind::Values)?;
+        if cause.candidate.symptom == Symptom::IgnoredChange {
+            // An update that is refused was sent, so the blocks around its field are not ignored as a whole.
+            let is_sent = |block: &[String]| {
+                all.iter().any(|it| it.symptom == Symptom::FailedUpdate && it.built.case.path.starts_with(block))
+            };
+            let mut around = prefixes(&cause.field).into_iter().skip(UPDATED_WHOLE - 1);
+            let Some(ignored) = around.find(|it| !is_sent(it)) else { return Ok(None) };
+            all.retain(|it| it.built.case.path.starts_with(&ignored));
+        }
         all.retain(|it| it.symptom == cause.candidate.symptom && error(it) == error(&cause.candidate));
-        all.first().map(|first| self.own_cause(cause.target, first)).transpose()
+        let first = all.first().map(|first| self.own_cause(cause.target, first)).transpose()?;
+        Ok(first.filter(|first| first.id != cause.id))
     }
 
     /// A type that keeps a failed update in its state does so for each field that it does not read back.
