@@ -81,10 +81,10 @@ fn the_fields_of_a_block_that_is_updated_in_one_piece_give_one_finding() {
     let types = "--resource kubernetes_stateful_set_v1 --resource kubernetes_job_v1 --case values";
     let fields = "--field kubernetes_stateful_set_v1.spec.volume_claim_template.spec.resources.requests --field on_exit_codes.container_name";
     let ran = sweep(&Sandbox::new(), &format!("{types} {fields}"));
-    // A Job without `container_name` cannot be created at all, so that field cannot show that its update fails.
+    // A fresh create of a Job without `container_name` crashes, which is reported in place of the failed update.
     let expected = [
         "kubernetes_stateful_set_v1.spec.volume_claim_template.metadata.annotations.not-applied",
-        "kubernetes_job_v1.spec.pod_failure_policy.rule.on_pod_condition.status.update-fails",
+        "kubernetes_job_v1.spec.pod_failure_policy.crash",
     ];
     assert_eq!(failures(ran.assert_exit(1)), expected);
 }
@@ -97,7 +97,7 @@ fn ignored_parts_of_a_block_whose_other_parts_are_sent_give_a_finding_each() {
     let mut ignored = failures(ran.assert_exit(1));
     ignored.retain(|id| id.ends_with("not-applied"));
     let id = |field| format!("kubernetes_persistent_volume_v1.spec.persistent_volume_source.{field}.not-applied");
-    assert_eq!(ignored, [id("ceph_fs"), id("csi.volume_attributes")]);
+    assert_eq!(ignored, [id("csi.volume_attributes"), id("ceph_fs")]);
 }
 
 #[test]

@@ -58,6 +58,8 @@ fn findings(checks: &Checks, before: Option<&str>, after: &str) -> Vec<Finding> 
         let message = format!("cannot change spec.source.{block}");
         (had(field) && has(field) && before != Some(after), Finding::new(Invariant::Applies, 0, message))
     };
+    let not_updatable =
+        |field: &str| (had(field) && !has(field) && has("request {"), Finding::new(Invariant::Applies, 0, "no update"));
     let panic = |invariant| Finding { detail: Some("policy.go:7".to_owned()), ..at(invariant, "/policy") };
     let changes = |text: &str| before.is_some_and(|it| it != after) && (has(text) || had(text));
     let all = [
@@ -72,8 +74,8 @@ fn findings(checks: &Checks, before: Option<&str>, after: &str) -> Vec<Finding> 
         (has("urgent = false"), Finding { expected: true.into(), ..at(Invariant::Drift, "/condition/urgent") }),
         overwritten("annotations"),
         overwritten("labels"),
-        (had("groups") && !has("groups"), Finding::new(Invariant::Applies, 0, "no update")),
-        (had("usages") && !has("usages"), Finding::new(Invariant::Applies, 0, "no update")),
+        not_updatable("groups"),
+        not_updatable("usages"),
         refused("disk", "uri"),
         refused("share", "host"),
         (has("automount = true"), at(Invariant::Drift, "/automount")),
