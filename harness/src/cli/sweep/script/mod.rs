@@ -126,6 +126,12 @@ mod tests {
     #[case::plan_with_changes(Symptom::NeverSettles, "[ $1 != plan ] || exit 2", "true", 1)]
     #[case::plan_fails(Symptom::NeverSettles, "[ $1 != plan ]", "true", 2)]
     #[case::only_the_update_fails(Symptom::FailedUpdate, r#"[ "$(cat history)" != 12 ]"#, "true", 1)]
+    #[case::its_plan_fails_in_a_destroy_too(
+        Symptom::FailedUpdate,
+        r#"[ "$(cat history)" != 12 ] && { [ $1 != destroy ] || [ "$4" = -refresh=false ]; }"#,
+        "true",
+        1
+    )]
     #[case::the_create_fails_too(Symptom::FailedUpdate, "[ $1 != apply ] || grep 1 main.tf", "true", 2)]
     #[case::crash(Symptom::Crash, r#"[ "$(cat history)" != 12 ]"#, "true", 1)]
     #[case::no_crash(Symptom::Crash, "true", "true", 0)]

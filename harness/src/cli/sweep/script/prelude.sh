@@ -15,7 +15,11 @@ engine() { "${ENGINE:-tofu}" "$@"; }
 apply() { cp "$here/step-$1/main.tf" . && engine apply -auto-approve -input=false; }
 destroy() { engine destroy -auto-approve -input=false; }
 set_up() { [ ! -f "$here/setup.json" ] || kubectl create -f "$here/setup.json"; }
-clear_away() { destroy && { [ ! -f "$here/setup.json" ] || kubectl delete --ignore-not-found -f "$here/setup.json"; }; }
+clear_away() {
+  # A destroy that refreshes also plans the configuration, which may be what fails.
+  destroy || engine destroy -auto-approve -input=false -refresh=false || return
+  [ ! -f "$here/setup.json" ] || kubectl delete --ignore-not-found -f "$here/setup.json"
+}
 # Ends the script with this code and message. The state stays in the working folder if the objects could not be deleted.
 finish() {
   if clear_away >/dev/null 2>&1; then rm -rf "$work"; else echo "The clean-up failed. The state is in $work." >&2; fi
