@@ -118,11 +118,7 @@ fn position_of_finding(pack: &PackedObject, built: &BuiltCase, finding: &Finding
 
 /// Whether a path in a live object, a plan or a message is inside what `built` claims at a step.
 pub(crate) fn owns(pack: &PackedObject, built: &BuiltCase, step: usize, path: &[Token]) -> bool {
-    own_location(pack, built, step).is_some_and(|own| is_within(path, &own))
-}
-
-fn own_location(pack: &PackedObject, built: &BuiltCase, step: usize) -> Option<Vec<Token>> {
-    built.claim.as_ref().zip(pack.bodies.get(step)).map(|(claim, body)| claim.location(body, claim.field.len()))
+    position(pack, built, step, path) == Position::Own
 }
 
 /// The part of what was observed that belongs to one case.
@@ -132,7 +128,9 @@ fn share(pack: &PackedObject, built: &BuiltCase, observed: &ObjectOutcome) -> Ob
         return share;
     }
     for (index, step) in share.steps.iter_mut().enumerate() {
-        let own = own_location(pack, built, index);
+        // As `owns`, with the location worked out once for the many paths of a step.
+        let claimed = built.claim.as_ref().zip(pack.bodies.get(index));
+        let own = claimed.map(|(claim, body)| claim.location(body, claim.field.len()));
         let is_own = |path: &str| own.as_ref().is_some_and(|own| is_within(&tokens(path), own));
         step.changed.retain(|change| is_own(&change.path));
         step.forced.retain(|path| is_own(path));
