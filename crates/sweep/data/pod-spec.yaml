@@ -8,17 +8,24 @@ fields:
 
   # Kept from the other cases of a pod spec, for speed.
   # In these types a change to most fields forces a replacement, but not one to what is inside these blocks.
-  - { at: kubernetes_job_v1|kubernetes_pod_v1|kubernetes_replication_controller_v1.**.affinity|*_probe|volume|lifecycle, group: blocks }
+  - { at: kubernetes_job_v1|kubernetes_pod_v1|kubernetes_replication_controller_v1.**.affinity|*_probe|volume|lifecycle|volume_device, group: blocks }
   - { at: kubernetes_job_v1|kubernetes_pod_v1|kubernetes_replication_controller_v1.**.affinity|*_probe|windows_options.*, group: inside }
   - { at: kubernetes_job_v1|kubernetes_pod_v1|kubernetes_replication_controller_v1.**.volume|lifecycle.*.*, group: inside }
   - { at: kubernetes_job_v1|kubernetes_pod_v1|kubernetes_replication_controller_v1.**.topology_spread_constraint.label_selector, group: inside }
-  - { at: kubernetes_job_v1|kubernetes_pod_v1|kubernetes_replication_controller_v1.**.empty_dir.*, group: blocks }
+  - { at: kubernetes_job_v1|kubernetes_pod_v1|kubernetes_replication_controller_v1.**.volume_mount.mount_propagation|read_only|sub_path|sub_path_expr, group: inside }
+  - { at: kubernetes_job_v1|kubernetes_pod_v1|kubernetes_replication_controller_v1.**.divisor|searches|max_skew|topology_key|when_unsatisfiable, group: inside }
+  - { at: kubernetes_job_v1|kubernetes_pod_v1|kubernetes_replication_controller_v1.**.volume.name, group: inside }
+  - { at: kubernetes_job_v1|kubernetes_pod_v1|kubernetes_replication_controller_v1.**.empty_dir, group: fields }
+  - { at: kubernetes_job_v1|kubernetes_pod_v1|kubernetes_replication_controller_v1.**.empty_dir|volume_device.*, group: fields }
   - { at: volume.ephemeral, group: claims }
   - { at: volume.ephemeral.*, group: claims }
   - { at: match_fields, group: fields }
   - { at: volume.azure_file.secret_namespace, group: fields }
   # The API server copies it to `serviceAccount`, which is no case's field.
   - { at: spec.service_account_name, own: object }
+
+  # The provider loses the block, so what shows there belongs to none of its fields.
+  - { at: volume.ceph_fs.*, own: block }
 
   # Each is not valid next to one of its siblings.
   - { at: toleration.operator, own: block }
