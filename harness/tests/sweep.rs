@@ -81,6 +81,7 @@ fn the_stand_in_for_the_engine_finds_what_the_engine_finds() {
 
 #[rstest]
 #[case::blocks_in_lists_and_sets("--resource kubernetes_service_v1 --resource kubernetes_endpoints_v1")]
+#[case::replacements("--resource kubernetes_pod_v1 --field container.resources|port.**")]
 #[case::secrets("--resource kubernetes_secret_v1 --upgrade-from kubernetes@2.38.0")]
 #[case::shared_objects("--resource kubernetes_deployment_v1 --field container.security_context|resources.**")]
 #[ignore = "slow: it makes every check, twice"]

@@ -51,6 +51,12 @@ impl Config {
         self.0.iter().any(|node| node.name == "import")
     }
 
+    /// Without the `resource` blocks at these addresses.
+    pub fn without_resources(&self, addresses: &[String]) -> Config {
+        let is_kept = |node: &&Node| node.name != "resource" || !addresses.contains(&node.labels().join("."));
+        Config(self.0.iter().filter(is_kept).cloned().collect())
+    }
+
     /// Without the blocks that speak of an earlier state.
     pub fn without_history(&self) -> Config {
         Config(

@@ -13,6 +13,7 @@ mod module_namespaces;
 mod optional;
 mod pool;
 mod recreate;
+mod replaced;
 mod scenario_run;
 mod step_environment;
 mod steps;

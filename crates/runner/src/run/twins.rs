@@ -7,9 +7,11 @@ use tfconform_core::object::foreign::Edit;
 use tfconform_core::observation::{Observations, Twin};
 
 use super::fresh_create::FreshCreate;
+use super::in_place::{self, Replacement};
+use super::replaced::Replaced;
 use super::step_environment::StepRecord;
 use super::testbed::Testbed;
-use super::{Depth, in_place};
+use super::{Depth, Driver};
 
 pub(super) struct TwinMaker<'r, 'a> {
     pub testbed: &'r mut Testbed<'a>,
@@ -40,7 +42,12 @@ impl TwinMaker<'_, '_> {
             if needs_twin[index] {
                 let may_reuse = !self.testbed.context.settings.fresh_provider;
                 let earlier = known.iter().rfind(|(other, _)| may_reuse && other.is_like(&create));
-                self.make_enough(&create, earlier.map(|(_, twin)| twin.clone())).await?;
+                let earlier = earlier.map(|(_, twin)| twin.clone());
+                if self.depth == Depth::Search(Driver::Protocol) && !self.testbed.wire.has_borrowed() {
+                    self.make_missing_part(&create, earlier).await?;
+                } else {
+                    self.make_enough(&create, earlier).await?;
+                }
                 known.extend(self.observed.steps[index].twins.last().map(|twin| (create, twin.clone())));
             }
         }
@@ -50,8 +57,7 @@ impl TwinMaker<'_, '_> {
     /// Makes twins until the step can be judged: one that agrees with the live objects, or else two.
     async fn make_enough(&mut self, create: &FreshCreate, earlier: Option<Twin>) -> Result<(), Fault> {
         let (index, is_search) = (create.index, self.depth != Depth::Confirm);
-        let mut replacements = in_place::replacements(&self.observed.steps[index], &checks::scope(self.observed));
-        replacements.retain(|_| needs::any(self.observed, Need::InPlaceDryRun));
+        let replacements = self.replacements(index);
         self.observed.steps[index].twins.extend(earlier.clone());
         let is_enough = |maker: &Self| !needs::another_twin(maker.testbed.scenario, maker.observed, index);
         if earlier.is_some()
@@ -70,9 +76,40 @@ impl TwinMaker<'_, '_> {
             let Some(second) = self.make_one(create).await? else { return Ok(()) };
             self.observed.steps[index].twins = first.into_iter().chain([second]).collect();
         }
+        self.try_in_place(create, replacements).await
+    }
+
+    /// Puts one twin together, and creates only the resources of which there is no fresh create yet.
+    ///
+    /// The resources must not need one another, as those of the stand-in's searches do not.
+    async fn make_missing_part(&mut self, create: &FreshCreate, earlier: Option<Twin>) -> Result<(), Fault> {
+        let replacements = self.replacements(create.index);
+        let twin = match earlier {
+            Some(earlier) if replacements.is_empty() => earlier,
+            Some(earlier) => self.testbed.reset(create).await.map(|_| earlier)?,
+            None => {
+                let Replaced { addresses, objects } =
+                    Replaced::of(&self.observed.steps[create.index], &self.observed.writers);
+                let rest = FreshCreate { config: create.config.without_resources(&addresses), ..create.clone() };
+                let Some(mut twin) = self.make_one(&rest).await? else { return Ok(()) };
+                twin.objects.extend(objects);
+                twin
+            }
+        };
+        self.observed.steps[create.index].twins = vec![twin];
+        self.try_in_place(create, replacements).await
+    }
+
+    fn replacements(&self, index: usize) -> Vec<Replacement> {
+        let step = &self.observed.steps[index];
+        let is_asked = needs::any(self.observed, Need::InPlaceDryRun);
+        if is_asked { in_place::replacements(step, &checks::scope(self.observed)) } else { Vec::new() }
+    }
+
+    async fn try_in_place(&mut self, create: &FreshCreate, replacements: Vec<Replacement>) -> Result<(), Fault> {
         for replacement in replacements {
             let answer = self.testbed.try_in_place(&replacement, create.environment.webhooks).await?;
-            self.observed.steps[index].replacements.insert(replacement.id, answer);
+            self.observed.steps[create.index].replacements.insert(replacement.id, answer);
         }
         Ok(())
     }
