@@ -140,6 +140,25 @@ fn a_failure_has_its_folder() {
 }
 
 #[test]
+fn a_plan_that_is_read_from_the_provider_s_calls_is_the_one_that_the_engine_shows() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["run", "--fresh-provider", &fixture("verdicts/removal.yaml")]).assert_exit(1);
+    let ours = |name: &str| &RUN.1.iter().find(|(path, _)| *path == format!("removal/{name}")).unwrap().1;
+    let shown = |name: &str| std::fs::read_to_string(sandbox.path(&format!("tfconform-out/removal/{name}"))).unwrap();
+    let volatile = regex::Regex::new(r#""(uid|resource_version)": ".*""#).unwrap();
+    let read = |text: &str| serde_json::from_str::<Value>(&volatile.replace_all(text, r#""$1": """#)).unwrap();
+    for name in ["step-1/plan.json", "step-2/plan.json"] {
+        let [mut ours, mut shown] = [read(ours(name)), read(&shown(name))];
+        // Only the engine knows whether an unknown value is a collection, for which it writes an empty mark.
+        for plan in [&mut ours, &mut shown] {
+            assert!(!plan[0]["change"]["after_sensitive"].take().to_string().contains("true"));
+        }
+        assert_eq!(ours, shown, "{name}");
+    }
+    assert!(shown("engine.log").contains("$ show") && !ours("engine.log").contains("$ show"));
+}
+
+#[test]
 fn secrets_show_only_in_the_user_s_own_configuration() {
     let secrets = [
         "given",

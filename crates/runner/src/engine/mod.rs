@@ -1,6 +1,7 @@
 //! Drives `tofu` or `terraform`, and the providers that it talks to.
 
 mod answers;
+mod applied_plan;
 mod commands;
 mod direct;
 mod mode;
@@ -15,6 +16,7 @@ mod state;
 mod stderr;
 mod workspace;
 
+pub use applied_plan::AppliedPlan;
 pub use mode::Mode;
 pub use plugin::check_provider;
 pub use providers::ShortCuts;

@@ -5,7 +5,7 @@
 //! the schema with the provider's own bytes, less the types that the scenario does not use: the engine asks in each
 //! command, and spends most of its time on the 3 MB of the kubernetes provider.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::convert::Infallible;
 use std::ffi::OsString;
 use std::fs::File;
@@ -73,6 +73,8 @@ struct Shared {
     /// The connection to the first process, for as long as it may be given out.
     first: Mutex<Option<Connection>>,
     cut_schema: OnceCell<Bytes>,
+    /// The answer to each request to validate the provider's own settings that the shared process found no fault with.
+    valid_settings: Mutex<HashMap<Bytes, Bytes>>,
 }
 
 impl RelayOptions {
@@ -93,7 +95,8 @@ impl Relay {
         let listener = UnixListener::bind(&socket).map_err(Fault::file("listen at", &socket))?;
         let (attachment, protocol) = (plugin.attachment(&socket), plugin.protocol);
         let (processes, first) = (Mutex::new(vec![plugin]), Mutex::new(Some(connection)));
-        let shared = Arc::new(Shared { options, processes, first, cut_schema: OnceCell::new() });
+        let (cut_schema, valid_settings) = Default::default();
+        let shared = Arc::new(Shared { options, processes, first, cut_schema, valid_settings });
         let serving = AbortOnDropHandle::new(tokio::spawn(serve(listener, shared.clone())));
         Ok(Self { attachment, protocol, configured: OnceCell::new(), shared, _serving: serving })
     }
@@ -183,7 +186,16 @@ impl Shared {
         if matches!(method, "GetSchema" | "GetProviderSchema") {
             return self.schema(provider, request, service.starts_with('6')).await;
         }
+        // The legacy SDK checks the schema of every type in this call, and the engine makes it in each command.
+        let is_repeated =
+            self.options.shares_process && matches!(method, "PrepareProviderConfig" | "ValidateProviderConfig");
+        let settings = is_repeated.then(|| request.body().clone());
+        if let Some(known) = settings.as_ref().and_then(|it| lock(&self.valid_settings).get(it).cloned()) {
+            return Some(grpc(known, GRPC_OK));
+        }
         let (head, body, trailers) = self.call(provider, method, request).await?;
+        let is_valid = |_: &Bytes| protocol::unframe(&body).is_some_and(|it| protocol::diagnostics(&it).is_empty());
+        lock(&self.valid_settings).extend(settings.filter(is_valid).map(|it| (it, body.clone())));
         // An answer with no message has its status among the headers, and no trailers.
         Some(Response::from_parts(
             head,

@@ -14,6 +14,7 @@ use tfconform_core::hcl::{Config, quote};
 use tfconform_core::observation::{Applied, Call};
 
 use super::answers::{self, Answers};
+use super::applied_plan::AppliedPlan;
 use super::direct::{Direct, Peer, Plan, needs_engine};
 use super::mode::Mode;
 use super::plugin::StartError;
@@ -114,6 +115,11 @@ impl Workspace {
         self.providers.forget_configs();
         (self.plans, self.applied, self.gone) = Default::default();
         Some(self)
+    }
+
+    /// Whether the real engine runs its commands.
+    pub fn has_engine(&self) -> bool {
+        self.direct.is_none()
     }
 
     pub fn add_files(&self, files: &BTreeMap<PathBuf, Vec<u8>>) -> Result<(), Fault> {
@@ -230,6 +236,11 @@ impl Workspace {
     /// The resources that the last `apply` created or updated, or tried to update.
     pub fn applied_values(&self) -> Result<Vec<ResourceValues>, Fault> {
         Ok(answers::resource_values(&self.applied, &self.state()?))
+    }
+
+    /// What the last `apply` sent, which left `state`.
+    pub fn applied_plan(&self, state: &State) -> AppliedPlan {
+        AppliedPlan { calls: self.applied.clone(), state: state.clone() }
     }
 
     /// The resources of `state` that a provider called gone in the last `apply`. If the plan fails for another

@@ -47,10 +47,17 @@ pub(super) async fn collect(
 /// Reads the values of each applied plan, which say what is sensitive.
 async fn read_plans(run: &mut ScenarioRun<'_>) -> Result<(), Fault> {
     let testbed = &mut run.testbed;
+    let (secret_attributes, _) = testbed.workspace.secrets(&testbed.scenario.resource_types());
+    let may_skip_show = !testbed.context.settings.fresh_provider && secret_attributes.values().all(|it| it.is_empty());
     for ((step, observed), record) in testbed.scenario.steps.iter().zip(&mut run.observed.steps).zip(&run.records) {
         let Some(plan) = observed.plan.as_mut().filter(|plan| plan.succeeded() && plan.values.is_empty()) else {
             continue;
         };
+        let applied = record.applied.as_ref().filter(|_| may_skip_show);
+        if let Some(values) = applied.and_then(|applied| applied.values(plan, &step.config.resources())) {
+            plan.values = values;
+            continue;
+        }
         testbed.workspace.use_providers(&record.environment.providers);
         let saved = match record.plan.clone() {
             Some(saved) => saved,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tfconform_core::object::ObjectId;
 
-use crate::engine::{SavedPlan, State};
+use crate::engine::{AppliedPlan, SavedPlan, State};
 use crate::tools::Provider;
 
 /// The providers, webhooks and imports in force at a step. Its twin is created with the same ones.
@@ -26,6 +26,8 @@ pub(super) struct StepRecord {
     /// What a `patch` or `delete` step hit, if the provider did not make that.
     pub changed_externally: Option<ObjectId>,
     pub plan: Option<SavedPlan>,
+    /// Only if the step's configuration is literal, since an expression can make a value sensitive.
+    pub applied: Option<AppliedPlan>,
     pub log: String,
     /// The strings that the state marks as sensitive.
     pub secrets: Vec<String>,
