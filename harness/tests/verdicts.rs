@@ -155,7 +155,8 @@ fn a_plan_that_is_read_from_the_provider_s_calls_is_the_one_that_the_engine_show
         }
         assert_eq!(ours, shown, "{name}");
     }
-    assert!(shown("engine.log").contains("$ show") && !ours("engine.log").contains("$ show"));
+    let created = "step-1/plan.json";
+    assert_ne!(read(ours(created)), read(&shown(created)), "the same marks mean that both have one source");
 }
 
 #[test]
