@@ -89,7 +89,12 @@ impl Workspace {
         environment.extend(providers::kubeconfig_variables(root, ""));
         let mut flags = vec![("CHECKPOINT_DISABLE", "1"), ("TF_IN_AUTOMATION", "1")];
         if options.short_cuts.types.is_some() {
-            flags.extend([("GOGC", "400"), ("TF_LOG_SDK", "error")]);
+            flags.push(("TF_LOG_SDK", "error"));
+            match options.driver {
+                Driver::Engine => flags.push(("GOGC", "400")),
+                // This provider serves many batches, so a larger heap repays the cost of growing it.
+                Driver::Protocol => flags.extend([("GOGC", "1200"), ("GOMEMLIMIT", "512MiB")]),
+            }
         }
         environment.extend(flags.into_iter().map(|(name, value)| (name.into(), value.into())));
         Ok(Self {
