@@ -1,5 +1,6 @@
 # Findings that tfconform expects. `--bless` updates this file, and keeps its comments and reasons.
-format: 1
+format: 3
+checks: [faithful, drift, import, neighbours, recovery]
 scenarios:
   aggregation-rule-last:
     - provider: kubernetes
@@ -7,35 +8,100 @@ scenarios:
       reason: The provider sends an empty aggregation rule in place of none, which the API server refuses.
       findings:
         - invariant: applies
+          resource: kubernetes_cluster_role_v1.viewer
+          error: "Failed to update ClusterRole: ClusterRole.rbac.authorization.k8s.io \"suite-viewer\" is invalid: aggregationRule.clusterRoleSelectors: Required value: at least one clusterRoleSelector required if aggregationRule is non-nil"
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: when aggregationRule is removed from ClusterRole/suite-viewer, the next plan is empty
+      findings:
+        - invariant: drift
+          resource: kubernetes_cluster_role_v1.viewer
+          object: ClusterRole/suite-viewer
+          path: /aggregationRule
+  aggregation-selector-one-of-two:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: when aggregationRule is removed from ClusterRole/suite-viewer, the next plan is empty
+      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1360
+      findings:
+        - invariant: drift
+          resource: kubernetes_cluster_role_v1.viewer
+          object: ClusterRole/suite-viewer
+          path: /aggregationRule
   autoscaler-behavior-removed:
     - provider: kubernetes
       versions: ">=2.23"
       reason: The behavior block is optional and computed, so taking it out plans nothing and the old value stays.
       findings:
         - invariant: removal
+          resource: kubernetes_horizontal_pod_autoscaler_v2.web
+          object: HorizontalPodAutoscaler/default/web
           path: /spec/behavior/scaleDown/policies/0/periodSeconds
         - invariant: removal
+          resource: kubernetes_horizontal_pod_autoscaler_v2.web
+          object: HorizontalPodAutoscaler/default/web
           path: /spec/behavior/scaleDown/policies/0/type
         - invariant: removal
+          resource: kubernetes_horizontal_pod_autoscaler_v2.web
+          object: HorizontalPodAutoscaler/default/web
           path: /spec/behavior/scaleDown/policies/0/value
         - invariant: removal
+          resource: kubernetes_horizontal_pod_autoscaler_v2.web
+          object: HorizontalPodAutoscaler/default/web
           path: /spec/behavior/scaleDown/selectPolicy
         - invariant: removal
+          resource: kubernetes_horizontal_pod_autoscaler_v2.web
+          object: HorizontalPodAutoscaler/default/web
           path: /spec/behavior/scaleDown/stabilizationWindowSeconds
         - invariant: removal
+          resource: kubernetes_horizontal_pod_autoscaler_v2.web
+          object: HorizontalPodAutoscaler/default/web
           path: /spec/behavior/scaleUp/policies/0/periodSeconds
         - invariant: removal
+          resource: kubernetes_horizontal_pod_autoscaler_v2.web
+          object: HorizontalPodAutoscaler/default/web
           path: /spec/behavior/scaleUp/policies/0/value
         - invariant: removal
+          resource: kubernetes_horizontal_pod_autoscaler_v2.web
+          object: HorizontalPodAutoscaler/default/web
           path: /spec/behavior/scaleUp/policies/1
         - invariant: removal
+          resource: kubernetes_horizontal_pod_autoscaler_v2.web
+          object: HorizontalPodAutoscaler/default/web
           path: /spec/behavior/scaleUp/selectPolicy
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: the provider sets stabilizationWindowSeconds on HorizontalPodAutoscaler/default/web, and the plan did not show it
+      findings:
+        - invariant: faithful
+          resource: kubernetes_horizontal_pod_autoscaler_v2.web
+          object: HorizontalPodAutoscaler/default/web
+          path: /spec/behavior/scaleDown/stabilizationWindowSeconds
+  binding-subject-one-of-two:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: when subjects is removed from RoleBinding/default/readers, the next apply fails
+      findings:
+        - invariant: drift
+          resource: kubernetes_role_binding_v1.readers
+          object: RoleBinding/default/readers
+          path: /subjects
   binding-subject-other-kind:
     - provider: kubernetes
       versions: ">=2.23"
       reason: api_group is computed and subjects are matched by position, so the service account gets the API group of the subject that stood there before.
       findings:
         - invariant: applies
+          resource: kubernetes_role_binding_v1.readers
+          error: "Failed to update RoleBinding: RoleBinding.rbac.authorization.k8s.io \"readers\" is invalid: subjects[1].apiGroup: Unsupported value: \"rbac.authorization.k8s.io\": supported values: \"\""
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: when subjects is removed from RoleBinding/default/readers, the next apply fails
+      findings:
+        - invariant: drift
+          resource: kubernetes_role_binding_v1.readers
+          object: RoleBinding/default/readers
+          path: /subjects
   claim-empty-class:
     - provider: kubernetes
       versions: ">=2.23"
@@ -43,7 +109,89 @@ scenarios:
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1379
       findings:
         - invariant: expect
+          resource: kubernetes_persistent_volume_claim_v1.data
+          object: PersistentVolumeClaim/default/data
           path: /spec/storageClassName
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: spec[0].storage_class_name is never sent to PersistentVolumeClaim/default/data
+      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1379
+      findings:
+        - invariant: faithful
+          resource: kubernetes_persistent_volume_claim_v1.data
+          object: PersistentVolumeClaim/default/data
+          path: /spec/storageClassName
+        - invariant: drift
+          resource: kubernetes_persistent_volume_claim_v1.data
+          object: PersistentVolumeClaim/default/data
+          path: /spec/storageClassName
+  container-settings-removed:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
+  cron-job-after-an-upgrade:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the finalizer off CronJob/default/report
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          path: /metadata/annotations/neighbour.kubernetes.io~1tfconform
+        - invariant: neighbours
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          path: /metadata/finalizers
+        - invariant: neighbours
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          path: /metadata/labels/neighbour.kubernetes.io~1tfconform
+        - invariant: neighbours
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          path: /metadata/ownerReferences
+        - invariant: neighbours
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          path: /spec/jobTemplate/spec/template/spec/setHostnameAsFQDN
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: the plan after an upgrade from kubernetes@2.19.0 would update kubernetes_cron_job_v1.report, for spec[0].job_template[0].spec[0].backoff_limit
+      findings:
+        - invariant: upgrade
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          path: spec[0].job_template[0].spec[0].backoff_limit
+  cron-job-schedule:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the finalizer off CronJob/default/report
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          path: /metadata/annotations/neighbour.kubernetes.io~1tfconform
+        - invariant: neighbours
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          path: /metadata/finalizers
+        - invariant: neighbours
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          path: /metadata/labels/neighbour.kubernetes.io~1tfconform
+        - invariant: neighbours
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          path: /metadata/ownerReferences
+        - invariant: neighbours
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          path: /spec/jobTemplate/spec/template/spec/setHostnameAsFQDN
   cron-job-template-annotation:
     - provider: kubernetes
       versions: ">=2.23, <2.25"
@@ -51,22 +199,132 @@ scenarios:
       findings:
         - invariant: update
           path: /spec/jobTemplate/metadata/annotations
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the finalizer off CronJob/default/report
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          path: /metadata/annotations/neighbour.kubernetes.io~1tfconform
+        - invariant: neighbours
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          path: /metadata/finalizers
+        - invariant: neighbours
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          path: /metadata/labels/neighbour.kubernetes.io~1tfconform
+        - invariant: neighbours
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          path: /metadata/ownerReferences
+        - invariant: neighbours
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          path: /spec/jobTemplate/spec/template/spec/setHostnameAsFQDN
+  daemon-set-after-an-upgrade:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off DaemonSet/default/agent
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_daemon_set_v1.agent
+          object: DaemonSet/default/agent
+          path: /spec/template/spec/setHostnameAsFQDN
+  daemon-set-update:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off DaemonSet/default/agent
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_daemon_set_v1.agent
+          object: DaemonSet/default/agent
+          path: /spec/template/spec/setHostnameAsFQDN
+  deployment-rollout:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
+  deployment-selector-changed:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
+  deployment-strategy-changed:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
   deployment-strategy-removed:
     - provider: kubernetes
       versions: ">=2.23"
       reason: The strategy block is optional and computed, so taking it out plans nothing and the old value stays.
       findings:
         - invariant: removal
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
           path: /spec/strategy/rollingUpdate
         - invariant: removal
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
           path: /spec/strategy/type
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
   disruption-budget-changed:
     - provider: kubernetes
       versions: ">=2.23"
       reason: The schema forces a replacement for any change to the spec, so the pods are briefly without a budget.
       findings:
         - invariant: in-place
+          resource: kubernetes_pod_disruption_budget_v1.web
+          object: PodDisruptionBudget/default/web
           path: spec[0].max_unavailable
+  disruption-budget-label-added:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the label neighbour.kubernetes.io/tfconform off PodDisruptionBudget/default/web
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_pod_disruption_budget_v1.web
+          object: PodDisruptionBudget/default/web
+          path: /metadata/labels/neighbour.kubernetes.io~1tfconform
+  drift-deployment-deleted:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
+  drift-rollout-restart:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
   empty-list-dropped:
     - provider: kubernetes
       versions: ">=2.23"
@@ -74,7 +332,17 @@ scenarios:
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1719
       findings:
         - invariant: consistent
+          resource: kubernetes_manifest.widget
           path: object.spec.zones
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: no step's configuration was applied
+      unchecked:
+        - check: faithful
+        - check: drift
+        - check: import
+        - check: neighbours
+        - check: recovery
   env-from-empty:
     - provider: kubernetes
       versions: ">=2.23"
@@ -82,12 +350,63 @@ scenarios:
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/850
       findings:
         - invariant: no-crash
+          error: "the provider died: panic: interface conversion: interface {} is nil, not map[string]interface {} in kubernetes.expandContainerEnvFrom"
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/850
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
+  env-from-last:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
+  env-last:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
+  escalation-ban-watched:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: when allowPrivilegeEscalation is removed from Deployment/default/web, the next plan is empty
+      findings:
+        - invariant: drift
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/containers/0/securityContext/allowPrivilegeEscalation
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
+  extra-containers-removed:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
   false-dropped:
     - provider: kubernetes
       versions: ">=2.23"
       reason: The provider plans false and returns null for the dropped field.
       findings:
         - invariant: consistent
+          resource: kubernetes_manifest.widget
           path: object.spec.paused
   finalizer-no-schema:
     - provider: kubernetes
@@ -96,7 +415,18 @@ scenarios:
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1669
       findings:
         - invariant: zero-diff
+          resource: kubernetes_manifest.note
+          object: Note/default/one
           path: object.metadata.finalizers
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: the plan after an import would replace kubernetes_manifest.note, for manifest
+      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1669
+      findings:
+        - invariant: import
+          resource: kubernetes_manifest.note
+          object: Note/default/one
+          path: manifest
   finalizer-no-schema-computed-fields:
     - provider: kubernetes
       versions: ">=2.23"
@@ -104,7 +434,18 @@ scenarios:
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1669
       findings:
         - invariant: zero-diff
+          resource: kubernetes_manifest.note
+          object: Note/default/one
           path: object.metadata.finalizers
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: the plan after an import would replace kubernetes_manifest.note, for manifest
+      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1669
+      findings:
+        - invariant: import
+          resource: kubernetes_manifest.note
+          object: Note/default/one
+          path: manifest
   finalizer-no-schema-ignore-changes:
     - provider: kubernetes
       versions: ">=2.23"
@@ -112,13 +453,26 @@ scenarios:
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1378
       findings:
         - invariant: zero-diff
+          resource: kubernetes_manifest.note
+          object: Note/default/one
           path: object.metadata.finalizers
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: the plan after an import would replace kubernetes_manifest.note, for manifest
+      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1378
+      findings:
+        - invariant: import
+          resource: kubernetes_manifest.note
+          object: Note/default/one
+          path: manifest
   finalizer-no-schema-import:
     - provider: kubernetes
       versions: ">=2.23"
       reason: With no schema any change to `manifest` or `object` forces a replacement, even the apply that completes an import.
       findings:
         - invariant: in-place
+          resource: kubernetes_manifest.note
+          object: Note/default/one
           path: object
         - invariant: expect
           path: plan
@@ -128,7 +482,45 @@ scenarios:
       reason: With no schema the object's type is taken from the manifest, and the created object, with its finalizer, does not fit that type.
       findings:
         - invariant: consistent
+          resource: kubernetes_manifest.note
           path: object
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: no step's configuration was applied
+      unchecked:
+        - check: faithful
+        - check: drift
+        - check: import
+        - check: neighbours
+        - check: recovery
+  helm-drift:
+    - provider: helm
+      versions: "3.1.2"
+      reason: "after a failed create, the next apply fails too: installation failed"
+      findings:
+        - invariant: recovery
+          resource: helm_release.greeter
+          error: "after a failed create, the next apply fails too: installation failed"
+        - invariant: recovery
+          resource: helm_release.greeter
+          object: ConfigMap/default/greeter
+          error: when a request of the refresh fails, helm_release.greeter leaves the state, and its object stays
+  helm-object-switched-off:
+    - provider: helm
+      versions: "3.1.2"
+      reason: "after a failed create, the next apply fails too: installation failed"
+      findings:
+        - invariant: recovery
+          resource: helm_release.greeter
+          error: "after a failed create, the next apply fails too: installation failed"
+        - invariant: recovery
+          resource: helm_release.greeter
+          object: ConfigMap/default/greeter
+          error: when a request of the refresh fails, helm_release.greeter leaves the state, and its object stays
+        - invariant: recovery
+          resource: helm_release.greeter
+          object: ServiceAccount/default/greeter
+          error: after a failed update, the next apply leaves ServiceAccount/default/greeter behind
   helm-value-last:
     - provider: helm
       versions: ">=3.1.2"
@@ -136,7 +528,45 @@ scenarios:
       link: https://github.com/hashicorp/terraform-provider-helm/issues/1624
       findings:
         - invariant: removal
+          resource: helm_release.greeter
+          object: ConfigMap/default/greeter
           path: /data/greeting
+    - provider: helm
+      versions: "3.1.2"
+      reason: "after a failed create, the next apply fails too: installation failed"
+      link: https://github.com/hashicorp/terraform-provider-helm/issues/1624
+      findings:
+        - invariant: recovery
+          resource: helm_release.greeter
+          error: "after a failed create, the next apply fails too: installation failed"
+        - invariant: recovery
+          resource: helm_release.greeter
+          object: ConfigMap/default/greeter
+          error: when a request of the refresh fails, helm_release.greeter leaves the state, and its object stays
+  helm-value-last-reset:
+    - provider: helm
+      versions: "3.1.2"
+      reason: "after a failed create, the next apply fails too: installation failed"
+      findings:
+        - invariant: recovery
+          resource: helm_release.greeter
+          error: "after a failed create, the next apply fails too: installation failed"
+        - invariant: recovery
+          resource: helm_release.greeter
+          object: ConfigMap/default/greeter
+          error: when a request of the refresh fails, helm_release.greeter leaves the state, and its object stays
+  helm-value-one-of-two:
+    - provider: helm
+      versions: "3.1.2"
+      reason: "after a failed create, the next apply fails too: installation failed"
+      findings:
+        - invariant: recovery
+          resource: helm_release.greeter
+          error: "after a failed create, the next apply fails too: installation failed"
+        - invariant: recovery
+          resource: helm_release.greeter
+          object: ConfigMap/default/greeter
+          error: when a request of the refresh fails, helm_release.greeter leaves the state, and its object stays
   import-deployment:
     - provider: kubernetes
       versions: "2.23.0"
@@ -144,6 +574,53 @@ scenarios:
       findings:
         - invariant: zero-diff
           path: timeouts
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
+  import-role-binding:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: when subjects is removed from RoleBinding/default/readers, the next apply fails
+      findings:
+        - invariant: drift
+          resource: kubernetes_role_binding_v1.readers
+          object: RoleBinding/default/readers
+          path: /subjects
+  ingress-rule-and-tls:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the finalizer off Ingress/default/site
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_ingress_v1.site
+          object: Ingress/default/site
+          path: /metadata/annotations/neighbour.kubernetes.io~1tfconform
+        - invariant: neighbours
+          resource: kubernetes_ingress_v1.site
+          object: Ingress/default/site
+          path: /metadata/finalizers
+        - invariant: neighbours
+          resource: kubernetes_ingress_v1.site
+          object: Ingress/default/site
+          path: /metadata/labels/neighbour.kubernetes.io~1tfconform
+        - invariant: neighbours
+          resource: kubernetes_ingress_v1.site
+          object: Ingress/default/site
+          path: /metadata/ownerReferences
+  limits-one-of-two:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
   limits-removed:
     - provider: kubernetes
       versions: ">=2.23"
@@ -151,7 +628,18 @@ scenarios:
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1568
       findings:
         - invariant: removal
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
           path: /spec/template/spec/containers/0/resources/limits
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1568
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
   manifest-free-form-key:
     - provider: kubernetes
       versions: ">=2.23, <2.33"
@@ -167,13 +655,73 @@ scenarios:
       findings:
         - invariant: in-place
           path: manifest.spec.options
+  metadata-removed:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the annotation neighbour.kubernetes.io/tfconform off ConfigMap/default/settings
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_config_map_v1.settings
+          object: ConfigMap/default/settings
+          path: /metadata/annotations/neighbour.kubernetes.io~1tfconform
+  namespace-first-label:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the label pod-security.kubernetes.io/audit off Namespace/team
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_namespace_v1.team
+          object: Namespace/team
+          path: /metadata/labels/pod-security.kubernetes.io~1audit
+  non-root-from-the-pod:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: the provider sets runAsNonRoot on Deployment/default/web, and the plan did not show it
+      findings:
+        - invariant: faithful
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/containers/0/securityContext/runAsNonRoot
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
+  non-root-on-the-container:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
   null-list:
     - provider: kubernetes
       versions: ">=2.23"
       reason: The provider takes the null for a field that was just removed, and plans it as unknown every time.
       findings:
         - invariant: zero-diff
+          resource: kubernetes_manifest.widget
+          object: Widget/default/one
           path: object.spec.zones
+  password-rotated-write-only:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: after a failed update, the next apply does not put password right on Secret/default/login
+      findings:
+        - invariant: recovery
+          resource: kubernetes_secret_v1.login
+          object: Secret/default/login
+          path: /data/password
+  pod-label-added:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the label neighbour.kubernetes.io/tfconform off Pod/default/shell
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_pod_v1.shell
+          object: Pod/default/shell
+          path: /metadata/labels/neighbour.kubernetes.io~1tfconform
   projected-shared-sources:
     - provider: kubernetes
       versions: ">=2.23"
@@ -181,9 +729,31 @@ scenarios:
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/2339
       findings:
         - invariant: zero-diff
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
           path: spec[0].template[0].spec[0].volume[0].projected[0].sources[0].config_map[0]
         - invariant: zero-diff
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
           path: spec[0].template[0].spec[0].volume[0].projected[0].sources[1]
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/2339
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
+  projected-split-sources:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
   pull-secret-last:
     - provider: kubernetes
       versions: ">=2.23"
@@ -191,27 +761,183 @@ scenarios:
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/2445
       findings:
         - invariant: removal
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
           path: /spec/template/spec/imagePullSecrets
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/2445
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
+  pull-secret-one-of-two:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
+  read-only-root-watched:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
   readiness-gate-last:
     - provider: kubernetes
       versions: ">=2.23"
       reason: readiness_gate is optional and computed, so taking it out plans nothing and the old value stays.
       findings:
         - invariant: removal
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
           path: /spec/template/spec/readinessGates
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
+  scheduling-removed:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
+  secret-import-binary:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: the plan after an import would replace kubernetes_secret_v1.login, for binary_data
+      findings:
+        - invariant: import
+          resource: kubernetes_secret_v1.login
+          object: Secret/default/login
+          path: binary_data
+  security-context-removed:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
+  service-account-name-changed:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
   service-account-name-removed:
     - provider: kubernetes
       versions: ">=2.23"
       reason: service_account_name is optional and computed, so taking it out plans nothing and the old value stays.
       findings:
         - invariant: removal
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
           path: /spec/template/spec/serviceAccount
         - invariant: removal
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
           path: /spec/template/spec/serviceAccountName
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
   service-target-port-removed:
     - provider: kubernetes
       versions: ">=2.23"
       reason: target_port is optional and computed, so taking it out plans nothing and the old value stays.
       findings:
         - invariant: removal
+          resource: kubernetes_service_v1.web
+          object: Service/default/web
           path: /spec/ports/0/targetPort
+  stateful-set-update:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: the provider sets revisionHistoryLimit on StatefulSet/default/db, and the plan did not show it
+      findings:
+        - invariant: faithful
+          resource: kubernetes_stateful_set_v1.db
+          object: StatefulSet/default/db
+          path: /spec/revisionHistoryLimit
+        - invariant: neighbours
+          resource: kubernetes_stateful_set_v1.db
+          object: StatefulSet/default/db
+          path: /spec/template/spec/setHostnameAsFQDN
+  storage-class-update:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: when allowVolumeExpansion is removed from StorageClass/suite-slow, the next plan is empty
+      findings:
+        - invariant: drift
+          resource: kubernetes_storage_class_v1.slow
+          object: StorageClass/suite-slow
+          path: /allowVolumeExpansion
+  upgrade-daemon-set:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off DaemonSet/default/agent
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_daemon_set_v1.agent
+          object: DaemonSet/default/agent
+          path: /spec/template/spec/setHostnameAsFQDN
+  upgrade-deployment:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
+  volume-last:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
+  volume-mount-last:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
+  webhook-sidecar:
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN

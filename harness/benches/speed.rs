@@ -115,14 +115,14 @@ fn time(sandbox: &Sandbox, arguments: &[&str]) -> Timed {
 }
 
 fn time_suite(sandbox: &Sandbox, options: &[&str]) -> Timed {
-    let timed = time(sandbox, &[&["run", "suite", "--jobs", &JOBS.to_string()], options].concat());
+    let timed = time(sandbox, &[&["run", "--check", "core", "suite", "--jobs", &JOBS.to_string()], options].concat());
     timed.ran.assert_exit(0);
     timed
 }
 
 /// Seconds for `tofu test` over the same cases. It gets one cluster for both jobs, whose start is not counted.
 fn time_tofu_test(sandbox: &Sandbox, count: usize) -> f64 {
-    sandbox.run(&["run", "suite/case-0000.yaml", "--keep"]).assert_exit(0);
+    sandbox.run(&["run", "--check", "core", "suite/case-0000.yaml", "--keep"]).assert_exit(0);
     let files = walkdir::WalkDir::new(sandbox.temporary()).into_iter().flatten();
     let kubeconfig = files.map(walkdir::DirEntry::into_path).find(|path| path.ends_with("kubeconfig")).unwrap();
     let provider = cached("terraform-provider-kubernetes-3.1.0");
@@ -271,13 +271,6 @@ fn sweep() {
     time_sweep(&Sandbox::new(), "sweep", &[]);
 }
 
-/// A known-failures file that names no checks and no cases gets those of the first release.
-fn basic_sweep() {
-    let sandbox = Sandbox::new();
-    sandbox.write("known.yaml", "{ format: 1, scenarios: {} }");
-    time_sweep(&sandbox, "basic-sweep", &["--known-failures", "known.yaml"]);
-}
-
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     time_suite(&suite(1), &[]);
@@ -289,7 +282,6 @@ fn main() {
         ("steady", steady),
         ("module", module),
         ("sweep", sweep),
-        ("basic-sweep", basic_sweep),
     ] {
         if wanted.is_empty() || wanted.iter().any(|it| it == name) {
             measure();

@@ -64,7 +64,9 @@ impl Suite {
         Self { known_failures: Some(file.into()), ..self }
     }
 
-    /// Also makes the optional check of this name, or `"all"`, as `--check` does. Call it again for more.
+    /// Makes only the nine core checks and the one of this name, as `--check` does. Call it again for more.
+    ///
+    /// `"core"` is the nine alone. The default is `"all"`, or the checks of the known-failures file.
     pub fn check(mut self, name: &str) -> Self {
         self.options.push(format!("--check={name}"));
         self
@@ -194,12 +196,18 @@ impl Options {
         waiting: Waiting,
         console: &Console,
     ) -> Result<Exit, Error> {
-        let mut session = Session::open(&self.reporting, console)?;
-        let context = session.context(&self.setup, &self.checks, Checks::default(), CancellationToken::new())?;
-        let planned = self.setup.matrix(&context).await?.plan(&context, &self.provider, chosen).await?;
-        // The whole suite counts here, since a filter or nextest may leave only scenarios of another provider.
-        session.refuse_unused(&planned, &self.provider, suite)?;
-        session.begin()?;
+        let mut session = Session::of(chosen, &self.reporting, console)?;
+        let prepared = async {
+            let context = session.context(&self.setup, &self.checks, Checks::all(), CancellationToken::new())?;
+            let planned = self.setup.matrix(&context).await?.plan(&context, &self.provider, chosen).await?;
+            // The whole suite counts here, since a filter or nextest may leave only scenarios of another provider.
+            session.refuse_unused(&planned, &self.provider, suite)?;
+            Ok((context, planned))
+        };
+        let (context, planned) = match prepared.await {
+            Ok(prepared) => prepared,
+            Err(error) => return session.close(Err(Error::clone(&error))).and(Err(error)),
+        };
         let mut due = BTreeMap::<String, (usize, Vec<Verdict>)>::new();
         for id in
             planned.jobs.iter().map(|job| &job.scenario.id).chain(planned.not_run.iter().map(|result| &result.scenario))
@@ -212,9 +220,9 @@ impl Options {
                 && let Some(((count, verdicts), test)) =
                     due.get_mut(&result.scenario).zip(waiting.get(&result.scenario))
             {
-                verdicts.push(match result.outcome {
+                verdicts.push(match result.outcome() {
                     Outcome::Pass | Outcome::KnownFailure => Verdict::Passed,
-                    Outcome::Skip => Verdict::Skipped(result.reason.clone()),
+                    Outcome::Skip => Verdict::Skipped(result.reason()),
                     _ if self.reporting.bless && result.is_whole() => Verdict::Passed,
                     Outcome::Fail | Outcome::UnexpectedPass | Outcome::Error => {
                         Verdict::Failed(explain(result, session.out.path()))

@@ -112,7 +112,7 @@ impl Setup {
         {
             let warm = usual.join(platform()).join(entry);
             if !warm.exists() {
-                sandbox.run(&["run", "it.yaml"]).assert_exit(0);
+                sandbox.run(&["run", "--check=core", "it.yaml"]).assert_exit(0);
             }
             symlink(warm, sandbox.path("cache").join(platform()).join(entry)).unwrap();
         }
@@ -139,7 +139,7 @@ impl Setup {
     }
 
     fn command(&self, options: &[&str]) -> Command {
-        let mut command = self.sandbox.command(&[&["run", "it.yaml"], options].concat());
+        let mut command = self.sandbox.command(&[&["run", "--check=core", "it.yaml"], options].concat());
         command.env("TFCONFORM_CHANNEL", format!("http://user:{PASSWORD}@127.0.0.1:{}/channel", self.port));
         command.env("TFCONFORM_CACHE", self.sandbox.path("cache")).env("NO_PROXY", "127.0.0.1");
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -357,7 +357,7 @@ fn dev_overrides_are_named_when_they_keep_terraform_from_installing() {
         "dev_overrides {{\n \"mirror.invalid/acme/kubectl\" = {folder:?}\n}}\nfilesystem_mirror {{\n path = {folder:?}\n}}"
     );
     let settings = sandbox.write("dev.tfrc", format!("provider_installation {{\n{methods}\n}}\n"));
-    let mut command = sandbox.command(&["run", "it.yaml", "--engine=terraform@1.15.5"]);
+    let mut command = sandbox.command(&["run", "--check=core", "it.yaml", "--engine=terraform@1.15.5"]);
     command.arg("--provider=registry:mirror.invalid/acme/kubectl@7.0.0").env("TF_CLI_CONFIG_FILE", settings);
     let ran = sandbox.read(command.output().unwrap());
     assert!(ran.assert_exit(2).text.contains("has `dev_overrides` for it"), "{}", ran.text);

@@ -42,7 +42,7 @@ fn start_and_stall(sandbox: &Sandbox, options: &[&str]) -> Child {
     for (name, text) in [("1-before.yaml", HEALTHY), ("2-endless.yaml", ENDLESS), ("3-after.yaml", HEALTHY)] {
         sandbox.write(&format!("suite/{name}"), text);
     }
-    let mut command = sandbox.command(&[&["run", "suite", "--jobs", "1"], options].concat());
+    let mut command = sandbox.command(&[&["run", "--check", "core", "suite", "--jobs", "1"], options].concat());
     let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().expect("the binary starts");
     wait_for("the first result", || sandbox.path("tfconform-out/results.json").exists());
     wait_for("the second apply", || process(sandbox, " apply ").is_some());
@@ -131,7 +131,7 @@ steps:
 "#;
     sandbox.write("suite/1-stuck.yaml", stuck);
     sandbox.write("suite/2-after.yaml", HEALTHY);
-    let ran = sandbox.run(&["run", "suite", "--jobs", "1", "--timeout", "30s"]);
+    let ran = sandbox.run(&["run", "--check", "core", "suite", "--jobs", "1", "--timeout", "30s"]);
     assert_eq!(["1-stuck", "2-after"].map(|name| ran.assert_exit(3).verdict(name)), ["error", "pass"]);
     assert!(ran.text.contains("no verdict after 30s"), "{}", ran.text);
     sandbox.assert_nothing_is_left();
@@ -156,7 +156,8 @@ fn a_misbehaving_provider(
     let script = format!("#!/bin/sh\nif ! mkdir '{marker}' && {once_only}; then {behaviour}; fi\nexec '{real}'\n");
     sandbox.script("terraform-provider-kubernetes", &script);
     sandbox.write("a.yaml", HEALTHY);
-    let mut arguments = vec!["run", "a.yaml", "--provider", "./terraform-provider-kubernetes", "--timeout", timeout];
+    let mut arguments =
+        vec!["run", "--check", "core", "a.yaml", "--provider", "./terraform-provider-kubernetes", "--timeout", timeout];
     arguments.extend(fresh.then_some("--fresh-provider"));
     let ran = sandbox.run(&arguments);
     assert_eq!(ran.verdict("a"), verdict, "{}", ran.text);
@@ -192,9 +193,9 @@ fn the_caller_s_settings_and_odd_paths_change_nothing(#[case] fresh: bool) {
     let notes = sandbox.write("tfconform-out/notes.txt", "mine");
     sandbox.write("mes scénarios/à b.yaml", HEALTHY);
     let crash = fixture("verdicts/no-crash.yaml");
-    let helm = fixture("verdicts/destroy.yaml");
+    let helm = fixture("verdicts/asked-of-helm.yaml");
 
-    let mut command = sandbox.command(&["run", "mes scénarios", &crash, &helm, "--jobs", "1"]);
+    let mut command = sandbox.command(&["run", "--check", "core", "mes scénarios", &crash, &helm, "--jobs", "1"]);
     // The first run of the helm scenario may have to download, which the proxy below would stop.
     sandbox.run(&["run", "skip.yaml", "--provider", "helm@3.1.2"]).assert_exit(2);
     command.args(fresh.then_some("--fresh-provider")).env("TFCONFORM_CACHE", cache).env("TMPDIR", &temporary);
@@ -218,8 +219,8 @@ fn the_caller_s_settings_and_odd_paths_change_nothing(#[case] fresh: bool) {
     let ran = sandbox.read(command.output().unwrap());
 
     assert_eq!(
-        ["à b", "no-crash", "destroy"].map(|name| ran.assert_exit(1).verdict(name)),
-        ["pass", "fail no-crash", "fail destroy"]
+        ["à b", "no-crash", "asked-of-helm"].map(|name| ran.assert_exit(1).verdict(name)),
+        ["pass", "fail no-crash", "pass"]
     );
     assert_eq!(fs::read_to_string(notes).unwrap(), "mine");
     fs::remove_dir(temporary).unwrap();

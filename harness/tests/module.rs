@@ -59,16 +59,49 @@ fn an_input_that_stays_is_named_with_its_line_and_nothing_of_the_user_s_is_touch
     let answer = "app/main.tf:24:11  `pull_secrets` cannot be taken out: imagePullSecrets is still on";
     assert_says(&ran.text, &["Creating the namespace jobs", answer]);
     let evidence = contents(&sandbox.path("tfconform-out/production-without-pull_secrets"));
-    assert_eq!(evidence[Path::new("module/main.tf")], before[Path::new("main.tf")]);
+    assert!(
+        evidence.keys().all(|path| path.extension().is_none_or(|it| it != "tf" && it != "tfvars")),
+        "{:?}",
+        evidence.keys()
+    );
     assert_says(&String::from_utf8_lossy(&evidence[Path::new("finding.txt")]), &["app/main.tf:24:11"]);
 
     assert_eq!(contents(&sandbox.path("app")), before);
     production.set_nonblocking(true).unwrap();
     assert!(production.accept().is_err(), "the user's own cluster was contacted");
 
-    fs::remove_dir_all(sandbox.path("app")).unwrap();
-    let again = run(&sandbox, "run tfconform-out/findings");
+    let again = run(&sandbox, "run tfconform-out/findings --check core");
     assert_eq!(again.assert_exit(1).verdict("production-without-pull_secrets"), "fail removal");
+}
+
+#[test]
+fn a_bundle_runs_without_the_module_and_a_file_of_the_user_s_among_the_findings_stays() {
+    let sandbox = with_copy_of(EXAMPLE);
+    let own = sandbox.write("tfconform-out/findings/production-without-pull_secrets.yaml", "# Mine.");
+    let ran = run(&sandbox, "module app --var-file app/production.tfvars --check core --filter pull_secrets --bundle");
+    assert_says(&ran.assert_exit(1).text, &["unmasked"]);
+    assert_eq!(fs::read_to_string(own).unwrap(), "# Mine.");
+    fs::remove_dir_all(sandbox.path("app")).unwrap();
+    let again = run(&sandbox, "run tfconform-out/findings-2 --check core");
+    assert_eq!(again.assert_exit(1).verdict("production-without-pull_secrets"), "fail removal");
+}
+
+#[test]
+fn a_module_that_makes_no_object_does_not_pass() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "app/main.tf",
+        "resource \"kubernetes_config_map_v1\" \"m\" {\n count = 0\n metadata { name = \"m\" }\n}",
+    );
+    assert_says(&run(&sandbox, "module app").assert_exit(3).text, &["nothing was compared"]);
+}
+
+#[test]
+fn another_publisher_s_provider_does_not_stand_in_unasked() {
+    let sandbox = Sandbox::new();
+    let required = "terraform {\n required_providers { kubectl = { source = \"gavinbunney/kubectl\" } }\n}\n";
+    sandbox.write("app/main.tf", format!("{required}resource \"kubectl_manifest\" \"m\" {{ yaml_body = \"\" }}"));
+    assert_says(&run(&sandbox, "module app").assert_exit(2).text, &["app/main.tf:2:", "registry:gavinbunney/kubectl"]);
 }
 
 #[test]
@@ -198,7 +231,7 @@ fn the_summary_says_what_an_upgrade_does_to_each_resource() {
         "at app/main.tf:20:39 excludes kubernetes@3.1.0",
     ];
     assert_says(&ran.assert_exit(1).text, &answers);
-    let again = run(&sandbox, &format!("run tfconform-out/findings {upgrade}"));
+    let again = run(&sandbox, &format!("run tfconform-out/findings --check core {upgrade}"));
     assert!(again.assert_exit(1).verdict("defaults").starts_with("fail upgrade"));
 }
 

@@ -25,10 +25,11 @@ fn a_fresh_provider_gives_the_known_findings() {
 }
 
 #[test]
-#[ignore = "slow: the whole suite with every check"]
+#[ignore = "slow: it also plans the states of an earlier provider"]
 fn every_check_gives_its_known_findings() {
-    let known = fixture("../../results/known-failures-all-checks.yaml");
-    let ran = Sandbox::new().run(&["run", "--known-failures", &known]);
+    let known = fixture("../../results/known-failures.yaml");
+    let options = [&fixture("../../scenarios/checks"), "--upgrade-from", "kubernetes@2.19.0"];
+    let ran = Sandbox::new().run(&[&["run", "--known-failures", &known], &options[..]].concat());
     for check in ["faithful", "drift", "import", "upgrade", "neighbours", "recovery"] {
         let mut tagged = ran
             .assert_exit(0)

@@ -44,7 +44,7 @@ fn findings_are_ranked_folded_and_reproduced_by_run() {
     assert_eq!(finding["field"], format!("{POD}.image_pull_secrets"));
     assert_eq!(finding["same_cause"], json!(["kubernetes_daemon_set_v1.spec.template.spec.image_pull_secrets"]));
 
-    let again = sandbox.run(&["run", "--fresh-provider", "tfconform-out/findings"]);
+    let again = sandbox.run(&["run", "--check", "core", "--fresh-provider", "tfconform-out/findings"]);
     assert_eq!(expected.map(|id| again.verdict(&id)), ["fail removal", "fail no-crash"]);
 }
 
@@ -107,13 +107,28 @@ fn coverage_counts_only_what_reached_the_cluster() {
 fn a_known_failure_is_accepted_and_one_that_is_gone_is_not() {
     let sandbox = Sandbox::new();
     let gone = "kubernetes_cluster_role_v1.metadata.labels.not-removed";
-    let entry = |path| json!([{"provider": "kubernetes", "versions": "3.1.0", "reason": "known", "findings": [{"invariant": "removal", "path": path}]}]);
+    let finding = |path| json!({"invariant": "removal", "resource": "kubernetes_cluster_role_v1.subject", "object": "ClusterRole/subject", "path": path});
+    let entry = |id: &str, path| json!([{"provider": "kubernetes", "versions": "3.1.0", "reason": "known", "findings": [finding(path)], "members": [id]}]);
     sandbox.write(
         "known.yaml",
-        json!({"format": 1, "scenarios": {RULE: entry("/rules"), gone: entry("/metadata/labels")}}).to_string(),
+        json!({"format": 3, "scenarios": {RULE: entry(RULE, "/rules"), gone: entry(gone, "/metadata/labels")}})
+            .to_string(),
     );
     let ran = sweep(&sandbox, "--resource kubernetes_cluster_role_v1 --field rule|labels --known-failures known.yaml");
     assert_eq!([RULE, gone].map(|id| ran.assert_exit(1).verdict(id)), ["known-failure removal", "unexpected-pass"]);
+}
+
+#[test]
+fn a_known_cause_does_not_cover_another_type_that_starts_to_show_it() {
+    let (sandbox, gate) = (Sandbox::new(), "--field image_pull_secrets --case values --known-failures known.yaml");
+    let (one, both) = (
+        "--resource kubernetes_deployment_v1",
+        "--resource kubernetes_deployment_v1 --resource kubernetes_stateful_set_v1",
+    );
+    sweep(&sandbox, &format!("{one} {gate} --bless")).assert_exit(0);
+    assert!(sweep(&sandbox, &format!("{both} {gate}")).assert_exit(1).text.contains("kubernetes_stateful_set_v1.spec"));
+    sweep(&sandbox, &format!("{both} {gate} --bless")).assert_exit(0);
+    sweep(&sandbox, &format!("{one} {gate}")).assert_exit(0);
 }
 
 /// The API server refuses this name, so the base of a Secret cannot be created.

@@ -107,7 +107,10 @@ fn a_finding_of_a_release_brings_its_chart_along() {
     let ran = sweep(&sandbox, "--provider helm@3.1.2 --field set|values");
     assert_eq!(failures(ran.assert_exit(1)), [id]);
     assert_eq!(ran.result(id)["findings"][0]["same_cause"], json!(["helm_release.values"]));
-    assert_eq!(sandbox.run(&["run", "tfconform-out/findings"]).assert_exit(1).verdict(id), "fail removal");
+    assert_eq!(
+        sandbox.run(&["run", "--check", "core", "tfconform-out/findings"]).assert_exit(1).verdict(id),
+        "fail removal"
+    );
 }
 
 #[test]
@@ -126,7 +129,10 @@ fn an_update_that_takes_off_anothers_label_is_found_and_reproduced_by_run() {
     let (sandbox, id) = (Sandbox::new(), "kubernetes_namespace_v1.metadata.annotations.neighbours");
     let ran = sweep(&sandbox, "--resource kubernetes_namespace_v1 --field labels --check neighbours");
     assert_eq!(failures(ran.assert_exit(1)), [id]);
-    assert_eq!(sandbox.run(&["run", "tfconform-out/findings"]).assert_exit(1).verdict(id), "fail neighbours");
+    assert_eq!(
+        sandbox.run(&["run", "--check", "core", "tfconform-out/findings"]).assert_exit(1).verdict(id),
+        "fail neighbours"
+    );
 }
 
 #[test]

@@ -14,7 +14,7 @@ use support::{Ran, Sandbox, fixture};
 /// The report of one run over all of them, and the text of every file that it wrote.
 static RUN: LazyLock<(Ran, Vec<(String, String)>)> = LazyLock::new(|| {
     let sandbox = Sandbox::new();
-    let ran = sandbox.run(&["run", &fixture("verdicts")]);
+    let ran = sandbox.run(&["run", "--check", "core", &fixture("verdicts")]);
     sandbox.assert_nothing_is_left();
     let out = sandbox.path("tfconform-out");
     let read = |file: walkdir::DirEntry| {
@@ -48,7 +48,7 @@ fn every_verdict_is_right() {
 
 #[test]
 fn terraform_gives_the_same_verdicts() {
-    let mut arguments = vec!["run", "--engine", "terraform@1.15.5"];
+    let mut arguments = vec!["run", "--check", "core", "--engine", "terraform@1.15.5"];
     let files = [
         "healthy",
         "no-crash",
@@ -68,7 +68,13 @@ fn terraform_gives_the_same_verdicts() {
 
 #[test]
 fn a_plan_that_fails_in_part_gives_the_same_findings_without_short_cuts() {
-    let ran = Sandbox::new().run(&["run", "--fresh-provider", &fixture("verdicts/plan-fails-in-part.yaml")]);
+    let ran = Sandbox::new().run(&[
+        "run",
+        "--check",
+        "core",
+        "--fresh-provider",
+        &fixture("verdicts/plan-fails-in-part.yaml"),
+    ]);
     let signatures = |ran: &Ran| {
         let findings = ran.result("plan-fails-in-part")["findings"].as_array().unwrap().iter();
         findings.map(|finding| finding["signature"].clone()).collect::<Vec<_>>()
@@ -80,10 +86,23 @@ fn a_plan_that_fails_in_part_gives_the_same_findings_without_short_cuts() {
 fn an_upgrade_that_replaces_a_resource_fails_and_its_fix_passes() {
     let file = fixture("../../scenarios/checks/daemon-set-after-an-upgrade.yaml");
     let providers = ["--provider", "kubernetes@2.25.1", "--provider", "kubernetes@2.25.2"];
-    let ran = Sandbox::new().run(&[&["run", &file, "--upgrade-from", "kubernetes@2.24.0"], &providers[..]].concat());
+    let ran = Sandbox::new()
+        .run(&[&["run", "--check", "core", &file, "--upgrade-from", "kubernetes@2.24.0"], &providers[..]].concat());
     let [broken, fixed] = ran.assert_exit(1).results() else { panic!("{}", ran.text) };
     assert_eq!([&broken["findings"][0]["invariant"], &broken["upgrades"][0]["action"]], ["upgrade", "replace"]);
     assert_eq!([&fixed["outcome"], &fixed["upgrades"][0]["action"]], ["pass", "none"]);
+}
+
+/// The later provider has more attributes, which must not look like a configuration that changes by itself.
+#[test]
+fn a_replacement_after_a_provider_step_is_not_excused() {
+    let sandbox = Sandbox::new();
+    let hcl = std::fs::read_to_string(fixture("verdicts/fixtures/bare-web.tf")).unwrap();
+    let hcl = hcl.replace("deployment", "daemon_set").replace("replicas = 0", "");
+    let steps = json!([{"provider": "kubernetes@2.24.0"}, {"apply": hcl}, {"provider": "current"}]);
+    sandbox.write("s.yaml", json!({"steps": steps}).to_string());
+    let ran = sandbox.run(&["run", "s.yaml", "--check", "core", "--provider", "kubernetes@2.25.1"]);
+    assert!(ran.verdict("s").starts_with("fail zero-diff"), "{}", ran.text);
 }
 
 #[test]
@@ -93,19 +112,36 @@ fn a_rule_of_the_user_s_comes_before_the_built_in_ones() {
         "rules.yaml",
         "\u{feff}resources:\r\n- { types: secret, reason: A wrong form., import_id: ['{type}/x/y'] }\r\n",
     );
-    let ran = sandbox.run(&["run", &fixture("verdicts/import.yaml"), "--rules", "rules.yaml"]);
-    let unchecked = &ran.result("import")["unchecked"];
-    assert!(
-        unchecked[0]["check"] == "import" && unchecked[0]["reason"].to_string().contains("Opaque/x/y"),
-        "{}",
-        ran.text
-    );
+    let ran = sandbox.run(&["run", &fixture("verdicts/import.yaml"), "--rules", "rules.yaml", "--check", "core"]);
+    assert!(ran.verdict("import") == "fail import" && ran.text.contains("Opaque/x/y"), "{}", ran.text);
+}
+
+#[test]
+fn an_error_says_whose_it_is() {
+    for (scenario, words) in [
+        ("error-of-a-utility", "the provider local, which is not under test"),
+        ("error-pod-security", "policy forbids the pod"),
+        ("error-pods-refused", "does not run the pods of Deployment/strict/web"),
+        ("error-created-before-destroy", "create_before_destroy"),
+    ] {
+        assert!(RUN.0.result(scenario)["reason"].to_string().contains(words), "{:#}", RUN.0.result(scenario));
+    }
+}
+
+#[test]
+fn claims_do_not_outlive_their_scenario() {
+    let files = ["claims-left", "claims-made-afterwards"].map(|name| fixture(&format!("verdicts/{name}.yaml")));
+    Sandbox::new().run(&["run", "--check", "core", "--jobs", "1", &files[0], &files[1]]).assert_exit(0);
 }
 
 #[test]
 fn a_healthy_run_leaves_no_check_unmade() {
     let result = RUN.0.result("healthy-with-every-check");
-    assert_eq!((result["checks"].as_array().map(Vec::len), &result["unchecked"]), (Some(5), &Value::Null));
+    assert_eq!(result["checks"].as_array().map(Vec::len), Some(5));
+    for check in ["zero-diff", "destroy", "faithful", "drift", "import", "neighbours", "recovery"] {
+        assert!(result["compared"][check]["objects"].as_u64() > Some(0), "{check}: {result:#}");
+    }
+    assert!(result["unchecked"].as_array().into_iter().flatten().all(|it| it["inherent"] == true), "{result:#}");
 }
 
 #[test]
@@ -142,7 +178,7 @@ fn a_failure_has_its_folder() {
 #[test]
 fn a_plan_that_is_read_from_the_provider_s_calls_is_the_one_that_the_engine_shows() {
     let sandbox = Sandbox::new();
-    sandbox.run(&["run", "--fresh-provider", &fixture("verdicts/removal.yaml")]).assert_exit(1);
+    sandbox.run(&["run", "--check", "core", "--fresh-provider", &fixture("verdicts/removal.yaml")]).assert_exit(1);
     let ours = |name: &str| &RUN.1.iter().find(|(path, _)| *path == format!("removal/{name}")).unwrap().1;
     let shown = |name: &str| std::fs::read_to_string(sandbox.path(&format!("tfconform-out/removal/{name}"))).unwrap();
     let volatile = regex::Regex::new(r#""(uid|resource_version)": ".*""#).unwrap();
@@ -160,7 +196,7 @@ fn a_plan_that_is_read_from_the_provider_s_calls_is_the_one_that_the_engine_show
 }
 
 #[test]
-fn secrets_show_only_in_the_user_s_own_configuration() {
+fn secrets_show_nowhere() {
     let secrets = [
         "given",
         "variable",
@@ -180,7 +216,7 @@ fn secrets_show_only_in_the_user_s_own_configuration() {
     ];
     let forms = secrets.map(|word| format!("{word}-hush")).map(|plain| [BASE64_STANDARD.encode(&plain), plain]);
     let console = ("the console".to_owned(), RUN.0.text.clone());
-    for (path, text) in RUN.1.iter().chain([&console]).filter(|(path, _)| !path.ends_with("main.tf")) {
+    for (path, text) in RUN.1.iter().chain([&console]) {
         let shown = forms.iter().flatten().find(|form| text.contains(form.as_str()));
         assert_eq!(shown, None, "in {path}");
     }

@@ -18,6 +18,7 @@ resources:
     reason: The provider does not compare the fields in `ignore_fields`.
     ignored_by: { attribute: ignore_fields }
     fields: { override_namespace: /metadata/namespace }
+    asks: { apply_only: stay, force_new: replace }
     import_id: ["{api_version}//{kind}//{name}//{namespace}", "{api_version}//{kind}//{name}"]
 
   - types: ^kubernetes_(labels|annotations|env|node_taint|config_map_v1_data|secret_v1_data)$
@@ -34,7 +35,8 @@ resources:
     not_claimed: [faithful, drift, import]
 
   - types: ^kubernetes_
-    reason: The provider's names for these fields are not the API's.
+    reason: The provider's names for these fields are not the API's, and it imports a resource by its id.
+    import_id: ["{id}"]
     fields: 
       binary_data: data
       binary_data_wo: data
@@ -83,6 +85,9 @@ no_drift:
     kinds: [CustomResourceDefinition.apiextensions.k8s.io, APIService.apiregistration.k8s.io]
     path: ^/spec/
 
+  - reason: A controller deletes the token of an account that does not exist.
+    kinds: [Secret]
+    path: ^/metadata/annotations/kubernetes\.io~1service-account\.
   - reason: On a cluster that others use, a change to it could reach their objects or give someone access.
     on_shared_cluster: true
     kinds:

@@ -66,6 +66,14 @@ impl InputError {
         self
     }
 
+    /// Keeps the line out of the message, for a file that may hold secrets.
+    pub fn without_text(mut self) -> Self {
+        if let Some(place) = &mut self.place {
+            place.text.clear();
+        }
+        self
+    }
+
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());
         self
@@ -115,6 +123,11 @@ pub enum Fault {
     NeedsEngine(String),
     #[error("the engine rejects the configuration at {place}, and the provider reported no error: {error}")]
     Configuration { place: String, error: String },
+    #[error("the provider {provider}, which is not under test, failed: {error}")]
+    Utility { provider: String, error: String },
+    /// The scenario turns out not to be for this cluster.
+    #[error("{0}")]
+    NotApplicable(String),
     #[error("refused to change {0}, which this run did not create")]
     Foreign(String),
     #[error("the clean-up failed: {0}")]
@@ -123,6 +136,9 @@ pub enum Fault {
     Scenario(String),
     #[error("no verdict after {} while {doing}; --timeout allows more", humantime::format_duration(*limit))]
     Timeout { limit: Duration, doing: String },
+    /// The reason of a result, which is masked, where a command needed its verdict to go on.
+    #[error("{0}")]
+    NoVerdict(String),
     #[error("interrupted")]
     Interrupted,
 }

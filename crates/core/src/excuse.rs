@@ -62,8 +62,16 @@ pub enum Rule {
     NotClaimed,
     /// A user's module had the difference before its inputs changed, and another of its scenarios reports that.
     BeforeTheChange,
-    /// A user's module computes the value with a function such as `timestamp()`.
+    /// The configuration gave the provider another value at each plan, as `timestamp()` does, or none until the apply.
     VaryingValue,
+    /// A setting of the resource asks for it.
+    AskedFor,
+    /// Helm renders the chart differently for the same values, as for `.Release.Revision`.
+    RenderedByChart,
+    /// The resource belongs to a provider such as `random`, which is not under test.
+    NotUnderTest,
+    /// A user's module has not been seen to work with those inputs, so its error says nothing about the provider.
+    InputsRefused,
 }
 
 impl fmt::Display for Rule {
@@ -78,5 +86,26 @@ pub struct Unchecked {
     pub check: Invariant,
     /// `None` if it could not be made for any resource.
     pub resource: Option<String>,
+    /// The one configured value that the check passed over: a JSON pointer, or an attribute that has no known field.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
     pub reason: String,
+    /// Whether no provider could be checked on it, as on a value that the API server lets nobody change.
+    #[serde(rename = "inherent", default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_inherent: bool,
+}
+
+impl Unchecked {
+    pub fn new(check: Invariant, resource: Option<&str>, reason: impl Into<String>) -> Self {
+        Self { check, resource: resource.map(str::to_owned), path: None, reason: reason.into(), is_inherent: false }
+    }
+
+    /// One value of one resource.
+    pub fn at(check: Invariant, resource: &str, path: &str, reason: impl Into<String>) -> Self {
+        Self { path: Some(path.to_owned()), ..Self::new(check, Some(resource), reason) }
+    }
+
+    pub fn inherent(self) -> Self {
+        Self { is_inherent: true, ..self }
+    }
 }

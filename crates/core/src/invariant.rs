@@ -30,7 +30,7 @@ pub enum Invariant {
 }
 
 impl Invariant {
-    /// The checks that run only when they are asked for. The others run in every scenario.
+    /// The checks that can be turned off. The others run in every scenario.
     pub const OPTIONAL: [Self; 6] =
         [Self::Faithful, Self::Drift, Self::Import, Self::Upgrade, Self::Neighbours, Self::Recovery];
 
@@ -62,15 +62,18 @@ pub struct Checks(BTreeSet<Invariant>);
 
 impl Checks {
     pub const ALL: &str = "all";
+    /// The name for the nine that always run, and no other.
+    pub const CORE: &str = "core";
 
     /// The checks that a name turns on, or a hint. The name of a check that always runs turns on no other.
     pub fn named(name: &str) -> Result<Self, String> {
         match Invariant::deserialize(StrDeserializer::<Error>::new(name)) {
             Ok(check) => Ok(Self::from_iter([check])),
             Err(_) if name == Self::ALL => Ok(Self::all()),
+            Err(_) if name == Self::CORE => Ok(Self::default()),
             Err(_) => {
                 let names = Invariant::OPTIONAL.map(|check| check.to_string());
-                Err(suggest(name, names.iter().map(String::as_str).chain([Self::ALL])))
+                Err(suggest(name, names.iter().map(String::as_str).chain([Self::ALL, Self::CORE])))
             }
         }
     }

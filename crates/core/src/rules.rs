@@ -1,6 +1,6 @@
 //! What the optional checks cannot derive, from `data/rules.yaml` and from the user's own files.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
@@ -42,6 +42,18 @@ struct ResourceRule {
     #[serde(default)]
     fields: BTreeMap<String, String>,
     ignored_by: Option<IgnoredBy>,
+    /// The flags by which a configuration asks for something that would otherwise be a finding.
+    #[serde(default)]
+    asks: BTreeMap<String, Ask>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ask {
+    /// The object is to outlive its resource.
+    Stay,
+    /// Each change is to replace the object.
+    Replace,
 }
 
 /// An attribute that lists the fields that the provider does not compare.
@@ -154,6 +166,17 @@ impl Rules {
             ignored.extend(listed.into_iter().filter_map(|path| Some((path.parse().ok()?, rule.reason.as_str()))));
         }
         ignored
+    }
+
+    /// What a resource's attributes ask for.
+    pub fn asks(&self, resource_type: &str, attributes: &Value) -> BTreeSet<Ask> {
+        let flags = self.for_type(resource_type).flat_map(|rule| &rule.asks);
+        flags.filter(|(flag, _)| attributes[flag] == true).map(|(_, ask)| *ask).collect()
+    }
+
+    /// Whether a rule gives the form of a type's import id, so that an import which fails is the provider's fault.
+    pub fn knows_import_id(&self, resource_type: &str) -> bool {
+        self.for_type(resource_type).any(|rule| !rule.import_id.is_empty())
     }
 
     /// Fills in the first form of import id for which the resource's state has every part.

@@ -46,31 +46,34 @@ pub struct Signature {
     pub path: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resource: Option<String>,
+    /// `Kind/namespace/name`, with `*` for a part that differs from run to run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub object: Option<String>,
     /// For a finding without a path: what went wrong, without the parts that vary.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
 }
 
 impl Signature {
-    /// Whether this one, as a known-failures file lists it, matches a finding's. A part that it leaves out matches any.
-    pub fn covers(&self, found: &Self) -> bool {
-        (self.invariant, &self.path) == (found.invariant, &found.path)
-            && (self.resource.is_none() || self.resource == found.resource)
-            && (self.error.is_none() || self.error == found.error)
-    }
-
-    /// Whether it would match every failure of its invariant that has no path.
-    pub fn is_loose(&self) -> bool {
-        self.path.is_none() && self.error.is_none()
+    /// Whether `whole` is this one with more of its parts. Such a signature covers nothing, and a blessing completes it.
+    pub fn is_part_of(&self, whole: &Self) -> bool {
+        let parts = [(&self.resource, &whole.resource), (&self.object, &whole.object), (&self.error, &whole.error)];
+        self != whole
+            && (self.invariant, &self.path) == (whole.invariant, &whole.path)
+            && parts.iter().all(|(own, other)| own.is_none() || own == other)
     }
 }
 
-/// The alternate form, `{:#}`, adds the error.
+/// The alternate form, `{:#}`, adds the object and the error.
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.invariant)?;
         self.path.iter().try_for_each(|path| write!(f, " at {path}"))?;
-        self.error.as_ref().filter(|_| f.alternate()).map_or(Ok(()), |error| write!(f, " ({error})"))
+        if f.alternate() {
+            self.object.iter().try_for_each(|object| write!(f, " on {object}"))?;
+            self.error.iter().try_for_each(|error| write!(f, " ({error})"))?;
+        }
+        Ok(())
     }
 }
 

@@ -14,6 +14,15 @@ const UTILITY_PROVIDERS: [&str; 6] =
     ["random@3.9.0", "tls@4.3.0", "null@3.3.0", "time@0.14.0", "local@2.9.0", "external@2.4.0"];
 pub const DEFAULT_ENGINE: &str = "tofu@1.11.5";
 
+/// What a provider is in a run for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Only such a provider is ever blamed.
+    UnderTest,
+    /// Such as `random` or `tls`, whose resources never reach a cluster.
+    Utility,
+}
+
 /// A provider's own name, such as `kubernetes`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ProviderName(String);
@@ -28,9 +37,19 @@ impl ProviderName {
         &self.0
     }
 
-    /// Whether it is a provider such as `random` or `tls`, whose resources never reach a cluster.
+    pub fn role(&self) -> Role {
+        let is_listed = UTILITY_PROVIDERS.iter().any(|spec| spec.split('@').next() == Some(self.as_str()));
+        // The engine's own provider has `terraform_data`.
+        if is_listed || self.0 == "terraform" { Role::Utility } else { Role::UnderTest }
+    }
+
     pub fn is_utility(&self) -> bool {
-        UTILITY_PROVIDERS.iter().any(|spec| spec.split('@').next() == Some(self.as_str()))
+        self.role() == Role::Utility
+    }
+
+    /// `NAMESPACE/NAME` of the provider that conda-forge has under this name.
+    pub fn usual_source(&self) -> String {
+        format!("{}/{self}", if self.0 == "kubectl" { "alekc" } else { "hashicorp" })
     }
 }
 
@@ -72,6 +91,26 @@ impl ProviderSpec {
     pub fn default_for(name: &ProviderName) -> Option<Self> {
         let defaults = DEFAULT_PROVIDERS.iter().chain(&UTILITY_PROVIDERS);
         defaults.filter_map(|text| text.parse::<Self>().ok()).find(|spec| spec.name == *name)
+    }
+
+    /// `[HOST/]NAMESPACE/NAME`. A binary that is given by its path does not say whose it is.
+    pub fn source(&self) -> Option<String> {
+        match &self.origin {
+            Origin::Channel => Some(self.name.usual_source()),
+            Origin::Registry(address) => Some(address.clone()),
+            Origin::Path(_) => None,
+        }
+    }
+
+    /// Whether a configuration that requires `source` means another publisher's provider of this name.
+    pub fn is_namesake_of(&self, source: &str) -> bool {
+        let parts = |source: &str| {
+            let mut parts = source.rsplit('/').map(str::to_lowercase);
+            // OpenTofu publishes its builds of HashiCorp's providers under its own name.
+            (parts.next(), parts.next().filter(|namespace| namespace != "opentofu" && namespace != "hashicorp"))
+        };
+        let (own, wanted) = (self.source().map(|own| parts(&own)), parts(source));
+        own.is_some_and(|own| own.0 == wanted.0 && own.1 != wanted.1)
     }
 
     pub fn relative_to(mut self, folder: &Path) -> Self {
@@ -187,6 +226,21 @@ mod tests {
     #[case("registry:alekc/kubectl@2.1.3", "kubectl@2.1.3", Origin::Registry("alekc/kubectl".into()))]
     fn providers(#[case] spec: ProviderSpec, #[case] label: &str, #[case] origin: Origin) {
         assert_eq!((spec.to_string().as_str(), spec.origin), (label, origin));
+    }
+
+    #[rstest]
+    #[case("kubectl@2.1.3", "gavinbunney/kubectl", true)]
+    #[case("kubectl@2.1.3", "example.com/Alekc/kubectl", false)]
+    #[case("registry:gavinbunney/kubectl@1.19.0", "gavinbunney/kubectl", false)]
+    #[case("kubectl=./build", "gavinbunney/kubectl", false)]
+    #[case("helm@3.1.2", "opentofu/helm", false)]
+    #[case("helm@3.1.2", "gavinbunney/kubectl", false)]
+    fn a_provider_is_told_from_another_publisher_s(
+        #[case] spec: ProviderSpec,
+        #[case] source: &str,
+        #[case] is_other: bool,
+    ) {
+        assert_eq!(spec.is_namesake_of(source), is_other);
     }
 
     #[rstest]

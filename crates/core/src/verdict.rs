@@ -1,5 +1,6 @@
 //! Findings and results, which are also the format of `results.json`.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -7,8 +8,11 @@ use serde_json::Value;
 
 use crate::error::{Error, Fault, Place};
 use crate::excuse::{Excuse, Unchecked};
+use crate::fact::Fact;
 use crate::invariant::{Checks, Invariant};
 use crate::observation::{Observations, PlanKind, Request};
+pub use crate::outcome::Outcome;
+use crate::outcome::{Compared, Ending, Gate, Grounds};
 pub use crate::signature::Signature;
 use crate::signature::stable_error;
 use crate::version::Version;
@@ -21,6 +25,9 @@ pub struct Finding {
     pub step: usize,
     pub resource: Option<String>,
     pub object: Option<String>,
+    /// The object with `*` for each part of its name that differs from run to run, if any does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stable_object: Option<String>,
     /// A JSON pointer into the object, or an attribute path where the finding is about a plan.
     pub path: Option<String>,
     /// Null stands for absence, here and in `actual`.
@@ -64,6 +71,7 @@ impl Finding {
             step,
             resource: None,
             object: None,
+            stable_object: None,
             path: None,
             expected: Value::Null,
             actual: Value::Null,
@@ -86,7 +94,8 @@ impl Finding {
         let error = self.path.is_none().then(|| stable_error(self.invariant, &self.message, detail));
         // When a provider dies, which resources the engine names depends on the engine and on timing.
         let resource = self.resource.clone().filter(|_| self.invariant != Invariant::NoCrash);
-        Signature { invariant: self.invariant, path: self.path.clone(), resource, error }
+        let object = self.stable_object.clone().or_else(|| self.object.clone());
+        Signature { invariant: self.invariant, path: self.path.clone(), resource, object, error }
     }
 }
 
@@ -101,38 +110,31 @@ fn with_signatures<S: serde::Serializer>(findings: &[Finding], serializer: S) ->
     serializer.collect_seq(findings.iter().map(|finding| Signed { finding, signature: finding.signature() }))
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Outcome {
-    Pass,
-    Fail,
-    KnownFailure,
-    UnexpectedPass,
-    Skip,
-    Error,
-}
-
-impl fmt::Display for Outcome {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-/// The verdict on one scenario with one provider, engine and cluster.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// What came of one scenario with one provider, engine and cluster. Its outcome follows from its fields.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(remote = "Self")]
 pub struct ScenarioResult {
     pub scenario: String,
     /// `NAME@VERSION` of each provider that it used, joined by `+`, the one under test first.
     pub provider: String,
     pub engine: String,
     pub cluster: String,
-    pub outcome: Outcome,
+    #[serde(skip)]
+    pub ending: Ending,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gate: Option<Gate>,
+    /// `None` where nothing was counted, as in a scenario that did not run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compared: Option<Compared>,
     pub seconds: f64,
     #[serde(default, serialize_with = "with_signatures")]
     pub findings: Vec<Finding>,
-    /// Why it was skipped, has no verdict, passed unexpectedly, or was cut short after its findings.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reason: Option<String>,
+    /// In a sweep, each type and field that showed its cause, by the id that it would have alone.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub members: BTreeSet<String>,
+    /// What a known-failures file lists for it, and a sweep of only some types or fields did not get to.
+    #[serde(skip)]
+    pub untried: BTreeSet<Fact>,
     /// Findings that a step's `waive` set aside.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub waived: Vec<Finding>,
@@ -177,26 +179,36 @@ impl ScenarioResult {
         Some((name, version.parse().ok()?))
     }
 
-    pub fn signatures(&self) -> std::collections::BTreeSet<Signature> {
+    pub fn signatures(&self) -> BTreeSet<Signature> {
         self.findings.iter().map(Finding::signature).collect()
     }
 
-    /// Whether the check behind a signature was made, so that the lack of such a finding means something.
-    pub fn looked_for(&self, signature: &Signature) -> bool {
-        let is_about_it = |unchecked: &Unchecked| {
-            unchecked.check == signature.invariant
-                && unchecked.resource.as_ref().zip(signature.resource.as_ref()).is_none_or(|(one, other)| one == other)
+    pub fn outcome(&self) -> Outcome {
+        let has = |is_known: bool| self.findings.iter().any(|finding| finding.known.is_some() == is_known);
+        let grounds = Grounds {
+            has_new_finding: has(false),
+            has_known_finding: has(true),
+            has_evidence: self.has_evidence(),
+            ending: &self.ending,
+            gate: self.gate.as_ref(),
         };
-        self.checks.includes(signature.invariant) && !self.unchecked.iter().any(is_about_it)
+        grounds.outcome()
+    }
+
+    fn has_evidence(&self) -> bool {
+        !self.compared.as_ref().is_some_and(Compared::is_empty) || !self.waived.is_empty() || !self.findings.is_empty()
+    }
+
+    /// What explains its outcome, beside its findings.
+    pub fn reason(&self) -> Option<String> {
+        let unproven = (!self.has_evidence()).then_some("nothing was compared, since the provider made no object");
+        let lines: Vec<_> = self.gate.iter().map(Gate::reason).chain(self.ending.reason().or(unproven)).collect();
+        (!lines.is_empty()).then(|| lines.join("\n"))
     }
 
     /// Whether every step ran and was judged.
     pub fn is_whole(&self) -> bool {
-        match self.outcome {
-            Outcome::Pass | Outcome::KnownFailure | Outcome::UnexpectedPass => true,
-            Outcome::Fail => self.reason.is_none(),
-            Outcome::Skip | Outcome::Error => false,
-        }
+        self.ending == Ending::Finished && self.has_evidence()
     }
 }
 
@@ -332,13 +344,16 @@ pub struct Results {
     /// Where two providers were compared, how each scenario fared with the new one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Change>,
+    /// Whether the folder has unmasked copies of the user's module and inputs.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub bundle: bool,
 }
 
 impl Results {
     pub const FORMAT: u32 = 1;
 
     pub fn count(&self, outcome: Outcome) -> usize {
-        self.results.iter().filter(|result| result.outcome == outcome).count()
+        self.results.iter().filter(|result| result.outcome() == outcome).count()
     }
 
     pub fn exit(&self) -> Exit {
@@ -371,6 +386,7 @@ impl Default for Results {
             left_out: Vec::new(),
             incomplete: Vec::new(),
             changes: Vec::new(),
+            bundle: false,
         }
     }
 }

@@ -82,23 +82,6 @@ impl Condition {
         Some(Self { written: written.to_owned(), negated: operator == "!=", comparators })
     }
 
-    /// The condition that means what this text meant when ranges were read as Cargo reads them, if that differs.
-    fn as_cargo_read_it(&self) -> Option<Self> {
-        let (operator, number) = split(&self.written)?;
-        let Comparator { major, minor, patch, .. } = format!(">={number}").parse().ok()?;
-        let next = match (minor, patch) {
-            (None, _) => major.checked_add(1)?.to_string(),
-            (Some(minor), None) => format!("{major}.{}", minor.checked_add(1)?),
-            (Some(_), Some(_)) => return None,
-        };
-        Self::parse(&match (operator, minor) {
-            (">", _) => format!(">={next}"),
-            ("<=", _) => format!("<{next}"),
-            ("~>", Some(minor)) if major == 0 => format!("~> 0.{minor}.0"),
-            _ => return None,
-        })
-    }
-
     fn holds(&self, version: &Version) -> bool {
         let matches = |comparator: &Comparator| match version {
             Version::Dev => matches!(comparator.op, Op::Greater | Op::GreaterEq),
@@ -130,17 +113,9 @@ impl Range {
         self.0.iter().any(|all| all.iter().all(|condition| condition.holds(version)))
     }
 
-    /// The range that means what this one's text meant in format 1 of the known-failures file.
-    pub fn as_cargo_read_it(&self) -> Self {
-        let reread = |condition: &Condition| condition.as_cargo_read_it().unwrap_or_else(|| condition.clone());
-        Self(self.0.iter().map(|all| all.iter().map(reread).collect()).collect())
-    }
-
     /// Why a scenario that requires this range of `what` does not run on `version`, if it does not.
     pub fn rules_out(&self, what: &str, version: &Version) -> Option<String> {
-        let wider = Some(self.as_cargo_read_it()).filter(|wider| wider.contains(version));
-        let hint = wider.map(|wider| format!(", which as in Terraform leaves out {version}; \"{wider}\" includes it"));
-        (!self.contains(version)).then(|| format!("it requires {what} {self}{}", hint.unwrap_or_default()))
+        (!self.contains(version)).then(|| format!("it requires {what} {self}"))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -223,33 +198,6 @@ mod tests {
     fn ranges(#[case] text: &str, #[case] inside: Version, #[case] outside: Version) {
         assert!(range(text).contains(&inside));
         assert!(!range(text).contains(&outside));
-    }
-
-    #[test]
-    fn a_format_1_range_keeps_the_meaning_that_cargo_gives_it() {
-        let versions = (0..64).map(|n| semver::Version::new(n / 16, n / 4 % 4, n % 4));
-        let operators = [">", ">=", "<", "<=", "=", "~>", "^", "~"];
-        for (operator, number) in
-            operators.into_iter().flat_map(|op| ["0", "2", "0.0", "0.1", "2.1", "0.1.1", "2.1.1"].map(|n| (op, n)))
-        {
-            let pessimistic = if number.len() < 5 { "^" } else { "~" };
-            let cargo: Comparator = format!("{}{number}", operator.replace("~>", pessimistic)).parse().unwrap();
-            let reread = range(&range(&format!("{operator} {number}")).as_cargo_read_it().to_string());
-            for version in versions.clone() {
-                assert_eq!(
-                    reread.contains(&Version::Release(version.clone())),
-                    cargo.matches(&version),
-                    "{cargo} {version}"
-                );
-            }
-        }
-    }
-
-    #[test]
-    fn a_skip_says_so_where_only_the_zeros_rule_the_version_out() {
-        let reason = |version: &str| range("<= 2.25").rules_out("helm", &version.parse().unwrap());
-        assert!(reason("2.25.2").unwrap().ends_with("leaves out 2.25.2; \"<2.26\" includes it"));
-        assert_eq!((reason("2.26.0").unwrap().as_str(), reason("2.25.0")), ("it requires helm <= 2.25", None));
     }
 
     #[rstest]

@@ -48,7 +48,7 @@ impl CaseType {
         Self::Unusable,
         Self::Retarget,
     ];
-    /// Every sweep has these, and the first release had no others.
+    /// Every sweep has these.
     pub const BASIC: [Self; 2] = [Self::Values, Self::Empty];
 
     fn name(self) -> &'static str {

@@ -18,8 +18,8 @@ mod symptom;
 mod workers;
 
 pub use case_type::CaseType;
-pub use cases::scenario_file::{FIXTURES, MARK, ScenarioFile};
-pub use causes::assign::Naming;
+pub use cases::scenario_file::{FIXTURES, ScenarioFile};
+
 pub use causes::circumstances::Circumstances;
 pub use causes::groups::{Confirmation, SeparateIds};
 pub use executor::{Execution, Executor, Purpose, Worker};

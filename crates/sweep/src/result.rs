@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use tfconform_core::excuse::Unchecked;
+use tfconform_core::outcome::Ending;
 use tfconform_core::triage::{Class, Impact, Triage};
-use tfconform_core::verdict::{Coverage, Outcome, ScenarioResult, SkippedField};
+use tfconform_core::verdict::{Coverage, ScenarioResult, SkippedField};
 
 use crate::cases::target::Target;
 use crate::causes::groups::{Confirmation, Group, Groups, Member};
@@ -24,6 +25,11 @@ pub struct SweepFinding<'a> {
 impl SweepFinding<'_> {
     pub fn triage(&self) -> Option<&Triage> {
         self.confirmation.result.findings.first()?.triage.as_ref()
+    }
+
+    /// The id that each type and field with this cause would have alone.
+    pub fn ids(&self) -> BTreeSet<String> {
+        self.members.iter().map(|member| member.cause.id.clone()).collect()
     }
 
     /// A lower one is worse.
@@ -145,27 +151,28 @@ impl SweepResult {
         self.selected().filter_map(|(target, coverage)| Some((target.label.as_str(), coverage.base_failure.as_ref()?)))
     }
 
-    /// A result for each target that has no finding, had a fault, or could not be created.
+    /// A result for each target that has no finding, had a fault, could not be created, or could not be checked.
     ///
     /// `blank` names the provider, engine and cluster, and `suffix` tells this shard's targets from another's.
     pub fn without_findings(&self, blank: &ScenarioResult, suffix: &str) -> Vec<ScenarioResult> {
         let blamed: BTreeSet<usize> =
             self.groups.all.iter().flat_map(Group::confirmed).map(|it| it.cause.target).collect();
         let whole = self.parts.iter().enumerate().filter_map(|(index, part @ (target, coverage))| {
-            let (outcome, reason) = match coverage.faults.first() {
-                Some((field, fault)) => (Outcome::Error, Some(format!("{field}: {fault}"))),
+            let unchecked = unchecked(part);
+            let ending = match coverage.faults.first() {
+                Some((field, fault)) => Ending::CutShort(format!("{field}: {fault}")),
                 None if coverage.fields.is_empty() => return None,
                 // Nothing of it was tested. A known failure of its base must not turn that into a pass.
-                None if let Some(failure) = &coverage.base_failure => (Outcome::Error, Some(failure.reason.clone())),
-                None if blamed.contains(&index) || !coverage.is_complete => return None,
-                None if coverage.exercised() > 0 => (Outcome::Pass, None),
-                None => (Outcome::Skip, coverage.main_reason().map(str::to_owned)),
+                None if let Some(failure) = &coverage.base_failure => Ending::CutShort(failure.reason.clone()),
+                None if (blamed.contains(&index) && unchecked.is_empty()) || !coverage.is_complete => return None,
+                None if coverage.exercised() > 0 => Ending::Finished,
+                None => Ending::NotApplicable(coverage.main_reason().unwrap_or_default().to_owned()),
             };
             let description =
                 Some(format!("{} of {} optional fields exercised.", coverage.exercised(), coverage.fields.len()));
             let scenario = format!("{}{suffix}", target.label);
-            let (checks, unchecked) = (target.checks.clone(), unchecked(part));
-            Some(ScenarioResult { scenario, outcome, reason, description, checks, unchecked, ..blank.clone() })
+            let (checks, compared) = (target.checks.clone(), Some(coverage.compared.clone()));
+            Some(ScenarioResult { scenario, ending, compared, description, checks, unchecked, ..blank.clone() })
         });
         whole.collect()
     }
@@ -176,20 +183,34 @@ impl SweepResult {
         let mut results = Vec::new();
         for part @ (target, coverage) in &self.parts {
             for (id, field) in coverage.known.iter().filter(|(id, _)| !found.contains(id)) {
-                let has_fault = coverage.faults.iter().any(|(name, _)| *name == target.field_name(field));
-                let was_left_out = |check| {
-                    let mut left_out = coverage.unchecked.keys().filter(|(it, _)| *it == check);
-                    !target.checks.includes(check) || left_out.any(|(_, path)| field.starts_with(path))
-                };
-                let was_checked = !Symptom::optional_check_of_id(id).is_some_and(was_left_out);
-                if is_exercised(part, target.optional_part(field)) && !has_fault && was_checked {
-                    let (scenario, checks) = (id.clone(), target.checks.clone());
-                    results.push(ScenarioResult { scenario, checks, outcome: Outcome::Pass, ..blank.clone() });
+                if was_tried(part, id, field) {
+                    let (checks, compared) = (target.checks.clone(), Some(coverage.compared.clone()));
+                    results.push(ScenarioResult { scenario: id.clone(), checks, compared, ..blank.clone() });
                 }
             }
         }
         results
     }
+
+    /// Whether every field of a member's type was swept, and no case was a candidate for it.
+    pub fn has_ruled_out(&self, id: &str) -> bool {
+        let tried = |part @ (target, coverage): &(Target, TargetCoverage)| {
+            let is_whole = || target.root.optional_paths().iter().all(|it| coverage.is_selected(it));
+            target.field_of_id(id).is_some_and(|field| was_tried(part, id, &field) && is_whole())
+        };
+        !self.groups.ids.contains(id) && self.parts.iter().any(tried)
+    }
+}
+
+/// Whether the field that an id names was exercised with no fault, and under the check that the id names.
+fn was_tried(part @ (target, coverage): &(Target, TargetCoverage), id: &str, field: &[String]) -> bool {
+    let has_fault = coverage.faults.iter().any(|(name, _)| *name == target.field_name(field));
+    let was_left_out = |check| {
+        let mut left_out = coverage.unchecked.keys().filter(|(it, _)| *it == check);
+        !target.checks.includes(check) || left_out.any(|(_, path)| field.starts_with(path))
+    };
+    let was_checked = !Symptom::optional_check_of_id(id).is_some_and(was_left_out);
+    is_exercised(part, target.optional_part(field)) && !has_fault && was_checked
 }
 
 /// One entry for each optional check that could not be made on some selected field of a target.
@@ -202,7 +223,7 @@ fn unchecked((target, coverage): &(Target, TargetCoverage)) -> Vec<Unchecked> {
             count => format!(" and {count} more"),
         };
         let reason = format!("for {}{others}: {reason}", target.field_name(path));
-        Some(Unchecked { check, resource: Some(target.label.clone()), reason })
+        Some(Unchecked::new(check, Some(&target.label), reason))
     };
     target.checks.iter().filter_map(entry).collect()
 }

@@ -11,7 +11,7 @@ use tfconform_core::verdict::ScenarioResult;
 
 use crate::cases::batch::Batch;
 use crate::cases::scenario_file::ScenarioFile;
-use crate::causes::assign::{Assignment, Naming};
+use crate::causes::assign::Assignment;
 use crate::causes::copies::Copies;
 use crate::causes::groups::{Confirmation, Groups};
 use crate::causes::resolve::{Missing, Resolver, Searched, possible_cases};
@@ -22,7 +22,6 @@ use crate::search::outcome::{self, BatchOutcome, ObjectOutcome};
 use crate::search::rejection::RejectionParser;
 use crate::search::rounds::TargetSearch;
 use crate::selection::TargetPlan;
-use crate::symptom::Symptom;
 
 /// A scenario to run.
 pub(crate) struct Task {
@@ -110,11 +109,8 @@ impl<'a> Scheduler<'a> {
             let known = assignment.separate.known.iter().filter_map(|id| Some((id.clone(), target.field_of_id(id)?)));
             coverage.known = known.filter(|(_, field)| coverage.is_selected(target.optional_part(field))).collect();
             // A known failure is fixed only if none of the cases that could stand for it shows it.
-            let fields = coverage
-                .known
-                .iter()
-                .filter(|(id, _)| assignment.naming == Naming::ByCause || Symptom::optional_check_of_id(id).is_some());
-            let needed: Vec<_> = fields.flat_map(|(id, field)| possible_cases(&target, id, field)).collect();
+            let needed: Vec<_> =
+                coverage.known.iter().flat_map(|(id, field)| possible_cases(&target, id, field)).collect();
             cases.iter_mut().chain(&mut unselected).for_each(|case| case.is_copy &= !needed.contains(&case.path));
             let (copies, selected) = (Copies::new(&target), Vec::len(&cases));
             let mut search = TargetSearch::new(target, coverage, cases, unselected, assignment.hints, parser);
@@ -208,6 +204,9 @@ impl<'a> Scheduler<'a> {
             Work::Search { target, position, batch } => {
                 let outcome = outcome::of_batch(batch.0.len(), &task.file.modules, &result, observed);
                 let queue = &mut self.queues[target];
+                if let Some(compared) = &result.compared {
+                    queue.search.coverage.compared.extend(compared);
+                }
                 queue.running.remove(&position);
                 queue.returned.insert(position, (batch, outcome));
                 None

@@ -14,7 +14,7 @@ use crate::cases::crd::Definition;
 use crate::cases::file_name::digest;
 use crate::cases::generate::Generator;
 use crate::cases::target::Target;
-use crate::causes::assign::Naming;
+
 use crate::schema::field::Field;
 use crate::schema::hints::{BUILT_IN, Hints};
 use crate::schema::openapi;
@@ -28,7 +28,7 @@ pub struct Selection {
     /// With none, every field is wanted.
     pub fields: Vec<Pattern>,
     pub case_types: BTreeSet<CaseType>,
-    pub naming: Naming,
+
     pub checks: Checks,
     custom: Vec<Target>,
     pub(crate) hints: Hints,
@@ -68,7 +68,7 @@ impl Selection {
             resources: resources.to_vec(),
             fields: Vec::new(),
             case_types: CaseType::BASIC.into(),
-            naming: Naming::default(),
+
             checks: Checks::default(),
             custom,
             hints,

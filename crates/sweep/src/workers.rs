@@ -48,8 +48,7 @@ impl Sweep<'_> {
             }
         };
         let scenarios = plans.iter().map(|plan| plan.cases.len()).sum::<usize>().div_ceil(CASES_PER_SCENARIO);
-        let assignment =
-            Assignment { naming: self.selection.naming, hints: &self.selection.hints, separate: self.separate };
+        let assignment = Assignment { hints: &self.selection.hints, separate: self.separate };
         let pool = WorkerPool {
             events: self.events,
             scheduler: RefCell::new(Scheduler::new(plans, &parser, assignment)),

@@ -22,6 +22,9 @@ use crate::report::Console;
 use crate::suite;
 
 #[derive(clap::Args)]
+#[command(mut_arg("named", |check| {
+    check.help("Also check faithful, drift, import, neighbours or recovery, or all of these; repeat for more")
+}))]
 pub(super) struct Bisect {
     /// A scenario file
     file: PathBuf,
@@ -45,7 +48,7 @@ pub(super) struct Bisect {
 impl Bisect {
     pub async fn execute(self, console: &Console, cancel: CancellationToken) -> Result<Exit, Error> {
         let (scenario, name) = self.subject()?;
-        let mut session = self.out.session(console)?;
+        let mut session = self.out.session(from_ref(&scenario), console)?;
         let searched = async {
             let context = session.context(&self.setup, &self.checks, Checks::default(), cancel)?;
             let versions = self.versions(&name, context.interruptible(context.tools.published(&name)).await?)?;
@@ -72,7 +75,7 @@ impl Bisect {
         if self.setup.engine.len() > 1 || self.setup.cluster.len() > 1 {
             return Err(InputError::new("bisect takes one --engine and one --cluster").into());
         }
-        let Ok([scenario]) = <[_; 1]>::try_from(suite::load(from_ref(&self.file))?) else {
+        let Ok([scenario]) = <[_; 1]>::try_from(suite::load(from_ref(&self.file), &Default::default())?) else {
             return Err(InputError::new(format!(
                 "{} holds several scenarios, and bisect takes one",
                 self.file.display()
@@ -131,7 +134,7 @@ impl Bisection<'_> {
             self.plan(end).await?.jobs.first().ok_or_else(|| skipped_on(end))?;
         }
         self.session.refuse_unused_upgrade(from_ref(&self.scenario))?;
-        self.session.begin()?;
+
         let (first, last) = (self.end(from).await?, self.end(to).await?);
         let alike = || {
             InputError::new(format!("{from} and {to} have the same verdict on the checks that both could make"))
@@ -175,15 +178,15 @@ impl Bisection<'_> {
             return Ok(None);
         };
         let report = self.worker.run(job, Depth::Confirm).await;
-        let (result, fault) = (report.result.clone(), report.fault.clone());
-        if fault == Some(Fault::Interrupted) {
+        let result = report.result.clone();
+        if report.fault == Some(Fault::Interrupted) {
             return Err(Fault::Interrupted.into());
         }
         match self.session.record(report) {
             Outcome::Skip => Ok(None),
             _ if result.is_whole() => Ok(Some(result)),
             // A guess here would send the search into the wrong half.
-            _ => Err(fault.unwrap_or(Fault::Scenario(result.reason.unwrap_or_default())).into()),
+            _ => Err(Fault::NoVerdict(result.reason().unwrap_or_default()).into()),
         }
     }
 }

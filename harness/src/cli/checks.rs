@@ -14,7 +14,8 @@ use crate::known::{EarlierProvider, Scope};
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Checks")]
 pub(crate) struct CheckOptions {
-    /// Also check faithful, drift, import, neighbours or recovery, or all of these; repeat for more
+    /// Beside the nine core checks, only faithful, drift, import, neighbours or recovery, or `core` for none of them;
+    /// repeat for more [default: all, or those of the known-failures file]
     #[arg(long = "check", value_name = "NAME", value_parser = Checks::named)]
     pub named: Vec<Checks>,
     /// Also check that state made by this earlier provider gives an empty plan; repeat for more
@@ -34,14 +35,15 @@ impl CheckOptions {
         Ok(all)
     }
 
-    /// The options add to what a known-failures file was `blessed` with. `default` applies where there is neither
-    /// a file nor a `--check`.
-    pub fn scope(&self, blessed: Option<&Scope>, default: Checks) -> Result<Scope, InputError> {
-        let uses_default = blessed.is_none() && self.named.is_empty();
-        let checks = if uses_default { default } else { self.named.iter().flat_map(Checks::iter).collect() };
-        let asked = Scope { checks, upgrade_from: self.upgrade_from.clone(), ..Scope::default() };
-        let scope = blessed.cloned().unwrap_or_default().union(&asked);
-        if scope.checks.includes(Invariant::Upgrade) && scope.upgrade_from.is_empty() {
+    /// The options add to what a known-failures file was `blessed` with. `default` applies where neither the
+    /// file nor a `--check` says.
+    pub fn scope(&self, blessed: &Scope, default: Checks) -> Result<Scope, InputError> {
+        let uses_default = blessed.checks.is_none() && self.named.is_empty();
+        let checks: Checks = if uses_default { default } else { self.named.iter().flat_map(Checks::iter).collect() };
+        let names_upgrade = checks.includes(Invariant::Upgrade);
+        let asked = Scope { checks: Some(checks), upgrade_from: self.upgrade_from.clone(), ..Scope::default() };
+        let scope = blessed.union(&asked);
+        if names_upgrade && scope.upgrade_from.is_empty() {
             return Err(
                 InputError::new("the check `upgrade` needs an earlier provider").hint("give --upgrade-from SPEC")
             );
@@ -66,19 +68,21 @@ mod tests {
     /// The checks of a command whose default is `all`, with a file that was blessed with the options `blessed`.
     fn chosen(options: &str, blessed: Option<&str>) -> Result<String, String> {
         let parse = |text: &str| Command::try_parse_from(["x"].into_iter().chain(text.split_whitespace()));
-        let blessed = blessed.map(|text| parse(text).unwrap().checks.scope(None, Checks::default()).unwrap());
+        let blessed =
+            blessed.map(|text| parse(text).unwrap().checks.scope(&Scope::default(), Checks::default()).unwrap());
         let options = parse(options).map_err(|error| error.to_string())?.checks;
-        let scope = options.scope(blessed.as_ref(), Checks::all()).map_err(|error| error.to_string())?;
-        Ok(scope.checks.iter().map(|check| check.to_string()).collect::<Vec<_>>().join(" "))
+        let scope = options.scope(&blessed.unwrap_or_default(), Checks::all()).map_err(|error| error.to_string())?;
+        Ok(scope.all_checks().iter().map(|check| check.to_string()).collect::<Vec<_>>().join(" "))
     }
 
     #[rstest]
     #[case::default("", None, "faithful drift import neighbours recovery")]
     #[case::all("--check all", Some(""), "faithful drift import neighbours recovery")]
     #[case::in_place_of_the_default("--check import --check drift", None, "drift import")]
-    #[case::only_the_nine("--check removal", None, "")]
+    #[case::only_the_nine("--check core", None, "")]
+    #[case::one_of_the_nine("--check removal", None, "")]
     #[case::upgrade("--check drift --upgrade-from helm@2.17.0", None, "drift upgrade")]
-    #[case::a_file_that_does_not_say("", Some(""), "")]
+    #[case::a_file_of_the_nine("", Some(""), "")]
     #[case::beyond_the_file("--check drift", Some("--check import"), "drift import")]
     #[case::upgrade_from_the_file("--check upgrade", Some("--upgrade-from helm@2.17.0"), "upgrade")]
     fn checks_are_chosen(#[case] options: &str, #[case] blessed: Option<&str>, #[case] checks: &str) {

@@ -44,16 +44,16 @@ impl Compare {
         }
         let scenarios = self.selection.load_for(std::slice::from_ref(&self.new))?;
         super::module_options::keep_outside(&mut self.out.out, &scenarios)?;
-        let mut session = self.out.session(console)?;
+        let mut session = self.out.session(&scenarios, console)?;
         session.results.shard = self.selection.shard;
         let ended = async {
-            let context = session.context(&self.setup, &self.checks, Checks::default(), cancel)?;
+            let context = session.context(&self.setup, &self.checks, Checks::all(), cancel)?;
             let matrix = self.setup.matrix(&context).await?;
             let (providers, given) = (ProviderPair::new(&self.old, &self.new), [self.old, self.new]);
             session.results.matrix = format!("compare {}", session.describe(&matrix, &given));
             let planned = matrix.plan(&context, &given, &scenarios).await?;
             session.refuse_unused(&planned, &given, &scenarios)?;
-            session.begin()?;
+
             let mut pairs = Pairs { providers, session: &mut session, waiting: BTreeMap::new() };
             planned.not_run.into_iter().for_each(|result| pairs.take(JobReport::of(result)));
             run_all(&context, planned.jobs, |report| {

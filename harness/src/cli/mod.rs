@@ -59,7 +59,7 @@ enum Command {
 impl Command {
     async fn execute(self, console: &Console, cancel: CancellationToken) -> Result<Exit, Error> {
         match self {
-            Self::Run(run) => run.execute(Default::default(), console, cancel).await,
+            Self::Run(run) => run.execute(console, cancel).await,
             Self::Module(module) => module.execute(console, cancel).await,
             Self::Compare(compare) => compare.execute(console, cancel).await,
             Self::Bisect(bisect) => bisect.execute(console, cancel).await,

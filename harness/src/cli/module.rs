@@ -1,7 +1,7 @@
-//! `tfconform module`, which is `run` for one module and with every check.
+//! `tfconform module`, which is `run` for one module.
 
 use tfconform_core::error::Error;
-use tfconform_core::invariant::Checks;
+
 use tfconform_core::verdict::Exit;
 use tokio_util::sync::CancellationToken;
 
@@ -13,9 +13,6 @@ use crate::report::Console;
     let paths = paths.value_name("DIR").required(true).num_args(1).action(clap::ArgAction::Set);
     paths.help("The folder of a root or child module; nothing in it is changed")
 }))]
-#[command(mut_arg("named", |check| {
-    check.help("Make this check in place of all of faithful, drift, import, neighbours and recovery; repeat for more")
-}))]
 #[command(mut_arg("is_certain", |flag| flag.hide(true)))]
 #[command(mut_arg("tag", |tag| tag.hide(true)))]
 pub(super) struct Module {
@@ -26,6 +23,6 @@ pub(super) struct Module {
 impl Module {
     pub async fn execute(mut self, console: &Console, cancel: CancellationToken) -> Result<Exit, Error> {
         self.run.selection.module.is_certain = true;
-        self.run.execute(Checks::all(), console, cancel).await
+        self.run.execute(console, cancel).await
     }
 }

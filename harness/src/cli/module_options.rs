@@ -27,6 +27,9 @@ pub(crate) struct ModuleOptions {
     /// Let the module's provisioners, `external` data sources and post-renderers run on this machine
     #[arg(long, help_heading = HEADING)]
     allow_code: bool,
+    /// Put unmasked copies of the module, its inputs and its setup files in --out, for a bug report
+    #[arg(long, help_heading = HEADING)]
+    bundle: bool,
     /// Take each folder for a module, even if it has YAML files that look like scenarios
     #[arg(long = "module", help_heading = HEADING)]
     pub is_certain: bool,
@@ -37,21 +40,25 @@ impl ModuleOptions {
     pub fn load(&self, paths: &[PathBuf], providers: &[ProviderSpec]) -> Result<Vec<Arc<Scenario>>, Error> {
         let (modules, others): (Vec<_>, Vec<_>) =
             paths.iter().cloned().partition(|path| self.is_certain || module::is_module(path));
-        if modules.is_empty() && self.var_file.len() + self.var.len() + self.setup.len() > 0 {
-            let error = InputError::new("--var-file, --var and --setup are for a module, and no path is one");
-            return Err(error
-                .hint("give a .tf file, or a module's folder; add --module if that has scenarios too")
-                .into());
-        }
         let request = Request {
             var_files: self.var_file.clone(),
             vars: self.var.clone(),
             setup: self.setup.clone(),
             allow_code: self.allow_code,
+            bundle: self.bundle,
             providers: providers.iter().map(|spec| spec.name.clone()).collect(),
             ..Request::default()
         };
-        let mut scenarios = if others.is_empty() && !modules.is_empty() { Vec::new() } else { suite::load(&others)? };
+        let mut scenarios =
+            if others.is_empty() && !modules.is_empty() { Vec::new() } else { suite::load(&others, &request)? };
+        // A saved finding takes `--var` for the values that were not saved.
+        let has_stray_var = !self.var.is_empty() && scenarios.iter().all(|scenario| scenario.origin.is_none());
+        if modules.is_empty() && (has_stray_var || self.var_file.len() + self.setup.len() > 0) {
+            let error = InputError::new("--var-file, --var and --setup are for a module, and no path is one");
+            return Err(error
+                .hint("give a .tf file, or a module's folder; add --module if that has scenarios too")
+                .into());
+        }
         for path in &modules {
             for scenario in module::load(path, &request)? {
                 if let Some(other) = scenarios.iter().find(|other| other.id == scenario.id) {

@@ -103,7 +103,7 @@ impl Setup {
             keep,
             offline,
             rules: Default::default(),
-            checks: scope.checks.clone(),
+            checks: scope.all_checks(),
             upgrade_from: scope.upgrade_from.iter().map(|earlier| earlier.spec.clone()).collect(),
         }
     }

@@ -9,7 +9,7 @@ use tfconform_core::yaml::Document;
 use tfconform_runner::run::Evidence;
 
 use crate::gate::merge::{Part, merge};
-use crate::report::{Console, FINDINGS, OutFolder, RESULTS};
+use crate::report::{Console, FINDINGS, Kind, OutFolder, RESULTS};
 
 #[derive(clap::Args)]
 pub(super) struct Report {
@@ -24,7 +24,7 @@ impl Report {
     pub fn execute(self, console: &Console) -> Result<Exit, Error> {
         let parts = self.parts.iter().map(|folder| self.read(folder)).collect::<Result<Vec<_>, _>>()?;
         let (mut whole, origins) = merge(&parts)?;
-        let out = OutFolder::open(&self.out.out)?;
+        let out = OutFolder::open(&self.out.out, &Vec::from_iter(parts.iter().map(kind_of_findings)))?;
         for (result, part) in whole.results.iter_mut().zip(origins) {
             // results.json may come from a stranger's pull request, so it can name only a folder beside itself.
             let is_beside =
@@ -36,11 +36,10 @@ impl Report {
             }
         }
         for part in &parts {
-            for (file, contents) in files(&part.folder.join(FINDINGS))? {
-                tfconform_runner::host::write(&out.path().join(FINDINGS).join(file), contents)?;
-            }
+            out.save_finding(kind_of_findings(part), &files(&part.folder.join(FINDINGS))?)?;
         }
         out.write(&whole)?;
+        out.remove_previous()?;
         console.summary(&whole, out.path());
         Ok(whole.exit())
     }
@@ -66,6 +65,10 @@ impl Report {
         }
         Ok(Part { folder: folder.to_owned(), results })
     }
+}
+
+fn kind_of_findings(part: &Part) -> Kind {
+    if part.results.coverage.is_some() { Kind::SweepFinding } else { Kind::ModuleFinding }
 }
 
 /// The files below a folder, if it is there. Links are not followed.

@@ -31,18 +31,13 @@ pub(super) struct Run {
 }
 
 impl Run {
-    pub async fn execute(
-        mut self,
-        default: Checks,
-        console: &Console,
-        cancel: CancellationToken,
-    ) -> Result<Exit, Error> {
+    pub async fn execute(mut self, console: &Console, cancel: CancellationToken) -> Result<Exit, Error> {
         let scenarios = self.selection.load_for(&self.provider)?;
         super::module_options::keep_outside(&mut self.reporting.out, &scenarios)?;
-        let mut session = Session::open(&self.reporting, console)?;
+        let mut session = Session::of(&scenarios, &self.reporting, console)?;
         session.results.shard = self.selection.shard;
         let ended = async {
-            let context = session.context(&self.setup, &self.checks, default, cancel)?;
+            let context = session.context(&self.setup, &self.checks, Checks::all(), cancel)?;
             let matrix = self.setup.matrix(&context).await?;
             session.results.matrix = session.describe(&matrix, &self.provider);
             let planned = matrix.plan(&context, &self.provider, &scenarios).await?;

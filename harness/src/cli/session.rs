@@ -11,14 +11,14 @@ use tfconform_core::event::Event;
 use tfconform_core::invariant::{Checks, Invariant};
 use tfconform_core::scenario::Scenario;
 use tfconform_core::spec::{ProviderName, ProviderSpec};
-use tfconform_core::verdict::{Exit, Outcome, Results};
+use tfconform_core::verdict::{Exit, Outcome, Results, ScenarioResult};
 use tfconform_runner::run::{Context, JobReport, Matrix, Planned, Settings, run_all};
 use tokio_util::sync::CancellationToken;
 
 use super::checks::CheckOptions;
 use super::options::{Reporting, Setup};
 use crate::known::{KnownFailures, Scope};
-use crate::report::{Console, OutFolder};
+use crate::report::{Console, Kind, OutFolder, saved};
 
 /// Reports are rewritten as results come in, so that a killed run leaves them. Each rewrite is followed by a pause
 /// that is this many times as long.
@@ -33,13 +33,13 @@ pub(super) struct Out {
 }
 
 impl Out {
-    pub fn session(&self, console: &Console) -> Result<Session, Error> {
-        Session::open(&Reporting { out: self.out.clone(), known_failures: None, bless: false }, console)
+    pub fn session(&self, scenarios: &[Arc<Scenario>], console: &Console) -> Result<Session, Error> {
+        Session::of(scenarios, &Reporting { out: self.out.clone(), known_failures: None, bless: false }, console)
     }
 }
 
 pub(crate) struct Session {
-    pub out: OutFolder,
+    pub out: Arc<OutFolder>,
     pub known: Option<KnownFailures>,
     /// What the run looks for, which `--bless` adds to the file. A sweep sets its `sweep_cases` after `context`.
     pub scope: Scope,
@@ -50,10 +50,20 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    pub fn open(reporting: &Reporting, console: &Console) -> Result<Self, Error> {
+    /// A session that runs these scenarios.
+    pub fn of(scenarios: &[Arc<Scenario>], reporting: &Reporting, console: &Console) -> Result<Self, Error> {
+        let requests = || scenarios.iter().filter_map(|it| it.origin.as_ref()).map(|origin| &origin.module.request);
+        let replaces = Vec::from_iter(requests().any(|it| it.saves_findings()).then_some(Kind::ModuleFinding));
+        let mut session = Self::open(reporting, &replaces, console)?;
+        session.results.bundle = requests().any(|request| request.bundle);
+        Ok(session)
+    }
+
+    /// It `replaces` the last run's reports, and its findings of these kinds. End it with [`Self::finish`].
+    pub fn open(reporting: &Reporting, replaces: &[Kind], console: &Console) -> Result<Self, Error> {
         let known =
             reporting.known_failures.as_deref().map(|path| KnownFailures::load(path, reporting.bless)).transpose()?;
-        let out = OutFolder::open(&reporting.out)?;
+        let out = Arc::new(OutFolder::open(&reporting.out, replaces)?);
         console.evidence_in(out.path());
         let (console, reporting) = (console.clone(), reporting.clone());
         Ok(Self {
@@ -76,15 +86,21 @@ impl Session {
         default: Checks,
         cancel: CancellationToken,
     ) -> Result<Context, Error> {
-        self.scope = checks.scope(self.known.as_ref().and_then(KnownFailures::scope), default)?;
-        self.results.left_out =
-            Invariant::OPTIONAL.into_iter().filter(|check| !self.scope.checks.includes(*check)).collect();
+        self.scope = checks.scope(&self.blessed(), default)?;
+        let on = self.scope.all_checks();
+        self.results.left_out = Invariant::OPTIONAL.into_iter().filter(|check| !on.includes(*check)).collect();
         Context::new(Settings { rules: checks.rules()?, ..setup.settings(&self.scope) }, self.console.events(), cancel)
+    }
+
+    /// What the known-failures file says to look for.
+    pub fn blessed(&self) -> Scope {
+        self.known.as_ref().map(|known| known.scope().clone()).unwrap_or_default()
     }
 
     /// The matrix and the checks in words, which the shards of one run share.
     pub fn describe(&self, matrix: &Matrix, providers: &[ProviderSpec]) -> String {
-        let checks = self.scope.checks.iter().map(|check| format!(" +{check}"));
+        let checks = self.scope.all_checks();
+        let checks = checks.iter().map(|check| format!(" +{check}"));
         let earlier = self.scope.upgrade_from.iter().map(|earlier| format!(" from {}", earlier.spec));
         matrix.describe(providers) + &checks.chain(earlier).collect::<String>()
     }
@@ -114,9 +130,8 @@ impl Session {
     /// The providers of a known-failures file are not refused, because the run may cover only a part of the file.
     pub fn refuse_unused_upgrade(&self, scenarios: &[Arc<Scenario>]) -> Result<(), InputError> {
         let (used, earlier) = (providers_of(scenarios), &self.scope.upgrade_from);
-        let blessed = self.known.as_ref().and_then(KnownFailures::scope);
-        let added: Vec<_> =
-            earlier.iter().filter(|it| blessed.is_none_or(|blessed| !blessed.upgrade_from.contains(it))).collect();
+        let blessed = self.blessed();
+        let added: Vec<_> = earlier.iter().filter(|it| !blessed.upgrade_from.contains(it)).collect();
         let is_tried = self.results.shard.is_some() || added.iter().any(|it| used.contains(it.spec.name.as_str()));
         match added.first().filter(|_| !is_tried).map(|it| &it.spec.name) {
             Some(name) => {
@@ -127,40 +142,49 @@ impl Session {
         }
     }
 
-    /// Removes the last run's reports. Call it once the options and files are accepted.
-    ///
-    /// Without this call, they are removed when the first result is recorded.
-    pub fn begin(&self) -> Result<(), Fault> {
-        self.out.clear()
-    }
-
     /// Judges a result by the known failures, saves its evidence and shows it.
-    pub fn record(&mut self, JobReport { mut result, mut evidence, .. }: JobReport) -> Outcome {
-        self.known.iter().for_each(|known| known.judge(&mut result));
-        let kept = crate::report::saved::keep_scenario(&self.out, &result, &mut evidence);
-        self.results.incomplete.extend(kept.err().map(|fault| fault.to_string()));
+    pub fn record(&mut self, mut report: JobReport) -> Outcome {
+        if let Some(known) = &self.known {
+            known.judge(&mut report.result);
+        }
+        if let Some(origin) = report.origin.take()
+            && let Err(fault) = saved::keep(&self.out, &origin, &mut report)
+        {
+            self.results.incomplete.push(fault.to_string());
+        }
+        let JobReport { mut result, evidence, .. } = report;
         if !evidence.is_empty()
             && let Err(fault) = self.out.save_evidence(&mut result, &evidence)
         {
             self.results.incomplete.push(fault.to_string());
         }
         self.console.events().send(Event::Finished(&result));
-        let outcome = result.outcome;
+        let outcome = result.outcome();
         self.results.results.push(result);
         let began = Instant::now();
         if began >= self.next_write {
-            self.results.incomplete.push("the run has not ended".to_owned());
             // If this write fails, so will the final one, which reports the error.
-            let _ = self.out.write(&self.results);
-            self.results.incomplete.pop();
+            let _ = self.out.write_so_far(&mut self.results);
             self.next_write = began + began.elapsed() * REWRITE_SHARE;
         }
         outcome
     }
 
+    /// Judges the recorded results again, after `learn` has added to each. One whose outcome changes is shown again.
+    pub fn judge_again(&mut self, learn: impl Fn(&KnownFailures, &mut ScenarioResult)) {
+        let Some(known) = &self.known else { return };
+        for result in &mut self.results.results {
+            let before = result.outcome();
+            learn(known, result);
+            known.judge(result);
+            if result.outcome() != before {
+                self.console.events().send(Event::Finished(result));
+            }
+        }
+    }
+
     /// Runs jobs and records their results. `fail_fast` starts no more after the first that would fail the run.
     pub async fn run(&mut self, context: &Context, planned: Planned, fail_fast: bool) -> Result<(), Error> {
-        self.begin()?;
         planned.not_run.into_iter().for_each(|result| _ = self.record(JobReport::of(result)));
         let left = run_all(context, planned.jobs, |report| match self.record(report) {
             Outcome::Fail | Outcome::UnexpectedPass | Outcome::Error if fail_fast => ControlFlow::Break(()),
@@ -188,6 +212,7 @@ impl Session {
     /// Like [`Self::finish`], for a caller that decides whether it is an error if nothing ran.
     pub fn close(mut self, ended: Result<(), Error>) -> Result<Exit, Error> {
         if matches!(ended, Err(Error::Input(_))) && self.results.results.is_empty() {
+            self.out.restore()?;
             return ended.map(|()| Exit::BadInput);
         }
         self.results.incomplete.extend(ended.as_ref().err().map(ToString::to_string));
@@ -200,7 +225,12 @@ impl Session {
             self.results.results.sort_by(|a, b| a.key().cmp(&b.key()));
         }
         self.results.changes.sort();
-        let written = self.out.write(&self.results);
+        let mut written = self.out.write(&self.results);
+        if written.is_ok() && ended.is_ok() {
+            written = self.out.remove_previous();
+        } else if let Some(previous) = self.out.previous() {
+            self.console.events().send(Event::Note(&format!("The last run's reports are in {}", previous.display())));
+        }
         self.console.summary(&self.results, self.out.path());
         written?;
         blessed?;

@@ -152,7 +152,7 @@ mod tests {
 
     #[test]
     fn a_check_that_could_not_be_made_is_not_taken_for_a_pass() {
-        let unchecked = vec![Unchecked { check: Invariant::Import, resource: None, reason: "no id".into() }];
+        let unchecked = vec![Unchecked::new(Invariant::Import, None, "no id")];
         let unchecked = ScenarioResult { unchecked, ..passes() };
         assert!(Search::new(vec![version(0), version(1)], [&fails(Invariant::Import), &unchecked]).is_none());
 

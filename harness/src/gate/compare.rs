@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use tfconform_core::fact::Fact;
+use tfconform_core::outcome::{Ending, Gate};
 use tfconform_core::spec::ProviderSpec;
 use tfconform_core::verdict::{Change, Direction};
-use tfconform_core::verdict::{Finding, Outcome, Progress, ScenarioResult};
+use tfconform_core::verdict::{Finding, Progress, ScenarioResult};
 
 /// The labels of the old provider and the new.
 pub(crate) struct ProviderPair(pub [String; 2]);
@@ -31,7 +33,7 @@ impl ProviderPair {
     pub fn compare(&self, [mut before, mut after]: [Option<&mut ScenarioResult>; 2]) -> Option<Change> {
         let [old, new] = &self.0;
         let (change, detail) = match (&before, &mut after) {
-            (Some(before), Some(after)) if before.is_whole() && after.outcome != Outcome::Skip => {
+            (Some(before), Some(after)) if before.is_whole() && !matches!(after.ending, Ending::NotApplicable(_)) => {
                 judge(before, after, old)
             }
             _ => {
@@ -61,9 +63,13 @@ fn judge(before: &ScenarioResult, after: &mut ScenarioResult, old: &str) -> (Dir
     let only_in = |one: &'_ ScenarioResult, other| list(one.findings.iter().filter(|finding| !shows(other, finding)));
     let one_sided: Vec<_> =
         [only_in(before, after), only_in(after, before)].into_iter().filter(|it| !it.is_empty()).collect();
+    after.gate = lost(before, after)
+        .filter(|_| regressed.is_empty())
+        .map(|what| Gate::Worse(format!("{what}, unlike with {old}")));
     match () {
         () if !regressed.is_empty() => (Direction::Regressed, regressed),
-        () if !after.is_whole() => (Direction::NotCompared, after.reason.clone().unwrap_or_default()),
+        () if after.gate.is_some() => (Direction::Regressed, after.reason().unwrap_or_default()),
+        () if !after.is_whole() => (Direction::NotCompared, after.reason().unwrap_or_default()),
         () if !fixed.is_empty() && left.is_empty() => (Direction::Fixed, fixed),
         () if !fixed.is_empty() => (Direction::Fixed, format!("{fixed}; still fails: {left}")),
         () if !one_sided.is_empty() => {
@@ -71,6 +77,22 @@ fn judge(before: &ScenarioResult, after: &mut ScenarioResult, old: &str) -> (Dir
         }
         () if left.is_empty() => (Direction::Unchanged, "both pass".to_owned()),
         () => (Direction::Unchanged, format!("both fail: {left}")),
+    }
+}
+
+/// What the old provider could be checked on and the new one cannot. The configuration and the engine are the same.
+fn lost(before: &ScenarioResult, after: &ScenarioResult) -> Option<String> {
+    // A run that a finding ended says nothing about what would have followed.
+    if before.progress.ended_at.is_some() {
+        return None;
+    }
+    let (had, has) = (before.facts(), after.facts());
+    let gaps = has.difference(&had).filter(|fact| matches!(fact, Fact::Unchecked(_)) && before.would_show(fact));
+    let gaps: Vec<_> = gaps.map(ToString::to_string).collect();
+    match after.ending {
+        Ending::Refused(..) | Ending::Rejected(..) => Some("the configuration is turned down".to_owned()),
+        Ending::Finished if !gaps.is_empty() => Some(gaps.join(", ")),
+        _ => None,
     }
 }
 
@@ -94,13 +116,10 @@ fn shows(result: &ScenarioResult, finding: &Finding) -> bool {
     result.findings.iter().any(|other| other.step == finding.step && other.signature() == signature)
 }
 
-/// Marks as known each finding that `why` has a reason for, and the result too if that leaves none.
+/// Marks as known each finding that `why` has a reason for.
 fn mark_known(result: &mut ScenarioResult, why: impl Fn(&Finding) -> Option<String>) {
     for finding in &mut result.findings {
         finding.known = why(finding);
-    }
-    if result.outcome == Outcome::Fail && result.findings.iter().all(|finding| finding.known.is_some()) {
-        result.outcome = if result.is_whole() { Outcome::KnownFailure } else { Outcome::Error };
     }
 }
 
@@ -112,7 +131,7 @@ fn list<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {
 fn why_not_compared(sides: [(&str, Option<&ScenarioResult>); 2]) -> String {
     let why = sides.into_iter().find_map(|(label, result)| match result {
         None => Some(format!("it did not run with {label}")),
-        Some(result) => result.reason.as_ref().map(|reason| format!("{label}: {reason}")),
+        Some(result) => result.reason().map(|reason| format!("{label}: {reason}")),
     });
     why.unwrap_or_default()
 }
@@ -127,6 +146,7 @@ mod tests {
     use tfconform_core::excuse::Unchecked;
     use tfconform_core::invariant::Invariant;
     use tfconform_core::invariant::Invariant::{Applies, Destroy, Import, NoCrash, Removal, ZeroDiff};
+    use tfconform_core::outcome::Refuser;
     use tfconform_core::verdict::{Exit, Results};
 
     const OLD: &str = "kubernetes@2.0.0";
@@ -211,38 +231,43 @@ mod tests {
     }
 
     #[test]
-    fn a_check_that_only_one_side_could_make_shows_neither_a_fix_nor_a_regression() {
+    fn a_check_that_only_the_old_provider_allows_is_a_regression_and_never_a_fix() {
         let checked = |label| ScenarioResult { checks: vec![Import].into(), ..result("s", label, &[]) };
-        let failed = |label| ScenarioResult {
-            outcome: Outcome::Fail,
-            findings: vec![Finding::new(Import, 1, "no")],
-            ..checked(label)
-        };
-        let unchecked = |label| ScenarioResult {
-            unchecked: vec![Unchecked { check: Import, resource: None, reason: "no id".into() }],
-            ..checked(label)
-        };
+        let failed = |label| ScenarioResult { findings: vec![Finding::new(Import, 1, "no")], ..checked(label) };
+        let unchecked =
+            |label| ScenarioResult { unchecked: vec![Unchecked::new(Import, None, "no id")], ..checked(label) };
         assert_eq!(compared(failed(OLD), checked(NEW)).0, Fixed);
-        assert_eq!(compared(failed(OLD), unchecked(NEW)).0, NotCompared);
+        assert_eq!(compared(failed(OLD), unchecked(NEW)).0, Regressed);
+        assert_eq!(compared(checked(OLD), unchecked(NEW)), (Regressed, Exit::Broken));
+        assert_eq!(compared(unchecked(OLD), unchecked(NEW)), (Unchanged, Exit::Passed));
         assert_eq!(compared(unchecked(OLD), failed(NEW)).0, NotCompared);
     }
 
     #[test]
     fn a_fault_on_either_side_is_neither_a_fix_nor_a_regression() {
-        let broke = |label, outcome, paths| ended(result("s", label, paths), outcome, "etcd died");
+        let broke = |label, paths| ended(result("s", label, paths), Ending::CutShort, "etcd died");
         for (old, new) in [
-            (broke(OLD, Outcome::Error, &[]), result("s", NEW, &["/a"])),
-            (broke(OLD, Outcome::Fail, &["/a"]), result("s", NEW, &["/a", "/b"])),
-            (result("s", OLD, &["/a"]), broke(NEW, Outcome::Error, &[])),
-            (result("s", OLD, &["/a", "/b"]), broke(NEW, Outcome::Fail, &["/a"])),
+            (broke(OLD, &[]), result("s", NEW, &["/a"])),
+            (broke(OLD, &["/a"]), result("s", NEW, &["/a", "/b"])),
+            (result("s", OLD, &["/a"]), broke(NEW, &[])),
+            (result("s", OLD, &["/a", "/b"]), broke(NEW, &["/a"])),
         ] {
             assert_eq!(compared(old, new), (NotCompared, Exit::NoVerdict));
         }
     }
 
+    #[rstest]
+    #[case(Ending::Refused(Refuser::Provider, "no".into()))]
+    #[case(Ending::Rejected(Refuser::Engine, "no such argument".into()))]
+    fn what_only_the_new_provider_turns_down_is_a_regression(#[case] ending: Ending) {
+        let turned_down = |label| ScenarioResult { ending: ending.clone(), ..result("s", label, &[]) };
+        assert_eq!(compared(result("s", OLD, &[]), turned_down(NEW)), (Regressed, Exit::Broken));
+        assert_eq!(compared(turned_down(OLD), turned_down(NEW)).0, NotCompared);
+    }
+
     #[test]
     fn what_the_old_provider_skips_cannot_regress() {
-        let skipped = ended(result("s", OLD, &[]), Outcome::Skip, "it needs 2.7");
+        let skipped = ended(result("s", OLD, &[]), Ending::NotApplicable, "it needs 2.7");
         assert_eq!(compared(skipped, result("s", NEW, &["/a"])), (NotCompared, Exit::BadInput));
     }
 }

@@ -24,10 +24,10 @@ pub(crate) fn merge(parts: &[Part]) -> Result<(Results, Vec<&Part>), InputError>
             Entry::Vacant(free) => _ = free.insert((result, part)),
             Entry::Occupied(mut taken) => {
                 let (other, others) = *taken.get();
-                if other.outcome == Outcome::Skip {
+                if other.outcome() == Outcome::Skip {
                     taken.insert((result, part));
-                } else if result.outcome != Outcome::Skip
-                    && (result.outcome, result.signatures()) != (other.outcome, other.signatures())
+                } else if result.outcome() != Outcome::Skip
+                    && (result.outcome(), result.signatures()) != (other.outcome(), other.signatures())
                 {
                     let (one, two) = (others.folder.display(), part.folder.display());
                     let message = format!("{one} and {two} disagree about {}", result.key().join(" "));
@@ -57,6 +57,7 @@ pub(crate) fn merge(parts: &[Part]) -> Result<(Results, Vec<&Part>), InputError>
         left_out: Vec::from_iter(all().flat_map(|results| results.left_out.clone()).collect::<BTreeSet<_>>()),
         incomplete: missing_shards(parts).into_iter().chain(incomplete).collect(),
         changes: all().flat_map(|results| results.changes.clone()).collect::<BTreeSet<_>>().into_iter().collect(),
+        bundle: all().any(|results| results.bundle),
         ..Results::default()
     };
     Ok((whole, chosen.into_iter().map(|(_, part)| part).collect()))
@@ -140,7 +141,7 @@ mod tests {
     fn two_errors_of_one_invariant_agree_only_if_they_are_the_same_error() {
         let failed = |message| {
             let findings = vec![tfconform_core::verdict::Finding::new(Invariant::Applies, 1, message)];
-            part("m", "", [ScenarioResult { outcome: Outcome::Fail, findings, ..passed("a") }])
+            part("m", "", [ScenarioResult { findings, ..passed("a") }])
         };
         assert!(merge(&[failed("refused after 3s"), failed("refused after 4s")]).is_ok());
         assert!(merge(&[failed("refused after 3s"), failed("not found")]).is_err());
@@ -148,8 +149,10 @@ mod tests {
 
     #[test]
     fn a_skip_yields_to_a_verdict_but_two_verdicts_must_agree() {
-        let (failed, skipped) =
-            (result("a", "helm@3.1.2", &["/a"]), ended(passed("a"), Outcome::Skip, "not asked for"));
+        let (failed, skipped) = (
+            result("a", "helm@3.1.2", &["/a"]),
+            ended(passed("a"), tfconform_core::outcome::Ending::NotApplicable, "not asked for"),
+        );
         let parts = [skipped.clone(), failed.clone(), skipped].map(|result| part("m", "", [result]));
         assert_eq!(merge(&parts).unwrap().0.results, std::slice::from_ref(&failed));
         let error = merge(&[part("x", "", [failed]), part("y", "", [passed("a")])]).err().unwrap();

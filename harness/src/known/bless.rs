@@ -1,15 +1,17 @@
 //! Brings the entries in line with a run, for the provider versions that ran and no others.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
 use tfconform_core::error::{Error, Fault, InputError};
-use tfconform_core::verdict::{ScenarioResult, Signature};
-use tfconform_core::version::{Range, Version};
+use tfconform_core::fact::Fact;
+use tfconform_core::verdict::ScenarioResult;
+use tfconform_core::version::Version;
 use tfconform_core::yaml::Document;
 
-use super::format::{Entry, parse};
+use super::format::{Entry, Scenarios, id_of, is_gated, parse};
+use super::revise::{complete, inherit, kinship, revise};
 use super::rewrite::{Revised, rewrite};
 use super::scope::Scope;
 use crate::report::replace;
@@ -25,22 +27,53 @@ pub(super) fn bless(named: &Path, results: &[ScenarioResult], scope: &Scope) -> 
     folder.lock().map_err(Fault::file("lock the folder of", &path))?;
     let old = if path.exists() { tfconform_runner::files::read_bytes(&path)? } else { Vec::new() };
     let document = Document::decode(named.display().to_string(), &old)?;
-    let before = parse(&document)?;
+    let (before, _) = parse(&document)?;
 
     let as_they_are = |(id, entries): (&String, &Vec<Entry>)| (id.clone(), entries.iter().cloned().map(Some).collect());
     let mut revised: Revised = before.scenarios.iter().map(as_they_are).collect();
-    let mut conflicts = Vec::new();
-    for ((id, provider, version), runs) in by_subject(results) {
-        match runs.iter().find(|run| run.signatures() != runs[0].signatures()) {
+    let (mut agreed, mut conflicts) = (BTreeMap::new(), Vec::new());
+    for (subject, runs) in by_subject(results) {
+        match runs.iter().find(|run| run.facts() != runs[0].facts()) {
             Some(other) => conflicts.push(conflict(runs[0], other)),
-            None => revise(revised.entry(id.to_owned()).or_default(), provider, &version, runs[0]),
+            None => _ = agreed.insert(subject, runs[0]),
         }
     }
-
+    for (id, entries) in &mut revised {
+        for entry in entries.iter_mut().flatten() {
+            let covered =
+                agreed.iter().filter(|((it, provider, version), _)| it == id && entry.covers(provider, version));
+            let runs: Vec<_> = covered.map(|(_, run)| *run).collect();
+            complete(entry, &runs);
+        }
+    }
+    for ((id, provider, version), run) in &agreed {
+        revise(revised.entry((*id).to_owned()).or_default(), provider, version, run);
+    }
+    carry_reasons_over(&before.scenarios, &agreed, &mut revised);
     if let Some(text) = rewrite(&document, &before.scope.union(scope), &revised)? {
         replace(&path, saved_like(&old, &text).as_bytes()).map_err(Fault::file("write", &path))?;
     }
     if conflicts.is_empty() { Ok(()) } else { Err(Error::Input(conflicts)) }
+}
+
+/// A scenario's id, and the name and version of a provider, which is what an entry is matched by.
+type Subject<'a> = (&'a str, &'a str, Version);
+
+/// Where a sweep's id is gone and its cause has another, that one's entry gets the reason and the link.
+fn carry_reasons_over(before: &Scenarios, runs: &BTreeMap<Subject<'_>, &ScenarioResult>, revised: &mut Revised) {
+    for ((id, provider, version), _) in runs.iter().filter(|(_, run)| run.findings.is_empty()) {
+        for gone in before.get(*id).into_iter().flatten().filter(|entry| entry.covers(provider, version)) {
+            let peers = runs.iter().filter(|((_, name, other), _)| (name, other) == (provider, version));
+            let heirs = peers.filter_map(|((heir_id, ..), heir)| Some((kinship(id, gone, heir)?, *heir_id, *heir)));
+            let Some((_, heir_id, heir)) = heirs.max_by_key(|(kinship, ..)| *kinship) else { continue };
+            let Some(first) = heir.findings.first() else { continue };
+            let lead = Fact::Finding(first.signature());
+            let mut entries = revised.get_mut(heir_id).into_iter().flatten().flatten();
+            if let Some(entry) = entries.find(|it| it.covers(provider, version) && it.facts.contains(&lead)) {
+                inherit(entry, gone, &first.message);
+            }
+        }
+    }
 }
 
 /// The text with the byte-order mark and the line ends of the file that it replaces.
@@ -51,12 +84,11 @@ fn saved_like(old: &[u8], text: &str) -> String {
     format!("{mark}{}", text.replace('\n', line_end))
 }
 
-/// Groups the results that ran to their end by scenario, provider and version, which is what an entry is matched by.
-fn by_subject(results: &[ScenarioResult]) -> BTreeMap<(&str, &str, Version), Vec<&ScenarioResult>> {
+fn by_subject(results: &[ScenarioResult]) -> BTreeMap<Subject<'_>, Vec<&ScenarioResult>> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for result in results.iter().filter(|result| result.is_whole()) {
+    for result in results.iter().filter(|result| is_gated(result)) {
         if let Some((provider, version)) = result.subject() {
-            groups.entry((result.scenario.as_str(), provider, version)).or_default().push(result);
+            groups.entry((id_of(result), provider, version)).or_default().push(result);
         }
     }
     groups
@@ -66,51 +98,4 @@ fn conflict(one: &ScenarioResult, other: &ScenarioResult) -> InputError {
     let [one_on, other_on] = [one, other].map(|result| result.key()[1..].join(" "));
     InputError::new(format!("`{}` was not blessed: its findings on {one_on} are not those on {other_on}", one.scenario))
         .hint("keep a known-failures file for each, or narrow the scenario with `requires`")
-}
-
-/// Updates the entries of one scenario to what one provider version showed.
-///
-/// Entries keep their positions: one that is removed leaves `None`, and new ones come last.
-fn revise(entries: &mut Vec<Option<Entry>>, provider: &str, version: &Version, result: &ScenarioResult) {
-    let found = result.signatures();
-    let matches_one_of =
-        |listed: &Signature, all: &BTreeSet<Signature>| !listed.is_loose() && all.iter().any(|it| listed.covers(it));
-    let stays = |listed: &Signature| {
-        let shows = found.iter().any(|it| listed.covers(it));
-        // A signature with neither path nor error is replaced by the full signatures of the findings that it matched.
-        if shows { !listed.is_loose() } else { !result.looked_for(listed) }
-    };
-    let mut unlisted = found.clone();
-    let mut outdated = Vec::new();
-    for entry in entries.iter_mut().flatten().filter(|entry| entry.covers(provider, version)) {
-        if entry.findings.iter().all(stays) {
-            unlisted.retain(|signature| !entry.lists(signature));
-        } else {
-            outdated.push(entry.clone());
-            entry.versions.remove(version);
-        }
-    }
-    for entry in entries.iter_mut().flatten().filter(|entry| entry.provider == provider) {
-        if entry.findings.iter().all(|listed| matches_one_of(listed, &unlisted)) {
-            entry.versions.insert(version);
-            unlisted.retain(|signature| !entry.lists(signature));
-        }
-    }
-    for entry in entries.iter_mut() {
-        entry.take_if(|entry| entry.versions.is_empty());
-    }
-    let versions = Range::only(version);
-    for entry in outdated {
-        let mut findings: BTreeSet<_> = unlisted.extract_if(.., |signature| entry.lists(signature)).collect();
-        let was_not_checked =
-            |listed: &&Signature| !result.looked_for(listed) && !found.iter().any(|it| listed.covers(it));
-        findings.extend(entry.findings.iter().filter(was_not_checked).cloned());
-        if !findings.is_empty() {
-            entries.push(Some(Entry { versions: versions.clone(), findings, ..entry }));
-        }
-    }
-    if let Some(first) = result.findings.iter().find(|finding| unlisted.contains(&finding.signature())) {
-        let (reason, link) = (first.message.clone(), result.links.first().cloned());
-        entries.push(Some(Entry { provider: provider.to_owned(), versions, reason, link, findings: unlisted }));
-    }
 }

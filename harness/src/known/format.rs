@@ -6,15 +6,18 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_saphyr::Spanned;
 use tfconform_core::error::InputError;
+use tfconform_core::fact::{Fact, Gap};
 use tfconform_core::invariant::Checks;
-use tfconform_core::verdict::Signature;
+use tfconform_core::outcome::Ending;
+use tfconform_core::verdict::{ScenarioResult, Signature};
 use tfconform_core::version::{Range, Version};
 use tfconform_core::yaml::Document;
 
+use super::migration::migrate;
 use super::scope::{EarlierProvider, Scope};
 
-/// The format that `--bless` writes. Format 1 differs in that its version ranges are read as Cargo reads them.
-pub(super) const FORMAT: u32 = 2;
+/// The format that `--bless` writes.
+pub(super) const FORMAT: u32 = 3;
 
 /// Entries by scenario id.
 pub(super) type Scenarios = BTreeMap<String, Vec<Entry>>;
@@ -30,8 +33,7 @@ pub(super) struct Contents {
 struct File {
     #[serde(rename = "format")]
     _format: IgnoredAny,
-    #[serde(default)]
-    checks: Checks,
+    checks: Option<Checks>,
     #[serde(default)]
     upgrade_from: Vec<EarlierProvider>,
     #[serde(default)]
@@ -40,27 +42,54 @@ struct File {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(from = "WrittenEntry")]
 pub(super) struct Entry {
     pub provider: String,
     pub versions: Range,
     pub reason: String,
     pub link: Option<String>,
-    pub findings: BTreeSet<Signature>,
+    pub facts: BTreeSet<Fact>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenEntry {
+    provider: String,
+    versions: Range,
+    reason: String,
+    link: Option<String>,
+    #[serde(default)]
+    findings: Vec<Signature>,
+    #[serde(default)]
+    members: Vec<String>,
+    #[serde(default)]
+    unchecked: Vec<Gap>,
+    #[serde(default)]
+    refused: bool,
+}
+
+impl From<WrittenEntry> for Entry {
+    fn from(written: WrittenEntry) -> Self {
+        let WrittenEntry { provider, versions, reason, link, findings, members, unchecked, refused } = written;
+        let facts = (findings.into_iter().map(Fact::Finding))
+            .chain(members.into_iter().map(Fact::Member))
+            .chain(unchecked.into_iter().map(Fact::Unchecked))
+            .chain(refused.then_some(Fact::Refused));
+        Self { provider, versions, reason, link, facts: facts.collect() }
+    }
 }
 
 impl Entry {
+    pub(super) fn new(provider: &str, versions: Range) -> Self {
+        Self { provider: provider.to_owned(), versions, reason: String::new(), link: None, facts: BTreeSet::new() }
+    }
     pub(super) fn covers(&self, provider: &str, version: &Version) -> bool {
         self.provider == provider && self.versions.contains(version)
     }
 
-    pub(super) fn lists(&self, found: &Signature) -> bool {
-        self.findings.iter().any(|listed| listed.covers(found))
-    }
-
     fn check(&self) -> Result<(), InputError> {
         self.provider.parse::<tfconform_core::spec::ProviderName>()?;
-        if self.findings.is_empty() {
+        if self.facts.is_empty() {
             return Err(InputError::new("the entry lists no findings").hint("--bless fills them in"));
         }
         Ok(())
@@ -72,6 +101,19 @@ impl Entry {
     }
 }
 
+/// The id under which a file lists a result. A sweep's result for a whole type also names its shard.
+pub(super) fn id_of(result: &ScenarioResult) -> &str {
+    match result.scenario.split_once(" (shard ") {
+        Some((label, _)) if result.file.is_empty() => label,
+        _ => &result.scenario,
+    }
+}
+
+/// Whether a result's facts are all in, so that a file can be held against it and blessed with it.
+pub(super) fn is_gated(result: &ScenarioResult) -> bool {
+    result.is_whole() || matches!(result.ending, Ending::Refused(..))
+}
+
 /// Reads the format alone, so that a newer file is refused for its format and not for one of its keys.
 fn format_of(document: &Document) -> Result<u32, InputError> {
     #[derive(Deserialize)]
@@ -80,13 +122,13 @@ fn format_of(document: &Document) -> Result<u32, InputError> {
     }
     let Start { format } = document.parse()?;
     if !(1..=FORMAT).contains(&format.value) {
-        let message = format!("this tfconform reads formats 1 and {FORMAT}, not {}", format.value);
+        let message = format!("this tfconform reads formats 1 to {FORMAT}, not {}", format.value);
         return Err(InputError::new(message).at(&document.place(format.referenced)));
     }
     Ok(format.value)
 }
 
-/// The contents with their ranges as they are written, and the file's format.
+/// The contents as they are written, and the file's format.
 pub(super) fn parse_as_written(document: &Document) -> Result<(Contents, u32), InputError> {
     if document.text.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#')) {
         return Ok((Contents::default(), FORMAT));
@@ -104,10 +146,9 @@ pub(super) fn parse_as_written(document: &Document) -> Result<(Contents, u32), I
     Ok((Contents { scope, scenarios }, format))
 }
 
-pub(super) fn parse(document: &Document) -> Result<Contents, InputError> {
+/// The contents, and the format that the file is in.
+pub(super) fn parse(document: &Document) -> Result<(Contents, u32), InputError> {
     let (mut contents, format) = parse_as_written(document)?;
-    for entry in contents.scenarios.values_mut().flatten().filter(|_| format == 1) {
-        entry.versions = entry.versions.as_cargo_read_it();
-    }
-    Ok(contents)
+    migrate(&mut contents, format);
+    Ok((contents, format))
 }

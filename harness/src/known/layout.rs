@@ -30,6 +30,8 @@ pub(super) struct ScenarioLines {
 #[derive(Debug)]
 pub(super) struct EntryLines {
     pub lines: Range<usize>,
+    /// The lines of each key, with its value.
+    pub keys: BTreeMap<String, Range<usize>>,
     /// The value of `versions`.
     pub versions: Option<Position>,
 }
@@ -94,11 +96,15 @@ impl Layout {
                 self.scenarios.push(ScenarioLines { id: id.into(), line, entries: Vec::new() })
             }
             ([Some("scenarios"), _, _], _, Some(scenario)) => {
-                scenario.entries.push(EntryLines { lines: line..end, versions: None })
+                scenario.entries.push(EntryLines { lines: line..end, keys: BTreeMap::new(), versions: None })
             }
-            ([Some("scenarios"), _, _, rest @ ..], _, Some(scenario)) => {
+            ([Some("scenarios"), _, _, rest @ ..], scalar, Some(scenario)) => {
                 if let Some(entry) = scenario.entries.last_mut() {
                     entry.lines.end = entry.lines.end.max(end);
+                    if let Some(key) = rest.first().and_then(|key| key.or(scalar)) {
+                        let lines = entry.keys.entry(key.to_owned()).or_insert(line..end);
+                        lines.end = lines.end.max(end);
+                    }
                     if rest == [Some("versions")] {
                         entry.versions = position;
                     }

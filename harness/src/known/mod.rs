@@ -3,51 +3,58 @@
 mod bless;
 mod format;
 mod layout;
+mod migration;
+mod revise;
 mod rewrite;
 mod scope;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use tfconform_core::error::{Error, InputError, Place};
-use tfconform_core::verdict::{Outcome, ScenarioResult, Signature};
+use tfconform_core::fact::Fact;
+use tfconform_core::outcome::Gate;
+use tfconform_core::verdict::{Outcome, ScenarioResult};
 use tfconform_core::version::Version;
 
-use format::{Contents, Entry};
+use format::{Contents, Entry, FORMAT, id_of, is_gated};
 pub(crate) use scope::{EarlierProvider, Scope};
 
 #[derive(Debug)]
 pub(crate) struct KnownFailures {
     path: PathBuf,
     contents: Contents,
-    exists: bool,
+    format: u32,
 }
 
 impl KnownFailures {
     /// Reads the file. One that is there to be blessed need not exist yet, but its folder must.
     pub fn load(path: &Path, may_be_missing: bool) -> Result<Self, InputError> {
-        let contents = match path.try_exists() {
+        let (contents, format) = match path.try_exists() {
             Ok(false) if !may_be_missing => {
                 return Err(InputError::new(format!("there is no file {}", path.display())).hint("--bless makes it"));
             }
             Ok(false) if !bless::folder_of(path).is_dir() => {
                 return Err(InputError::new("its folder does not exist").at(&Place::file(path.display().to_string())));
             }
-            Ok(false) => None,
-            _ => Some(format::parse(&tfconform_runner::files::read_document(path)?)?),
+            Ok(false) => (Contents::default(), FORMAT),
+            _ => format::parse(&tfconform_runner::files::read_document(path)?)?,
         };
-        Ok(Self { path: path.to_owned(), exists: contents.is_some(), contents: contents.unwrap_or_default() })
+        Ok(Self { path: path.to_owned(), contents, format })
     }
 
-    /// What the file was blessed with. `None` if this run is to make the file.
-    pub fn scope(&self) -> Option<&Scope> {
-        self.exists.then_some(&self.contents.scope)
+    /// What the file was blessed with.
+    pub fn scope(&self) -> &Scope {
+        &self.contents.scope
     }
 
     /// The scenarios that are known to fail with one version of a provider.
     pub fn ids_for(&self, provider: &str, version: &Version) -> Vec<&str> {
         let all = self.contents.scenarios.iter();
-        let failing = all.filter(|(_, entries)| entries.iter().any(|entry| entry.covers(provider, version)));
+        let fails = |entry: &Entry| {
+            entry.covers(provider, version) && entry.facts.iter().any(|fact| matches!(fact, Fact::Finding(_)))
+        };
+        let failing = all.filter(|(_, entries)| entries.iter().any(fails));
         failing.map(|(id, _)| id.as_str()).collect()
     }
 
@@ -56,57 +63,55 @@ impl KnownFailures {
         bless::bless(&self.path, results, scope)
     }
 
-    /// Each finding that the file lists for a result's scenario and provider version, with its entry.
-    fn listed(&self, result: &ScenarioResult) -> Vec<(&Signature, &Entry)> {
+    /// Each fact that the file lists for a result's scenario and provider version, with its entry.
+    fn listed(&self, result: &ScenarioResult) -> BTreeMap<&Fact, &Entry> {
         let covers = |entry: &&Entry| result.subject().is_some_and(|(name, version)| entry.covers(name, &version));
-        let entries = self.contents.scenarios.get(&result.scenario).into_iter().flatten().filter(covers);
-        entries.flat_map(|entry| entry.findings.iter().map(move |signature| (signature, entry))).collect()
+        let entries = self.contents.scenarios.get(id_of(result)).into_iter().flatten().filter(covers);
+        entries.rev().flat_map(|entry| entry.facts.iter().map(move |fact| (fact, entry))).collect()
     }
 
-    /// Sets the outcome by what the file expects. A result can be judged again, as after a blessing.
+    pub fn facts_for(&self, result: &ScenarioResult) -> BTreeSet<Fact> {
+        self.listed(result).into_keys().cloned().collect()
+    }
+
+    /// Marks the findings that the file expects, and says how else the two differ. It can be done again.
     pub fn judge(&self, result: &mut ScenarioResult) {
-        if matches!(result.outcome, Outcome::Skip | Outcome::Error) {
-            return;
-        }
-        let (is_whole, listed, found) = (result.is_whole(), self.listed(result), result.signatures());
+        let (listed, found, file) = (self.listed(result), result.facts(), self.path.display());
         for finding in &mut result.findings {
-            let signature = finding.signature();
-            finding.known = listed.iter().find(|(it, _)| it.covers(&signature)).map(|(_, entry)| entry.explanation());
+            finding.known = listed.get(&Fact::Finding(finding.signature())).map(|entry| entry.explanation());
         }
-        let is_gone = |listed: &Signature| result.looked_for(listed) && !found.iter().any(|it| listed.covers(it));
-        let gone: BTreeSet<_> = listed.iter().filter(|(it, _)| is_gone(it)).map(|(it, _)| format!("{it:#}")).collect();
-        if is_whole {
-            result.reason = None;
-        }
-        result.outcome = if result.findings.iter().any(|finding| finding.known.is_none()) {
-            Outcome::Fail
-        } else if !is_whole {
-            // The steps that did not run might have shown something new.
-            Outcome::Error
+        let new: Vec<_> = found.iter().filter(|fact| !listed.contains_key(fact)).collect();
+        let gone: Vec<_> = listed.into_keys().filter(|it| !found.contains(it) && result.would_show(it)).collect();
+        let list = |facts: &[&Fact]| facts.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+        result.gate = if !is_gated(result) || new.iter().any(|fact| matches!(fact, Fact::Finding(_))) {
+            None
+        } else if !new.is_empty() {
+            Some(Gate::Worse(format!("{file} does not list this: {}. --bless accepts it.", list(&new))))
         } else if !gone.is_empty() {
-            let (file, gone) = (self.path.display(), Vec::from_iter(gone).join(", "));
-            result.reason = Some(format!("{file} lists what no longer shows: {gone}. --bless updates it."));
-            Outcome::UnexpectedPass
-        } else if found.is_empty() {
-            Outcome::Pass
+            Some(Gate::Better(format!("{file} lists what no longer shows: {}. --bless updates it.", list(&gone))))
         } else {
-            Outcome::KnownFailure
+            None
         };
     }
 
-    /// Asks for a new blessing if a result was matched against an entry that would cover a different error too.
+    /// Asks for a blessing where the run may be red only because the file says too little.
     pub fn hint(&self, results: &[ScenarioResult]) -> Option<String> {
-        let is_loose = |result: &&ScenarioResult| {
-            let found = result.signatures();
-            self.listed(result).iter().any(|(listed, _)| listed.is_loose() && found.iter().any(|it| listed.covers(it)))
+        let has_loose_entry = |result: &ScenarioResult| {
+            let new = Vec::from_iter(result.findings.iter().filter(|it| it.known.is_none()).map(|it| it.signature()));
+            let is_loose = |fact: &&Fact| matches!(fact, Fact::Finding(it) if new.iter().any(|new| it.is_part_of(new)));
+            self.listed(result).keys().any(is_loose)
         };
-        let ids: BTreeSet<_> = results.iter().filter(is_loose).map(|result| result.scenario.as_str()).collect();
-        let more = if ids.len() > 1 { format!(" and {} more", ids.len() - 1) } else { String::new() };
+        let is_red = |result: &ScenarioResult| matches!(result.outcome(), Outcome::Fail | Outcome::UnexpectedPass);
+        let why = if results.iter().any(has_loose_entry) {
+            "has entries that are too loose to tell one failure from another, so they cover nothing"
+        } else if self.format < FORMAT && results.iter().any(is_red) {
+            "is in an earlier format, which lists less"
+        } else {
+            return None;
+        };
         Some(format!(
-            "{} lists a finding with no path and no error for {}{more}, so any other failure of that invariant \
-             passes as known. Run again with --bless to record the error.",
-            self.path.display(),
-            ids.first()?
+            "{} {why}. Run once with --bless, which keeps its reasons, links and comments.",
+            self.path.display()
         ))
     }
 }

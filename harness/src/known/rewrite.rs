@@ -8,11 +8,11 @@
 use std::collections::BTreeMap;
 
 use tfconform_core::error::{InputError, Place};
-use tfconform_core::invariant::Invariant;
+use tfconform_core::fact::Fact;
 use tfconform_core::yaml::Document;
 
 use super::format::{Contents, Entry, FORMAT, parse, parse_as_written};
-use super::layout::{Layout, Position, ScenarioLines};
+use super::layout::{EntryLines, Layout, Position, ScenarioLines};
 use super::scope::Scope;
 
 /// For each scenario, what became of each of its entries, and then the new ones.
@@ -27,8 +27,10 @@ const HEADER: &str =
 pub(super) fn rewrite(document: &Document, scope: &Scope, revised: &Revised) -> Result<Option<String>, InputError> {
     let kept = revised.iter().map(|(id, entries)| (id.clone(), entries.iter().flatten().cloned().collect()));
     let wanted = without_empty_lists(Contents { scope: scope.clone(), scenarios: kept.collect() });
-    let is_right =
-        |text: &String| parse(&Document::new("", text)).is_ok_and(|read| without_empty_lists(read) == wanted);
+    let is_right = |text: &String| {
+        parse(&Document::new("", text))
+            .is_ok_and(|(read, format)| format == FORMAT && without_empty_lists(read) == wanted)
+    };
     let layout = Layout::of(&document.text);
     if !layout.keys.is_empty() && is_right(&document.text) {
         return Ok(None);
@@ -55,13 +57,13 @@ fn from_scratch(layout: &Layout, contents: &Contents) -> String {
 
 /// Each key that holds a part of the scope, with its line if it has anything to say.
 fn scope_lines(scope: &Scope) -> [(&'static str, Option<String>); 3] {
-    let checks = scope.checks.iter().filter(|check| *check != Invariant::Upgrade).map(|check| check.to_string());
-    let lists: [(_, Vec<_>); 3] = [
-        ("checks", checks.collect()),
-        ("upgrade_from", scope.upgrade_from.iter().map(|earlier| quoted(&earlier.written)).collect()),
-        ("sweep_cases", scope.sweep_cases.iter().map(|kind| quoted(kind)).collect()),
+    let listed = |items: Vec<String>| (!items.is_empty()).then_some(items);
+    let lists = [
+        ("checks", scope.checks.as_ref().map(|checks| checks.iter().map(|check| check.to_string()).collect())),
+        ("upgrade_from", listed(scope.upgrade_from.iter().map(|earlier| quoted(&earlier.written)).collect())),
+        ("sweep_cases", listed(scope.sweep_cases.iter().map(|kind| quoted(kind)).collect())),
     ];
-    lists.map(|(key, items)| (key, (!items.is_empty()).then(|| format!("{key}: [{}]\n", items.join(", ")))))
+    lists.map(|(key, items)| (key, items.map(|items| format!("{key}: [{}]\n", items.join(", ")))))
 }
 
 /// The file's lines, each with its line end, and what goes in before each of them.
@@ -108,16 +110,30 @@ impl Lines<'_> {
         for ((located, old), new) in at.entries.iter().zip(before).zip(revised) {
             match new {
                 None => located.lines.clone().for_each(|line| self.remove(line)),
-                Some(new) if new.versions != old.versions => {
-                    self.replace(located.versions.clone()?, &quoted(&new.versions.to_string()))?;
-                }
-                Some(_) => {}
+                Some(new) => self.change(located, old, new)?,
             }
         }
         let added: String = revised.iter().skip(before.len()).flatten().map(|new| entry(new, &margin)).collect();
         *self.inserted.entry(at.end()).or_default() += &added;
         if revised.iter().all(Option::is_none) && !before.is_empty() {
             self.remove(at.line);
+        }
+        Some(())
+    }
+
+    /// Writes anew the keys of an entry whose values have changed.
+    fn change(&mut self, at: &EntryLines, old: &Entry, new: &Entry) -> Option<()> {
+        if new.versions != old.versions {
+            self.replace(at.versions.clone()?, &quoted(&new.versions.to_string()))?;
+        }
+        let margin = self.margin(at.lines.start);
+        for ((key, lines), (_, before)) in keys(new).into_iter().zip(keys(old)) {
+            if lines != before && key != "versions" {
+                let place = at.keys.get(key).cloned().unwrap_or(at.lines.end..at.lines.end);
+                place.clone().for_each(|line| self.remove(line));
+                *self.inserted.entry(place.end).or_default() +=
+                    &indented(&lines, &margin, place.start == at.lines.start);
+            }
         }
         Some(())
     }
@@ -148,19 +164,47 @@ fn scenario<'a>(id: &str, entries: impl Iterator<Item = &'a Entry>, margin: &str
 }
 
 fn entry(entry: &Entry, margin: &str) -> String {
-    let mut lines = vec![
-        format!("- provider: {}", scalar(&entry.provider)),
-        format!("  versions: {}", quoted(&entry.versions.to_string())),
-        format!("  reason: {}", scalar(&entry.reason)),
-    ];
-    lines.extend(entry.link.iter().map(|link| format!("  link: {}", scalar(link))));
-    lines.push("  findings:".to_owned());
-    for signature in &entry.findings {
-        lines.push(format!("    - invariant: {}", signature.invariant));
-        let parts = [("resource", &signature.resource), ("path", &signature.path), ("error", &signature.error)];
-        lines.extend(parts.iter().filter_map(|(key, value)| Some(format!("      {key}: {}", scalar(value.as_ref()?)))));
+    indented(&keys(entry).map(|(_, lines)| lines).concat(), margin, true)
+}
+
+/// Lines of an entry whose dash stands at `margin`.
+fn indented(lines: &[String], margin: &str, is_start: bool) -> String {
+    let line = |(at, line)| format!("{margin}{} {line}\n", if is_start && at == 0 { '-' } else { ' ' });
+    lines.iter().enumerate().map(line).collect()
+}
+
+/// Each key that an entry can have, with its lines.
+fn keys(entry: &Entry) -> [(&'static str, Vec<String>); 8] {
+    let item = |first: String, rest: &[(&str, &Option<String>)]| {
+        let rest = rest.iter().filter_map(|(key, value)| Some(format!("    {key}: {}", scalar(value.as_ref()?))));
+        std::iter::once(format!("  - {first}")).chain(rest).collect::<Vec<_>>()
+    };
+    let (mut findings, mut members, mut unchecked) = (Vec::new(), Vec::new(), Vec::new());
+    for fact in &entry.facts {
+        match fact {
+            Fact::Finding(it) => findings.extend(item(
+                format!("invariant: {}", it.invariant),
+                &[("resource", &it.resource), ("object", &it.object), ("path", &it.path), ("error", &it.error)],
+            )),
+            Fact::Member(id) => members.extend(item(scalar(id), &[])),
+            Fact::Unchecked(it) => unchecked
+                .extend(item(format!("check: {}", it.check), &[("resource", &it.resource), ("path", &it.path)])),
+            Fact::Refused => {}
+        }
     }
-    lines.iter().map(|line| format!("{margin}{line}\n")).collect()
+    let value = |key, value: Option<String>| (key, Vec::from_iter(value.map(|value| format!("{key}: {value}"))));
+    let list =
+        |key, items: Vec<_>| (key, if items.is_empty() { items } else { [vec![format!("{key}:")], items].concat() });
+    [
+        value("provider", Some(scalar(&entry.provider))),
+        value("versions", Some(quoted(&entry.versions.to_string()))),
+        value("reason", Some(scalar(&entry.reason))),
+        value("link", entry.link.as_deref().map(scalar)),
+        list("findings", findings),
+        list("members", members),
+        list("unchecked", unchecked),
+        value("refused", entry.facts.contains(&Fact::Refused).then(|| "true".to_owned())),
+    ]
 }
 
 /// Text on one line, in quotes only if it would otherwise read as something else.

@@ -8,24 +8,30 @@ use tfconform_core::error::InputError;
 use tfconform_core::invariant::{Checks, Invariant};
 use tfconform_core::spec::ProviderSpec;
 
-/// The default is what a file that does not say covers: the nine checks, and the first release's sweep cases.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Scope {
-    /// The optional checks. It has `upgrade` whenever `upgrade_from` has a provider.
-    pub checks: Checks,
+    /// The optional checks but `upgrade`, which follows from `upgrade_from`. `None` if a file does not say.
+    pub checks: Option<Checks>,
     pub upgrade_from: Vec<EarlierProvider>,
-    /// The kinds of sweep case, by the names that the sweep gives them. Empty stands for those of the first release.
+    /// The kinds of sweep case, by the names that the sweep gives them. Empty if a file does not say.
     pub sweep_cases: BTreeSet<String>,
 }
 
 impl Scope {
+    /// The optional checks that are on.
+    pub fn all_checks(&self) -> Checks {
+        let upgrade = self.upgrade_from.first().map(|_| Invariant::Upgrade);
+        self.checks.iter().flat_map(Checks::iter).chain(upgrade).collect()
+    }
+
     /// Everything that either of the two looks for.
     pub fn union(&self, other: &Self) -> Self {
         let added = other.upgrade_from.iter().filter(|provider| !self.upgrade_from.contains(provider));
         let upgrade_from: Vec<_> = self.upgrade_from.iter().chain(added).cloned().collect();
-        let upgrade = upgrade_from.first().map(|_| Invariant::Upgrade);
+        let both = [&self.checks, &other.checks].into_iter().flatten().flat_map(Checks::iter);
+        let checks = both.filter(|check| *check != Invariant::Upgrade).collect();
         Self {
-            checks: self.checks.iter().chain(other.checks.iter()).chain(upgrade).collect(),
+            checks: (self.checks.is_some() || other.checks.is_some()).then_some(checks),
             upgrade_from,
             sweep_cases: &self.sweep_cases | &other.sweep_cases,
         }

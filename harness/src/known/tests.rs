@@ -5,6 +5,7 @@ use rstest::rstest;
 use tempfile::TempDir;
 use tfconform_core::excuse::Unchecked;
 use tfconform_core::invariant::{Checks, Invariant};
+use tfconform_core::outcome::{Ending, Refuser};
 use tfconform_core::verdict::Finding;
 
 use super::*;
@@ -22,8 +23,8 @@ scenarios:
         so they stay.
       link: https://example.com/1
       findings:
-        - { invariant: removal, path: /a }
-        - { invariant: removal, path: /b }
+        - { invariant: removal, resource: kubernetes_pod_v1.web, object: Pod/default/web, path: /a }
+        - { invariant: removal, resource: kubernetes_pod_v1.web, object: Pod/default/web, path: /b }
 
   volume:
     - provider: kubernetes
@@ -31,11 +32,17 @@ scenarios:
       findings:
         # The whole list.
         - invariant: removal # not update
+          resource: kubernetes_pod_v1.web
+          object: Pod/default/web
           path: /v
       reason: |
         The last one stays.
   # The end.
 "#;
+
+fn migrated() -> String {
+    FILE.replace("format: 1", "format: 3\nchecks: []")
+}
 
 struct Saved(TempDir);
 
@@ -84,7 +91,7 @@ fn judging(#[case] id: &str, #[case] provider: &str, #[case] paths: &[&str], #[c
     for text in [FILE.to_owned(), format!("\u{feff}{}", FILE.replace('\n', "\r\n")), FILE.replace('\n', "\r")] {
         let saved = Saved::new(&text);
         let judged = saved.judged(result(id, provider, paths));
-        assert_eq!(judged.outcome, outcome);
+        assert_eq!(judged.outcome(), outcome);
         assert_eq!(saved.judged(judged.clone()), judged);
     }
 }
@@ -94,23 +101,23 @@ fn the_invariant_has_to_match_too() {
     let mut result = result("volume", "kubernetes@2.18.1", &["/v"]);
     assert_eq!(Saved::new(FILE).judged(result.clone()).findings[0].known.as_deref(), Some("The last one stays."));
     result.findings[0].invariant = Invariant::Update;
-    assert_eq!(Saved::new(FILE).judged(result).outcome, Outcome::Fail);
+    assert_eq!(Saved::new(FILE).judged(result).outcome(), Outcome::Fail);
 }
 
 #[rstest]
-#[case(Outcome::Fail, &["/v"], Outcome::Error)]
-#[case(Outcome::Fail, &["/new"], Outcome::Fail)]
-#[case(Outcome::Error, &[], Outcome::Error)]
-#[case(Outcome::Skip, &[], Outcome::Skip)]
+#[case(Ending::CutShort, &["/v"], Outcome::Error)]
+#[case(Ending::CutShort, &["/new"], Outcome::Fail)]
+#[case(Ending::CutShort, &[], Outcome::Error)]
+#[case(Ending::NotApplicable, &[], Outcome::Skip)]
 fn what_did_not_run_to_its_end_is_never_known_or_blessed(
-    #[case] was: Outcome,
+    #[case] was: fn(String) -> Ending,
     #[case] paths: &[&str],
     #[case] is: Outcome,
 ) {
     let (saved, result) = (Saved::new(FILE), ended(result("volume", "kubernetes@2.18.1", paths), was, "etcd died"));
     let judged = saved.judged(result.clone());
-    assert_eq!((judged.outcome, judged.reason.as_deref()), (is, Some("etcd died")));
-    assert_eq!(saved.bless(&[result, judged]), FILE);
+    assert_eq!((judged.outcome(), judged.reason().as_deref()), (is, Some("etcd died")));
+    assert_eq!(saved.bless(&[result, judged]), migrated());
 }
 
 #[test]
@@ -121,7 +128,7 @@ fn ids_are_those_of_one_version() {
 }
 
 #[rstest]
-#[case("format: 1", "format: 3\nlater: 1", ":2:9: this tfconform reads formats 1 and 2, not 3")]
+#[case("format: 1", "format: 4\nlater: 1", ":2:9: this tfconform reads formats 1 to 3, not 4")]
 #[case("format: 1", "format: 2\nchecks: [drfit]", ":3:")]
 #[case("format: 1", "format: 2\nupgrade_from: [helm@new]", "`new` is not a version")]
 #[case("link:", "lnik:", ":11:7: unknown key `lnik` (did you mean `link`?)")]
@@ -130,7 +137,7 @@ fn ids_are_those_of_one_version() {
 #[case("  volume:", "  limits:", ":16:")]
 #[case("provider: kubernetes", "provider: kubernetes@3.1.0", ":6:7: `kubernetes@3.1.0` is not a provider's name")]
 #[case(
-    "\n        - { invariant: removal, path: /a }\n        - { invariant: removal, path: /b }",
+    "\n        - { invariant: removal, resource: kubernetes_pod_v1.web, object: Pod/default/web, path: /a }\n        - { invariant: removal, resource: kubernetes_pod_v1.web, object: Pod/default/web, path: /b }",
     " []",
     "lists no findings"
 )]
@@ -144,7 +151,7 @@ fn only_a_file_to_be_blessed_may_be_missing() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("new.yaml");
     assert!(KnownFailures::load(&path, false).is_err());
-    assert_eq!(KnownFailures::load(&path, true).unwrap().scope(), None);
+    assert_eq!(KnownFailures::load(&path, true).unwrap().scope().checks, None);
     assert!(KnownFailures::load(&path.join("below.yaml"), true).is_err());
     KnownFailures::load(&path, true).unwrap().bless(&[result("a", "helm@dev", &["/a"])], &Scope::default()).unwrap();
     assert_eq!(KnownFailures::load(&path, false).unwrap().ids_for("helm", &Version::Dev), ["a"]);
@@ -167,14 +174,17 @@ fn a_version_joins_an_entry_with_the_same_findings(
 ) {
     let text = format!("{mark}{}", FILE.replace('\n', line_end));
     let blessed = Saved::new(&text).bless(&[result("volume", "kubernetes@2.17.0", &["/v"])]);
-    assert_eq!(blessed, text.replace("2.18.1", "\"2.18.1 || 2.17.0\"").replace("format: 1", "format: 2"));
+    assert_eq!(
+        blessed,
+        text.replace("2.18.1", "\"2.18.1 || 2.17.0\"").replace("format: 1", &format!("format: 3{line_end}checks: []"))
+    );
 }
 
 #[test]
 fn an_entry_that_others_refer_to_changes_alone() {
     let saved = Saved::new(
         "format: 1\nscenarios:\n  a: &both # shared\n    - {provider: helm, versions: '>=1', reason: 'mine # too', \
-         findings: [{invariant: removal, path: /a}]}\n  b: *both\n",
+         findings: [{invariant: removal, resource: kubernetes_pod_v1.web, object: Pod/default/web, path: /a}]}\n  b: *both\n",
     );
     let blessed = saved.bless(&[result("a", "helm@2.0.0", &[])]);
     assert!(blessed.contains("# shared") && blessed.contains("mine # too"), "{blessed}");
@@ -190,7 +200,7 @@ fn a_matrix_that_disagrees_is_not_blessed() {
         .bless(&[result("volume", "kubernetes@2.18.1", &["/v"]), elsewhere], &Scope::default())
         .unwrap_err();
     assert!(error.to_string().contains("`volume` was not blessed"), "{error}");
-    assert_eq!(fs::read_to_string(saved.path()).unwrap(), FILE);
+    assert_eq!(fs::read_to_string(saved.path()).unwrap(), migrated());
 }
 
 #[test]
@@ -212,7 +222,7 @@ fn a_blessed_run_passes_and_no_other_verdict_or_comment_changes() {
             let before = others();
             let text = saved.bless(&[result(&id, provider, &paths)]);
             let expected = if paths.is_empty() { Outcome::Pass } else { Outcome::KnownFailure };
-            prop_assert_eq!(saved.judged(result(&id, provider, &paths)).outcome, expected);
+            prop_assert_eq!(saved.judged(result(&id, provider, &paths)).outcome(), expected);
             prop_assert_eq!(others(), before);
             prop_assert!(
                 FILE.lines().filter_map(|line| line.split_once('#')).all(|(_, comment)| text.contains(comment))
@@ -238,25 +248,25 @@ fn one_entry(format: u32, versions: &str, findings: &str) -> Saved {
 }
 
 #[test]
-fn a_loose_entry_matches_any_error_until_it_is_blessed_again() {
+fn a_loose_entry_covers_nothing_until_a_blessing_completes_it() {
     let saved = one_entry(1, ">=3", "{ invariant: applies }");
     let refused = |resource, message| failed("helm@3.1.2", Invariant::Applies, resource, message);
     let outcomes = || {
         [("a.x", "refused by 10.0.0.7:443"), ("a.x", "it timed out"), ("a.y", "refused by 10.0.0.7:443")]
-            .map(|(resource, message)| saved.judged(refused(resource, message)).outcome)
+            .map(|(resource, message)| saved.judged(refused(resource, message)).outcome())
     };
     let results = [refused("a.x", "refused by 127.0.0.1:40123")];
-    assert_eq!(outcomes(), [Outcome::KnownFailure; 3]);
+    assert_eq!(outcomes(), [Outcome::Fail; 3]);
     assert!(saved.load().hint(&results).unwrap().contains("--bless"));
 
     let blessed = saved.bless(&results);
     assert!(
-        blessed.contains("error: refused by <address>") && blessed.matches("reason: Mine.").count() == 2,
+        blessed.contains("error: refused by <address>") && blessed.matches("reason: Mine.").count() == 1,
         "{blessed}"
     );
     assert_eq!(outcomes(), [Outcome::KnownFailure, Outcome::Fail, Outcome::Fail]);
     assert_eq!((saved.load().hint(&results), saved.bless(&results)), (None, blessed));
-    assert_eq!(saved.judged(failed("helm@3.0.0", Invariant::Applies, "a.x", "other")).outcome, Outcome::KnownFailure);
+    assert_eq!(saved.judged(failed("helm@3.0.0", Invariant::Applies, "a.x", "other")).outcome(), Outcome::Fail);
 }
 
 #[rstest]
@@ -269,22 +279,28 @@ fn a_range_of_format_1_keeps_its_meaning_through_a_blessing(
     #[case] in_format_1: bool,
 ) {
     let covers = |saved: &Saved| !saved.load().ids_for("helm", &version).is_empty();
-    let [old, new] = [1, 2].map(|format| one_entry(format, versions, "{ invariant: removal, path: /a }"));
+    let [old, new] = [1, 2].map(|format| {
+        one_entry(
+            format,
+            versions,
+            "{ invariant: removal, resource: kubernetes_pod_v1.web, object: Pod/default/web, path: /a }",
+        )
+    });
     assert_eq!([covers(&old), covers(&new)], [in_format_1, !in_format_1]);
-    assert!(old.bless(&[result("other", "helm@9.0.0", &["/b"])]).starts_with("format: 2 # keep\n"));
+    assert!(old.bless(&[result("other", "helm@9.0.0", &["/b"])]).starts_with("format: 3 # keep\n"));
     assert_eq!(covers(&old), in_format_1);
 }
 
 #[test]
 fn a_file_keeps_every_check_that_it_was_blessed_with() {
     let saved = Saved::new(FILE);
-    assert_eq!(saved.load().scope(), Some(&Scope::default()));
-    let drift = Scope { checks: Checks::from_iter([Invariant::Drift]), ..Scope::default() };
-    assert_eq!(saved.bless_with(&[], &drift), FILE.replace("format: 1\n", "format: 2\nchecks: [drift]\n"));
+    assert_eq!(saved.load().scope().checks, Some(Checks::default()));
+    let drift = Scope { checks: Some(Checks::from_iter([Invariant::Drift])), ..Scope::default() };
+    assert_eq!(saved.bless_with(&[], &drift), FILE.replace("format: 1\n", "format: 3\nchecks: [drift]\n"));
 
     let saved = Saved::new(&FILE.replace("scenarios:\n", "checks:\n  - drift # mine\nscenarios:\n"));
     let more = Scope {
-        checks: Checks::from_iter([Invariant::Import]),
+        checks: Some(Checks::from_iter([Invariant::Import])),
         upgrade_from: vec!["registry:hashicorp/helm@2.17.0".parse().unwrap()],
         sweep_cases: ["zero".to_owned()].into(),
     };
@@ -293,7 +309,7 @@ fn a_file_keeps_every_check_that_it_was_blessed_with() {
         blessed.contains("  # mine\nchecks: [drift, import]\n") && blessed.ends_with("  # The end.\n"),
         "{blessed}"
     );
-    assert_eq!(saved.load().scope(), Some(&drift.union(&more)));
+    assert_eq!(saved.load().scope(), &drift.union(&more));
     assert_eq!(saved.bless(&[]), blessed);
 }
 
@@ -307,20 +323,23 @@ fn only_a_check_that_was_made_can_show_a_fix(
     #[case] unchecked: Option<&str>,
     #[case] is_fixed: bool,
 ) {
-    let saved = one_entry(2, "*", "{ invariant: drift, resource: a.x, path: /d }, { invariant: removal, path: /a }");
-    let unchecked =
-        unchecked.map(|it| Unchecked { check: Invariant::Drift, resource: Some(it.into()), reason: "no".into() });
+    let saved = one_entry(
+        2,
+        "*",
+        "{ invariant: drift, resource: a.x, path: /d }, { invariant: removal, resource: kubernetes_pod_v1.web, object: Pod/default/web, path: /a }",
+    );
+    let unchecked = unchecked.map(|it| Unchecked::new(Invariant::Drift, Some(it), "no").inherent());
     let run = |paths| ScenarioResult {
         checks: is_on.then_some(Invariant::Drift).into_iter().collect(),
         unchecked: Vec::from_iter(unchecked.clone()),
         ..result("web", "helm@3.1.2", paths)
     };
     assert_eq!(
-        saved.judged(run(&["/a"])).outcome,
+        saved.judged(run(&["/a"])).outcome(),
         if is_fixed { Outcome::UnexpectedPass } else { Outcome::KnownFailure }
     );
     saved.bless(&[run(&[])]);
-    assert_eq!(saved.judged(run(&[])).outcome, Outcome::Pass);
+    assert_eq!(saved.judged(run(&[])).outcome(), Outcome::Pass);
     assert_eq!(saved.load().listed(&run(&[])).len(), usize::from(!is_fixed));
 }
 
@@ -328,13 +347,42 @@ fn only_a_check_that_was_made_can_show_a_fix(
 #[case(include_str!("../../tests/first-release/shipped-known-failures.yaml"), 26)]
 #[case(include_str!("../../tests/first-release/known-failures.yaml"), 3)]
 #[case(include_str!("../../tests/first-release/sweep-known-failures.yaml"), 2)]
-fn a_file_of_the_first_release_opens_whole_and_survives_a_blessing(#[case] text: &str, #[case] entries: usize) {
+#[case(include_str!("../../tests/format-2/sweep-known-failures.yaml"), 6)]
+fn a_file_of_an_earlier_format_opens_whole_and_survives_a_blessing(#[case] text: &str, #[case] entries: usize) {
     let saved = Saved::new(text);
     let before = saved.load().contents;
     let all = || before.scenarios.values().flatten();
-    assert_eq!((all().count(), &before.scope), (entries, &Scope::default()));
-    assert_eq!(all().map(|entry| entry.findings.len()).sum::<usize>(), text.matches("- invariant:").count());
+    assert!(all().count() == entries && before.scope.checks.is_some());
+    assert_eq!(all().map(|entry| entry.facts.len()).sum::<usize>(), text.matches("- invariant:").count());
 
     let blessed = saved.bless(&[result("zone", "kubernetes@3.1.0", &["/z"])]);
-    assert!(blessed.starts_with(&text.replace("format: 1", "format: 2")), "{blessed}");
+    assert!(blessed.contains(text.split_once("scenarios:").unwrap().1), "{blessed}");
+    assert_eq!(saved.load().scope(), &before.scope);
+}
+
+#[test]
+fn a_finding_on_another_object_of_the_resource_is_new() {
+    let mut result = result("volume", "kubernetes@2.18.1", &["/v"]);
+    result.findings[0].object = Some("Pod/default/other".into());
+    assert_eq!(Saved::new(FILE).judged(result).outcome(), Outcome::Fail);
+}
+
+#[rstest]
+#[case::new_member(|it: &mut ScenarioResult| _ = it.members.insert("b.limits.kept".into()))]
+#[case::no_longer_checked(|it: &mut ScenarioResult| it.unchecked.push(Unchecked::new(Invariant::Removal, Some("a.y"), "no")))]
+#[case::refused(|it: &mut ScenarioResult| (it.findings, it.ending) = (Vec::new(), Ending::Refused(Refuser::Provider, "no".into())))]
+fn what_gets_worse_without_a_new_finding_is_red_until_it_is_blessed(#[case] worsen: fn(&mut ScenarioResult)) {
+    let mut run = ScenarioResult { members: ["a.limits.kept".into()].into(), ..result("web", "helm@3.1.2", &["/a"]) };
+    let saved = Saved::new("");
+    saved.bless(std::slice::from_ref(&run));
+    assert_eq!(saved.judged(run.clone()).outcome(), Outcome::KnownFailure);
+    worsen(&mut run);
+    assert_eq!(saved.judged(run.clone()).outcome(), Outcome::Fail);
+    saved.bless(std::slice::from_ref(&run));
+    assert!(matches!(saved.judged(run).outcome(), Outcome::KnownFailure | Outcome::Skip));
+}
+
+#[rstest]
+fn a_file_with_no_entries_does_not_narrow_a_run(#[values("", "# Mine.\n", "format: 2\nscenarios: {}\n")] text: &str) {
+    assert_eq!(Saved::new(text).load().scope().checks, None);
 }

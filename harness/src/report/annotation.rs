@@ -20,9 +20,9 @@ impl Annotator {
 
     /// One command for each group of new findings, or one for a result that fails the run without any.
     pub fn result(&self, result: &ScenarioResult) -> String {
-        let title = format!("{} {} ({})", text::label(result.outcome), result.scenario, text::setting(result));
+        let title = format!("{} {} ({})", text::label(result.outcome()), result.scenario, text::setting(result));
         let file = Place::file(&result.file);
-        match result.outcome {
+        match result.outcome() {
             Outcome::Fail => (text::groups(result).filter(|group| group[0].known.is_none()))
                 .map(|group| self.error(group[0].place.as_ref().unwrap_or(&file), &title, &text::group(group)))
                 .collect(),

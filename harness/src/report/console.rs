@@ -238,13 +238,13 @@ fn time_left(bar: &ProgressBar, last_done: Duration) -> String {
 }
 
 fn heading(result: &ScenarioResult) -> String {
-    let colour = match result.outcome {
+    let colour = match result.outcome() {
         Outcome::Pass => Style::new().green(),
         Outcome::Fail | Outcome::UnexpectedPass => Style::new().red(),
         Outcome::Error => Style::new().magenta(),
         Outcome::KnownFailure | Outcome::Skip => Style::new().yellow(),
     };
-    let (label, name) = (colour.bold().apply_to(text::label(result.outcome)), text::one_line(&result.scenario));
+    let (label, name) = (colour.bold().apply_to(text::label(result.outcome())), text::one_line(&result.scenario));
     format!("{label} {name}  {}", text::setting(result))
 }
 
@@ -254,13 +254,13 @@ pub(crate) fn explain(result: &ScenarioResult, out: &Path) -> String {
     if let Some(folder) = &result.folder {
         body += &text::one_line(&format!("Files: {}/", out.join(folder).display()));
     }
-    let seconds = if result.outcome == Outcome::Skip { String::new() } else { format!("  {:.1}s", result.seconds) };
+    let seconds = if result.outcome() == Outcome::Skip { String::new() } else { format!("  {:.1}s", result.seconds) };
     format!("{}{seconds}\n{}", heading(result), text::indent(&body, 2))
 }
 
 pub(super) fn summary(results: &Results, out: &Path) -> String {
     let red =
-        results.results.iter().filter(|result| text::needs_attention(result.outcome) && results.changes.is_empty());
+        results.results.iter().filter(|result| text::needs_attention(result.outcome()) && results.changes.is_empty());
     let mut lines: Vec<_> = std::iter::once(String::new()).chain(red.map(heading)).collect();
     for (title, changes) in text::changes(results).into_iter().chain(module::lists(results)) {
         lines.push(style(title).bold().to_string());

@@ -72,7 +72,7 @@ fn table(name: &str, grid: &Grid<'_>, all: &[ScenarioResult]) -> Value {
 fn result(position: usize, result: &ScenarioResult) -> Value {
     json!({
         "id": position,
-        "outcome": result.outcome,
+        "outcome": result.outcome(),
         "setting": text::setting(result),
         "seconds": format!("{:.1}", result.seconds),
         "invariants": result.findings.iter().map(|finding| finding.invariant).collect::<BTreeSet<_>>(),
@@ -80,7 +80,8 @@ fn result(position: usize, result: &ScenarioResult) -> Value {
         "waived": result.waived.iter().map(text::title).collect::<Vec<_>>(),
         "excused": result.excused,
         "unchecked": text::unchecked(result),
-        "reason": result.reason,
+        "compared": text::compared(result),
+    "reason": result.reason(),
         "folder": result.folder,
     })
 }

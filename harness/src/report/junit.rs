@@ -40,19 +40,24 @@ pub(super) fn render(results: &Results) -> Result<Vec<u8>, Fault> {
 
 fn case(result: &ScenarioResult) -> TestCase {
     let new = result.findings.iter().find(|finding| finding.known.is_none());
-    let type_ = new.map_or_else(|| result.outcome.to_string(), |finding| finding.invariant.to_string());
+    let type_ = new.map_or_else(|| result.outcome().to_string(), |finding| finding.invariant.to_string());
     let message = text::short_message(result);
     let files = result.folder.as_ref().map(|folder| text::one_line(&format!("Files: {folder}/"))).unwrap_or_default();
     let cause = Some(for_cdata(&(text::body(result) + &files)));
     // A test that passed has no body, so what limits a verdict goes to the test's output.
     let unchecked = text::unchecked(result).into_iter().map(|line| format!("Not checked: {line}"));
-    let output: String = unchecked.chain(result.excused.iter().map(text::excuse)).map(|line| line + "\n").collect();
+    let output: String = text::compared(result)
+        .into_iter()
+        .chain(unchecked)
+        .chain(result.excused.iter().map(text::excuse))
+        .map(|line| line + "\n")
+        .collect();
     let system_out = (!output.is_empty()).then(|| for_cdata(&output));
     let name = format!("{} [{}]", text::one_line(&result.scenario), text::setting(result));
     TestCase {
         classname: Some(PACKAGE.to_owned()),
         system_out,
-        result: match result.outcome {
+        result: match result.outcome() {
             Outcome::Pass => TestResult::Success,
             Outcome::Fail | Outcome::UnexpectedPass => TestResult::Failure { type_, message, cause },
             Outcome::Error => TestResult::Error { type_, message, cause },

@@ -20,8 +20,8 @@ pub(super) fn render(results: &Results) -> String {
             let items = items.into_iter().map(|(name, detail)| format!("- {}: {}\n", escape(&name), escape(&detail)));
             [format!("### {title}\n\n")].into_iter().chain(items).chain(["\n".to_owned()])
         }));
-    page += &within_limit(results.results.iter().filter(|result| text::needs_attention(result.outcome)).map(details));
-    page += &unchecked(results);
+    page += &within_limit(results.results.iter().filter(|result| text::needs_attention(result.outcome())).map(details));
+    page += &extent(results);
     let grids = Grid::all(&results.results);
     page + &within_limit(grids.iter().flat_map(|(name, grid)| table(name, grid, &results.results)))
 }
@@ -38,12 +38,16 @@ fn within_limit(pieces: impl Iterator<Item = String>) -> String {
     part
 }
 
-fn unchecked(results: &Results) -> String {
-    let items = within_limit(results.results.iter().flat_map(|result| {
+/// What each result's checks looked at, and what they did not.
+fn extent(results: &Results) -> String {
+    let items = within_limit(results.results.iter().filter_map(|result| {
+        let unchecked = text::unchecked(result).into_iter().map(|line| format!("Not checked: {line}"));
+        let lines: String =
+            text::compared(result).into_iter().chain(unchecked).map(|it| format!("  - {}\n", escape(&it))).collect();
         let name = escape(&format!("{} on {}", result.scenario, text::setting(result)));
-        text::unchecked(result).into_iter().map(move |line| format!("- {name}: {}\n", escape(&line)))
+        (!lines.is_empty()).then(|| format!("- {name}\n{lines}"))
     }));
-    if items.is_empty() { items } else { format!("### Not checked\n\n{items}\n") }
+    if items.is_empty() { items } else { format!("### Compared and not checked\n\n{items}\n") }
 }
 
 fn details(result: &ScenarioResult) -> String {
@@ -51,7 +55,7 @@ fn details(result: &ScenarioResult) -> String {
     let longest_run = body.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run.max(2) + 1);
     let (outcome, name, setting) =
-        (outcome_label(result.outcome), escape(&result.scenario), escape(&text::setting(result)));
+        (outcome_label(result.outcome()), escape(&result.scenario), escape(&text::setting(result)));
     format!("### {outcome}: {name}\n\nOn {setting}\n\n{fence}text\n{body}\n{fence}\n\n")
 }
 
@@ -75,7 +79,7 @@ fn table(name: &str, grid: &Grid<'_>, results: &[ScenarioResult]) -> Vec<String>
 fn verdict(result: &ScenarioResult) -> String {
     let mut invariants: Vec<_> = result.signatures().iter().map(|signature| signature.invariant.to_string()).collect();
     invariants.dedup();
-    let outcome = outcome_label(result.outcome);
+    let outcome = outcome_label(result.outcome());
     if invariants.is_empty() { outcome.to_owned() } else { format!("{outcome} ({})", invariants.join(", ")) }
 }
 

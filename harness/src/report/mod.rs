@@ -11,10 +11,11 @@ mod markdown;
 mod module;
 mod out;
 pub(crate) mod saved;
+pub(crate) mod sweep;
 mod text;
 
 pub(crate) use self::console::{Console, explain};
-pub(crate) use out::{FINDINGS, OutFolder, RESULTS, replace};
+pub(crate) use out::{FINDINGS, Kind, OutFolder, RESULTS, replace};
 
 #[cfg(test)]
 pub(crate) mod samples;

@@ -4,7 +4,8 @@ use serde_json::json;
 use tfconform_core::error::Place;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::observation::Request;
-use tfconform_core::verdict::{Finding, Outcome, Results, ScenarioResult};
+use tfconform_core::outcome::Ending;
+use tfconform_core::verdict::{Finding, Results, ScenarioResult};
 
 /// A result as the runner gives it, with a `removal` finding at each of `paths`.
 pub(crate) fn result(scenario: &str, provider: &str, paths: &[&str]) -> ScenarioResult {
@@ -13,27 +14,17 @@ pub(crate) fn result(scenario: &str, provider: &str, paths: &[&str]) -> Scenario
         provider: provider.to_owned(),
         engine: "tofu@1.11.5".to_owned(),
         cluster: "local@1.34.3".to_owned(),
-        outcome: if paths.is_empty() { Outcome::Pass } else { Outcome::Fail },
+
         seconds: 1.118,
         findings: paths.iter().map(|path| leftover(scenario, path)).collect(),
-        reason: None,
-        waived: Vec::new(),
-        excused: Vec::new(),
-        checks: Default::default(),
-        progress: Default::default(),
-        unchecked: Vec::new(),
-        upgrades: Vec::new(),
-        warnings: Vec::new(),
+
         file: format!("scenarios/{scenario}.yaml"),
-        description: None,
-        tags: Vec::new(),
-        links: Vec::new(),
-        folder: None,
+        ..ScenarioResult::default()
     }
 }
 
-pub(crate) fn ended(result: ScenarioResult, outcome: Outcome, reason: &str) -> ScenarioResult {
-    ScenarioResult { outcome, reason: Some(reason.to_owned()), ..result }
+pub(crate) fn ended(result: ScenarioResult, ending: fn(String) -> Ending, reason: &str) -> ScenarioResult {
+    ScenarioResult { ending: ending(reason.to_owned()), ..result }
 }
 
 pub(crate) fn run(results: impl IntoIterator<Item = ScenarioResult>) -> Results {

@@ -1,31 +1,40 @@
-//! Keeps the scenario behind a module's finding in `findings/`, where the next run does not remove it.
+//! Saves a module's finding so that it can be run again: as a pointer to the user's files, or with copies of them.
 
-use std::fs;
-use std::path::Path;
+use std::path::PathBuf;
 
 use tfconform_core::error::Fault;
-use tfconform_core::verdict::ScenarioResult;
-use tfconform_runner::host;
-use tfconform_runner::run::{Evidence, SAVED_SCENARIO};
+use tfconform_core::module::Origin;
+use tfconform_core::scenario::saved_files;
+use tfconform_core::verdict::Outcome;
+use tfconform_runner::run::JobReport;
 
-use super::out::{FINDINGS, OutFolder};
+use super::out::{FINDINGS, Kind, OutFolder};
 use super::text;
+use crate::suite::pointer::Pointer;
 
-/// Moves the saved scenario out of `evidence`, if it has one, and puts the text of the findings in its place.
-pub(crate) fn keep_scenario(out: &OutFolder, result: &ScenarioResult, evidence: &mut Evidence) -> Result<(), Fault> {
-    let saved: Vec<_> = evidence.extract_if(.., |(path, _)| path.starts_with(SAVED_SCENARIO)).collect();
-    if saved.is_empty() {
+/// Writes the scenario to `findings/`, and adds the text of the findings to the evidence.
+pub(crate) fn keep(out: &OutFolder, origin: &Origin, report: &mut JobReport) -> Result<(), Fault> {
+    let (JobReport { result, evidence, mask, .. }, request) = (report, &origin.module.request);
+    if matches!(result.outcome(), Outcome::Pass | Outcome::Skip) {
         return Ok(());
     }
-    let folder = out.path().join(FINDINGS);
-    // A file that the module no longer has would otherwise still be a part of it.
-    let _ = fs::remove_dir_all(folder.join("fixtures").join(&result.scenario));
-    for (path, bytes) in &saved {
-        host::write(&folder.join(path.strip_prefix(SAVED_SCENARIO).unwrap_or(Path::new(""))), bytes)?;
+    if request.bundle {
+        evidence.extend(origin.module.copy().map(|(path, bytes)| (path.clone(), bytes.clone())));
     }
-    let file = folder.join(format!("{}.yaml", result.scenario));
-    let (setting, body) = (text::setting(result), text::body(result));
-    let finding = format!("{}  {setting}\n\n{body}\nThe scenario is saved as {}\n", result.scenario, file.display());
+    if result.findings.is_empty() {
+        return Ok(());
+    }
+    let mut finding = format!("{}  {}\n\n{}", result.scenario, text::setting(result), text::body(result));
+    if origin.module.request.saves_findings() {
+        let name = PathBuf::from(format!("{}.yaml", result.scenario));
+        let files = if request.bundle {
+            Vec::from_iter(saved_files(origin, &result.findings.iter().map(|finding| finding.invariant).collect()))
+        } else {
+            vec![(name.clone(), Pointer::text(origin, mask, out.path(), FINDINGS)?.into_bytes())]
+        };
+        let file = out.save_finding(Kind::ModuleFinding, &files)?.join(name);
+        finding += &format!("\nThe scenario is saved as {}\n", file.display());
+    }
     evidence.push(("finding.txt".into(), finding.into()));
     Ok(())
 }

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 use rstest::rstest;
 use serde_json::json;
-use tfconform_core::error::{Error, InputError, Place};
+use tfconform_core::error::{InputError, Place};
 use tfconform_core::excuse::{Excuse, Rule, Unchecked};
 use tfconform_core::invariant::Invariant;
-use tfconform_core::verdict::{Coverage, Outcome, Results, SkippedField};
+use tfconform_core::outcome::{Compared, Count, Ending, Gate};
+use tfconform_core::verdict::{Coverage, Results, ScenarioResult, SkippedField};
 
 use super::annotation::{Annotator, escape_commands};
 use super::samples::{ended, result, run};
@@ -18,25 +19,31 @@ const HOSTILE: &str = "<img src=x>\"'&]]>|`` ``` [a](b)\u{1b}[31m\0\r\u{ffff}\n:
 
 fn every_outcome() -> Results {
     let mut known = result("volume-last", "kubernetes@2.9.0", &["/spec/volumes"]);
-    (known.outcome, known.findings[0].known) = (Outcome::KnownFailure, Some("fixed in 2.19.0".into()));
+    known.findings[0].known = Some("fixed in 2.19.0".into());
     let mut failed = result("volume-last", "kubernetes@2.18.1", &["/spec/volumes"]);
     failed.folder = Some("volume-last".into());
     run([
         failed,
         known,
         result("volume-last", "kubernetes@dev", &[]),
-        ended(result("limits", "kubernetes@dev", &[]), Outcome::UnexpectedPass, "it no longer shows"),
-        ended(result("chart", "helm@3.1.2+kubernetes@dev", &[]), Outcome::Error, "the cluster failed"),
-        ended(result("hooks", "helm@3.1.2", &[]), Outcome::Skip, "it needs real nodes"),
+        ScenarioResult {
+            gate: Some(Gate::Better("it no longer shows".into())),
+            ..result("limits", "kubernetes@dev", &[])
+        },
+        ended(result("chart", "helm@3.1.2+kubernetes@dev", &[]), Ending::CutShort, "the cluster failed"),
+        ended(result("hooks", "helm@3.1.2", &[]), Ending::NotApplicable, "it needs real nodes"),
     ])
 }
 
 fn hostile() -> Results {
-    let mut result = ended(result(HOSTILE, HOSTILE, &[HOSTILE]), Outcome::Fail, HOSTILE);
+    let mut result = ended(result(HOSTILE, HOSTILE, &[HOSTILE]), Ending::CutShort, HOSTILE);
     let text = || Some(HOSTILE.to_owned());
     (result.description, result.folder, result.tags) = (text(), text(), vec![HOSTILE.into()]);
     result.links = vec!["javascript:alert(1)".into(), format!("https://example.com/{HOSTILE}")];
-    result.unchecked = vec![Unchecked { check: Invariant::Import, resource: text(), reason: HOSTILE.into() }];
+    result.unchecked = vec![
+        Unchecked::new(Invariant::Import, Some(HOSTILE), HOSTILE),
+        Unchecked::at(Invariant::Drift, HOSTILE, HOSTILE, HOSTILE),
+    ];
     result.excused = vec![Excuse { step: 1, object: text(), path: text(), rule: Rule::Waiver, reason: HOSTILE.into() }];
     let finding = &mut result.findings[0];
     (finding.message, finding.detail, finding.field, finding.expected) =
@@ -72,14 +79,17 @@ fn the_job_summary_has_failures_and_then_versions_in_order() {
 
 #[test]
 fn a_pass_shows_what_was_not_checked_and_what_was_set_aside() {
-    let unchecked = |resource: &str| Unchecked {
-        check: Invariant::Import,
-        resource: Some(resource.into()),
-        reason: "no id ]]>".into(),
-    };
+    let unchecked = |resource: &str| Unchecked::new(Invariant::Import, Some(resource), "no id ]]>");
     let (object, path) = (Some("Service/default/web".into()), Some("clusterIP".into()));
     let mut passed = result("web", "kubernetes@dev", &[]);
-    passed.unchecked = vec![unchecked("a.x"), unchecked("a.y")];
+    passed.unchecked = vec![
+        unchecked("a.x"),
+        unchecked("a.y"),
+        Unchecked::at(Invariant::Drift, "a.x", "/spec/ip", "it is fixed").inherent(),
+    ];
+    let compared = passed.compared.insert(Compared::default());
+    compared.add(Invariant::Removal, Count { objects: 2, values: 31 });
+    compared.add(Invariant::Destroy, Count { objects: 1, values: 0 });
     passed.excused = vec![
         Excuse { step: 2, object, path, rule: Rule::Volatile, reason: "The server picks it.".into() },
         Excuse { step: 3, object: None, path: None, rule: Rule::Waiver, reason: "It is\nreported.".into() },
@@ -91,6 +101,7 @@ fn a_pass_shows_what_was_not_checked_and_what_was_set_aside() {
     for report in [&log, &markdown::render(&results), &page] {
         for words in [
             "import of a.x, a.y",
+            "removal 31 values, destroy 1 object; a check passed over 1 configured value",
             "Checks left out: drift",
             "could not be made in 1 of 1 results: import",
             "Differences excused: 1 volatile, 1 waiver",
@@ -102,7 +113,9 @@ fn a_pass_shows_what_was_not_checked_and_what_was_set_aside() {
     assert!(["clusterIP", "<td>volatile", "The server picks it."].iter().all(|words| page.contains(words)));
     let document = roxmltree::Document::parse(&xml).unwrap();
     let output = document.descendants().find(|node| node.has_tag_name("system-out")).and_then(|node| node.text());
-    let expected = "Not checked: import of a.x, a.y: no id ]]>\n\
+    let expected = "Compared: removal 31 values, destroy 1 object; a check passed over 1 configured value\n\
+        Not checked: drift of a.x at /spec/ip: it is fixed\n\
+        Not checked: import of a.x, a.y: no id ]]>\n\
         Excused as volatile in step 2 Service/default/web clusterIP: The server picks it.\n\
         Excused as waiver in step 3: It is reported.\n";
     assert_eq!(output, Some(expected));
@@ -218,88 +231,10 @@ fn a_huge_run_still_fits_a_job_summary() {
     assert!(page.len() < 1 << 20 && page.contains("20000 failed") && page.contains("The rest is in"));
 }
 
-fn names(folder: &Path) -> Vec<String> {
-    let names = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    names.collect::<BTreeSet<_>>().into_iter().collect()
-}
-
-#[test]
-fn a_run_removes_the_last_runs_files_and_no_others() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path();
-    for file in ["notes.txt", "web/mine.txt", "findings/.tfconform"] {
-        tfconform_runner::host::write(&path.join(file), "mine").unwrap();
-    }
-    let out = OutFolder::open(path).unwrap();
-    let mut results = run([result("web", "kubernetes@dev", &["/a"])]);
-    out.save_evidence(&mut results.results[0], &[("step-1/main.tf".into(), b"hcl".into())]).unwrap();
-    out.write(&results).unwrap();
-    assert_eq!(fs::read(path.join("web-2/step-1/main.tf")).unwrap(), b"hcl");
-    assert_eq!(serde_json::from_slice::<Results>(&fs::read(path.join("results.json")).unwrap()).unwrap(), results);
-    assert_eq!(names(path).len(), 8);
-
-    OutFolder::open(path).unwrap().write(&Results::default()).unwrap();
-    OutFolder::open(path).unwrap().clear().unwrap();
-    assert_eq!(names(path), ["findings", "notes.txt", "web"]);
-}
-
-#[rstest]
-#[case("../../up", "up")]
-#[case("/etc/é x", "etc---x")]
-#[case("..", "scenario")]
-#[case("findings", "findings-2")]
-#[case("JUnit.xml", "JUnit.xml-2")]
-fn evidence_stays_inside(#[case] id: &str, #[case] name: &str) {
-    let above = tempfile::tempdir().unwrap();
-    let out = OutFolder::open(&above.path().join("out")).unwrap();
-    let mut result = result(id, "kubernetes@dev", &["/a"]);
-    out.save_evidence(&mut result, &[("../../escape".into(), Vec::new())]).unwrap();
-    assert_eq!(result.folder.as_deref(), Some(name));
-    assert_eq!(names(above.path()), ["out"]);
-    assert_eq!(names(&out.path().join(name)), [".tfconform", "escape"]);
-}
-
-#[rstest]
-#[case::someone_elses_report("", "tfconform did not write it")]
-#[case::below_a_file("index.html/out", "cannot write to")]
-fn an_unusable_folder_is_refused_and_left_alone(#[case] below: &str, #[case] message: &str) {
-    let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("index.html"), "my site").unwrap();
-    let error = OutFolder::open(&folder.path().join(below)).unwrap_err();
-    assert!(matches!(error, Error::Input(_)) && error.to_string().contains(message), "{error}");
-    assert_eq!(fs::read(folder.path().join("index.html")).unwrap(), b"my site");
-}
-
-#[rstest]
-#[case("results.json", r#"{"format": "csv", "rows": 3}"#)]
-#[case("results.json", r#"{"format": 1, "results": [{"name": "mine"}]}"#)]
-#[case("results.json", r#"{"format": 1, "results": []}"#)]
-#[case("summary.md", "# My notes\n<!-- tfconform -->\n## tfconform")]
-fn a_file_of_the_user_s_that_only_resembles_a_report_is_kept(#[case] name: &str, #[case] text: &str) {
-    let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join(name), text).unwrap();
-    assert!(OutFolder::open(folder.path()).unwrap_err().to_string().contains("tfconform did not write it"));
-}
-
-#[test]
-fn evidence_stays_until_the_next_run_begins_and_a_renamed_folder_for_good() {
-    let folder = tempfile::tempdir().unwrap();
-    let (path, out) = (folder.path(), OutFolder::open(folder.path()).unwrap());
-    let mut results = run(["a", "b", "c"].map(|id| result(id, "kubernetes@dev", &["/a"])));
-    results.results.iter_mut().for_each(|result| out.save_evidence(result, &[]).unwrap());
-    out.write(&results).unwrap();
-    fs::rename(path.join("a"), path.join("a-kept")).unwrap();
-    fs::write(path.join("b/.tfconform"), "The next run of tfconform with this --out removes this folder.\n").unwrap();
-
-    let next = OutFolder::open(path).unwrap();
-    assert_eq!(names(path).len(), 7);
-    next.clear().unwrap();
-    assert_eq!(names(path), ["a-kept"]);
-}
-
 #[test]
 fn results_json_has_each_finding_s_signature() {
     let written = serde_json::to_value(run([result("a", "kubernetes@dev", &["/a"])])).unwrap();
-    let signature = json!({"invariant": "removal", "resource": "kubernetes_pod_v1.web", "path": "/a"});
+    let signature =
+        json!({"invariant": "removal", "resource": "kubernetes_pod_v1.web", "object": "Pod/default/web", "path": "/a"});
     assert_eq!(written["results"][0]["findings"][0]["signature"], signature);
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 use tfconform_core::error::{InputError, Place};
 use tfconform_core::excuse::{Excuse, Rule, Unchecked};
 use tfconform_core::invariant::Invariant;
+use tfconform_core::outcome::{Compared, Count};
 use tfconform_core::verdict::{Change, Direction};
 use tfconform_core::verdict::{Coverage, Exit, Finding, Outcome, Results, ScenarioResult};
 
@@ -134,7 +135,8 @@ pub(super) fn title(finding: &Finding) -> String {
 pub(super) fn short_message(result: &ScenarioResult) -> String {
     let new = result.findings.iter().find(|finding| finding.known.is_none()).map(title);
     let known = || result.findings.iter().find_map(|finding| finding.known.as_deref());
-    new.unwrap_or_else(|| one_line(result.reason.as_deref().or_else(known).unwrap_or_default()))
+    let reason = result.reason();
+    new.unwrap_or_else(|| one_line(reason.as_deref().or_else(known).unwrap_or_default()))
 }
 
 /// A finding's `actual` and `expected`, each with a label that says what it is. Returns `None` if it has neither.
@@ -214,11 +216,13 @@ pub(super) fn group(findings: &[Finding]) -> String {
 /// The text below a result's heading: its findings, its reason, the checks that were not made, and its excuses.
 pub(super) fn body(result: &ScenarioResult) -> String {
     let mut body: String = groups(result).map(group).collect();
-    if let Some(reason) = &result.reason {
-        let lead = if result.outcome == Outcome::Fail { "Cut short: " } else { "" };
+    if let Some(reason) = result.reason() {
+        let lead = if result.outcome() == Outcome::Fail && result.gate.is_none() { "Cut short: " } else { "" };
         body += &escape_controls(&format!("{lead}{}\n", reason.trim_end()));
     }
-    body.extend(unchecked(result).iter().map(|line| format!("Not checked: {line}\n")));
+    body.extend(compared(result).map(|line| line + "\n"));
+    let gaps = result.unchecked.iter().filter(|it| it.path.is_none());
+    body.extend(lines_of(gaps).iter().map(|line| format!("Not checked: {line}\n")));
     // Nearly every result has volatile values, such as a Service's address, so only the run's summary counts those.
     let notable = result.excused.iter().filter(|excuse| excuse.rule != Rule::Volatile);
     body.extend(counts_by_rule(notable).map(|counts| format!("Excused: {counts}\n")));
@@ -239,17 +243,39 @@ pub(super) fn excuse(Excuse { step, object, path, rule, reason }: &Excuse) -> St
     one_line(&format!("Excused as {rule} in step {step}{location}: {reason}"))
 }
 
-/// A line for each check that could not be made, with the resources together that have one reason.
+/// What the checks looked at, on one line, and how many configured values they passed over.
+pub(super) fn compared(result: &ScenarioResult) -> Option<String> {
+    let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    let one = |(check, Count { objects, values })| match values {
+        0 => format!("{check} {}", counted(objects, "object")),
+        _ => format!("{check} {}", counted(values, "value")),
+    };
+    let counts: Vec<_> = result.compared.iter().flat_map(Compared::iter).map(one).collect();
+    let passed_over =
+        BTreeSet::from_iter(result.unchecked.iter().filter_map(|it| Some((&it.resource, it.path.as_ref()?))));
+    let rest = match passed_over.len() {
+        0 => String::new(),
+        count => format!("; a check passed over {}", counted(count, "configured value")),
+    };
+    (!counts.is_empty()).then(|| format!("Compared: {}{rest}", counts.join(", ")))
+}
+
+/// A line for each check that could not be made, with the resources and values together that have one reason.
 pub(super) fn unchecked(result: &ScenarioResult) -> Vec<String> {
-    let mut resources = BTreeMap::<_, Vec<_>>::new();
-    for Unchecked { check, resource, reason } in &result.unchecked {
-        resources.entry((check, reason)).or_default().extend(resource.as_deref());
+    lines_of(result.unchecked.iter())
+}
+
+fn lines_of<'a>(unchecked: impl Iterator<Item = &'a Unchecked>) -> Vec<String> {
+    let mut subjects = BTreeMap::<_, Vec<_>>::new();
+    for Unchecked { check, resource, path, reason, .. } in unchecked {
+        let at = path.as_ref().map(|path| format!(" at {path}")).unwrap_or_default();
+        subjects.entry((check, reason)).or_default().extend(resource.as_ref().map(|it| format!("{it}{at}")));
     }
-    let line = |((check, reason), resources): (_, Vec<&str>)| {
-        let of = if resources.is_empty() { String::new() } else { format!(" of {}", resources.join(", ")) };
+    let line = |((check, reason), subjects): (_, Vec<String>)| {
+        let of = if subjects.is_empty() { String::new() } else { format!(" of {}", subjects.join(", ")) };
         one_line(&format!("{check}{of}: {reason}"))
     };
-    resources.into_iter().map(line).collect()
+    subjects.into_iter().map(line).collect()
 }
 
 /// A sentence for each limit of the verdict: checks that were off, checks that could not be made, and excuses.
@@ -261,9 +287,10 @@ pub(super) fn caveats(results: &Results) -> Vec<String> {
             if results.left_out == [Invariant::Upgrade] { "--upgrade-from" } else { "--check and --upgrade-from" };
         sentences.push(format!("Checks left out: {} (see {how})", names(results.left_out.iter().copied().collect())));
     }
-    let partly: Vec<_> = results.results.iter().filter(|result| !result.unchecked.is_empty()).collect();
+    let gaps = |result: &ScenarioResult| Vec::from_iter(result.unchecked.iter().filter_map(Unchecked::gap));
+    let partly: Vec<_> = results.results.iter().map(gaps).filter(|gaps| !gaps.is_empty()).collect();
     if !partly.is_empty() {
-        let checks = names(partly.iter().flat_map(|result| &result.unchecked).map(|it| it.check).collect());
+        let checks = names(partly.iter().flatten().map(|gap| gap.check).collect());
         sentences.push(format!(
             "Checks that could not be made in {} of {} results: {checks}",
             partly.len(),
@@ -272,6 +299,9 @@ pub(super) fn caveats(results: &Results) -> Vec<String> {
     }
     let excused = counts_by_rule(results.results.iter().flat_map(|result| &result.excused));
     sentences.extend(excused.map(|counts| format!("Differences excused: {counts}")));
+    if results.bundle {
+        sentences.push("With --bundle, this folder has unmasked copies of the module and its inputs".to_owned());
+    }
     sentences
 }
 

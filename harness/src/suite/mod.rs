@@ -2,19 +2,24 @@
 
 mod built_in;
 pub(crate) mod module;
+pub(crate) mod pointer;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tfconform_core::error::{Error, InputError, Place};
+use tfconform_core::module::Request;
 use tfconform_core::scenario::{Scenario, Source};
 use tfconform_runner::files::{Disk, is_hidden};
 
 use built_in::{BUILT_IN_ROOT, BuiltIn};
+use pointer::Pointer;
 
 /// Loads the scenarios at or below `paths`, or the built-in suite if there is no path.
-pub(crate) fn load(paths: &[PathBuf]) -> Result<Vec<Arc<Scenario>>, Error> {
+///
+/// `options` are for the modules that saved findings point to.
+pub(crate) fn load(paths: &[PathBuf], options: &Request) -> Result<Vec<Arc<Scenario>>, Error> {
     let built_in = [PathBuf::from(BUILT_IN_ROOT)];
     let (source, roots): (&dyn Source, _) = if paths.is_empty() { (&BuiltIn, &built_in[..]) } else { (&Disk, paths) };
     let (mut scenarios, mut errors) = (Vec::new(), Vec::new());
@@ -29,7 +34,7 @@ pub(crate) fn load(paths: &[PathBuf]) -> Result<Vec<Arc<Scenario>>, Error> {
         for file in
             files.iter().filter(|file| visited.insert(file.canonicalize().unwrap_or_else(|_| file.to_path_buf())))
         {
-            match source.document(file).and_then(|document| Scenario::from_document(source, file, &document)) {
+            match load_one(source, file, options) {
                 Ok(scenario) => match files_by_id.insert(scenario.id.clone(), scenario.file.clone()) {
                     Some(other) => errors.push(
                         InputError::new(format!("the id `{}` is also that of {other}", scenario.id))
@@ -38,11 +43,20 @@ pub(crate) fn load(paths: &[PathBuf]) -> Result<Vec<Arc<Scenario>>, Error> {
                     ),
                     None => scenarios.push(Arc::new(scenario)),
                 },
-                Err(error) => errors.push(error),
+                Err(Error::Input(more)) => errors.extend(more),
+                Err(fault) => return Err(fault),
             }
         }
     }
     if errors.is_empty() { Ok(scenarios) } else { Err(Error::Input(errors)) }
+}
+
+fn load_one(source: &dyn Source, file: &Path, options: &Request) -> Result<Scenario, Error> {
+    let document = source.document(file)?;
+    match Pointer::parse(&document) {
+        Some(pointer) => pointer?.load(file, options),
+        None => Ok(Scenario::from_document(source, file, &document)?),
+    }
 }
 
 fn find(source: &dyn Source, root: &Path) -> Result<Vec<PathBuf>, InputError> {
@@ -61,6 +75,10 @@ mod tests {
     use std::fs;
 
     use super::*;
+
+    fn load(paths: &[PathBuf]) -> Result<Vec<Arc<Scenario>>, Error> {
+        super::load(paths, &Request::default())
+    }
 
     const APPLY: &str = "steps:\n  - apply: |\n      resource \"kubernetes_x\" \"y\" {\n        n = 1\n      }\n";
 

@@ -69,7 +69,7 @@ impl ExistingCluster {
     pub fn start() -> Self {
         let sandbox = Sandbox::new();
         sandbox.write("quick.yaml", QUICK);
-        let ran = sandbox.run(&["run", "quick.yaml", "--keep"]);
+        let ran = sandbox.run(&["run", "--check=core", "quick.yaml", "--keep"]);
         let mut existing = Self { client: Setup::kept(&ran).expect(&ran.text), at_first: BTreeSet::new(), sandbox };
         existing.at_first = existing.client.inventory();
         existing

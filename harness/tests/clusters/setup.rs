@@ -39,7 +39,7 @@ pub fn cached(entry: &str) -> PathBuf {
     if !path.exists() {
         let sandbox = Sandbox::new();
         sandbox.write("quick.yaml", QUICK);
-        sandbox.run(&["run", "quick.yaml"]).assert_exit(0);
+        sandbox.run(&["run", "--check=core", "quick.yaml"]).assert_exit(0);
     }
     path
 }
@@ -89,7 +89,7 @@ impl Setup {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = self.sandbox.command(&["run"]);
+        let mut command = self.sandbox.command(&["run", "--check=core"]);
         let path = format!("{}:{}", self.sandbox.path("bin").display(), std::env::var("PATH").unwrap());
         command.args(arguments).args(&self.options).env("PATH", path);
         command

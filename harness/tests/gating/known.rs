@@ -37,7 +37,9 @@ pub fn a_blessed_error_is_the_same_under_both_engines_and_covers_no_other(sandbo
         sandbox.write("refused.yaml", json!({"steps": [{"apply": hcl}]}).to_string());
     };
     let crash = support::fixture("verdicts/no-crash.yaml");
-    let run = |options: &[&str]| sandbox.run(&[&["run", "refused.yaml", "--known-failures=k.yaml"], options].concat());
+    let run = |options: &[&str]| {
+        sandbox.run(&[&["run", "--check=core", "refused.yaml", "--known-failures=k.yaml"], options].concat())
+    };
     refused("no key");
     let ran = run(&[&crash, "--bless", "--engine=tofu@1.11.5", "--engine=terraform@1.15.5"]);
     assert_eq!(outcomes(ran.assert_exit(0)), ["known-failure"; 4]);

@@ -1,9 +1,12 @@
+description: The provider fails to take its data off a map that has become immutable. `planted/` has objects that stay.
 tags: [fail, destroy]
-files: [fixtures/chart]
+setup:
+  - { apiVersion: v1, kind: ConfigMap, metadata: { name: a, namespace: default } }
 steps:
   - apply: |
-      resource "helm_release" "a" {
-        name  = "a"
-        chart = "${path.module}/chart"
-        set   = [{ name = "policy", value = "keep" }]
+      resource "kubernetes_config_map_v1_data" "a" {
+        metadata { name = "a" }
+        data = { one = "1" }
       }
+  - patch: { object: ConfigMap/a, patch: [{ op: add, path: /immutable, value: true }] }
+    expect: { plan: none }

@@ -1,15 +1,10 @@
-description: The API server lets a role binding's subjects change.
+description: The API server lets a storage class's mount options change.
 tags: [fail, in-place]
 steps:
   - apply: |
-      resource "kubectl_manifest" "a" {
-        force_new = true
-        yaml_body = yamlencode({
-          apiVersion = "rbac.authorization.k8s.io/v1"
-          kind       = "RoleBinding"
-          metadata   = { name = "a", namespace = "default" }
-          roleRef    = { apiGroup = "rbac.authorization.k8s.io", kind = "ClusterRole", name = "view" }
-          subjects   = [{ kind = "ServiceAccount", name = "one", namespace = "default" }]
-        })
+      resource "kubernetes_storage_class_v1" "a" {
+        metadata { name = "a" }
+        storage_provisioner = "example.com/disk"
+        mount_options       = ["ro"]
       }
-  - set: { at: "kubectl_manifest.a.yaml_body.subjects[0].name", hcl: '"two"' }
+  - set: { at: kubernetes_storage_class_v1.a.mount_options, hcl: '["rw"]' }

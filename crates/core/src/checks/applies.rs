@@ -9,6 +9,7 @@ pub(super) const CHECK: Check =
     Check { invariants: &[Invariant::Applies], needs: &[], judge_step, judge_destroy: None };
 
 fn judge_step(context: &StepContext<'_>, report: &mut Report) {
+    report.count(Invariant::Applies, context.objects_written(), 0);
     let (all, mut found) = (errors::of_step(context), Vec::new());
     // An error of the engine's may follow from one of the provider's, as a failed postcondition does.
     let is_provider_to_blame = all.iter().any(|(_, blame)| matches!(blame, Blame::Provider | Blame::Protocol));

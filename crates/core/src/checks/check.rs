@@ -1,9 +1,12 @@
 //! What a check is, what it is given, and what it gives back.
 
+use std::collections::BTreeSet;
+
 use crate::error::Fault;
 use crate::excuse::{Excuse, Rule, Unchecked};
 use crate::invariant::Invariant;
 use crate::observation::{DestroyObservation, FieldValue, Observations, Request, StepObservation};
+use crate::outcome::{Compared, Count};
 use crate::scenario::{Scenario, Step};
 use crate::verdict::{Finding, UpgradePlan};
 
@@ -66,6 +69,12 @@ impl<'a> StepContext<'a> {
         (0..self.index).rev().filter_map(move |index| Self::at(scenario, all, index))
     }
 
+    /// How many objects the provider wrote to during the step.
+    pub fn objects_written(&self) -> usize {
+        let accepted = self.observed.requests.iter().filter(|request| request.succeeded());
+        BTreeSet::from_iter(accepted.map(|request| request.object.as_ref().unwrap_or(&request.url))).len()
+    }
+
     pub fn finding(&self, invariant: Invariant, message: impl Into<String>) -> Finding {
         Finding::new(invariant, self.index + 1, message)
     }
@@ -93,6 +102,7 @@ pub struct Report {
     pub foreseen: Vec<Finding>,
     pub excused: Vec<Excuse>,
     pub unchecked: Vec<Unchecked>,
+    pub compared: Compared,
     pub upgrades: Vec<UpgradePlan>,
     /// Why the scenario cannot pass, although the provider is not to blame.
     pub inconclusive: Option<Fault>,
@@ -100,7 +110,12 @@ pub struct Report {
 
 impl Report {
     pub fn could_not(&mut self, check: Invariant, resource: Option<&str>, reason: impl Into<String>) {
-        self.unchecked.push(Unchecked { check, resource: resource.map(str::to_owned), reason: reason.into() });
+        self.unchecked.push(Unchecked::new(check, resource, reason));
+    }
+
+    /// Says how much a check has looked at.
+    pub fn count(&mut self, check: Invariant, objects: usize, values: usize) {
+        self.compared.add(check, Count { objects, values });
     }
 
     /// Records something that would have been a finding, but for `rule`.

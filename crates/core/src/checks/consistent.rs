@@ -11,6 +11,7 @@ pub(super) const CHECK: Check =
     Check { invariants: &[Invariant::Consistent], needs: &[], judge_step, judge_destroy: Some(judge_destroy) };
 
 fn judge_step(context: &StepContext<'_>, report: &mut Report) {
+    report.count(Invariant::Consistent, context.objects_written(), 0);
     report.findings.extend(context.observed.calls().flat_map(|call| violations(context, call)));
     let on_twin = context.observed.failed_twin.iter().flat_map(|call| violations(context, call));
     report.findings.extend(on_twin.map(|finding| prefixed(ON_TWIN, finding)));

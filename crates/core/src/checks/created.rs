@@ -58,9 +58,9 @@ impl Created {
     ) -> Vec<(&ResourceValues, Mapping)> {
         let mut all = Vec::new();
         for resource in self.claiming(check, notes) {
-            let unchecked = |reason: String| Unchecked { check, resource: Some(resource.address.clone()), reason };
             let Some(mapping) = self.mapper().map(resource, &resource.config) else {
-                notes.unchecked.push(unchecked("the state does not show which object it stands for".to_owned()));
+                let reason = "the state does not show which object it stands for";
+                notes.unchecked.push(Unchecked::new(check, Some(&resource.address), reason));
                 continue;
             };
             for unmapped in &mapping.unmapped {
@@ -73,8 +73,8 @@ impl Created {
                         reason,
                     ));
                 } else {
-                    let name = &unmapped.attribute;
-                    notes.unchecked.push(unchecked(format!("no field is known for {name}; a rule can name it")));
+                    let reason = "no field is known for it; a rule can name one";
+                    notes.unchecked.push(Unchecked::at(check, &resource.address, &unmapped.attribute, reason));
                 }
             }
             all.push((resource, mapping));

@@ -2,6 +2,7 @@
 
 use super::check::{Check, Need, Report, StepContext};
 use super::errors::{self, ON_DESTROY, prefixed};
+use super::explain::left_on_purpose;
 use super::history::{self, FORGOTTEN};
 use crate::excuse::Rule;
 use crate::invariant::Invariant;
@@ -32,7 +33,12 @@ fn judge_destroy(context: &StepContext<'_>, destroy: &DestroyObservation, report
     let forgotten = history::forgotten(context, &call.forgotten);
     let lost_replies =
         || context.all.steps.iter().flat_map(|step| &step.requests).filter(|it| it.injected && it.status == 0);
-    for id in destroy.survivors.keys() {
+    report.count(
+        Invariant::Destroy,
+        context.observed.live.keys().filter(|id| context.all.writers.contains_key(id)).count(),
+        0,
+    );
+    for (id, object) in &destroy.survivors {
         let finding = Finding {
             resource: history::owner(context, id),
             object: Some(id.to_string()),
@@ -40,6 +46,8 @@ fn judge_destroy(context: &StepContext<'_>, destroy: &DestroyObservation, report
         };
         if forgotten.contains(id) {
             report.excuse(finding, Rule::Forgotten, FORGOTTEN)
+        } else if let Some((rule, reason)) = left_on_purpose(context, id, object) {
+            report.excuse(finding, rule, reason)
         } else if finding.resource.is_none() && lost_replies().any(|request| request.object == finding.object) {
             report.excuse(finding, Rule::InjectedFault, "The reply to its create was lost, which `recovery` judges.")
         } else {

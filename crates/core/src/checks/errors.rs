@@ -37,7 +37,7 @@ fn blame(context: &StepContext<'_>, call: &Call, error: &Diagnostic) -> Blame {
         Blame::Expected
     } else if error.from_provider && is_injected(context, error) {
         Blame::Injected
-    } else if error.from_provider || is_rejected_by_new_schema(context, error) {
+    } else if error.from_provider || (error.from_utility.is_none() && is_rejected_by_new_schema(context, error)) {
         Blame::Provider
     } else {
         Blame::Engine
@@ -123,10 +123,34 @@ pub(super) fn prefixed(prefix: &str, finding: Finding) -> Finding {
     Finding { message: format!("{prefix}{}", finding.message), ..finding }
 }
 
-/// Why there is no verdict after an error that the engine raised by itself.
+/// Why there is no verdict on a step in which `create_before_destroy` had a resource make its own object again.
+pub(super) fn clash_with_itself(context: &StepContext<'_>) -> Option<Fault> {
+    let (observed, earlier) = (context.observed, context.earlier().next()?.observed);
+    let clashes = |address: &&String| {
+        let own: Vec<_> = earlier.objects_of(address).map(ToString::to_string).collect();
+        let is_about_own = |request: &&Request| request.object.as_ref().is_some_and(|object| own.contains(object));
+        let has_failed = observed.change.iter().flat_map(Call::errors).any(|it| it.address.as_ref() == Some(address));
+        match observed.requests.iter().find(is_about_own) {
+            Some(first) => first.method != "DELETE" && (first.succeeded() || first.status == 409),
+            // The provider has looked, and has found the name taken.
+            None => has_failed && observed.requests.iter().all(Request::succeeded),
+        }
+    };
+    let replaced =
+        observed.plan.iter().flat_map(|plan| &plan.values).filter(|it| it.change.actions == ["create", "delete"]);
+    let address = replaced.map(|it| &it.address).find(clashes).filter(|_| context.step.expect.error.is_none())?;
+    Some(Fault::Scenario(format!(
+        "at {}, create_before_destroy makes the new {address} while the old one still has its name, which no provider can do",
+        context.step.place
+    )))
+}
+
+/// Why there is no verdict after an error that no provider under test gave.
 pub(super) fn not_the_provider_s(context: &StepContext<'_>, error: &Diagnostic) -> Fault {
     let text = error.line();
-    if error.has_range {
+    if let Some(provider) = &error.from_utility {
+        Fault::Utility { provider: provider.clone(), error: text }
+    } else if error.has_range {
         Fault::Configuration { place: context.step.place.to_string(), error: text }
     } else {
         Fault::Engine(text)
@@ -138,7 +162,8 @@ pub(super) fn end_the_scenario(context: &StepContext<'_>) -> bool {
     let counts = |invariant| !context.step.waive.contains_key(&invariant);
     let errors = of_step(context);
     let has = |wanted| errors.iter().any(|(_, blame)| *blame == wanted);
-    (context.observed.calls().any(|call| call.crash.is_some()) && counts(Invariant::NoCrash))
+    clash_with_itself(context).is_some()
+        || (context.observed.calls().any(|call| call.crash.is_some()) && counts(Invariant::NoCrash))
         || (has(Blame::Protocol) && counts(Invariant::Consistent))
         || (has(Blame::Provider) && counts(Invariant::Applies))
         || (has(Blame::Engine) && !has(Blame::Provider) && !has(Blame::Protocol))

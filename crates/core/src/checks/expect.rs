@@ -6,8 +6,8 @@ use super::check::{Check, Need, Report, StepContext};
 use super::errors;
 use crate::attribute::forcing;
 use crate::invariant::Invariant;
-use crate::object::ObjectId;
 use crate::object::diff::missing;
+use crate::object::{ObjectId, leaves};
 use crate::observation::{Call, Diagnostic, PlanKind, PlannedChange, Severity};
 use crate::scenario::Live;
 use crate::verdict::Finding;
@@ -22,6 +22,10 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
     let (step, observed, number) = (context.step, context.observed, context.index + 1);
     let expect = &step.expect;
     let mut found = Vec::new();
+    let of_calls = [expect.plan.is_some(), expect.error.is_some(), expect.warning.is_some()].map(usize::from);
+    let of_objects =
+        expect.live.iter().map(|it| it.lacks.len() + it.has.as_ref().map_or(0, |has| leaves(&json!(has)).len()));
+    report.count(Invariant::Expect, observed.asked.len(), of_calls.into_iter().chain(of_objects).sum());
     if let Some(wanted) = expect.plan {
         let mut plans: Vec<_> = observed.plan.iter().collect();
         if plans.is_empty() {

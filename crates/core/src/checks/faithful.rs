@@ -2,13 +2,13 @@
 //!
 //! Where the request and the plan differ, the API server decides: both go to it as dry runs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
 use super::check::{Check, Need, Report, StepContext, field_name, with_requests};
 use super::created::Created;
-use crate::excuse::Rule;
+use crate::excuse::{Rule, Unchecked};
 use crate::fields::Mapped;
 use crate::invariant::Invariant;
 use crate::mask::shown;
@@ -16,6 +16,7 @@ use crate::object::diff::{ancestors, differences, is_within, overlaps, put, take
 use crate::object::volatile::{Provenance, steady};
 use crate::object::{ObjectId, is_zero, leaves, plain};
 use crate::observation::{DryRun, FieldValue, OptionalObservations, Question};
+use crate::outcome::Count;
 use crate::rules::Rules;
 use crate::verdict::Finding;
 
@@ -42,6 +43,8 @@ pub fn dry_runs(created: &Created, notes: &mut OptionalObservations) -> Vec<Requ
             value: Value::Null,
         };
         notes.missing.extend(configured.missing.iter().map(|(attribute, id)| whole(attribute, id)));
+        let objects = BTreeSet::from_iter(configured.values.iter().map(|it| &it.field.object)).len();
+        notes.compared.add(Invariant::Faithful, Count { objects, values: configured.values.len() });
         let planned = created.mapper().map(resource, &resource.planned).unwrap_or_default().values;
         for (id, live) in &created.objects {
             let [configured, planned] = [&configured.values, &planned]
@@ -147,8 +150,8 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
                 );
             }
             DryRun::Refused(cause) | DryRun::Unknown(cause) => {
-                let reason = format!("the API server refused the dry run for {}: {cause}", field.pointer);
-                report.could_not(Invariant::Faithful, Some(&field.resource), reason);
+                let reason = format!("the API server refused the dry run: {cause}");
+                report.unchecked.push(Unchecked::at(Invariant::Faithful, &field.resource, &field.pointer, reason));
             }
         }
     }

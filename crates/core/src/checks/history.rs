@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::check::StepContext;
-use crate::object::compare::{Scope, without_edits};
+use crate::object::compare::{GeneratedNames, Scope, without_edits};
 use crate::object::foreign::Edit;
 use crate::object::volatile::Provenance;
 use crate::object::{ObjectId, leaves, plain};
 use crate::observation::{Observations, Request, Snapshot};
+use crate::verdict::Finding;
 
 pub(super) const FORGOTTEN: &str = "The configuration took it out of the state without destroying it.";
 
@@ -83,6 +84,26 @@ pub(super) fn edits(context: &StepContext<'_>) -> Vec<Edit> {
         }
     }
     edits
+}
+
+/// Gives each finding whose object has another name in each run the name that all runs share.
+pub(super) fn name_objects<'a>(observed: &Observations, findings: impl Iterator<Item = &'a mut Finding>) {
+    for finding in findings {
+        let Some((kind, name)) = finding.object.as_ref().and_then(|object| object.split_once('/')) else { continue };
+        let steps = || observed.steps.iter();
+        let mut words: Vec<_> = steps().flat_map(|step| &step.random_words).collect();
+        words.sort_by_key(|word| std::cmp::Reverse(word.len()));
+        // The optional checks make their own objects, whose generated names only their prefixes can tell.
+        let prefixes = steps().flat_map(|step| GeneratedNames::of(&step.live).into_prefixes());
+        let generated = |part: &str| {
+            let is_of =
+                |prefix: &String| part.strip_prefix(prefix.trim_end_matches('*')).is_some_and(|it| it.len() == 5);
+            prefixes.clone().find(is_of).unwrap_or_else(|| part.to_owned())
+        };
+        let stable = name.split('/').map(generated).collect::<Vec<_>>().join("/");
+        let stable = words.into_iter().fold(stable, |name, word| name.replace(word, "*"));
+        finding.stable_object = (stable != name).then(|| format!("{kind}/{stable}"));
+    }
 }
 
 /// The resource that stands for an object, or that last did.

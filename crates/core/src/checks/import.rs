@@ -6,12 +6,12 @@ use serde_json::Value;
 
 use super::check::{Check, Need, Report, StepContext, field_name, with_requests};
 use super::created::Created;
-use super::{errors, history, twin, zero_diff};
+use super::{errors, explain, history, twin, zero_diff};
 use crate::attribute::{ResourceValues, UNKNOWN};
 use crate::excuse::{Rule, Unchecked};
 use crate::invariant::Invariant;
 use crate::object::is_zero;
-use crate::observation::{FieldValue, ImportRun, OptionalObservations, PlanKind};
+use crate::observation::{Diagnostic, FieldValue, ImportRun, OptionalObservations, PlanKind};
 use crate::verdict::Finding;
 
 pub(super) const CHECK: Check =
@@ -35,11 +35,10 @@ pub fn imports<'a>(
     for ResourceValues { address, resource_type, .. } in created.claiming(Invariant::Import, notes) {
         match state(address).and_then(|attributes| created.rules.import_id(resource_type, attributes)) {
             Some(id) => all.push(Import { address: address.clone(), resource_type: resource_type.clone(), id }),
-            None => notes.unchecked.push(Unchecked {
-                check: Invariant::Import,
-                resource: Some(address.clone()),
-                reason: "the state has no id; a rule can give the form of its import id".to_owned(),
-            }),
+            None => {
+                let reason = "the state has no id; a rule can give the form of its import id";
+                notes.unchecked.push(Unchecked::new(Invariant::Import, Some(address), reason));
+            }
         }
     }
     all
@@ -82,9 +81,12 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
         let call = run.applied.last();
         let is_broken = call.crash.is_some() || call.errors().any(|error| error.is_protocol_violation());
         if run.applied.apply.is_none() && !is_broken {
-            // The provider may offer no import, or want another form of id.
-            let reason = format!("the import failed: {}", call.failure_line().unwrap_or_default());
-            run.resources.iter().for_each(|resource| report.could_not(Invariant::Import, Some(resource), &reason));
+            let failures = failures(context, run);
+            if failures.is_empty() {
+                let reason = format!("the import failed: {}", call.failure_line().unwrap_or_default());
+                run.resources.iter().for_each(|resource| report.could_not(Invariant::Import, Some(resource), &reason));
+            }
+            report.findings.extend(failures);
             continue;
         }
         let mut found = replacements(context, run);
@@ -117,6 +119,17 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
     }
 }
 
+/// The errors of an import's plan that are the provider's. Without a rule, it may offer no import or want another id.
+fn failures(context: &StepContext<'_>, run: &ImportRun) -> Vec<Finding> {
+    let finding = |error: &Diagnostic| {
+        let found = errors::prefixed("the import fails: ", errors::finding(context, Invariant::Import, error));
+        let named = run.resources.iter().filter(|it| run.resources.len() == 1 || error.text().contains(*it));
+        Finding { resource: found.resource.clone().or(named.max_by_key(|it| it.len()).cloned()), ..found }
+    };
+    let is_provider_s = |error: &&Diagnostic| run.is_id_known && (error.from_provider || run.is_not_found);
+    errors::once_each(run.applied.plan.errors().filter(is_provider_s).map(finding))
+}
+
 fn replacements(context: &StepContext<'_>, run: &ImportRun) -> Vec<Finding> {
     let plan = &run.applied.plan;
     let replaced: Vec<_> = plan.changes.iter().filter(|it| it.kind == PlanKind::Replace && !it.ordered).collect();
@@ -135,19 +148,24 @@ fn live_changes(context: &StepContext<'_>, run: &ImportRun, report: &mut Report)
     let scope = history::scope(context.all);
     let varying = scope.compare(&run.before, &context.observed.live).mismatches;
     let mut found = Vec::new();
-    for mismatch in scope.compare(&run.before, &run.after).mismatches.into_iter().filter(|_| run.applied.succeeded()) {
+    if !run.applied.succeeded() {
+        return found;
+    }
+    let comparison = scope.compare(&run.before, &run.after);
+    report.count(Invariant::Import, comparison.objects, comparison.values);
+    for mismatch in comparison.mismatches {
         let message = match field_name(&mismatch.difference.path).as_str() {
             "" => format!("the apply after an import makes or deletes {}", mismatch.shared_id),
             name => format!("the apply after an import changes {name} on {}", mismatch.shared_id),
         };
-        let (resource, varies) =
-            (run.owners.get(&mismatch.id).cloned(), varying.iter().any(|it| mismatch.is_within(it)));
+        let varies = varying.iter().any(|it| mismatch.is_within(it));
+        let why = explain::mismatch(context, &mismatch, [&run.before, &run.after])
+            .or(varies.then_some((Rule::VariesBetweenTwins, "Two applies of the configuration differ in it too.")));
+        let resource = run.owners.get(&mismatch.id).cloned();
         let finding = Finding { resource, message, ..twin::describe(context, Invariant::Import, mismatch) };
-        match varies {
-            true => {
-                report.excuse(finding, Rule::VariesBetweenTwins, "Two applies of the configuration differ in it too.")
-            }
-            false => found.push(with_requests(finding, &run.requests)),
+        match why {
+            Some((rule, reason)) => report.excuse(finding, rule, reason),
+            None => found.push(with_requests(finding, &run.requests)),
         }
     }
     found

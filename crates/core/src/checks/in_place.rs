@@ -1,10 +1,14 @@
 //! `in-place`: an object is replaced only where the API server would refuse the change in place.
 
 use super::check::{Check, Need, Report, StepContext};
+use super::expected_diff::is_replaced_for;
+use super::explain::Explanation;
 use crate::attribute::forcing;
 use crate::error::Fault;
+use crate::excuse::Rule;
 use crate::invariant::Invariant;
 use crate::observation::InPlace;
+use crate::rules::Ask;
 use crate::verdict::Finding;
 
 pub(super) const CHECK: Check =
@@ -12,6 +16,7 @@ pub(super) const CHECK: Check =
 
 fn judge_step(context: &StepContext<'_>, report: &mut Report) {
     let observed = context.observed;
+    report.count(Invariant::InPlace, observed.replacements.len(), 0);
     for (id, answer) in &observed.replacements {
         match answer {
             InPlace::Accepted => {
@@ -19,14 +24,19 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
                 let planned = observed.plan.as_ref().zip(resource.as_ref()).and_then(|(plan, it)| plan.values_of(it));
                 let forcing = planned.map(forcing).unwrap_or_default();
                 let message = format!("{id} was replaced, although the API server accepts the change in place");
-                report.findings.push(Finding {
+                let why = resource.as_ref().and_then(|address| asked_for(context, address));
+                let finding = Finding {
                     resource,
                     object: Some(id.to_string()),
                     detail: (!forcing.is_empty())
                         .then(|| format!("The plan's reason to replace it: {}.", forcing.join(", "))),
                     path: forcing.into_iter().next(),
                     ..context.finding(Invariant::InPlace, message)
-                });
+                };
+                match why {
+                    Some((rule, reason)) => report.excuse(finding, rule, reason),
+                    None => report.findings.push(finding),
+                }
             }
             InPlace::Unknown(cause) if !context.step.waive.contains_key(&Invariant::InPlace) => {
                 let cause = format!("cannot ask whether {id} had to be replaced: {cause}");
@@ -35,4 +45,15 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
             InPlace::Refused | InPlace::Unknown(_) => {}
         }
     }
+}
+
+/// Why the configuration left the provider no choice, if it did.
+fn asked_for(context: &StepContext<'_>, address: &str) -> Option<Explanation> {
+    if context.observed.asks_for(address, Ask::Replace) {
+        return Some((Rule::AskedFor, "A setting of the resource asks for a replacement."));
+    }
+    let plan = context.observed.plan.as_ref()?;
+    let unknown = plan.unsettled.iter().filter(|it| it.address == address && it.is_unknown);
+    let is_forced = is_replaced_for(plan, address, &Vec::from_iter(unknown.map(|it| it.pointer.as_str())));
+    is_forced.then_some((Rule::VaryingValue, "What forces the replacement was unknown at plan."))
 }

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::check::{Report, StepContext};
-use super::{enabled, untested};
+use super::{enabled, errors, history, untested};
 use crate::error::Fault;
 use crate::excuse::{Excuse, Rule, Unchecked};
 use crate::invariant::Invariant;
 use crate::observation::{Call, Observations, Request, Severity};
+use crate::outcome::Compared;
 use crate::scenario::Scenario;
 use crate::verdict::{Finding, UpgradePlan, Warning};
 
@@ -20,6 +21,7 @@ pub struct Judgement {
     pub waived: Vec<Finding>,
     pub excused: Vec<Excuse>,
     pub unchecked: Vec<Unchecked>,
+    pub compared: Compared,
     pub upgrades: Vec<UpgradePlan>,
     pub warnings: Vec<Warning>,
     /// Why the scenario cannot pass, although the provider is not to blame.
@@ -30,12 +32,18 @@ pub fn judge(scenario: &Scenario, observed: &Observations) -> Judgement {
     let contexts: Vec<_> = (0..).map_while(|index| StepContext::at(scenario, observed, index)).collect();
     let (mut judgement, mut lasting) = (Judgement::default(), Lasting::default());
     for context in &contexts {
+        if let Some(fault) = errors::clash_with_itself(context) {
+            judgement.inconclusive.get_or_insert(fault);
+            break;
+        }
         let mut report = Report::default();
         enabled(&observed.checks).for_each(|check| (check.judge_step)(context, &mut report));
         if let Some(optional) = &context.observed.optional {
             report.excused.extend(optional.excused.iter().cloned());
             report.unchecked.extend(optional.unchecked.iter().cloned());
+            report.compared.extend(&optional.compared);
         }
+        history::name_objects(observed, report.findings.iter_mut().chain(&mut report.foreseen));
         lasting.sift(context, &mut report);
         judgement.enter(context, report, &context.observed.requests, |invariant| context.step.waive.get(&invariant));
     }
@@ -44,6 +52,7 @@ pub fn judge(scenario: &Scenario, observed: &Observations) -> Judgement {
         enabled(&observed.checks)
             .filter_map(|check| check.judge_destroy)
             .for_each(|judge| judge(last, destroy, &mut report));
+        history::name_objects(observed, report.findings.iter_mut());
         // The destroy belongs to no step, so any step can waive `destroy`.
         judgement.enter(last, report, &destroy.requests, |invariant| match invariant {
             Invariant::Destroy => scenario.steps.iter().find_map(|step| step.waive.get(&invariant)),
@@ -93,6 +102,7 @@ impl Judgement {
         }
         self.excused.extend(report.excused);
         self.unchecked.extend(report.unchecked);
+        self.compared.extend(&report.compared);
         self.upgrades.extend(report.upgrades);
         self.inconclusive = self.inconclusive.take().or(report.inconclusive);
     }
@@ -123,7 +133,9 @@ impl Identity {
         let (check, subject, value) = match finding.invariant {
             Invariant::ZeroDiff => (Invariant::ZeroDiff, &finding.resource, finding.expected.to_string()),
             Invariant::Removal | Invariant::Update => (Invariant::Update, &finding.object, finding.actual.to_string()),
-            check if check.is_optional() && finding.path.is_some() => (check, &finding.resource, String::new()),
+            check if check.is_optional() && finding.path.is_some() => {
+                (check, &finding.resource, finding.signature().object.unwrap_or_default())
+            }
             check if check.is_optional() => (check, &finding.resource, finding.message.clone()),
             _ => return None,
         };

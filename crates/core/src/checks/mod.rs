@@ -2,12 +2,15 @@
 
 mod applies;
 mod check;
+mod conclude;
 mod consistent;
 mod created;
 mod destroy;
 pub mod drift;
 mod errors;
 mod expect;
+mod expected_diff;
+mod explain;
 pub mod faithful;
 mod history;
 pub mod import;
@@ -24,6 +27,7 @@ mod zero_diff;
 
 use check::Check;
 pub use check::Need;
+pub use conclude::conclude;
 pub use created::{Created, LiveChange};
 pub use history::scope;
 pub use judge::{Judgement, judge};

@@ -69,6 +69,8 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
         report.could_not(Invariant::Neighbours, None, format!("the engine rejects the update: {error}"));
     }
     report.findings.extend(failures);
+    let kept = || run.added.iter().map(|it| &it.field.object).filter(|id| !run.removed.contains(id));
+    report.count(Invariant::Neighbours, BTreeSet::from_iter(kept()).len(), kept().count());
     let mut found: Vec<Finding> = Vec::new();
     for Added { field, what, is_shown } in run.added.iter().filter(|it| !run.removed.contains(&it.field.object)) {
         let after = run.after.get(&field.object).unwrap_or(&Value::Null);

@@ -12,6 +12,7 @@ pub(super) const CHECK: Check =
     Check { invariants: &[Invariant::NoCrash], needs: &[], judge_step, judge_destroy: Some(judge_destroy) };
 
 fn judge_step(context: &StepContext<'_>, report: &mut Report) {
+    report.count(Invariant::NoCrash, context.objects_written(), 0);
     report.findings.extend(context.observed.calls().filter_map(|call| crash(context, call)));
     let on_twin = context.observed.failed_twin.as_ref().and_then(|call| crash(context, call));
     report.findings.extend(on_twin.map(|finding| prefixed(ON_TWIN, finding)));

@@ -4,12 +4,13 @@
 use std::collections::BTreeSet;
 
 use super::check::{Check, Need, Report, StepContext, field_name};
-use super::{errors, history, twin};
+use super::{errors, explain, history, twin};
 use crate::error::Fault;
 use crate::excuse::Rule;
 use crate::invariant::Invariant;
 use crate::object::compare::Mismatch;
 use crate::observation::{Attempt, FaultedRun, Observations, Phase, PlanKind, Request, StepObservation};
+use crate::rules::Ask;
 use crate::scenario::{Response, Scenario};
 use crate::verdict::Finding;
 
@@ -55,6 +56,8 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
         report.inconclusive.get_or_insert(Fault::Scenario(cause));
     }
     for run in context.observed.optional.iter().flat_map(|optional| &optional.faults) {
+        let hit = run.faulted.iter().flat_map(failed).map(|request| request.object.as_ref().unwrap_or(&request.url));
+        report.count(Invariant::Recovery, BTreeSet::from_iter(hit).len(), 0);
         let mut found: Vec<_> = run.faulted.iter().flat_map(|attempt| during(context, run, attempt)).collect();
         // A refresh is followed by an apply only to show what comes of a resource that it forgot.
         let mut later = if run.phase == Phase::Refresh && !found.is_empty() {
@@ -106,6 +109,15 @@ fn during(context: &StepContext<'_>, run: &FaultedRun, attempt: &Attempt) -> Vec
     let mut found = Vec::new();
     for (id, resource) in run.owners.iter().filter(|(id, _)| attempt.forgotten.contains(id)) {
         let was_hit = failed(attempt).any(|request| owner(run, request) == Some(resource));
+        let stays = context.all.steps.iter().any(|step| step.asks_for(resource, Ask::Stay));
+        let is_left = run
+            .expected
+            .get(id)
+            .or(run.objects.get(id))
+            .is_some_and(|it| explain::left_on_purpose(context, id, it).is_some());
+        if (stays || is_left) && attempt.applied.plan.kind_of(resource) >= PlanKind::Delete {
+            continue;
+        }
         if was_hit || attempt.applied.plan.kind_of(resource) != PlanKind::Delete {
             let message =
                 format!("when a request of the {phase} fails, {resource} leaves the state, and its object stays");
@@ -140,6 +152,7 @@ fn afterwards(context: &StepContext<'_>, run: &FaultedRun, report: &mut Report) 
         _ => Vec::new(),
     };
     let mut found = Vec::new();
+    report.count(Invariant::Recovery, 0, history::scope(context.all).compare(&run.objects, &run.expected).values);
     for mismatch in mismatches(context.all, run) {
         // Objects with random names are different objects in each run.
         let is_whole = |it: &Mismatch| it.difference.path.is_empty();
@@ -151,10 +164,12 @@ fn afterwards(context: &StepContext<'_>, run: &FaultedRun, report: &mut Report) 
             (name, _) => format!("does not put {name} right on {object}"),
         };
         let message = format!("after a failed {phase}, the next apply {what}");
+        let why = explain::mismatch(context, &mismatch, [&run.objects, &run.expected])
+            .or(varies.then_some((Rule::VariesBetweenTwins, "Two runs without a fault differ in it too.")));
         let finding = Finding { resource, message, ..twin::describe(context, Invariant::Recovery, mismatch) };
-        match varies {
-            true => report.excuse(finding, Rule::VariesBetweenTwins, "Two runs without a fault differ in it too."),
-            false => found.push(finding),
+        match why {
+            Some((rule, reason)) => report.excuse(finding, rule, reason),
+            None => found.push(finding),
         }
     }
     found
@@ -168,7 +183,9 @@ fn unreported(context: &StepContext<'_>, run: &FaultedRun, attempt: &Attempt, at
         _ => {
             let was_retried = attempt.requests.iter().any(|it| it.object == request.object && it.succeeded());
             let is_still_to_do = next.is_some_and(|next| next.applied.plan.kind_of(resource) != PlanKind::None);
-            request.method != "GET" && call.finished.contains(resource) && !was_retried && is_still_to_do
+            // Of a replacement, one half may be finished and the other not.
+            let is_done = call.finished.contains(resource) && !call.unfinished.contains(resource);
+            request.method != "GET" && is_done && !was_retried && is_still_to_do
         }
     };
     let hit = failed(attempt).filter_map(|request| Some((request, owner(run, request)?)));
@@ -213,6 +230,7 @@ fn with_story(run: &FaultedRun, finding: Finding) -> Finding {
         .applied
         .last()
         .errors()
+        .filter(|it| it.from_provider)
         .find(|it| resource.is_none() || it.address.is_none() || it.address.as_ref() == resource);
     lines.push(
         said.map_or("The provider reported no error.".to_owned(), |it| format!("The provider said: {}", it.line())),

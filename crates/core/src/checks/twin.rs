@@ -4,16 +4,17 @@ use serde_json::Value;
 
 use super::check::{Check, Need, Report, StepContext, field_name};
 use super::history::{self, FORGOTTEN};
+use super::{expected_diff, explain};
 use crate::attribute::covers;
 use crate::error::Fault;
 use crate::excuse::{Excuse, Rule};
 use crate::hcl::Config;
 use crate::hcl::change::Change;
 use crate::invariant::Invariant;
-use crate::object::compare::{Mismatch, without_edits};
+use crate::object::compare::{Comparison, Mismatch, without_edits};
 use crate::object::diff::Difference;
 use crate::object::leaves;
-use crate::observation::{Call, PlanKind, StepObservation};
+use crate::observation::{Call, PlanKind, StepObservation, Twin};
 use crate::verdict::Finding;
 
 pub(super) const CHECK: Check = Check {
@@ -35,6 +36,15 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
     let earlier = earlier.map(|it| it.step.config.clone()).unwrap_or_default();
     let change = Change::between(&earlier, &context.step.config);
     report.excused.extend(ignored_in_twin(context, &earlier));
+    if let Some(twin) = context.observed.twins.last() {
+        let Comparison { objects, values, .. } =
+            history::scope(context.all).compare(&context.observed.live, &twin.objects);
+        for (check, other) in [(Invariant::Removal, Change::Addition), (Invariant::Update, Change::Removal)] {
+            if change != other {
+                report.count(check, objects, values);
+            }
+        }
+    }
     let found = mismatches(context, &mut report.excused);
     report.findings.extend(found.into_iter().map(|mismatch| finding(context, change, mismatch)));
 }
@@ -81,6 +91,11 @@ pub(super) fn mismatches(context: &StepContext<'_>, excused: &mut Vec<Excuse>) -
         }
         found = unexplained;
     }
+    found.retain(|one| {
+        let why = explain::mismatch(context, one, [&observed.live, &twin.objects])
+            .or_else(|| of_this_step(observed, twin, one));
+        why.inspect(|(rule, reason)| excuse(one, *rule, reason)).is_none()
+    });
     if let [first, second] = &observed.twins[..] {
         let varying = scope.compare(&first.objects, &second.objects).mismatches;
         // A block that is left over still counts if only a value inside it varies.
@@ -96,6 +111,24 @@ pub(super) fn mismatches(context: &StepContext<'_>, excused: &mut Vec<Excuse>) -
         excuse(&one, Rule::IgnoreChanges, "`ignore_changes` covers it, and the provider left it as it was.");
     }
     found
+}
+
+/// Explains an object that went while the step or its twin ran, and a value that is new at each apply.
+fn of_this_step(observed: &StepObservation, twin: &Twin, mismatch: &Mismatch) -> Option<explain::Explanation> {
+    let (Difference { path, actual, expected }, name) = (&mismatch.difference, mismatch.id.to_string());
+    if path.is_empty() {
+        let (was_there, requests) = match actual {
+            None => (observed.before.contains_key(&mismatch.id), &observed.requests),
+            Some(_) => (false, &twin.requests),
+        };
+        return explain::was_deleted_by_others(&name, was_there, requests).then_some(explain::DELETED_BY_OTHERS);
+    }
+    let (plan, owner) = (observed.replans.first()?, observed.owners.get(&mismatch.id)?);
+    let stored = &plan.values_of(owner)?.before;
+    let is_it =
+        |pointer: &&str| stored.pointer(pointer).is_some_and(|it| it.is_string() && Some(it) == actual.as_ref());
+    (expected.is_some() && expected_diff::varying(plan, owner).iter().any(is_it))
+        .then_some((Rule::VaryingValue, "The configuration gives it another value at each apply."))
 }
 
 fn is_ignored(context: &StepContext<'_>, Mismatch { id, difference, .. }: &Mismatch) -> bool {

@@ -1,10 +1,9 @@
 //! Finds the scenarios whose pass would mean nothing, because a part of them was never put to the test.
 
 use crate::error::Fault;
-use crate::hcl::Address;
+use crate::hcl::is_of_utility;
 use crate::observation::{Observations, PlanKind};
 use crate::scenario::{Action, Scenario};
-use crate::spec::ProviderName;
 
 /// Says what a scenario that ran to its end did not test.
 pub(super) fn find(scenario: &Scenario, observed: &Observations) -> Option<Fault> {
@@ -13,14 +12,9 @@ pub(super) fn find(scenario: &Scenario, observed: &Observations) -> Option<Fault
 
 /// The provider's writes may have gone to another cluster.
 fn unwatched_create(observed: &Observations) -> Option<Fault> {
-    let is_for_a_cluster = |address: &str| {
-        let provider = Address::parse(address).and_then(|it| ProviderName::of_type(&it.resource_type));
-        !provider.is_some_and(|name| name.is_utility() || name.as_str() == "terraform")
-    };
     let applied = observed.steps.iter().filter(|step| step.applied()).flat_map(|step| &step.plan);
-    let created = applied
-        .flat_map(|plan| &plan.changes)
-        .find(|it| it.kind == PlanKind::Create && is_for_a_cluster(&it.address))?;
+    let created =
+        applied.flat_map(|plan| &plan.changes).find(|it| it.kind == PlanKind::Create && !is_of_utility(&it.address))?;
     let is_unwatched = observed.steps.iter().all(|step| step.requests.is_empty());
     is_unwatched.then(|| Fault::Scenario(format!("{} was created, yet no write reached the cluster", created.address)))
 }

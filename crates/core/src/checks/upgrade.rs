@@ -22,7 +22,10 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
             }
         }
         match run.plan.failure() {
-            None => report.upgrades.extend(run.resources.iter().map(|resource| plan_for(run, resource))),
+            None => {
+                report.count(Invariant::Upgrade, run.resources.len(), 0);
+                report.upgrades.extend(run.resources.iter().map(|resource| plan_for(run, resource)));
+            }
             Some(error) => {
                 report.could_not(Invariant::Upgrade, None, format!("the state of {} gives no plan: {error}", run.from))
             }
@@ -43,6 +46,7 @@ fn findings(context: &StepContext<'_>, run: &UpgradeRun, plan: &Call) -> Vec<Fin
     let mut found: Vec<_> = plan
         .changes
         .iter()
+        .filter(|change| !crate::hcl::is_of_utility(&change.address))
         .flat_map(|change| zero_diff::of_change(context, Invariant::Upgrade, &subject, plan, change))
         .collect();
     found.sort_by_key(|finding| finding.resource.clone());

@@ -1,10 +1,13 @@
 //! `zero-diff`: the plan after a step changes no resource and no output.
 
 use super::check::{Check, Report, StepContext};
+use super::{expected_diff, history};
 use crate::attribute::{self, AttributeChange};
 use crate::excuse::Rule;
+use crate::hcl::{Address, is_of_utility};
 use crate::invariant::Invariant;
 use crate::observation::{Call, PlanKind, PlannedChange, RefreshedValue};
+use crate::scenario::Action;
 use crate::verdict::Finding;
 
 pub(super) const CHECK: Check =
@@ -20,25 +23,57 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
         };
     let mut found = Vec::new();
     for plan in context.observed.replans.iter().filter(|plan| plan.succeeded()) {
-        for change in &plan.changes {
+        report.count(Invariant::ZeroDiff, context.observed.owners.len(), context.observed.values_in_state);
+        let (of_utilities, changes): (Vec<_>, Vec<_>) = plan.changes.iter().partition(|it| is_of_utility(&it.address));
+        for change in &changes {
             for finding in of_change(context, invariant, subject, plan, change) {
-                match refused_at(context, change) {
-                    Some(step) => report.excuse(
-                        finding,
-                        Rule::Pending,
-                        format!("The apply of step {step} failed before it made this change."),
-                    ),
-                    None => found.push(finding),
+                if let Some(step) = refused_at(context, change) {
+                    let reason = format!("The apply of step {step} failed before it made this change.");
+                    report.excuse(finding, Rule::Pending, reason);
+                } else if let Some((rule, reason)) = expected_diff::explain(context, plan, change, &finding) {
+                    // The object is still gone at the next step, unless that applies.
+                    if change.kind == PlanKind::Create {
+                        report.foreseen.push(finding.clone());
+                    }
+                    report.excuse(finding, rule, reason);
+                } else {
+                    found.push(finding);
                 }
             }
         }
-        // Where a resource changes, the outputs that depend on it follow.
-        if plan.changes.is_empty() {
-            found.extend(stale_outputs(context, plan, report));
+        // Where a resource changes, the outputs and the other providers' resources that depend on it follow.
+        if changes.is_empty() {
+            found.extend(stale_outputs(context, plan, &of_utilities, report));
+        }
+        if matches!(context.step.action, Action::Delete(_)) && !is_foreseen {
+            unseen_deletions(context, plan, report);
         }
     }
     found.sort_by_key(|finding| finding.resource.clone());
     if is_foreseen { &mut report.foreseen } else { &mut report.findings }.extend(found);
+}
+
+/// After a `delete` step, the plan has to bring back each object that the provider had made.
+fn unseen_deletions(context: &StepContext<'_>, plan: &Call, report: &mut Report) {
+    for id in context.observed.before.keys().filter(|id| !context.observed.live.contains_key(id)) {
+        let mut requests = context.earlier().flat_map(|earlier| &earlier.observed.requests);
+        let was_made = requests.any(|it| it.created() && it.object == Some(id.to_string()));
+        let is_held = |owner: &String| {
+            was_made && context.earlier().next().is_some_and(|it| it.observed.owners.get(id) == Some(owner))
+        };
+        let Some(owner) = history::owner(context, id).filter(is_held) else { continue };
+        report.count(Invariant::Drift, 1, 0);
+        if plan.kind_of(&owner) == PlanKind::None {
+            let rule = Address::parse(&owner)
+                .and_then(|it| context.all.rules.not_claimed(Invariant::Drift, &it.resource_type));
+            let whole = context.finding(Invariant::Drift, format!("when {id} is deleted, the next plan is empty"));
+            let finding = Finding { resource: Some(owner), object: Some(id.to_string()), ..whole };
+            match rule {
+                Some(reason) => report.excuse(finding, Rule::NotClaimed, reason),
+                None => report.findings.push(finding),
+            }
+        }
+    }
 }
 
 /// One finding for each attribute that a planned change is about, or else one for the resource.
@@ -89,20 +124,33 @@ fn refused_at(context: &StepContext<'_>, change: &PlannedChange) -> Option<usize
 }
 
 /// An output changes by the provider's doing if it reads back another value than it stored, with no write in between.
-fn stale_outputs(context: &StepContext<'_>, plan: &Call, report: &mut Report) -> Vec<Finding> {
+///
+/// So does a resource of a provider that is not under test.
+fn stale_outputs(
+    context: &StepContext<'_>,
+    plan: &Call,
+    of_utilities: &[&PlannedChange],
+    report: &mut Report,
+) -> Vec<Finding> {
     let observed = context.observed;
     let is_stale = |value: &&RefreshedValue| {
-        !observed.objects_of(&value.address).any(|id| observed.written_by_others.contains(id))
+        !is_of_utility(&value.address)
+            && !observed.objects_of(&value.address).any(|id| observed.written_by_others.contains(id))
     };
     let stale: Vec<_> = plan.refreshed.iter().filter(is_stale).collect();
-    let names: Vec<_> = plan.outputs.iter().map(|output| format!("output.{}", output.name)).collect();
+    let mut names: Vec<_> = plan.outputs.iter().map(|output| format!("output.{}", output.name)).collect();
     if stale.is_empty() {
         let (rule, reason) = match plan.refreshed.is_empty() {
             true => (Rule::VaryingOutput, "It depends on no attribute that the provider read back differently."),
             false => (Rule::OtherWriter, "Someone else wrote the object after the provider did."),
         };
         report.excused.extend(names.iter().map(|name| context.excuse(rule, name, "", reason)));
+        let reason = "Its change follows from nothing that a provider under test read back.";
+        report
+            .excused
+            .extend(of_utilities.iter().map(|it| context.excuse(Rule::NotUnderTest, &it.address, "", reason)));
     }
+    names.extend(of_utilities.iter().map(|change| change.address.clone()));
     // The plan does not say which of several outputs depends on which attribute.
     let only = match &plan.outputs[..] {
         [only] => attribute::changes(&only.values).into_iter().next(),

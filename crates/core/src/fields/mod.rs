@@ -39,9 +39,11 @@ pub struct Mapped {
     pub is_live: bool,
     /// Whether it is the key by which the API server tells the items of a list apart.
     pub is_key: bool,
+    /// Whether the field was found only by having the same value.
+    pub is_guess: bool,
     /// Whether the API takes the field in base64.
     pub is_base64: bool,
-    /// The values that the field can have, if the API lists them.
+    /// The values that the field can have, if the API lists them. For an empty list or block, some to fill it with.
     pub choices: Vec<Value>,
 }
 
@@ -57,6 +59,8 @@ pub struct Unmapped {
 #[derive(Debug, Default)]
 pub struct Mapping {
     pub values: Vec<Mapped>,
+    /// The empty maps and the empty lists of plain values, for which a provider rightly sends nothing.
+    pub empty: Vec<Mapped>,
     pub unmapped: Vec<Unmapped>,
     /// The manifests for which there is no object, each with the attribute that holds it.
     pub missing: Vec<(String, ObjectId)>,
@@ -135,7 +139,8 @@ impl Mapping {
                     self.values.push(Mapped {
                         field,
                         is_live: true,
-                        is_key: true,
+                        is_key: false,
+                        is_guess: true,
                         is_base64: false,
                         choices: Vec::new(),
                     });

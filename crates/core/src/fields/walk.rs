@@ -110,7 +110,14 @@ impl<'a> Walk<'a> {
             (Value::String(text), _) if text == UNKNOWN => {}
             // To Terraform, a block that is not there is an empty list.
             (Value::Array(items), _) if items.is_empty() => {
-                found.values.extend(self.is_manifest.then(|| self.mapped(json!([]), &at)))
+                if self.is_manifest {
+                    found.values.push(self.mapped(json!([]), &at));
+                } else if at.kind() == Type::Array {
+                    let choices: Vec<_> = samples(&self.item(&at, 0)).into_iter().map(|it| json!([it])).collect();
+                    found
+                        .empty
+                        .extend((!choices.is_empty()).then(|| Mapped { choices, ..self.mapped(json!([]), &at) }));
+                }
             }
             (Value::Array(items), kind) if kind == Type::Array || self.is_manifest => self.list(items, &at, found),
             // A block is a list to Terraform, even where the object has room for only one.
@@ -145,7 +152,12 @@ impl<'a> Walk<'a> {
         // An empty block can mean something, as an empty selector does.
         let is_block = if self.is_manifest { members.is_empty() } else { !is_map && !at.pointer.is_empty() };
         if is_block && found.values.len() == count {
-            found.values.push(self.mapped(json!({}), &at));
+            let is_selector = at.schema.is_some_and(|schema| schema.properties.contains_key("matchLabels"));
+            let choices = Vec::from_iter(is_selector.then(|| json!({"matchLabels": {SAMPLE: SAMPLE}})));
+            found.values.push(Mapped { choices, ..self.mapped(json!({}), &at) });
+        } else if is_map && members.is_empty() {
+            let choices = samples(&self.field(&at, SAMPLE)).into_iter().map(|it| json!({SAMPLE: it})).collect();
+            found.empty.push(Mapped { choices, is_live: false, ..self.mapped(json!({}), &at) });
         }
     }
 
@@ -198,6 +210,7 @@ impl<'a> Walk<'a> {
         for (index, one) in chosen.into_iter().enumerate() {
             let mut one = one.unwrap_or_else(|| mapped(index, past_the_end.next().unwrap_or_default()));
             found.values.append(&mut one.values);
+            found.empty.append(&mut one.empty);
             found.unmapped.append(&mut one.unmapped);
         }
     }
@@ -232,9 +245,25 @@ impl<'a> Walk<'a> {
             field: FieldValue { resource, attribute: at.attribute.clone(), object, pointer: at.pointer.clone(), value },
             is_live,
             is_key: at.is_key,
+            is_guess: false,
             is_base64: is_base64(at),
             choices: at.schema.map(|schema| schema.r#enum.clone()).unwrap_or_default(),
         }
+    }
+}
+
+/// A word that nearly every field takes as a key or a value.
+const SAMPLE: &str = "tfconform";
+
+/// Plain values of which a field may take one. There are none for a block.
+fn samples(at: &Place<'_>) -> Vec<Value> {
+    match at.schema {
+        Some(schema) if !schema.r#enum.is_empty() => schema.r#enum.clone(),
+        _ if is_base64(at) => vec![BASE64_STANDARD.encode(SAMPLE).into()],
+        // The addresses are reserved for documentation.
+        _ if at.kind() == Type::String => [SAMPLE, "192.0.2.1", "192.0.2.0/24"].map(Value::from).into(),
+        _ if at.kind() == Type::Integer => vec![1.into()],
+        _ => Vec::new(),
     }
 }
 
@@ -256,9 +285,11 @@ fn add_named(mut found: Mapping, attributes: &Value, mapping: &mut Mapping) {
     let names = found
         .values
         .iter_mut()
+        .chain(&mut found.empty)
         .map(|it| &mut it.field.attribute)
         .chain(found.unmapped.iter_mut().map(|it| &mut it.attribute));
     names.for_each(|name| *name = Path::of_pointer(name, &[attributes]).to_string());
     mapping.values.append(&mut found.values);
+    mapping.empty.append(&mut found.empty);
     mapping.unmapped.append(&mut found.unmapped);
 }

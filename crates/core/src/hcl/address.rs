@@ -3,6 +3,7 @@
 use std::path::{Component, PathBuf};
 
 use super::{Config, Node, Path, Segment};
+use crate::spec::ProviderName;
 
 /// A resource's address without its instance keys.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,6 +38,11 @@ impl Address {
         let (["data", resource_type, name] | [resource_type, name]) = *rest else { return None };
         Some(Self { modules, is_data: rest.len() == 3, resource_type: resource_type.into(), name: name.into() })
     }
+}
+
+/// Whether the resource at an address belongs to a provider such as `random`.
+pub fn is_of_utility(address: &str) -> bool {
+    Address::parse(address).and_then(|it| ProviderName::of_type(&it.resource_type)).is_some_and(|it| it.is_utility())
 }
 
 impl Config {

@@ -8,9 +8,6 @@ use hcl_edit::visit::{self, Visit};
 
 use super::Node;
 
-/// The symbol that stands for a call of any function whose result differs at each run.
-pub(crate) const VARYING: &str = "timestamp()";
-
 /// The folder that a path starts from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Base {
@@ -26,6 +23,8 @@ pub(crate) struct PathMention {
     pub base: Base,
     /// As much of the path as is fixed.
     pub path: String,
+    /// Whether it is a mere word, such as `"secrets"`, that stands in no place where a path must.
+    pub is_word: bool,
 }
 
 impl Node {
@@ -65,13 +64,22 @@ impl Node {
 
     /// The paths that this node's own value mentions.
     pub fn path_mentions(&self) -> Vec<PathMention> {
+        self.mentions().paths
+    }
+
+    /// The symbols that go into a path which this node's own value reads.
+    pub fn path_references(&self) -> BTreeSet<String> {
+        self.mentions().references.0
+    }
+
+    fn mentions(&self) -> Mentions {
         let mut mentions = Mentions::default();
         match self.source().and_then(parse) {
             Some(expression) if self.name == "chart" => mentions.certain(&expression),
             Some(expression) => mentions.visit_expr(&expression),
             None => {}
         }
-        mentions.0
+        mentions
     }
 
     /// This node's value with `folder` put before each path that leaves the working directory and that `exists` accepts.
@@ -81,7 +89,7 @@ impl Node {
         impl VisitMut for Prefixer<'_> {
             fn visit_expr_mut(&mut self, expression: &mut Expression) {
                 match mention(expression) {
-                    Some(PathMention { base: Base::Root, path }) if path.starts_with("..") && self.1(&path) => {
+                    Some(PathMention { base: Base::Root, path, .. }) if path.starts_with("..") && self.1(&path) => {
                         let mut elements = match &*expression {
                             Expression::StringTemplate(template) => template.iter().cloned().collect(),
                             plain => vec![Element::from(plain.as_str().unwrap_or_default())],
@@ -125,13 +133,6 @@ fn names(traversal: &Traversal) -> Vec<&str> {
 struct References(BTreeSet<String>);
 
 impl Visit for References {
-    fn visit_func_call(&mut self, call: &FuncCall) {
-        if matches!(call.name.name.as_str(), "timestamp" | "plantimestamp" | "uuid" | "bcrypt") {
-            self.0.insert(VARYING.to_owned());
-        }
-        visit::visit_func_call(self, call);
-    }
-
     fn visit_traversal(&mut self, traversal: &Traversal) {
         let names = names(traversal);
         let length = if matches!(names.first(), Some(&("data" | "ephemeral"))) { 3 } else { 2 };
@@ -155,24 +156,33 @@ fn leading_base(element: &Element) -> Option<Base> {
 /// The fixed start of a string as a path. An empty path is the whole of the base folder.
 fn mention(expression: &Expression) -> Option<PathMention> {
     let Expression::StringTemplate(template) = expression else {
-        let plain = expression.as_str().map(|path| PathMention { base: Base::Root, path: path.to_owned() });
-        return plain.or_else(|| Some(PathMention { base: base(expression)?, path: String::new() }));
+        let plain = expression.as_str().map(|path| PathMention {
+            base: Base::Root,
+            path: path.to_owned(),
+            is_word: !path.contains('/'),
+        });
+        return plain.or_else(|| Some(PathMention { base: base(expression)?, path: String::new(), is_word: false }));
     };
     let base = template.iter().next().and_then(leading_base);
     let rest: Vec<_> = template.iter().skip(usize::from(base.is_some())).collect();
     let fixed = rest.first().and_then(|element| element.as_literal()).map_or("", |literal| literal.as_str());
     let path = if rest.len() > 1 { &fixed[..fixed.rfind('/').map_or(0, |slash| slash + 1)] } else { fixed };
     let path = if base.is_some() { path.trim_start_matches('/') } else { path };
-    Some(PathMention { base: base.unwrap_or(Base::Root), path: path.to_owned() })
+    let is_word = base.is_none() && !path.starts_with('.');
+    Some(PathMention { base: base.unwrap_or(Base::Root), path: path.to_owned(), is_word })
 }
 
 #[derive(Default)]
-struct Mentions(Vec<PathMention>);
+struct Mentions {
+    paths: Vec<PathMention>,
+    references: References,
+}
 
 impl Mentions {
     /// Takes an expression that is a path for certain, so that even `"."` and `"${var.name}.yaml"` count.
     fn certain(&mut self, expression: &Expression) {
-        self.0.extend(mention(expression));
+        self.paths.extend(mention(expression).map(|it| PathMention { is_word: false, ..it }));
+        self.references.visit_expr(expression);
         self.visit_expr(expression);
     }
 }
@@ -181,7 +191,7 @@ impl Visit for Mentions {
     fn visit_expr(&mut self, expression: &Expression) {
         let template = expression.as_string_template();
         let has_base = base(expression).or_else(|| leading_base(template?.iter().next()?)).is_some();
-        self.0.extend(mention(expression).filter(|it| has_base || !it.path.trim_matches(['.', '/']).is_empty()));
+        self.paths.extend(mention(expression).filter(|it| has_base || !it.path.trim_matches(['.', '/']).is_empty()));
         match template {
             Some(template) => template.iter().skip(usize::from(has_base)).for_each(|it| self.visit_element(it)),
             None => visit::visit_expr(self, expression),

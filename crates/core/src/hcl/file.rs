@@ -24,7 +24,7 @@ impl File {
 
     /// Parses a variable file. Its name tells the syntax.
     pub fn values(document: Document) -> Result<Self, InputError> {
-        Self::parse(document, Contents::Values)
+        Self::parse(document, Contents::Values).map_err(InputError::without_text)
     }
 
     fn parse(document: Document, contents: Contents) -> Result<Self, InputError> {

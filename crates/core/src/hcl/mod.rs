@@ -15,7 +15,7 @@ pub mod secrets;
 use std::fmt::{self, Write};
 use std::ops::Range;
 
-pub use address::{Address, is_configuration, normalize};
+pub use address::{Address, is_configuration, is_of_utility, normalize};
 pub use edit::EditError;
 pub(crate) use file::File;
 pub use literal::LiteralResource;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hcl_edit::expr::{Expression, Traversal, TraversalOperator};
 use hcl_edit::visit::{self, Visit};
-use hcl_edit::{Decorated, Spanned};
+use hcl_edit::{Decorated, Formatted, Number, Spanned};
 
 use super::{Config, Node, Shape};
 
@@ -23,6 +23,10 @@ pub struct SecretParts {
 impl Visit for SecretParts {
     fn visit_string(&mut self, node: &Decorated<String>) {
         self.strings.insert(node.value().clone());
+    }
+
+    fn visit_number(&mut self, node: &Formatted<Number>) {
+        self.strings.insert(node.value().to_string());
     }
 
     fn visit_literal(&mut self, node: &Spanned<String>) {

@@ -1,6 +1,5 @@
 //! Restates the result of a generated scenario in the terms of the user's module.
 
-use super::excuses::excuse_what_helm_leaves;
 use super::locate::locate;
 use super::{CALL, Origin, TrialKind};
 use crate::error::Place;
@@ -16,22 +15,20 @@ impl Origin {
         if !matches!(self.trial.kind, TrialKind::Fresh | TrialKind::Control) {
             self.excuse_findings_of_first_step(result);
         }
-        if !self.module.is_single_file {
-            excuse_what_helm_leaves(result, observed);
-        }
+
         let call = format!("module.{CALL}.");
         let findings = result
             .findings
             .iter_mut()
             .flat_map(|it| it.resource.iter_mut().chain(&mut it.detail).chain([&mut it.message]));
         let texts = findings
-            .chain(&mut result.reason)
+            .chain(result.ending.reason_mut())
             .chain(result.excused.iter_mut().flat_map(|it| it.object.iter_mut().chain([&mut it.reason])))
             .chain(result.unchecked.iter_mut().flat_map(|it| it.resource.iter_mut().chain([&mut it.reason])))
             .chain(result.upgrades.iter_mut().map(|it| &mut it.resource))
             .chain(result.warnings.iter_mut().flat_map(|it| &mut it.resource));
         texts.for_each(|text| *text = text.replace(&call, ""));
-        self.excuse_varying_values(result, observed);
+
         result.findings.iter_mut().for_each(|finding| self.place(finding));
 
         for label in result.provider.split('+').chain([result.engine.as_str()]) {

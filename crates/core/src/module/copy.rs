@@ -61,11 +61,12 @@ pub(super) struct Copied {
 
 /// Makes the files of the copy, and points the paths among the trials' inputs into it.
 pub(super) fn make(source: &dyn Source, tree: &Tree, trials: &mut [Trial]) -> Result<Copied, InputError> {
-    let mut values: BTreeMap<String, File> = BTreeMap::new();
-    for value in trials.iter().flat_map(|trial| &trial.steps).flat_map(Values::values).collect::<BTreeSet<_>>() {
-        values.insert(value.clone(), File::values(Document::new("an input", &format!("x = {value}")))?);
+    let mut values: BTreeMap<(String, String), File> = BTreeMap::new();
+    for (name, value) in trials.iter().flat_map(|trial| &trial.steps).flatten().collect::<BTreeSet<_>>() {
+        let file = File::values(Document::new("an input", &format!("{name} = {value}")))?;
+        values.insert((name.clone(), value.clone()), file);
     }
-    let mut assets = Assets::default();
+    let mut assets = Assets::new(tree);
     let blocks = tree.folders.iter().flat_map(|(path, folder)| folder.nodes().map(move |(_, block)| (path, block)));
     let inputs = values.values().flat_map(|file| file.config.nodes()).map(|value| (&tree.root, value));
     blocks.chain(inputs).for_each(|(folder, node)| assets.add(source, node, folder, &tree.root));
@@ -82,8 +83,9 @@ pub(super) fn make(source: &dyn Source, tree: &Tree, trials: &mut [Trial]) -> Re
             .or_else(|| trail.last()?.with_parent_paths_from(&module_source, &is_asset)),
     };
     values.values_mut().for_each(|file| file.replace(relocated));
-    for value in trials.iter_mut().flat_map(|trial| &mut trial.steps).flat_map(Values::values_mut) {
-        *value = values[value].text().trim_start_matches("x = ").to_owned();
+    for (name, value) in trials.iter_mut().flat_map(|trial| &mut trial.steps).flatten() {
+        let text = values[&(name.clone(), value.clone())].text();
+        *value = text.split_once(" = ").map_or("", |(_, value)| value).to_owned();
     }
 
     let (in_use, mut required_by_root, mut originals) = (providers::in_use(tree), BTreeMap::new(), BTreeMap::new());

@@ -1,15 +1,10 @@
-//! The findings of a module's scenario that its inputs did not cause, that it asks for, or that Helm announces.
+//! The findings of a module's scenario that its inputs did not cause.
 
-use serde_json::Value;
-
-use super::locate::varies;
 use super::{Origin, Trial, TrialKind};
 use crate::excuse::{Excuse, Rule};
-use crate::hcl::Address;
 use crate::invariant::Invariant;
-use crate::object::text;
-use crate::observation::Observations;
-use crate::verdict::{Finding, Outcome, ScenarioResult};
+use crate::outcome::Ending;
+use crate::verdict::{Finding, ScenarioResult};
 
 /// Moves the findings that `is_excused` accepts to the result's excuses.
 fn excuse(result: &mut ScenarioResult, rule: Rule, reason: &str, is_excused: impl Fn(&Finding) -> bool) {
@@ -20,51 +15,15 @@ fn excuse(result: &mut ScenarioResult, rule: Rule, reason: &str, is_excused: imp
         rule,
         reason: format!("{}: {reason}", finding.invariant),
     }));
-    if result.outcome == Outcome::Fail && result.findings.is_empty() {
-        result.outcome = if result.reason.is_some() { Outcome::Error } else { Outcome::Pass };
-    }
 }
 
-/// Helm uninstalls only what a release's templates made. It leaves the namespace of `create_namespace`, the chart's
-/// `crds` folder, its hooks, and what the chart tells it to keep.
-pub(super) fn excuse_what_helm_leaves(result: &mut ScenarioResult, observed: &Observations) {
-    let is_left = |object: &Value| {
-        let annotation = |name: &str| text(object, &format!("/metadata/annotations/{name}"));
-        annotation("helm.sh~1resource-policy") == "keep"
-            || !annotation("helm.sh~1hook").is_empty()
-            || (matches!(text(object, "/kind"), "Namespace" | "CustomResourceDefinition")
-                && annotation("meta.helm.sh~1release-name").is_empty())
-    };
-    excuse(result, Rule::NotClaimed, "Helm does not uninstall such an object with its release.", |finding| {
-        let objects = match finding.invariant {
-            Invariant::Destroy => observed.destroy.as_ref().map(|destroy| &destroy.survivors),
-            Invariant::Removal | Invariant::Update => observed.steps.get(finding.step - 1).map(|step| &step.live),
-            _ => None,
-        };
-        finding.path.is_none()
-            && objects.into_iter().flatten().any(|(id, object)| {
-                finding.object == Some(id.to_string())
-                    && observed.writers.get(id).is_some_and(|writers| writers.iter().eq(["helm"]))
-                    && is_left(object)
-            })
-    });
+/// Ends a trial whose inputs have not been seen to work. What it found then says nothing about the provider.
+pub(super) fn end_unproven(result: &mut ScenarioResult, ending: Ending) {
+    excuse(result, Rule::InputsRefused, "The module has not been seen to work with these inputs.", |_| true);
+    result.ending = ending;
 }
 
 impl Origin {
-    /// Call it once the addresses are the module's own.
-    pub(super) fn excuse_varying_values(&self, result: &mut ScenarioResult, observed: &Observations) {
-        let reason = "The module computes the value with a function such as `timestamp()`.";
-        excuse(result, Rule::VaryingValue, reason, |finding| {
-            // A value that is left over or missing is a finding whatever it is made from.
-            let is_other_value = !finding.actual.is_null() && !finding.expected.is_null();
-            let at = finding.resource.as_deref().and_then(Address::parse).zip(finding.path.as_deref());
-            is_other_value
-                && !was_left_as_it_was(finding, observed)
-                && !finding.invariant.is_fatal()
-                && at.is_some_and(|(address, path)| varies(&self.module.tree, &address, path))
-        });
-    }
-
     fn excuse_as_base(&self, result: &mut ScenarioResult, is_excused: impl Fn(&Finding) -> bool) {
         let reason = format!("It is so before any input changes, which the scenario `{}` reports.", self.trial.base);
         excuse(result, Rule::BeforeTheChange, &reason, is_excused);
@@ -97,20 +56,10 @@ impl Origin {
             self.excuse_as_base(result, |it| {
                 it.invariant == Invariant::Destroy && of_control.contains(&it.signature())
             });
-        } else if matches!(control.outcome, Outcome::Skip | Outcome::Error) {
-            result.findings.clear();
-            (result.outcome, result.reason) = (control.outcome, control.reason);
+        } else if control.ending != Ending::Finished && control.findings.is_empty() {
+            end_unproven(result, control.ending);
         }
     }
-}
-
-/// A timestamp is new after each apply, so a live value that is not has another cause, even in the same expression.
-fn was_left_as_it_was(finding: &Finding, observed: &Observations) -> bool {
-    let step = observed.steps.get(finding.step - 1).filter(|_| finding.invariant.uses_twin());
-    step.iter().flat_map(|step| &step.before).any(|(id, object)| {
-        finding.object == Some(id.to_string())
-            && finding.path.as_ref().and_then(|path| object.pointer(path)) == Some(&finding.actual)
-    })
 }
 
 fn was_change_refused(result: &ScenarioResult) -> bool {

@@ -2,13 +2,15 @@
 
 use std::path::Path;
 
+use super::excuses::end_unproven;
 use super::{Origin, TrialKind};
 use crate::invariant::Invariant;
 use crate::observation::{Call, Diagnostic, Observations};
-use crate::verdict::{Outcome, ScenarioResult};
+use crate::outcome::{Ending, Refuser};
+use crate::verdict::ScenarioResult;
 
 impl Origin {
-    /// Gives a trial that ended in such an error its outcome and its reason.
+    /// Gives a trial that ended in such an error its ending.
     pub(super) fn explain_failure(&self, result: &mut ScenarioResult, observed: &Observations) {
         // A crash and a breach of the protocol are the provider's fault whatever the inputs are.
         let is_provider_s =
@@ -16,24 +18,28 @@ impl Origin {
         let is_judged = result.findings.iter().any(|finding| finding.invariant.is_fatal());
         let first = observed.steps.first().filter(|step| !step.applied());
         let first_error = first.and_then(|step| step.calls().flat_map(Call::errors).next());
-        let (outcome, reason) = match (&self.trial.kind, first_error) {
+        let makes_nothing = observed.writers.is_empty() && observed.steps.iter().all(|step| step.requests.is_empty());
+        let ending = match (&self.trial.kind, first_error) {
             (TrialKind::Fresh | TrialKind::Control, Some(_)) if is_provider_s => return,
             // A single file is a scenario like any other, whose author vouches for it.
-            (TrialKind::Fresh, Some(_)) if is_judged && self.module.is_single_file => return,
-            (TrialKind::Fresh, Some(error)) => (
-                Outcome::Error,
+            (TrialKind::Fresh, Some(_)) if is_judged && self.module.request.only_file.is_some() => return,
+            (TrialKind::Fresh, Some(error)) => Ending::Rejected(
+                error.refuser(),
                 format!("the module cannot be applied: {}{}", self.module.describe(error), self.advice(error)),
             ),
-            (TrialKind::Control, Some(error)) => (Outcome::Skip, self.refusal_of_inputs(error)),
-            (_, Some(_)) => (Outcome::Skip, self.without_base()),
-            (_, None) if result.outcome == Outcome::Error => match self.later_failure(observed) {
+            (TrialKind::Control, Some(error)) => self.refusal_of_inputs(error),
+            (_, Some(_)) => self.without_base(),
+            (_, None) if !result.findings.is_empty() => return,
+            (_, None) if result.ending == Ending::Finished && makes_nothing => Ending::NotApplicable(
+                "the module makes no object with these inputs, so there is nothing to compare".into(),
+            ),
+            (_, None) if result.ending == Ending::Finished => return,
+            (_, None) => match self.later_failure(observed) {
                 Some(ending) => ending,
                 None => return,
             },
-            (_, None) => return,
         };
-        result.findings.clear();
-        (result.outcome, result.reason) = (outcome, Some(reason));
+        end_unproven(result, ending);
     }
 
     fn advice(&self, error: &Diagnostic) -> &'static str {
@@ -54,21 +60,21 @@ impl Origin {
         })
     }
 
-    fn later_failure(&self, observed: &Observations) -> Option<(Outcome, String)> {
+    fn later_failure(&self, observed: &Observations) -> Option<Ending> {
         if let Some(error) = observed.steps.get(1).and_then(|step| step.failed_twin.as_ref()?.errors().next()) {
-            return Some((Outcome::Skip, self.refusal_of_inputs(error)));
+            return Some(self.refusal_of_inputs(error));
         }
         let (number, error) = (1..).zip(&observed.steps).find_map(|(number, step)| {
             Some((number, step.calls().flat_map(Call::errors).find(|error| !error.blames_provider())?))
         })?;
-        Some((
-            Outcome::Error,
-            format!("the engine rejects the module at step {number}: {}", self.module.describe(error)),
-        ))
+        let error = self.module.describe(error);
+        Some(Ending::Rejected(Refuser::Engine, format!("the engine rejects the module at step {number}: {error}")))
     }
 
     /// Why a trial is skipped whose second inputs do not work even from no state.
-    pub(super) fn refusal_of_inputs(&self, error: &Diagnostic) -> String {
-        format!("the module does not take the changed inputs even from no state: {}", self.module.describe(error))
+    pub(super) fn refusal_of_inputs(&self, error: &Diagnostic) -> Ending {
+        let why =
+            format!("the module does not take the changed inputs even from no state: {}", self.module.describe(error));
+        Ending::Refused(error.refuser(), why)
     }
 }

@@ -14,8 +14,8 @@ use crate::yaml::Document;
 /// `NAME=VALUE`, as `--var` takes it.
 #[derive(Clone, Debug)]
 pub struct Assignment {
-    name: String,
-    value: String,
+    pub name: String,
+    pub value: String,
 }
 
 impl FromStr for Assignment {
@@ -147,7 +147,7 @@ impl Inputs {
         let file = File::values(Document::decode(shown.display().to_string(), &source.bytes(path)?)?)?;
         let mut values = Values::new();
         for node in file.config.nodes() {
-            let place = file.place(node);
+            let place = Place { text: String::new(), ..file.place(node) };
             if node.is_block() {
                 let error = InputError::new(format!("a variable file cannot have a `{}` block", node.name));
                 return Err(error.hint("write NAME = VALUE").at(&place));

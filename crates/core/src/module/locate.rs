@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::tree::{Folder, Tree};
 use crate::error::Place;
-use crate::hcl::expression::VARYING;
+
 use crate::hcl::{Address, File, Node, normalize};
 
 pub(super) struct Location {
@@ -56,22 +56,6 @@ pub(super) fn locate(tree: &Tree, address: &Address, path: &str, changed: &[&str
     }
 }
 
-/// Whether the setting at `path` depends on a function such as `timestamp()`, through local values and module calls.
-pub(super) fn varies(tree: &Tree, address: &Address, path: &str) -> bool {
-    let seeds = Dependents([(VARYING.to_owned(), [VARYING.to_owned()].into())].into());
-    let Some((_, block, dependents)) = resource(tree, address, &seeds, false) else { return false };
-    let (wanted, mut found) = (words(path), false);
-    block.walk(&mut |trail| {
-        let named = trail[1..].iter().filter(|node| node.name != "content");
-        let names: Vec<_> = named.flat_map(|node| words(node.effective_name())).collect();
-        // A manifest has the object below one attribute.
-        let fits = |names: &[String]| !names.is_empty() && (names.starts_with(&wanted) || wanted.starts_with(names));
-        found |= (fits(&names) || (names.first().is_some_and(|name| name == "manifest") && fits(&names[1..])))
-            && trail.last().is_some_and(|node| !inputs_of(&dependents, trail, &node.own_references()).is_empty());
-    });
-    found && !wanted.is_empty()
-}
-
 /// A resource's block, and what depends on the `seeds` in its module. They start in the module under test.
 fn resource<'a>(
     tree: &'a Tree,
@@ -83,8 +67,7 @@ fn resource<'a>(
     dependents.spread(folder, through_blocks);
     for name in &address.modules {
         let (_, call) = folder.blocks("module").find(|(_, block)| block.labels() == [name.as_str()])?;
-        let mut inner = seeds.clone();
-        inner.0.retain(|symbol, _| symbol == VARYING);
+        let mut inner = Dependents(BTreeMap::new());
         for argument in &call.children {
             inner.0.insert(
                 format!("var.{}", argument.name),

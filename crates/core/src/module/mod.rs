@@ -54,9 +54,17 @@ pub struct Request {
     pub allow_code: bool,
     /// The providers for which the user has named a binary or a version.
     pub providers: Vec<ProviderName>,
+    /// Whether a finding is saved with copies of the module and its inputs.
+    pub bundle: bool,
+    /// Whether it comes from a saved finding.
+    pub is_repeat: bool,
 }
 
 impl Request {
+    /// Whether its findings take the place of those that were saved before.
+    pub fn saves_findings(&self) -> bool {
+        self.bundle || !self.is_repeat
+    }
     fn name(&self) -> String {
         self.only_file.iter().fold(self.folder.clone(), |folder, file| folder.join(file)).display().to_string()
     }
@@ -67,7 +75,7 @@ impl Request {
 pub struct Module {
     /// Its folder or its only file, as messages name it.
     pub name: String,
-    is_single_file: bool,
+    pub request: Request,
     tree: Tree,
     variables: inputs::Variables,
     /// The copy for the engine, by path from the generated root module.
@@ -76,6 +84,8 @@ pub struct Module {
     /// What the user should know about how the module was read.
     pub notes: Vec<String>,
     constraints: Vec<Constraint>,
+    /// The source address of each provider that it requires, with the place that says so.
+    pub sources: Vec<(String, Place)>,
     call: copy::Call,
     /// The user's file behind each configuration file of the copy.
     originals: BTreeMap<PathBuf, crate::hcl::File>,
@@ -85,6 +95,7 @@ impl Module {
     pub fn read(source: &dyn Source, request: &Request) -> Result<Self, Error> {
         let mut tree = Tree::read(source, request)?;
         let (declared, constraints) = (inputs::variables(&tree), providers::constraints(&tree));
+        let sources = providers::sources(&tree);
         providers::disconnect(&mut tree);
         unused::remove(&mut tree, &request.providers);
         all_or_errors(refusals::of(&tree, request))?;
@@ -102,7 +113,8 @@ impl Module {
             trials,
             notes,
             originals,
-            is_single_file: request.only_file.is_some(),
+            request: request.clone(),
+            sources,
             constraints,
             call,
         })
@@ -111,6 +123,11 @@ impl Module {
     /// The absolute path of its folder.
     pub fn folder(&self) -> &Path {
         &self.tree.root
+    }
+
+    pub fn is_sensitive(&self, input: &str) -> bool {
+        // An input that only served the connection is no longer among them, and may be a credential.
+        self.variables.get(input).is_none_or(|variable| variable.is_sensitive)
     }
 
     /// The files of the copy that stand for the user's own.

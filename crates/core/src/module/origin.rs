@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::{Module, Namespaces, Trial, TrialKind, namespace};
 use crate::invariant::{Checks, Invariant};
 use crate::observation::Diagnostic;
+use crate::outcome::Ending;
 
 /// What a scenario was generated from.
 #[derive(Clone, Debug)]
@@ -31,12 +32,15 @@ impl Origin {
     }
 
     /// Why this trial is skipped when its first step fails.
-    pub fn without_base(&self) -> String {
-        format!("it starts as the scenario `{}` does, and that could not be applied", self.trial.base)
+    pub fn without_base(&self) -> Ending {
+        Ending::NotApplicable(format!(
+            "it starts as the scenario `{}` does, and that could not be applied",
+            self.trial.base
+        ))
     }
 
     /// The namespaces to create, by each step's plan from no state, or else the reason to skip the trial.
-    pub fn expected_namespaces(&self, plans: &[Result<Namespaces, Diagnostic>]) -> Result<BTreeSet<String>, String> {
+    pub fn expected_namespaces(&self, plans: &[Result<Namespaces, Diagnostic>]) -> Result<BTreeSet<String>, Ending> {
         let mut steps = Vec::new();
         for (index, plan) in plans.iter().enumerate() {
             match plan {
@@ -49,9 +53,9 @@ impl Origin {
         }
         let mut expected: BTreeSet<_> = steps.iter().flat_map(|step| step.expected()).cloned().collect();
         if let Some(name) = expected.iter().find(|name| steps.iter().any(|step| step.made.contains(*name))) {
-            return Err(format!(
+            return Err(Ending::NotApplicable(format!(
                 "the module makes the namespace {name} at one step and expects it to exist at another"
-            ));
+            )));
         }
         expected
             .retain(|name| !self.setup.iter().any(|it| it["kind"] == "Namespace" && it["metadata"]["name"] == *name));

@@ -60,6 +60,12 @@ pub(super) fn constraints(tree: &Tree) -> Vec<Constraint> {
     constraints
 }
 
+pub(super) fn sources(tree: &Tree) -> Vec<(String, Place)> {
+    let files = tree.folders.values().flat_map(|folder| &folder.files).map(|(_, file)| file);
+    let sources = files.flat_map(|file| file.config.required_providers().map(move |it| (file, it.child("source"))));
+    sources.filter_map(|(file, source)| Some((source?.string()?.to_owned(), file.place(source?)))).collect()
+}
+
 /// Removes all that could reach the user's own cluster or state, and what would stop the final destroy.
 pub(super) fn disconnect(tree: &mut Tree) {
     for folder in tree.folders.values_mut() {

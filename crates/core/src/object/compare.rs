@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::diff::{Difference, differences, is_within, overlaps};
 use super::foreign::Edit;
 use super::volatile::{Dropped, Provenance, split};
-use super::{ObjectId, is_being_deleted};
+use super::{ObjectId, is_being_deleted, leaves};
 
 type Objects = BTreeMap<ObjectId, Value>;
 type BySharedId = BTreeMap<ObjectId, Vec<Prepared>>;
@@ -23,6 +23,12 @@ pub struct Mismatch {
 }
 
 impl Mismatch {
+    /// The object that it is about, in one of the two sets.
+    pub fn object_in<'a>(&self, objects: &'a Objects) -> Option<&'a Value> {
+        let names = GeneratedNames::of(objects);
+        let namesake = || objects.iter().find(|(id, _)| names.shared_id(id) == self.shared_id).map(|(_, it)| it);
+        objects.get(&self.id).or_else(namesake).filter(|object| !is_being_deleted(object))
+    }
     pub fn overlaps(&self, other: &Self) -> bool {
         self.shared_id == other.shared_id && overlaps(&self.difference.path, &other.difference.path)
     }
@@ -37,6 +43,9 @@ pub struct Comparison {
     pub mismatches: Vec<Mismatch>,
     /// The volatile values in which the two sets differ.
     pub volatile: Vec<(ObjectId, Dropped)>,
+    /// The objects of the actual set that were compared, and the values in them.
+    pub objects: usize,
+    pub values: usize,
 }
 
 /// The objects that count in a comparison, which are those that a provider wrote to.
@@ -53,7 +62,8 @@ impl Scope {
     pub fn compare(&self, actual: &Objects, expected: &Objects) -> Comparison {
         let ((mut actual, actual_dropped), (mut expected, expected_dropped)) =
             (self.prepare(actual), self.prepare(expected));
-        let mut comparison = Comparison::default();
+        let sizes: Vec<_> = actual.values().flatten().map(|it| leaves(&it.steady).len()).collect();
+        let mut comparison = Comparison { objects: sizes.len(), values: sizes.iter().sum(), ..Comparison::default() };
         for (one, other) in [(&actual_dropped, &expected_dropped), (&expected_dropped, &actual_dropped)] {
             let is_in_other = |shared, dropped| other.iter().any(|(it, value)| it == shared && value == dropped);
             let differing = one.iter().filter(|(shared, dropped)| !is_in_other(shared, dropped));
@@ -111,6 +121,11 @@ impl GeneratedNames {
 
     pub fn shared_id(&self, id: &ObjectId) -> ObjectId {
         ObjectId { namespace: self.cut(&id.namespace), name: self.cut(&id.name), ..id.clone() }
+    }
+
+    /// Each ends in `*`.
+    pub fn into_prefixes(self) -> Vec<String> {
+        self.0.into_iter().map(|(_, prefix)| prefix).collect()
     }
 
     fn cut(&self, text: &str) -> String {

@@ -4,6 +4,8 @@ pub mod compare;
 pub mod diff;
 pub mod finalizers;
 pub mod foreign;
+pub mod helm;
+pub mod managed;
 pub mod volatile;
 
 use std::fmt;

@@ -6,6 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::outcome::Refuser;
+
 /// From the mildest to the most drastic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -50,6 +52,9 @@ pub struct Call {
     /// What the refresh changed in the state, as far as the plan's changes depend on it. It is read with `values`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub refreshed: Vec<RefreshedValue>,
+    /// Where the configuration that the provider planned for was unknown, or was not the one that it last applied.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unsettled: Vec<Unsettled>,
     /// The provider's panic or exit status, if it died.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub crash: Option<String>,
@@ -129,8 +134,11 @@ pub struct Diagnostic {
     pub detail: String,
     /// The resource that it is about.
     pub address: Option<String>,
-    /// Whether a provider gave it in answer to one of the engine's calls. Otherwise the engine raised it by itself.
+    /// Whether a provider under test gave it in answer to one of the engine's calls.
     pub from_provider: bool,
+    /// The provider such as `local` that gave it, or that it is about. With neither, the engine raised it by itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from_utility: Option<String>,
     /// Whether the engine points at a place in the configuration.
     pub has_range: bool,
     /// Where that is, in the files that the engine was given.
@@ -153,7 +161,11 @@ impl Diagnostic {
     /// Neither a provider nor a configuration can choose the summary of an error that the engine raises.
     pub fn is_protocol_violation(&self) -> bool {
         const SUMMARIES: [&str; 2] = ["Provider produced ", "Provider returned invalid "];
-        SUMMARIES.iter().any(|start| self.summary.starts_with(start))
+        self.from_utility.is_none() && SUMMARIES.iter().any(|start| self.summary.starts_with(start))
+    }
+
+    pub fn refuser(&self) -> Refuser {
+        if self.from_provider || self.from_utility.is_some() { Refuser::Provider } else { Refuser::Engine }
     }
 
     /// Whether the provider caused it, and not the configuration or the machine.
@@ -182,6 +194,15 @@ pub struct RefreshedValue {
     pub address: String,
     /// Empty if the whole resource is referred to.
     pub attribute: String,
+}
+
+/// A place in a resource's configuration, as the engine sent that to the provider for a plan.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Unsettled {
+    pub address: String,
+    pub pointer: String,
+    /// Otherwise it had another value at the last apply.
+    pub is_unknown: bool,
 }
 
 /// An entry of `resource_changes` in the engine's JSON plan.

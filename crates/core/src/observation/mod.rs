@@ -12,9 +12,10 @@ use serde_json::Value;
 use crate::invariant::Checks;
 use crate::object::ObjectId;
 use crate::object::foreign::Edit;
-use crate::rules::Rules;
+use crate::rules::{Ask, Rules};
 pub use call::{
-    Applied, Call, Diagnostic, OutputChange, PlanKind, PlannedChange, RefreshedValue, ResourceChange, Severity, Values,
+    Applied, Call, Diagnostic, OutputChange, PlanKind, PlannedChange, RefreshedValue, ResourceChange, Severity,
+    Unsettled, Values,
 };
 pub use optional::{
     Added, Attempt, Drift, DriftRound, DryRun, FaultedRun, FieldValue, ImportRun, NeighboursRun, OptionalObservations,
@@ -37,6 +38,9 @@ pub struct Observations {
     pub destroy: Option<DestroyObservation>,
     /// Each object that a provider wrote to, in the scenario or in a twin, with the names of those providers.
     pub writers: BTreeMap<ObjectId, BTreeSet<String>>,
+    /// The names under which the providers and the harness stand in `managedFields`. Any other is a controller's.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub field_managers: BTreeSet<String>,
     /// How often the API server called each of the scenario's webhooks, from the first step to the end of the destroy.
     pub webhook_calls: Vec<usize>,
 }
@@ -59,6 +63,14 @@ pub struct StepObservation {
     pub owners: BTreeMap<ObjectId, String>,
     /// The objects whose uid, or whose kind and name, the state holds after the step.
     pub in_state: BTreeSet<ObjectId>,
+    /// How many values the state holds for the providers under test.
+    pub values_in_state: usize,
+    /// What the settings of each resource ask for, if anything.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub asks: BTreeMap<String, BTreeSet<Ask>>,
+    /// The parts of the objects' names that a provider such as `random` made up.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub random_words: BTreeSet<String>,
     /// The objects that are no longer as the provider's last write left them.
     pub written_by_others: BTreeSet<ObjectId>,
     pub requests: Vec<Request>,
@@ -85,6 +97,10 @@ impl StepObservation {
 
     pub fn applied(&self) -> bool {
         self.plan.is_some() && self.change.as_ref().is_some_and(Call::succeeded)
+    }
+
+    pub fn asks_for(&self, address: &str, ask: Ask) -> bool {
+        self.asks.get(address).is_some_and(|asks| asks.contains(&ask))
     }
 
     /// The objects that a resource stands for.

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::{Applied, Call, Request, Snapshot};
 use crate::excuse::{Excuse, Unchecked};
 use crate::object::ObjectId;
+use crate::outcome::Compared;
 
 /// The resource address behind each object, where the state shows it.
 pub type Owners = BTreeMap<ObjectId, String>;
@@ -18,6 +19,8 @@ pub struct OptionalObservations {
     /// What a rule or the configuration kept from being tried.
     pub excused: Vec<Excuse>,
     pub unchecked: Vec<Unchecked>,
+    /// What was compared and left nothing else to record.
+    pub compared: Compared,
     /// The requests of the fresh create that `questions` are about.
     pub requests: Vec<Request>,
     pub questions: Vec<Question>,
@@ -92,6 +95,9 @@ pub struct Drift {
     pub is_shown: bool,
     /// Whether the API server accepts the way back.
     pub is_reversible: bool,
+    /// Whether an autoscaler set the value after the change.
+    #[serde(default)]
+    pub is_scaled: bool,
 }
 
 /// An apply that imports resources into a state that lacks them.
@@ -101,6 +107,12 @@ pub struct ImportRun {
     /// The id that each of them was imported by.
     #[serde(default)]
     pub ids: BTreeMap<String, String>,
+    /// Whether a rule gives the form of those ids.
+    #[serde(default)]
+    pub is_id_known: bool,
+    /// Whether the provider took an id, and then said that there is no such object.
+    #[serde(default)]
+    pub is_not_found: bool,
     /// Its plan has values if it replaces anything.
     pub applied: Applied,
     /// The values that the plan would set, although the objects have them.

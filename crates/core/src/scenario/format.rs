@@ -66,7 +66,7 @@ impl JsonSchema for CheckName {
     }
 
     fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        schemars::json_schema!({"anyOf": [generator.subschema_for::<Invariant>(), {"const": Checks::ALL}]})
+        schemars::json_schema!({"anyOf": [generator.subschema_for::<Invariant>(), {"enum": [Checks::ALL, Checks::CORE]}]})
     }
 }
 

@@ -158,7 +158,7 @@ impl Loader<'_> {
     fn objects(&self, entry: &Value) -> Result<Vec<Value>, InputError> {
         match entry.as_object() {
             Some(map) if map.len() == 1 && !text(entry, "/file").is_empty() => {
-                setup_objects(self.read(text(entry, "/file"))?.parse_all()?)
+                setup_objects(self.read(text(entry, "/file"))?.parse_all().map_err(InputError::without_text)?)
             }
             _ => setup_objects(vec![entry.clone()]),
         }

@@ -22,7 +22,10 @@ pub fn of_module(source: &dyn Source, request: &Request) -> Result<Vec<Scenario>
     let mut objects = Vec::new();
     for path in &request.setup {
         let document = source.document(path)?;
-        objects.extend(setup_objects(document.parse_all()?).map_err(|error| error.at(&Place::file(&document.name)))?);
+        objects.extend(
+            setup_objects(document.parse_all().map_err(InputError::without_text)?)
+                .map_err(|error| error.at(&Place::file(&document.name)))?,
+        );
     }
     let (namespaces, contents): (Vec<_>, Vec<_>) = objects.into_iter().partition(|it| it["kind"] == "Namespace");
     let mut missing: BTreeSet<_> = contents.iter().map(|it| text(it, "/metadata/namespace").to_owned()).collect();

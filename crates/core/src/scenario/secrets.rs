@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Scenario;
 use crate::hcl::Config;
 use crate::hcl::secrets::SecretAttributes;
-use crate::object::strings;
+use crate::mask::scalars;
 use crate::yaml::Document;
 
 impl Scenario {
@@ -31,11 +31,18 @@ impl Scenario {
                 secrets.extend(Config::parse(&text()).iter().flat_map(|file| file.strings_given_for(&variables)));
             } else if name.ends_with(".tfvars.json") {
                 let file: Value = serde_json::from_str(&text()).unwrap_or_default();
-                secrets.extend(variables.iter().flat_map(|name| strings(&file[name])).map(str::to_owned));
+                secrets.extend(variables.iter().flat_map(|name| scalars(&file[name])));
+            } else if let Ok(text) = str::from_utf8(bytes) {
+                secrets.extend(private_keys(text).map(str::to_owned));
             }
         }
         secrets
     }
+}
+
+/// The body of each private key in PEM form. It is secret wherever the configuration puts it.
+fn private_keys(text: &str) -> impl Iterator<Item = &str> {
+    text.split("PRIVATE KEY-----").skip(1).filter_map(|rest| Some(rest.split_once("-----END")?.0))
 }
 
 #[cfg(test)]
@@ -59,16 +66,20 @@ mod tests {
             resource "k_manifest" "m" { manifest = { kind = "Secret", stringData = { a = "in manifest" } } }"#;
         let files = [
             ("main.hcl", hcl),
+            ("id_rsa", "-----BEGIN RSA PRIVATE KEY-----from pem-----END RSA PRIVATE KEY-----"),
             ("terraform.tfvars", "used = \"from hcl\"\npublic = \"no\""),
             ("a.auto.tfvars.json", r#"{"marked": ["from json"]}"#),
         ];
         let files: BTreeMap<PathBuf, Vec<u8>> = files.map(|(path, text)| (path.into(), text.into())).into();
-        let text = "files: [terraform.tfvars, a.auto.tfvars.json]\nsteps: [{ apply: { file: main.hcl } }]";
+        let text = "files: [id_rsa, terraform.tfvars, a.auto.tfvars.json]\nsteps: [{ apply: { file: main.hcl } }]";
         let scenario = Scenario::from_document(&files, "s.yaml".as_ref(), &Document::new("s.yaml", text)).unwrap();
         let attributes = [("k_secret".to_owned(), vec![vec!["set".to_owned(), "value".to_owned()]])].into();
 
-        assert_eq!(Vec::from_iter(scenario.secret_strings(&[], &attributes)), ["from json"]);
+        assert_eq!(Vec::from_iter(scenario.secret_strings(&[], &attributes)), ["from json", "from pem"]);
         let unplanned = scenario.secret_strings(&[&scenario.steps[0].config], &attributes);
-        assert_eq!(Vec::from_iter(unplanned), ["from hcl", "from json", "in manifest", "inline", "prefix-"]);
+        assert_eq!(
+            Vec::from_iter(unplanned),
+            ["from hcl", "from json", "from pem", "in manifest", "inline", "prefix-"]
+        );
     }
 }

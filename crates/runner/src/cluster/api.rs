@@ -106,7 +106,7 @@ impl Api {
     }
 
     fn new(mut config: kube::Config) -> Result<Self, Fault> {
-        // The provider has to see what the server message, and watches may be silent for long.
+        // The provider has to see each answer of the server, and watches may be silent for long.
         (config.default_retry, config.read_timeout, config.connect_timeout) = (false, None, Some(CONNECT_LIMIT));
         let client = config.clone().try_into().map_err(cluster_fault)?;
         Ok(Self { config: Arc::new(config), client: Arc::new(Mutex::new(client)) })
@@ -126,7 +126,18 @@ impl Api {
         self.client()?.send(request.map(Body::from)).await.map_err(cluster_fault)
     }
 
+    /// Sends a request of the harness's own, and again for as long as the server asks for that.
     pub async fn exchange(&self, request: http::Request<Bytes>) -> Result<http::Response<Bytes>, Fault> {
+        super::retry::until_answered(request, |request| self.exchange_once(request)).await
+    }
+
+    /// Asks a health endpoint, for which an error is an answer.
+    pub async fn probe(&self, url: &str) -> Result<Reply, Fault> {
+        let response = self.exchange_once(request(Method::GET, url, JSON, &Value::Null)?).await?;
+        Ok(Reply::new(response.status(), response.body()))
+    }
+
+    pub async fn exchange_once(&self, request: http::Request<Bytes>) -> Result<http::Response<Bytes>, Fault> {
         let exchange = async {
             let (head, body) = self.stream(request).await?.into_parts();
             Ok(http::Response::from_parts(head, body.collect_bytes().await.map_err(cluster_fault)?))

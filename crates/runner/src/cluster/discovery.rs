@@ -78,8 +78,7 @@ impl Api {
     }
 
     async fn kinds_in(&self, group: &str, version: &str) -> Result<Vec<Kind>, Fault> {
-        // An API service that is down answers 503, and serves nothing.
-        let list = self.call(Method::GET, &root(group, version), JSON, &Value::Null).await?.body;
+        let list = self.get(&root(group, version)).await?.unwrap_or_default();
         let kind = |resource: &Value| Kind {
             name: text(resource, "/kind").to_owned(),
             group: group.to_owned(),
@@ -111,7 +110,11 @@ impl Api {
         // Before 1.27 each group has to be asked.
         for group in items(&list, "/groups") {
             for version in items(group, "/versions") {
-                kinds.extend(self.kinds_in(text(group, "/name"), text(version, "/version")).await?);
+                let (group, version) = (text(group, "/name"), text(version, "/version"));
+                // An API service that is down answers 503, and serves nothing.
+                if self.probe(&root(group, version)).await?.status != http::StatusCode::SERVICE_UNAVAILABLE {
+                    kinds.extend(self.kinds_in(group, version).await?);
+                }
             }
         }
         Ok(kinds)

@@ -119,7 +119,9 @@ impl Programs {
         );
         plane.spawn(host, &self.kubernetes, API_SERVER, &flags)?;
         let api = Api::own(kubeconfig)?;
-        plane.wait(API_SERVER, async || matches!(api.get("/readyz").await, Ok(Some(_)))).await?;
+        plane
+            .wait(API_SERVER, async || api.probe("/readyz").await.is_ok_and(|reply| reply.status.is_success()))
+            .await?;
 
         // The node never reports, so the controller that would evict its pods is off.
         let flags = "--kubeconfig=kubeconfig --secure-port=0 --leader-elect=false --controllers=*,-nodelifecycle

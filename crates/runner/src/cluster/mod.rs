@@ -8,6 +8,7 @@ mod kind;
 pub mod kubeconfig;
 mod local;
 mod node;
+mod retry;
 mod spec;
 
 use std::net::{IpAddr, Ipv4Addr};
@@ -15,7 +16,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::Method;
 use serde_json::Value;
 use tempfile::TempDir;
 use tfconform_core::error::{Error, Fault, InputError};
@@ -242,8 +242,7 @@ impl Cluster {
     /// Checks that the cluster still works. No verdict is accepted until it has passed.
     pub async fn check_health(&self) -> Result<(), Fault> {
         self.check_components().await?;
-        let asked =
-            tokio::time::timeout(HEALTH_LIMIT, self.api.call(Method::GET, "/livez", api::JSON, &Value::Null)).await;
+        let asked = tokio::time::timeout(HEALTH_LIMIT, self.api.probe("/livez")).await;
         let reply = asked.map_err(|_| Fault::Cluster("the API server does not answer".to_owned()))??;
         if !reply.status.is_server_error() {
             return Ok(());
@@ -294,11 +293,17 @@ impl Cluster {
 /// Says why a list of nodes is not ready, if it is not.
 fn unready_node(nodes: &Value) -> Option<String> {
     let is_ready = |condition: &Value| condition["type"] == "Ready" && condition["status"] == "True";
+    // A node under pressure is ready, and has a taint that keeps pods away.
+    let is_pressure = |it: &&Value| text(it, "/type").ends_with("Pressure") && it["status"] == "True";
+    let why_not = |node: &Value| {
+        let (name, conditions) = (text(node, "/metadata/name"), items(node, "/status/conditions"));
+        match conditions.iter().find(is_pressure) {
+            Some(pressure) => Some(format!("its node {name} has {}", text(pressure, "/type"))),
+            None => (!conditions.iter().any(is_ready)).then(|| format!("its node {name} is not ready")),
+        }
+    };
     let nodes = items(nodes, "/items");
-    match nodes.iter().find(|node| !items(node, "/status/conditions").iter().any(is_ready)) {
-        Some(node) => Some(format!("its node {} is not ready", text(node, "/metadata/name"))),
-        None => nodes.is_empty().then(|| "it has no node".to_owned()),
-    }
+    nodes.iter().find_map(why_not).or_else(|| nodes.is_empty().then(|| "it has no node".to_owned()))
 }
 
 #[cfg(test)]
@@ -306,12 +311,13 @@ mod tests {
     use serde_json::json;
 
     #[rstest::rstest]
-    #[case(&[], Some("it has no node"))]
-    #[case(&["True", "False"], Some("its node False is not ready"))]
-    #[case(&["True", "True"], None)]
-    fn every_node_has_to_be_ready(#[case] states: &[&str], #[case] reason: Option<&str>) {
+    #[case(&[], "False", Some("it has no node"))]
+    #[case(&["True", "False"], "False", Some("its node False is not ready"))]
+    #[case(&["True", "True"], "False", None)]
+    #[case(&["True"], "True", Some("its node True has DiskPressure"))]
+    fn every_node_has_to_be_ready(#[case] states: &[&str], #[case] pressure: &str, #[case] reason: Option<&str>) {
         let conditions =
-            |state| json!([{"type": "DiskPressure", "status": "True"}, {"type": "Ready", "status": state}]);
+            |state| json!([{"type": "DiskPressure", "status": pressure}, {"type": "Ready", "status": state}]);
         let node = |state| json!({"metadata": {"name": state}, "status": {"conditions": conditions(state)}});
         assert_eq!(
             super::unready_node(&json!({"items": states.iter().map(node).collect::<Vec<_>>()})).as_deref(),

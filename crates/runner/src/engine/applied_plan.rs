@@ -1,18 +1,18 @@
 //! The values of a plan that was applied, read from what the engine sent to the provider. That saves a `show`.
 
-use bytes::Bytes;
 use serde_json::Value;
 use tfconform_core::attribute::{ResourceValues, UNKNOWN};
 use tfconform_core::object::strings;
 use tfconform_core::observation::{Call, PlanKind, ResourceChange, Values};
 
 use super::answers;
+use super::call_log::Exchange;
 use super::state::State;
 
 /// The `ApplyResourceChange` calls of one apply, and the state that it left.
 #[derive(Default)]
 pub struct AppliedPlan {
-    pub(super) calls: Vec<(Bytes, Bytes)>,
+    pub(super) calls: Vec<Exchange>,
     pub(super) state: State,
 }
 
@@ -33,7 +33,7 @@ impl AppliedPlan {
             };
             Some(ResourceChange { address, action_reason: None, change })
         };
-        let applied = answers::resource_values(&self.calls, &self.state);
+        let applied = answers::resource_values(&self.calls, &self.state).ok()?;
         let has_all = addresses.iter().all(|address| applied.iter().any(|it| it.address == *address));
         let is_whole = has_all && [applied.len(), plan.changes.len()] == [addresses.len(); 2];
         applied.into_iter().map(change).collect::<Option<_>>().filter(|_| is_whole)

@@ -1,10 +1,15 @@
 //! Runs the real engine's commands in a workspace.
 
+use std::collections::BTreeMap;
 use std::fs;
 
 use serde_json::Value;
 use tfconform_core::error::Fault;
-use tfconform_core::observation::{Applied, Call};
+use tfconform_core::hcl::Address;
+use tfconform_core::observation::{Applied, Call, Diagnostic};
+use tfconform_core::spec::{ProviderName, Role};
+
+use super::call_log::CallLog;
 
 use super::mode::Mode;
 use super::output::{self, Transcript};
@@ -84,10 +89,14 @@ impl Workspace {
 
     /// Runs a command that reports in JSON, and that ends each of its `phases` with a summary.
     async fn json(&mut self, command: &str, options: &[&str], phases: usize) -> Result<Transcript, Fault> {
+        self.clock.before_command().await;
         let mut transcript = Transcript::default();
         let arguments = [&[command, "-json", "-input=false"], options].concat();
 
         let output = self.run(&arguments, |line| transcript.take(line)).await;
+        if command == "apply" {
+            self.clock.note_apply();
+        }
         transcript.log.to_string().lines().for_each(|line| self.log.push(line));
         let crash = self.conclude(output, &mut [&mut transcript.plan, &mut transcript.apply]).await?;
         // Silence must not pass for an empty plan.
@@ -108,22 +117,23 @@ impl Workspace {
         output: Result<Output, StartError>,
         phases: &mut [&mut Call],
     ) -> Result<Option<String>, Fault> {
-        let answers = self.take_answers();
+        let mut logs = self.take_logs()?;
         for diagnostic in phases.iter_mut().flat_map(|call| &mut call.diagnostics) {
-            diagnostic.from_provider = answers.include(diagnostic);
+            mark_speaker(diagnostic, &logs);
         }
         let has_errors = phases.iter().any(|call| !call.succeeded());
         if has_errors || output.is_err() {
             self.check_disk()?;
         }
-        let output = match answers.start_error.map_or(output, Err) {
+        let start_error = logs.iter_mut().find_map(|(name, log)| Some(log.start_error.take()?.of(name)));
+        let output = match start_error.map_or(output, Err) {
             Ok(output) => output,
             Err(StartError::Harness(fault)) => return Err(fault),
             Err(StartError::Provider(cause)) => {
                 return Ok(Some(self.providers.stderr.take_panic().await?.unwrap_or(cause)));
             }
         };
-        let crash = self.providers.death(answers.is_connection_lost).await?;
+        let crash = self.providers.death(logs.values().any(|log| log.is_connection_lost)).await?;
         let is_explained = output.status.success() || (output.status.code() == Some(1) && has_errors);
         if crash.is_none() && !is_explained {
             return Err(Fault::Engine(format!("{} {}", output.status, output.text)));
@@ -136,5 +146,22 @@ impl Workspace {
         let file = self.module.with_file_name("free-space");
         host::write(&file, [0; 64 << 10])?;
         fs::remove_file(&file).map_err(Fault::file("remove", &file))
+    }
+}
+
+/// Notes whose a diagnostic is. Two providers may say the same, so one about a resource is only its own provider's.
+fn mark_speaker(diagnostic: &mut Diagnostic, logs: &BTreeMap<ProviderName, CallLog>) {
+    let named = |text: &str| ProviderName::of_type(&Address::parse(text)?.resource_type);
+    // The engine gives a breach of the protocol no address, and names the resource in its text.
+    let in_text = || diagnostic.detail.split([' ', ',']).filter_map(named).find(|name| logs.contains_key(name));
+    let about = diagnostic.address.as_deref().and_then(named);
+    let about = about.or_else(|| in_text().filter(|_| diagnostic.is_protocol_violation()));
+    let speakers: Vec<_> = logs.iter().filter(|(_, log)| log.has_said(diagnostic)).map(|(name, _)| name).collect();
+    let own = about.as_ref().filter(|name| speakers.contains(name) || diagnostic.is_protocol_violation());
+    let speaker = own.or(speakers.iter().copied().min_by_key(|name| name.is_utility()));
+    match speaker.map(|name| (name, name.role())) {
+        Some((name, Role::Utility)) => diagnostic.from_utility = Some(name.to_string()),
+        Some((name, Role::UnderTest)) => diagnostic.from_provider = speakers.contains(&name),
+        None => {}
     }
 }

@@ -2,8 +2,11 @@
 
 mod answers;
 mod applied_plan;
+mod call_log;
+mod clock;
 mod commands;
 mod direct;
+mod messages;
 mod mode;
 mod output;
 mod plugin;

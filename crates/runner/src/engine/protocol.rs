@@ -1,10 +1,11 @@
-//! Reads and writes the few parts of the plugin protocol's messages that the harness needs, in protocols 5 and 6 alike.
+//! The plugin protocol's framing, and its values as JSON.
 
 use bytes::{BufMut, Bytes};
 use serde_json::Value;
 use tfconform_core::attribute::UNKNOWN;
+use tfconform_core::error::Fault;
 
-use crate::protobuf::{fields, text, values};
+use super::messages::DynamicValue;
 
 const GRPC_HEADER_BYTES: usize = 5;
 
@@ -20,36 +21,29 @@ pub(super) fn frame(message: &[u8]) -> Option<Bytes> {
     Some(framed.into())
 }
 
-/// What identifies each diagnostic of a response in the engine's output: its summary, or else its detail.
-///
-/// Each response has them under another number, but no other field begins with a severity and goes on with a text.
-pub(super) fn diagnostics(response: &Bytes) -> Vec<String> {
-    let candidates = fields(response.clone()).into_iter().flatten().map(|field| field.value);
-    let diagnostics = candidates.filter(|value| matches!(value[..], [0x08, 1 | 2, 0x12 | 0x1a, ..]));
-    diagnostics
-        .filter_map(|it| [2, 3].into_iter().map(|tag| text(&it, tag)).find(|text| !text.trim().is_empty()))
-        .collect()
-}
+impl DynamicValue {
+    pub fn of(value: &Value) -> Self {
+        Self { msgpack: pack(value), json: None }
+    }
 
-/// Whether a response to `ReadResource` has a null state and no error.
-pub(super) fn says_gone(response: &Bytes) -> bool {
-    const NULL: u8 = 0xc0;
-    let is_null = values(response, 1).flat_map(|state| values(&state, 1)).any(|packed| packed[..] == [NULL]);
-    is_null && !values(response, 2).any(|diagnostic| diagnostic.starts_with(&[0x08, 1]))
-}
+    /// As JSON, with [`UNKNOWN`] for what is left open. A message that was left out is null.
+    pub fn value(&self) -> Result<Value, Fault> {
+        const ACTION: &str = "read a value that passed between the engine and a provider";
+        match (&self.msgpack[..], &self.json) {
+            ([], Some(text)) => serde_json::from_slice(text).map_err(Fault::doing(ACTION)),
+            ([], None) => Ok(Value::Null),
+            (mut packed, _) => rmpv::decode::read_value(&mut packed).map(json).map_err(Fault::doing(ACTION)),
+        }
+    }
 
-/// The `DynamicValue` in one field of a message, as JSON.
-pub(super) fn dynamic_value(message: &Bytes, tag: u32) -> Value {
-    let packed = values(message, tag).flat_map(|value| values(&value, 1)).next();
-    packed.map(|packed| unpack(&packed)).unwrap_or_default()
-}
-
-pub(super) fn unpack(mut packed: &[u8]) -> Value {
-    rmpv::decode::read_value(&mut packed).map(json).unwrap_or_default()
+    pub fn is_null(&self) -> bool {
+        const NIL: u8 = 0xc0;
+        self.msgpack[..] == [NIL] || self.json.as_deref() == Some(b"null")
+    }
 }
 
 /// A value that has nothing unknown, and nothing of a dynamic type, as MessagePack.
-pub(super) fn pack(value: &Value) -> Bytes {
+fn pack(value: &Value) -> Bytes {
     let mut packed = Vec::new();
     // Writing to a vector cannot fail.
     let _ = rmpv::encode::write_value_ref(&mut packed, &message_pack(value));
@@ -96,16 +90,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_diagnostic_is_told_from_a_value_and_from_a_deferral() {
-        let (value, deferred, error): (&[u8], &[u8], &[u8]) =
-            (b"\x0a\x03\x0a\x01\xc0", b"\x32\x02\x08\x01", b"\x22\x06\x08\x01\x12\x02no");
-        assert_eq!(diagnostics(&[value, deferred, error].concat().into()), ["no"]);
+    fn a_dynamic_value_loses_its_type_and_keeps_what_is_unknown() {
+        let packed = DynamicValue { msgpack: b"\x82\xa1a\x92\xc4\x02[]\x01\xa1b\xd4\x00\x00"[..].into(), json: None };
+        assert_eq!(packed.value(), Ok(serde_json::json!({"a": 1, "b": UNKNOWN})));
     }
 
     #[test]
-    fn a_dynamic_value_loses_its_type_and_keeps_what_is_unknown() {
-        let packed = b"\x82\xa1a\x92\xc4\x02[]\x01\xa1b\xd4\x00\x00";
-        let message = [&[0x12, packed.len() as u8 + 2, 0x0a, packed.len() as u8], &packed[..]].concat();
-        assert_eq!(dynamic_value(&message.into(), 2), serde_json::json!({"a": 1, "b": UNKNOWN}));
+    fn a_value_that_is_cut_short_is_not_taken_for_null() {
+        assert!(DynamicValue { msgpack: b"\x82\xa1a"[..].into(), json: None }.value().is_err());
     }
 }

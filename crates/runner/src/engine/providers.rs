@@ -7,13 +7,15 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use bytes::Bytes;
 use serde_json::{Map, Value};
 use tfconform_core::error::Fault;
 use tfconform_core::hcl::secrets::SecretAttributes;
+use tfconform_core::spec::ProviderName;
 
-use super::answers::{self, Answers};
+use super::answers::scalars_at;
+use super::call_log::{CallLog, Exchange};
 use super::direct::Peer;
+use super::messages::DynamicValue;
 use super::plugin::StartError;
 use super::relay::{Relay, RelayOptions};
 use super::schema::Schemas;
@@ -43,12 +45,13 @@ pub(super) struct Providers {
     pub sources: BTreeMap<String, String>,
     chosen: Vec<Arc<Provider>>,
     /// Every binary that has been among `chosen`.
-    used: BTreeSet<PathBuf>,
+    used: BTreeMap<PathBuf, ProviderName>,
     short_cuts: ShortCuts,
     schemas: Schemas,
     running: Vec<Relay>,
-    answers: Arc<Mutex<Answers>>,
-    configs: HashSet<Bytes>,
+    logs: BTreeMap<ProviderName, Arc<Mutex<CallLog>>>,
+    /// Each block that a provider was given, by its type, or by the provider's name for its own block.
+    configs: HashSet<(String, DynamicValue)>,
     pub stderr: Stderr,
 }
 
@@ -59,6 +62,16 @@ pub(super) fn kubeconfig_path(root: &Path, provider: &str) -> PathBuf {
 
 pub(super) fn kubeconfig_variables(root: &Path, provider: &str) -> Environment {
     KUBECONFIG_VARIABLES.map(|name| (name.into(), kubeconfig_path(root, provider).into())).into()
+}
+
+impl StartError {
+    /// Only a provider under test can be blamed for not starting.
+    pub(super) fn of(self, name: &ProviderName) -> Self {
+        match self {
+            Self::Provider(error) if name.is_utility() => Fault::Utility { provider: name.to_string(), error }.into(),
+            other => other,
+        }
+    }
 }
 
 impl Providers {
@@ -74,22 +87,25 @@ impl Providers {
             root: root.into(),
             sources,
             chosen: Vec::new(),
-            used: BTreeSet::new(),
+            used: BTreeMap::new(),
             short_cuts,
             schemas: schemas.clone(),
             running: Vec::new(),
-            answers: Arc::default(),
+            logs: BTreeMap::new(),
             configs: HashSet::new(),
             stderr: Stderr::new(root.join("stderr"))?,
         })
     }
 
-    pub fn choose(&mut self, providers: &[Arc<Provider>]) {
-        if self.chosen.iter().map(|it| &it.binary).ne(providers.iter().map(|it| &it.binary)) {
+    /// Returns whether they are others than before.
+    pub fn choose(&mut self, providers: &[Arc<Provider>]) -> bool {
+        let are_others = self.chosen.iter().map(|it| &it.binary).ne(providers.iter().map(|it| &it.binary));
+        if are_others {
             self.stop();
             self.chosen = providers.to_vec();
-            self.used.extend(providers.iter().map(|provider| provider.binary.clone()));
+            self.used.extend(providers.iter().map(|provider| (provider.binary.clone(), provider.spec.name.clone())));
         }
+        are_others
     }
 
     /// Ends the running providers, so that the next command gets new ones.
@@ -113,9 +129,9 @@ impl Providers {
                 shares_process: self.short_cuts.keeps_provider,
                 types: self.short_cuts.types.clone(),
                 schemas: self.schemas.clone(),
-                answers: self.answers.clone(),
+                log: self.logs.entry(provider.spec.name.clone()).or_default().clone(),
             };
-            self.running.push(Relay::start(options).await?);
+            self.running.push(Relay::start(options).await.map_err(|error| error.of(&provider.spec.name))?);
         }
         let source = |provider: &Provider| self.sources.get(provider.spec.name.as_str()).cloned().unwrap_or_default();
         let attachments =
@@ -136,19 +152,33 @@ impl Providers {
         self.configs.clear();
     }
 
-    /// What the providers have answered since the last call.
-    pub fn take_answers(&mut self) -> Answers {
-        let mut answers = std::mem::take(&mut *lock(&self.answers));
-        self.configs.extend(answers.configs.drain());
-        answers
+    /// What each provider has been asked since the last call.
+    pub fn take_logs(&mut self) -> Result<BTreeMap<ProviderName, CallLog>, Fault> {
+        let logs: BTreeMap<_, _> =
+            self.logs.iter().map(|(name, log)| (name.clone(), std::mem::take(&mut *lock(log)))).collect();
+        for (name, log) in &logs {
+            self.configs.extend(log.exchanges.iter().filter_map(|exchange| match exchange {
+                Exchange::Configured(settings) => Some((name.to_string(), settings.clone())),
+                Exchange::Validated(request) => Some((request.subject.clone(), request.config.clone())),
+                _ => None,
+            }));
+        }
+        match logs.iter().find_map(|(name, log)| Some((name, log.unreadable.clone()?))) {
+            Some((name, cause)) => Err(Fault::Io { action: format!("follow the calls to {name}"), cause }),
+            None => Ok(logs),
+        }
     }
 
-    /// How a provider died during the last command, if one did.
+    /// How a provider under test died during the last command, if one did.
     pub async fn death(&mut self, is_connection_lost: bool) -> Result<Option<String>, Fault> {
         // Its sockets close a moment before its end can be seen.
         let mut backoff = Backoff::seconds(if is_connection_lost { 5 } else { 0 });
         let ended = loop {
-            let status = self.running.iter().find_map(Relay::exited);
+            let status = self
+                .chosen
+                .iter()
+                .zip(&self.running)
+                .find_map(|(it, relay)| Some((it.spec.name.clone(), relay.exited()?)));
             if status.is_some() || !backoff.wait().await {
                 break status;
             }
@@ -156,9 +186,14 @@ impl Providers {
         // The engine says only that the plugin did not respond. The stack is on the provider's standard error.
         let panic = self.stderr.take_panic().await?;
         match ended {
-            Some(status) => {
+            Some((name, status)) => {
                 self.stop();
-                Ok(Some(panic.unwrap_or_else(|| format!("it ended without a panic ({status})"))))
+                let error = panic.unwrap_or_else(|| format!("it ended without a panic ({status})"));
+                if name.is_utility() {
+                    Err(Fault::Utility { provider: name.to_string(), error })
+                } else {
+                    Ok(Some(error))
+                }
             }
             None if is_connection_lost => {
                 Err(Fault::Engine("it lost its connection to a provider that still runs".to_owned()))
@@ -167,20 +202,21 @@ impl Providers {
         }
     }
 
-    /// The sensitive and write-only attributes of `types`, in every provider that was used.
-    pub fn secret_attributes(&self, types: &BTreeSet<String>) -> SecretAttributes {
-        let mut all = SecretAttributes::new();
-        for schema in self.used.iter().filter_map(|binary| self.schemas.get(binary)) {
-            schema
-                .secret_attributes(types)
-                .into_iter()
-                .for_each(|(name, paths)| all.entry(name).or_default().extend(paths));
+    /// The sensitive and write-only attributes of `types` and of the providers' own blocks, in every provider that was
+    /// used, and all that the engine has sent for one of them.
+    pub fn secrets(&self, types: &BTreeSet<String>) -> Result<(SecretAttributes, Vec<String>), Fault> {
+        let (mut attributes, mut values) = (SecretAttributes::new(), Vec::new());
+        for (name, schema) in self.used.iter().filter_map(|(binary, name)| Some((name, self.schemas.get(binary)?))) {
+            let own =
+                schema.secret_attributes(name.as_str(), types).map_err(Fault::doing("read a provider's schema"))?;
+            own.into_iter().for_each(|(name, paths)| attributes.entry(name).or_default().extend(paths));
         }
-        all
-    }
-
-    /// Every string that the engine has sent to a provider for one of `attributes`.
-    pub fn secrets(&self, attributes: &SecretAttributes) -> Vec<String> {
-        self.configs.iter().flat_map(|request| answers::secrets_in(request, attributes)).collect()
+        for (subject, config) in &self.configs {
+            if let Some(paths) = attributes.get(subject).filter(|paths| !paths.is_empty()) {
+                let config = config.value()?;
+                values.extend(paths.iter().flat_map(|path| scalars_at(&config, path)));
+            }
+        }
+        Ok((attributes, values))
     }
 }

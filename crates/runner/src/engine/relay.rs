@@ -27,7 +27,7 @@ use tokio::sync::OnceCell;
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::answers::Answers;
+use super::call_log::CallLog;
 use super::plugin::{Connection, Plugin, StartError};
 use super::protocol;
 use super::schema::{Schema, Schemas};
@@ -53,7 +53,7 @@ pub(super) struct RelayOptions {
     /// The types to which the schema is cut down, if it is.
     pub types: Option<Arc<BTreeSet<String>>>,
     pub schemas: Schemas,
-    pub answers: Arc<Mutex<Answers>>,
+    pub log: Arc<Mutex<CallLog>>,
 }
 
 /// It stops serving, and ends its processes, when it is dropped.
@@ -75,6 +75,14 @@ struct Shared {
     cut_schema: OnceCell<Bytes>,
     /// The answer to each request to validate the provider's own settings that the shared process found no fault with.
     valid_settings: Mutex<HashMap<Bytes, Bytes>>,
+}
+
+struct Answer {
+    head: http::response::Parts,
+    body: Bytes,
+    trailers: Option<HeaderMap>,
+    /// Whether it has no diagnostic and no other error.
+    is_silent: bool,
 }
 
 impl RelayOptions {
@@ -104,7 +112,7 @@ impl Relay {
     /// Makes a call of the harness's own, and returns the framed answer. `None` if the provider is gone.
     pub async fn ask(&self, method: &str, message: &[u8]) -> Option<Bytes> {
         let request = grpc_request(&format!("tfplugin{}.Provider/{method}", self.protocol), message)?;
-        self.shared.call(self.shared.upstream().await?, method, request).await.map(|(_, body, _)| body)
+        self.shared.call(self.shared.upstream().await?, method, request).await.map(|answer| answer.body)
     }
 
     /// A provider's own prints go into a stream that an engine reads. With no reader, it blocks once that is full.
@@ -120,7 +128,8 @@ impl Relay {
     /// The provider's schema. It is asked for if it is not known, or if this process needs that before other calls.
     pub async fn whole_schema(&self) -> Option<Arc<Schema>> {
         let RelayOptions { schemas, binary, .. } = &self.shared.options;
-        if let Some(known) = schemas.get(binary).filter(|schema| schema.is_optional || self.configured.initialized()) {
+        if let Some(known) = schemas.get(binary).filter(|schema| schema.is_optional() || self.configured.initialized())
+        {
             return Some(known);
         }
         let framed = self.ask(if self.protocol == 5 { "GetSchema" } else { "GetProviderSchema" }, &[]).await?;
@@ -168,8 +177,7 @@ impl Shared {
             return first;
         }
         let launched = self.options.launch().await;
-        let (plugin, connection) =
-            launched.map_err(|error| lock(&self.options.answers).start_error = Some(error)).ok()?;
+        let (plugin, connection) = launched.map_err(|error| lock(&self.options.log).start_error = Some(error)).ok()?;
         lock(&self.processes).push(plugin);
         Some(connection)
     }
@@ -193,9 +201,8 @@ impl Shared {
         if let Some(known) = settings.as_ref().and_then(|it| lock(&self.valid_settings).get(it).cloned()) {
             return Some(grpc(known, GRPC_OK));
         }
-        let (head, body, trailers) = self.call(provider, method, request).await?;
-        let is_valid = |_: &Bytes| protocol::unframe(&body).is_some_and(|it| protocol::diagnostics(&it).is_empty());
-        lock(&self.valid_settings).extend(settings.filter(is_valid).map(|it| (it, body.clone())));
+        let Answer { head, body, trailers, is_silent } = self.call(provider, method, request).await?;
+        lock(&self.valid_settings).extend(settings.filter(|_| is_silent).map(|it| (it, body.clone())));
         // An answer with no message has its status among the headers, and no trailers.
         Some(Response::from_parts(
             head,
@@ -203,12 +210,7 @@ impl Shared {
         ))
     }
 
-    async fn call(
-        &self,
-        mut provider: Connection,
-        method: &str,
-        request: http::Request<Bytes>,
-    ) -> Option<(http::response::Parts, Bytes, Option<HeaderMap>)> {
+    async fn call(&self, mut provider: Connection, method: &str, request: http::Request<Bytes>) -> Option<Answer> {
         let asked = request.body().clone();
         let exchange = async {
             let (head, body) = provider.send_request(request.map(full)).await?.into_parts();
@@ -217,14 +219,14 @@ impl Shared {
             Ok::<_, hyper::Error>((head, body.to_bytes(), trailers))
         };
         let (head, body, trailers) =
-            exchange.await.map_err(|_| lock(&self.options.answers).is_connection_lost = true).ok()?;
+            exchange.await.map_err(|_| lock(&self.options.log).is_connection_lost = true).ok()?;
         let header = |name| trailers.as_ref().unwrap_or(&head.headers).get(name).map(HeaderValue::as_bytes);
         let has_failed =
             header("grpc-status").is_some_and(|it| it != GRPC_OK.as_bytes() && it != GRPC_UNIMPLEMENTED.as_bytes());
         let error = header("grpc-message").filter(|it| has_failed && !it.is_empty());
         let error = error.map(|message| percent_encoding::percent_decode(message).decode_utf8_lossy().into_owned());
-        lock(&self.options.answers).record(method, &asked, &body, error);
-        Some((head, body, trailers))
+        let is_silent = lock(&self.options.log).record(method, &asked, &body, error);
+        Some(Answer { head, body, trailers, is_silent })
     }
 
     async fn schema(
@@ -235,13 +237,13 @@ impl Shared {
     ) -> Option<Response> {
         let RelayOptions { schemas, binary, types, shares_process, .. } = &self.options;
         let ask = async || {
-            let (_, framed, _) = self.call(provider, "GetSchema", request).await?;
+            let framed = self.call(provider, "GetSchema", request).await?.body;
             let schema = Arc::new(Schema::parse(&framed, is_protocol_6)?);
             schemas.insert(binary, schema.clone());
             Some((schema, framed))
         };
         let Some(types) = types else { return Some(grpc(ask().await?.1, GRPC_OK)) };
-        let cut = async || match schemas.get(binary).filter(|schema| schema.is_optional) {
+        let cut = async || match schemas.get(binary).filter(|schema| schema.is_optional()) {
             Some(known) => known.cut(types).ok_or(()),
             None => ask().await.and_then(|(schema, _)| schema.cut(types)).ok_or(()),
         };

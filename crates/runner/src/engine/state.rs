@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
+use tfconform_core::mask::scalars;
 use tfconform_core::object::diff::differences;
-use tfconform_core::object::{ObjectId, items, strings, text};
+use tfconform_core::object::{ObjectId, items, leaves, strings, text};
 use tfconform_core::observation::Snapshot;
+use tfconform_core::rules::{Ask, Rules};
 use tfconform_core::spec::ProviderName;
 
 #[derive(Clone, Debug, Default)]
@@ -48,7 +50,7 @@ impl State {
                 let attributes = &instance["attributes"];
                 for path in items(instance, "/sensitive_attributes") {
                     let marked = items(path, "").iter().try_fold(attributes, step_into);
-                    sensitive.extend(marked.into_iter().flat_map(strings).map(str::to_owned));
+                    sensitive.extend(marked.into_iter().flat_map(scalars));
                 }
                 if resource["mode"] == "managed" {
                     let words = if is_utility(resource) { Vec::new() } else { strings(attributes) };
@@ -108,6 +110,40 @@ impl State {
 
     pub fn addresses(&self) -> Vec<String> {
         self.instances.iter().map(|instance| instance.address.clone()).collect()
+    }
+
+    /// Each instance of a resource or a data source, with that resource.
+    fn stored(&self) -> impl Iterator<Item = (&Value, &Value)> {
+        items(&self.file, "/resources")
+            .iter()
+            .flat_map(|it| items(it, "/instances").iter().map(move |one| (it, &one["attributes"])))
+    }
+
+    /// How many values it holds for the providers under test.
+    pub fn values_under_test(&self) -> usize {
+        let values = self.stored().filter(|(resource, _)| !is_utility(resource)).flat_map(|(_, it)| leaves(it));
+        values.filter(|(_, value)| !value.is_null()).count()
+    }
+
+    /// What the settings of each resource ask for, if anything.
+    pub fn asks(&self, rules: &Rules) -> BTreeMap<String, BTreeSet<Ask>> {
+        let all = self.instances.iter().map(|it| (it.address.clone(), rules.asks(&it.resource_type, &it.attributes)));
+        all.filter(|(_, asks)| !asks.is_empty()).collect()
+    }
+
+    /// What the `random` provider made up, as far as it is in the name or the namespace of one of `objects`.
+    pub fn random_words(&self, objects: &Snapshot) -> BTreeSet<String> {
+        /// A shorter word may be in a name by chance.
+        const SHORTEST: usize = 3;
+        let made = self.stored().filter(|(resource, _)| text(resource, "/type").starts_with("random_"));
+        let words = made.flat_map(|(_, it)| ["result", "hex", "dec", "id"].map(|key| scalars(&it[key]))).flatten();
+        let is_in_a_name =
+            |word: &String| objects.keys().any(|id| id.name.contains(word) || id.namespace.contains(word));
+        words
+            .map(|word| word.to_lowercase())
+            .filter(|word| word.len() >= SHORTEST && word != "none")
+            .filter(is_in_a_name)
+            .collect()
     }
 
     /// Whether a resource of `earlier` has left the state. One that a `moved` block gave a new address has not.

@@ -5,16 +5,18 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use bytes::Bytes;
 use tempfile::TempDir;
 use tfconform_core::attribute::ResourceValues;
 use tfconform_core::error::Fault;
 use tfconform_core::hcl::secrets::SecretAttributes;
 use tfconform_core::hcl::{Config, quote};
 use tfconform_core::observation::{Applied, Call};
+use tfconform_core::spec::ProviderName;
 
-use super::answers::{self, Answers};
+use super::answers;
 use super::applied_plan::AppliedPlan;
+use super::call_log::{CallLog, Exchange};
+use super::clock::Clock;
 use super::direct::{Direct, Peer, Plan, needs_engine};
 use super::mode::Mode;
 use super::plugin::StartError;
@@ -57,9 +59,13 @@ pub struct Workspace {
     /// The `provider` blocks that the running providers have seen.
     settings: String,
     pub(super) log: Tail,
-    /// What the providers were asked to apply in the last `apply`, and what they answered.
-    applied: Vec<(Bytes, Bytes)>,
-    gone: Vec<Bytes>,
+    /// What the providers applied, and called gone, in the last `apply`.
+    applied: Vec<Exchange>,
+    /// Whether the configuration and the state are still those of that apply.
+    is_as_applied: bool,
+    /// What the providers were asked to plan in the last command.
+    planned: Vec<Exchange>,
+    pub clock: Clock,
     pub(super) module: PathBuf,
     _folders: [TempDir; 2],
 }
@@ -107,7 +113,9 @@ impl Workspace {
             settings: String::new(),
             log: Tail::default(),
             applied: Vec::new(),
-            gone: Vec::new(),
+            is_as_applied: false,
+            planned: Vec::new(),
+            clock: Clock::default(),
             module,
             _folders: [folder, sockets],
         })
@@ -116,9 +124,9 @@ impl Workspace {
     /// Makes it ready for another scenario, and keeps its providers running. Only the stand-in's workspace can be.
     pub fn emptied(mut self, engine: &Engine) -> Option<Self> {
         *self.direct.as_mut()? = Direct::new(engine.version());
-        self.providers.take_answers();
+        self.providers.take_logs().ok()?;
         self.providers.forget_configs();
-        (self.plans, self.applied, self.gone) = Default::default();
+        (self.plans, self.applied) = Default::default();
         Some(self)
     }
 
@@ -141,7 +149,7 @@ impl Workspace {
     }
 
     pub fn use_providers(&mut self, providers: &[Arc<Provider>]) {
-        self.providers.choose(providers);
+        self.is_as_applied &= !self.providers.choose(providers);
     }
 
     /// A running provider remembers which kinds the cluster serves.
@@ -150,6 +158,7 @@ impl Workspace {
     }
 
     pub async fn configure(&mut self, config: &Config) -> Result<(), Fault> {
+        self.is_as_applied = false;
         if let Some(direct) = &mut self.direct {
             return direct.configure(config);
         }
@@ -162,7 +171,14 @@ impl Workspace {
 
     pub async fn plan(&mut self, name: &str) -> Result<(Call, SavedPlan), Fault> {
         let saved = SavedPlan(format!("../{name}.plan"));
-        let Some((direct, peer)) = self.direct().await? else { return Ok((self.engine_plan(&saved).await?, saved)) };
+        let Some((direct, peer)) = self.direct().await? else {
+            let mut call = self.engine_plan(&saved).await?;
+            if call.succeeded() && !call.changes.is_empty() {
+                let applied = if self.is_as_applied { self.applied_values()? } else { Vec::new() };
+                call.unsettled = answers::unsettled(&self.planned, &self.state()?, &applied)?;
+            }
+            return Ok((call, saved));
+        };
         let (call, plan) = direct.plan(peer, &Mode::Normal).await?;
         direct.keep_reads(&plan);
         self.plans.insert(saved.0.clone(), plan);
@@ -170,7 +186,7 @@ impl Workspace {
     }
 
     pub async fn apply(&mut self, saved: &SavedPlan) -> Result<Call, Fault> {
-        (self.applied, self.gone) = Default::default();
+        (self.applied, self.is_as_applied) = (Vec::new(), true);
         let plan = self.plans.remove(&saved.0).unwrap_or_default();
         let Some((direct, peer)) = self.direct().await? else { return self.engine_apply(saved).await };
         let call = direct.apply(peer, &plan).await?;
@@ -179,7 +195,7 @@ impl Workspace {
 
     /// Plans and applies in one command.
     pub async fn apply_at_once(&mut self, mode: &Mode) -> Result<Applied, Fault> {
-        (self.applied, self.gone) = Default::default();
+        (self.applied, self.is_as_applied) = (Vec::new(), true);
         let Some((direct, peer)) = self.direct().await? else { return self.engine_apply_at_once(mode).await };
         let (call, plan) = direct.plan(peer, mode).await?;
         let mut applied = Applied { plan: self.with_crash(call).await?, apply: None };
@@ -213,16 +229,22 @@ impl Workspace {
 
     /// Adds to a call of the stand-in's how the provider died, if it did.
     async fn with_crash(&mut self, call: Call) -> Result<Call, Fault> {
-        let is_connection_lost = self.take_answers().is_connection_lost;
+        let is_connection_lost = self.take_logs()?.values().any(|log| log.is_connection_lost);
         Ok(Call { crash: self.providers.death(is_connection_lost).await?, ..call })
     }
 
     /// What the providers have answered since the last call, less what the workspace keeps of that.
-    pub(super) fn take_answers(&mut self) -> Answers {
-        let mut answers = self.providers.take_answers();
-        self.applied.append(&mut answers.applied);
-        self.gone.append(&mut answers.gone);
-        answers
+    pub(super) fn take_logs(&mut self) -> Result<BTreeMap<ProviderName, CallLog>, Fault> {
+        let mut logs = self.providers.take_logs()?;
+        self.planned.clear();
+        for exchange in logs.values_mut().flat_map(|log| log.exchanges.drain(..)) {
+            match exchange {
+                Exchange::Planned(_) => self.planned.push(exchange),
+                Exchange::Applied(..) | Exchange::Gone(_) => self.applied.push(exchange),
+                Exchange::Configured(_) | Exchange::Validated(_) => {}
+            }
+        }
+        Ok(logs)
     }
 
     pub fn state(&self) -> Result<State, Fault> {
@@ -240,7 +262,7 @@ impl Workspace {
 
     /// The resources that the last `apply` created or updated, or tried to update.
     pub fn applied_values(&self) -> Result<Vec<ResourceValues>, Fault> {
-        Ok(answers::resource_values(&self.applied, &self.state()?))
+        answers::resource_values(&self.applied, &self.state()?)
     }
 
     /// What the last `apply` sent, which left `state`.
@@ -250,8 +272,13 @@ impl Workspace {
 
     /// The resources of `state` that a provider called gone in the last `apply`. If the plan fails for another
     /// resource, the engine does not get as far as saying so.
-    pub fn read_as_gone(&self, state: &State) -> Vec<String> {
-        self.gone.iter().filter_map(|request| answers::address_read(request, state)).map(str::to_owned).collect()
+    pub fn read_as_gone(&self, state: &State) -> Result<Vec<String>, Fault> {
+        answers::gone(&self.applied, state)
+    }
+
+    /// Whether a provider called anything gone in the last `apply`, also what was being imported.
+    pub fn has_read_as_gone(&self) -> bool {
+        self.applied.iter().any(|exchange| matches!(exchange, Exchange::Gone(_)))
     }
 
     /// Puts an `import` block beside the configuration for each address, with its id.
@@ -268,6 +295,7 @@ impl Workspace {
     }
 
     pub fn set_state(&mut self, state: &State) -> Result<(), Fault> {
+        self.is_as_applied = false;
         match &mut self.direct {
             Some(direct) => direct.set_state(state.clone()),
             None => host::write(&self.module.join(STATE), state.to_text())?,
@@ -276,10 +304,8 @@ impl Workspace {
     }
 
     /// The sensitive and write-only attributes of `types`, and every string that the engine has given them.
-    pub fn secrets(&self, types: &BTreeSet<String>) -> (SecretAttributes, Vec<String>) {
-        let attributes = self.providers.secret_attributes(types);
-        let values = self.providers.secrets(&attributes);
-        (attributes, values)
+    pub fn secrets(&self, types: &BTreeSet<String>) -> Result<(SecretAttributes, Vec<String>), Fault> {
+        self.providers.secrets(types)
     }
 
     pub fn take_log(&mut self) -> String {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tfconform_core::error::Fault;
 use tfconform_core::mask::Mask;
 use tfconform_core::observation::{Call, Request, Snapshot};
-use tfconform_core::scenario::Expect;
+use tfconform_core::scenario::{Expect, Scenario};
 use tfconform_core::verdict::{Outcome, ScenarioResult};
 
 use super::scenario_run::ScenarioRun;
@@ -19,8 +19,17 @@ const PLANS_LIMIT: Duration = Duration::from_secs(60);
 /// Set to keep the evidence of a pass too, from which the fixtures of the core's tests are recorded.
 const RECORD_VARIABLE: &str = "TFCONFORM_RECORD";
 
-pub(super) fn of_cluster(logs: Logs) -> Evidence {
-    logs.into_iter().map(|(name, bytes)| (Path::new("cluster").join(name), bytes)).collect()
+pub(super) fn of_cluster(logs: Logs, mask: &Mask) -> Evidence {
+    let masked = |bytes: Vec<u8>| mask.log(&String::from_utf8_lossy(&bytes)).into_bytes();
+    logs.into_iter().map(|(name, bytes)| (Path::new("cluster").join(name), masked(bytes))).collect()
+}
+
+/// The secrets that a scenario's files show by themselves.
+pub(super) fn mask_of_files(scenario: &Scenario) -> Mask {
+    let mut mask = Mask::default();
+    scenario.secret_strings(&[], &Default::default()).iter().for_each(|secret| mask.learn(secret));
+    scenario.setup.iter().for_each(|object| mask.learn_secrets(object));
+    mask
 }
 
 /// Masks `result`, and returns its files. `has_ended` is whether the run got to its end, so that the engine still works.
@@ -29,8 +38,8 @@ pub(super) async fn collect(
     result: &mut ScenarioResult,
     depth: Depth,
     has_ended: bool,
-) -> Evidence {
-    let is_red = !matches!(result.outcome, Outcome::Pass | Outcome::Skip);
+) -> Result<(Evidence, Mask), Fault> {
+    let is_red = !matches!(result.outcome(), Outcome::Pass | Outcome::Skip);
     let has_files = depth == Depth::Confirm && (is_red || std::env::var_os(RECORD_VARIABLE).is_some());
     let logs = [run.testbed.workspace.take_log(), run.testbed.workspace.provider_log()];
     let state = run.testbed.workspace.state().unwrap_or_default();
@@ -39,16 +48,18 @@ pub(super) async fn collect(
         let context = run.testbed.context;
         let _ = tokio::time::timeout(PLANS_LIMIT, context.interruptible(read_plans(run))).await;
     }
-    let mask = mask(run, &state);
+    let mask = mask(run, &state)?;
     mask.result(result);
-    if has_files { files(run, &mask, &logs, has_ended) } else { Vec::new() }
+    Ok((if has_files { files(run, &mask, &logs, has_ended) } else { Vec::new() }, mask))
 }
 
 /// Reads the values of each applied plan, which say what is sensitive.
 async fn read_plans(run: &mut ScenarioRun<'_>) -> Result<(), Fault> {
     let testbed = &mut run.testbed;
-    let (secret_attributes, _) = testbed.workspace.secrets(&testbed.scenario.resource_types());
-    let may_skip_show = !testbed.context.settings.fresh_provider && secret_attributes.values().all(|it| it.is_empty());
+    let types = testbed.scenario.resource_types();
+    let (secret_attributes, _) = testbed.workspace.secrets(&types)?;
+    let has_secrets = secret_attributes.iter().any(|(name, paths)| types.contains(name) && !paths.is_empty());
+    let may_skip_show = !testbed.context.settings.fresh_provider && !has_secrets;
     for ((step, observed), record) in testbed.scenario.steps.iter().zip(&mut run.observed.steps).zip(&run.records) {
         let Some(plan) = observed.plan.as_mut().filter(|plan| plan.succeeded() && plan.values.is_empty()) else {
             continue;
@@ -77,14 +88,14 @@ async fn read_plans(run: &mut ScenarioRun<'_>) -> Result<(), Fault> {
 }
 
 /// Learns every secret of the scenario, from its files, the provider's schema, the state, the plans and the objects.
-fn mask(run: &ScenarioRun<'_>, state: &State) -> Mask {
+fn mask(run: &ScenarioRun<'_>, state: &State) -> Result<Mask, Fault> {
     let (scenario, steps, mut mask) = (run.testbed.scenario, &run.observed.steps, Mask::default());
     let has_planned = |index: &usize| {
         steps.get(*index).is_some_and(|step| step.plan.iter().chain(&step.replans).all(Call::succeeded))
     };
     let reached = scenario.steps.iter().enumerate().take(steps.len() + 1);
     let unplanned: Vec<_> = reached.filter(|(index, _)| !has_planned(index)).map(|(_, step)| &step.config).collect();
-    let (attributes, sent) = run.testbed.workspace.secrets(&scenario.resource_types());
+    let (attributes, sent) = run.testbed.workspace.secrets(&scenario.resource_types())?;
     let written = scenario.secret_strings(&unplanned, &attributes);
     let stored = run.records.iter().flat_map(|record| &record.secrets).chain(&state.sensitive);
     written.iter().chain(&sent).chain(stored).for_each(|secret| mask.learn(secret));
@@ -96,7 +107,7 @@ fn mask(run: &ScenarioRun<'_>, state: &State) -> Mask {
         step.live.values().chain(step.asked.iter().flatten()).chain(bodies).for_each(|it| mask.learn_secrets(it));
     }
     run.observed.writers.keys().for_each(|id| mask.spare(&id.namespace));
-    mask
+    Ok(mask)
 }
 
 fn files(run: &ScenarioRun<'_>, mask: &Mask, [last_log, provider_log]: &[String; 2], has_ended: bool) -> Evidence {
@@ -122,10 +133,12 @@ fn files(run: &ScenarioRun<'_>, mask: &Mask, [last_log, provider_log]: &[String;
     add_json("last-requests.json".into(), requests(&run.testbed.wire.take_requests()));
     files.push(("observations.json".into(), format!("{}\n", mask.observations(&run.observed))));
 
-    for (index, step) in run.testbed.scenario.steps.iter().enumerate().take(run.records.len() + usize::from(!has_ended))
-    {
+    // A module's generated root has nothing but the user's inputs.
+    let scenario = run.testbed.scenario;
+    let reached = if scenario.origin.is_some() { 0 } else { run.records.len() + usize::from(!has_ended) };
+    for (index, step) in scenario.steps.iter().enumerate().take(reached) {
         let config = step.written.clone().unwrap_or_else(|| step.config.to_string());
-        files.push((format!("step-{}/main.tf", index + 1).into(), config));
+        files.push((format!("step-{}/main.tf", index + 1).into(), mask.text(&config)));
     }
     let logs = run.records.iter().enumerate().map(|(index, record)| format!("# step {}\n{}", index + 1, record.log));
     files.push(("engine.log".into(), mask.log(&format!("{}# afterwards\n{last_log}", logs.collect::<String>()))));

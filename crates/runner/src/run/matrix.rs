@@ -8,15 +8,16 @@ use std::sync::Arc;
 use futures::future::try_join_all;
 use tfconform_core::error::{Error, Fault, Place};
 use tfconform_core::event::Event;
+use tfconform_core::outcome::Ending;
 use tfconform_core::scenario::{Action, Scenario};
 use tfconform_core::spec::{EngineSpec, Origin, ProviderSpec};
-use tfconform_core::verdict::{Outcome, ScenarioResult};
+use tfconform_core::verdict::ScenarioResult;
 
 use super::{Context, Job, Target, blank_result};
 use crate::cluster::{ClusterConfig, ClusterOptions, ClusterSpec};
 use crate::engine::check_provider;
 use crate::tools::{Engine, Provider};
-use choices::{choices, distinct, skip_reason};
+use choices::{choices, distinct, namesakes, skip_reason};
 
 /// Engines and clusters, ready for use with any providers.
 pub struct Matrix {
@@ -125,36 +126,36 @@ impl Matrix {
         let label = |spec: &ProviderSpec| {
             labels.iter().find(|(it, _)| *it == spec).map_or(spec.to_string(), |(_, label)| label.clone())
         };
-        let result = |one: &Combination<'_>, outcome, reason| {
+        let result = |one: &Combination<'_>, ending| {
             let providers = one.providers.iter().map(label).collect::<Vec<_>>().join("+");
-            blank_result(one.scenario, [&providers, &one.engine.label, &one.cluster.label], outcome, Some(reason))
+            blank_result(one.scenario, [&providers, &one.engine.label, &one.cluster.label], ending)
         };
 
-        let (mut planned, mut combinations) = (Planned::default(), Vec::new());
+        let (mut planned, mut combinations, mut notes) = (Planned::default(), Vec::new(), BTreeSet::new());
         for scenario in scenarios {
             for providers in choices(scenario, given)? {
+                notes.extend(namesakes(scenario, given, &providers)?);
                 for (cluster, engine) in self.clusters.iter().flat_map(|it| self.engines.iter().map(move |e| (it, e))) {
                     let one = Combination { scenario, providers: providers.clone(), engine, cluster };
                     let nodes_are_simulated = cluster.tool.as_ref().is_ok_and(|cluster| cluster.simulates_nodes());
                     match skip_reason(scenario, given, &providers, nodes_are_simulated) {
                         None => combinations.push(one),
-                        Some(reason) => planned.not_run.push(result(&one, Outcome::Skip, reason)),
+                        Some(reason) => planned.not_run.push(result(&one, Ending::NotApplicable(reason))),
                     }
                 }
             }
         }
 
+        notes.iter().for_each(|note| context.events.send(Event::Note(note)));
         let providers = self.fetch_providers(context, given, &combinations, label).await?;
         let mut errors: Vec<_> = providers.values().filter_map(|provider| provider.as_ref().err().cloned()).collect();
         for one in &combinations {
             match one.job(&providers, &context.settings.upgrade_from) {
                 Ok(job) => planned.jobs.push(job),
                 Err(error) => {
-                    planned.not_run.push(result(
-                        one,
-                        Outcome::Error,
-                        format!("a tool that it needs is missing: {error}"),
-                    ));
+                    planned
+                        .not_run
+                        .push(result(one, Ending::CutShort(format!("a tool that it needs is missing: {error}"))));
                     errors.push(error);
                 }
             }

@@ -17,6 +17,7 @@ mod replaced;
 mod scenario_run;
 mod step_environment;
 mod steps;
+mod stuck;
 mod testbed;
 mod twins;
 mod worker;
@@ -32,11 +33,14 @@ use tfconform_core::event::Events;
 use tfconform_core::fields::OpenApi;
 use tfconform_core::hcl::Config;
 use tfconform_core::invariant::{Checks, Invariant};
+use tfconform_core::mask::Mask;
+use tfconform_core::module::Origin;
 use tfconform_core::observation::Observations;
+use tfconform_core::outcome::Ending;
 use tfconform_core::rules::Rules;
 use tfconform_core::scenario::Scenario;
 use tfconform_core::spec::ProviderSpec;
-use tfconform_core::verdict::{Outcome, ScenarioResult};
+use tfconform_core::verdict::ScenarioResult;
 use tokio_util::sync::CancellationToken;
 
 use crate::cluster::{ClusterConfig, Failure};
@@ -45,7 +49,7 @@ use crate::engine::{Schemas, Workspace, WorkspaceOptions};
 use crate::host::Host;
 use crate::tools::{Cache, Engine, Provider, Tools};
 pub use matrix::{Matrix, Planned};
-pub use module::SAVED_SCENARIO;
+
 pub use pool::run_all;
 pub use worker::Worker;
 
@@ -157,36 +161,26 @@ impl Job {
     }
 
     /// Its result before anything is known.
-    pub fn result(&self, outcome: Outcome, reason: Option<String>) -> ScenarioResult {
+    pub fn result(&self, ending: Ending) -> ScenarioResult {
         let Target { providers, engine, cluster_config } = &self.target;
         let providers: Vec<_> = providers.iter().map(|provider| provider.label.as_str()).collect();
-        blank_result(&self.scenario, [&providers.join("+"), &engine.label, &cluster_config.label], outcome, reason)
+        blank_result(&self.scenario, [&providers.join("+"), &engine.label, &cluster_config.label], ending)
     }
 }
 
-fn blank_result(scenario: &Scenario, labels: [&str; 3], outcome: Outcome, reason: Option<String>) -> ScenarioResult {
+fn blank_result(scenario: &Scenario, labels: [&str; 3], ending: Ending) -> ScenarioResult {
     let [provider, engine, cluster] = labels.map(str::to_owned);
     ScenarioResult {
         scenario: scenario.id.clone(),
         provider,
         engine,
         cluster,
-        outcome,
-        seconds: 0.0,
-        findings: Vec::new(),
-        reason,
-        waived: Vec::new(),
-        excused: Vec::new(),
-        checks: Default::default(),
-        progress: Default::default(),
-        unchecked: Vec::new(),
-        upgrades: Vec::new(),
-        warnings: Vec::new(),
+        ending,
         file: scenario.file.clone(),
         description: scenario.description.clone(),
         tags: scenario.tags.clone(),
         links: scenario.links.clone(),
-        folder: None,
+        ..ScenarioResult::default()
     }
 }
 
@@ -220,10 +214,21 @@ pub struct JobReport {
     pub evidence: Evidence,
     /// Why the trial did not run to its end.
     pub fault: Option<Fault>,
+    /// The secrets that the run has met.
+    pub mask: Mask,
+    /// The module's trial, with the namespaces that it was given.
+    pub origin: Option<Origin>,
 }
 
 impl JobReport {
     pub fn of(result: ScenarioResult) -> Self {
-        Self { result, observed: Observations::default(), evidence: Vec::new(), fault: None }
+        Self {
+            result,
+            observed: Observations::default(),
+            evidence: Vec::new(),
+            fault: None,
+            mask: Mask::default(),
+            origin: None,
+        }
     }
 }

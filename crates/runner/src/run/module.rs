@@ -1,7 +1,7 @@
 //! What a scenario that was generated from a user's module needs before and after its run.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+
 use std::sync::{Arc, Mutex};
 
 use http::Method;
@@ -10,7 +10,8 @@ use tfconform_core::event::Event;
 use tfconform_core::module::{Namespaces, Origin, TrialKind, namespace};
 use tfconform_core::object::{items, text};
 use tfconform_core::observation::Diagnostic;
-use tfconform_core::scenario::{Expect, Scenario, saved_files};
+use tfconform_core::outcome::Ending;
+use tfconform_core::scenario::{Expect, Scenario};
 use tfconform_core::verdict::{Outcome, ScenarioResult};
 
 use super::scenario_run::ScenarioRun;
@@ -20,9 +21,6 @@ use crate::cluster::Cluster;
 use crate::cluster::api::JSON;
 use crate::sync::lock;
 use crate::wire::{Actor, Clearing};
-
-/// The folder among a report's evidence that has the scenario, ready to be run again.
-pub const SAVED_SCENARIO: &str = "scenario";
 
 /// The namespaces in a root module's plan from no state, or the error that it has in place of a plan.
 type FreshPlan = Result<Namespaces, Diagnostic>;
@@ -41,7 +39,7 @@ pub(super) struct Learned {
 type Key = [String; 5];
 
 fn key(job: &Job, step: usize) -> Key {
-    let blank = job.result(Outcome::Skip, None);
+    let blank = job.result(Ending::Finished);
     let config = job.scenario.steps.get(step).map(|step| step.config.to_string()).unwrap_or_default();
     [blank.file, blank.provider, blank.engine, blank.cluster, config]
 }
@@ -49,7 +47,7 @@ fn key(job: &Job, step: usize) -> Key {
 pub(super) enum Prepared {
     /// The job, with the namespaces that the module expects among its setup objects.
     Ready(Job),
-    Skipped(Box<ScenarioResult>),
+    Ended(Box<ScenarioResult>),
 }
 
 fn say_once(context: &Context, note: &str) {
@@ -67,23 +65,25 @@ pub(super) async fn prepare(
 ) -> Result<Prepared, Fault> {
     origin.module.notes.iter().for_each(|note| say_once(context, note));
     if origin.trial.kind != TrialKind::Fresh && lock(&context.modules.failed).contains(&key(job, 0)) {
-        return Ok(Prepared::Skipped(job.result(Outcome::Skip, Some(origin.without_base())).into()));
+        return Ok(Prepared::Ended(job.result(origin.without_base()).into()));
     }
     let mut run = ScenarioRun::new(context, cluster, job, Depth::Search(Driver::Engine), None).await?;
     let limit = context.settings.timeout;
     let plans = tokio::time::timeout(limit, context.interruptible(fresh_plans(&mut run.testbed, job))).await;
     let plans = plans.unwrap_or_else(|_| Err(Fault::Timeout { limit, doing: "planning the module".to_owned() }));
-    let mut expected = plans.map(|plans| {
-        origin.expected_namespaces(&plans).map_err(|reason| Box::new(job.result(Outcome::Skip, Some(reason))))
-    });
-    if let Ok(Err(skipped)) = &mut expected {
+    let cut_short = |fault: Fault| Ending::CutShort(fault.to_string());
+    let is_interrupted = matches!(plans, Err(Fault::Interrupted));
+    let expected = plans.map_err(cut_short).and_then(|plans| origin.expected_namespaces(&plans));
+    let mut expected = expected.map_err(|ending| job.result(ending));
+    if let Err(ended) = &mut expected {
         // This masks the reason, which may quote an input.
-        evidence::collect(&mut run, skipped, Depth::Search(Driver::Engine), false).await;
+        evidence::collect(&mut run, ended, Depth::Search(Driver::Engine), false).await?;
     }
     run.testbed.tear_down(job, false).await?;
-    let mut missing = match expected? {
+    let mut missing = match expected {
+        _ if is_interrupted => return Err(Fault::Interrupted),
         Ok(names) => names,
-        Err(skipped) => return Ok(Prepared::Skipped(skipped)),
+        Err(ended) => return Ok(Prepared::Ended(ended.into())),
     };
     let existing = cluster.api.get("/api/v1/namespaces").await?.unwrap_or_default();
     missing.retain(|name| !items(&existing, "/items").iter().any(|it| text(it, "/metadata/name") == name));
@@ -140,9 +140,11 @@ async fn fresh_plan(testbed: &mut Testbed<'_>) -> Result<FreshPlan, Fault> {
     Ok(call.errors().next().filter(|_| !is_finding).cloned().map_or(Ok(namespaces), Err))
 }
 
-/// Adds the module and the scenario to a report's evidence, and remembers a first step that could not be applied.
+/// Gives a report its trial, and remembers a first step that could not be applied.
 pub(super) fn conclude(context: &Context, job: &Job, report: &mut JobReport) {
-    let (Some(origin), JobReport { result, observed, evidence, fault }) = (&job.scenario.origin, report) else {
+    let (Some(origin), JobReport { result, observed, evidence, fault, origin: of_report, .. }) =
+        (&job.scenario.origin, report)
+    else {
         return;
     };
     let has_failed = match observed.steps.first() {
@@ -152,12 +154,8 @@ pub(super) fn conclude(context: &Context, job: &Job, report: &mut JobReport) {
     if has_failed && origin.trial.kind == TrialKind::Fresh {
         lock(&context.modules.failed).insert(key(job, 0));
     }
-    if matches!(result.outcome, Outcome::Pass | Outcome::Skip) {
-        return evidence.clear();
+    if matches!(result.outcome(), Outcome::Pass | Outcome::Skip) {
+        evidence.clear();
     }
-    evidence.extend(origin.module.copy().map(|(path, bytes)| (path.clone(), bytes.clone())));
-    if !result.findings.is_empty() {
-        let saved = saved_files(origin, &result.findings.iter().map(|finding| finding.invariant).collect());
-        evidence.extend(saved.into_iter().map(|(path, bytes)| (Path::new(SAVED_SCENARIO).join(path), bytes)));
-    }
+    *of_report = Some(origin.clone());
 }

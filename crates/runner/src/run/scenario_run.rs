@@ -59,7 +59,7 @@ impl<'a> ScenarioRun<'a> {
             let (observed, record) = run.execute().await?;
             self.observed.steps.push(observed);
             self.records.push(record);
-            self.observed.writers = self.testbed.wire.writers();
+            self.testbed.note_writers(&mut self.observed);
             if !needs::next_step(scenario, &self.observed) {
                 break;
             }

@@ -178,6 +178,9 @@ impl<'r, 'a> StepRun<'r, 'a> {
         observed.owners = state.owners(&observed.live);
         observed.owners.retain(|id, _| writers.contains_key(id) || environment.imported.contains(id));
         environment.utilities = state.only_utilities();
+        observed.values_in_state = state.values_under_test();
+        observed.asks = state.asks(&self.earlier.rules);
+        observed.random_words = state.random_words(&observed.live);
         let may_be_shown = self.testbed.workspace.has_engine() && matches!(self.step.action, Action::Apply);
         if may_be_shown && observed.change.is_some() && self.step.config.literal_resources().is_some() {
             self.record.applied = Some(self.testbed.workspace.applied_plan(&state));

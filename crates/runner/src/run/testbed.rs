@@ -7,7 +7,7 @@ use tfconform_core::checks::{needs, neighbours};
 use tfconform_core::error::Fault;
 use tfconform_core::hcl::Config;
 use tfconform_core::invariant::Invariant;
-use tfconform_core::observation::{Applied, Call};
+use tfconform_core::observation::{Applied, Call, Observations};
 use tfconform_core::scenario::{Action, Expect, Scenario, Step};
 
 use super::fresh_create::LiveTwin;
@@ -89,6 +89,18 @@ impl<'a> Testbed<'a> {
         &mut self.workspace
     }
 
+    /// Brings up to date who has written to which object.
+    pub fn note_writers(&self, observed: &mut Observations) {
+        (observed.writers, observed.field_managers) = (self.wire.writers(), self.wire.field_managers());
+    }
+
+    /// Two applies show that a value follows the clock only if they are not in the same second.
+    pub async fn let_time_pass(&self, config: &Config) {
+        if config.literal_resources().is_none() {
+            self.workspace.clock.next_second().await;
+        }
+    }
+
     /// Puts the scenario's first `count` webhooks in force.
     pub fn enforce_webhooks(&self, count: usize, answering: Answering) {
         self.wire.admission().iter().for_each(|admission| admission.enforce(count, answering));
@@ -105,6 +117,7 @@ impl<'a> Testbed<'a> {
         let (mut plan, saved) = self.plan("replan", expect).await?;
         if plan.succeeded() && plan.changes.len() + plan.outputs.len() > 0 {
             self.workspace.show(&saved, &mut plan).await?;
+            self.workspace.clock.is_watched |= !plan.unsettled.is_empty();
         }
         Ok(plan)
     }
@@ -138,10 +151,14 @@ impl<'a> Testbed<'a> {
         if !needs::cause_of_failure(expect, call) {
             return Ok(());
         }
-        match incidents.cluster_errors.pop_first() {
-            Some((_, answer)) => Err(Fault::Cluster(answer)),
-            None => self.check_name_clash(call, &incidents),
+        if let Some((_, answer)) = incidents.cluster_errors.pop_first() {
+            return Err(Fault::Cluster(answer));
         }
+        if let Some(refusal) = incidents.forbidden_pod {
+            return Err(Fault::Scenario(format!("the namespace's policy forbids the pod: {refusal}")));
+        }
+        self.check_name_clash(call, &incidents)?;
+        if incidents.is_write_refused || incidents.has_injected { Ok(()) } else { self.check_pods(call).await }
     }
 
     /// Returns a `Fault` if a resource failed over an object that was on the cluster before the scenario.

@@ -67,12 +67,16 @@ impl TwinMaker<'_, '_> {
             return Ok(());
         }
         self.observed.steps[index].twins.clear();
+        if earlier.is_some() {
+            self.testbed.let_time_pass(&create.config).await;
+        }
         let Some(twin) = self.make_one(create).await? else { return Ok(()) };
         let earlier = earlier.filter(|earlier| needs::twins_agree(self.observed, earlier, &twin));
         self.observed.steps[index].twins = earlier.into_iter().chain([twin]).collect();
         if self.observed.steps[index].twins.len() == 1 && !is_search && !is_enough(self) {
             // A difference from one twin is not judged, in case the second cannot be made.
             let first = self.observed.steps[index].twins.pop();
+            self.testbed.let_time_pass(&create.config).await;
             let Some(second) = self.make_one(create).await? else { return Ok(()) };
             self.observed.steps[index].twins = first.into_iter().chain([second]).collect();
         }
@@ -126,7 +130,7 @@ impl TwinMaker<'_, '_> {
     /// `None` if the configuration cannot be applied alone.
     async fn make_one(&mut self, create: &FreshCreate) -> Result<Option<Twin>, Fault> {
         let made = self.testbed.make_twin(create, &self.observed.steps[create.index].live).await?;
-        self.observed.writers = self.testbed.wire.writers();
+        self.testbed.note_writers(self.observed);
         let waive = &self.testbed.scenario.steps[create.index].waive;
         let is_waived = [Invariant::Removal, Invariant::Update].iter().all(|invariant| waive.contains_key(invariant));
         Ok(made.map_err(|call| self.observed.steps[create.index].failed_twin = (!is_waived).then_some(call)).ok())

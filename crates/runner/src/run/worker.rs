@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use tfconform_core::checks::{self, Judgement};
+use tfconform_core::checks;
 use tfconform_core::error::Fault;
 use tfconform_core::event::Event;
 use tfconform_core::module::Origin;
 use tfconform_core::object::items;
-use tfconform_core::verdict::{Outcome, Progress, ScenarioResult};
+use tfconform_core::outcome::Ending;
+use tfconform_core::verdict::Outcome;
 
 use super::scenario_run::ScenarioRun;
 use super::testbed::Spare;
@@ -105,8 +106,9 @@ impl<'a> Worker<'a> {
 }
 
 fn without_verdict(job: &Job, Failure { fault, logs }: Failure) -> JobReport {
-    let result = job.result(Outcome::Error, Some(fault.to_string()));
-    JobReport { evidence: evidence::of_cluster(logs), fault: Some(fault), ..JobReport::of(result) }
+    let (mut result, mask) = (job.result(Ending::CutShort(fault.to_string())), evidence::mask_of_files(&job.scenario));
+    mask.result(&mut result);
+    JobReport { evidence: evidence::of_cluster(logs, &mask), fault: Some(fault), mask, ..JobReport::of(result) }
 }
 
 /// Why this cluster cannot run the scenario.
@@ -150,7 +152,7 @@ async fn attempt_module(
     depth: Depth,
 ) -> Result<(JobReport, Afterwards), Fault> {
     let job = match module::prepare(context, cluster, job, origin).await? {
-        module::Prepared::Skipped(result) => return Ok((JobReport::of(*result), Afterwards::Reuse(None))),
+        module::Prepared::Ended(result) => return Ok((JobReport::of(*result), Afterwards::Reuse(None))),
         module::Prepared::Ready(job) => job,
     };
     let (mut report, mut afterwards) = attempt(context, cluster, &job, depth, None).await?;
@@ -175,7 +177,7 @@ async fn attempt(
     spare: Option<Box<Spare>>,
 ) -> Result<(JobReport, Afterwards), Fault> {
     if let Some(reason) = obstacle(cluster, job).await? {
-        return Ok((JobReport::of(job.result(Outcome::Skip, Some(reason))), Afterwards::Reuse(None)));
+        return Ok((JobReport::of(job.result(Ending::NotApplicable(reason))), Afterwards::Reuse(None)));
     }
     let mut run = ScenarioRun::new(context, cluster, job, depth, spare.map(|spare| *spare)).await?;
     let wire = run.testbed.wire.clone();
@@ -191,26 +193,13 @@ async fn attempt(
     let broken = health.as_ref().is_err_and(|fault| *fault != Fault::Interrupted);
     let fault = health.err().or(fault);
 
-    // After these two the steps that did run were observed soundly.
-    let is_sound = matches!(fault, None | Some(Fault::Scenario(_) | Fault::Timeout { .. }));
-    let Judgement { findings, waived, excused, unchecked, upgrades, warnings, inconclusive } =
-        if is_sound { checks::judge(&job.scenario, &run.observed) } else { Judgement::default() };
     let has_ended = fault.is_none();
-    let fault = fault.or(inconclusive);
-    let outcome = match &fault {
-        Some(Fault::WebhookUnreachable(_)) if cluster.foreign().is_some() => Outcome::Skip,
-        _ if !findings.is_empty() => Outcome::Fail,
-        Some(_) => Outcome::Error,
-        None => Outcome::Pass,
-    };
-    let mut result = job.result(outcome, fault.as_ref().map(ToString::to_string));
-    result = ScenarioResult { findings, waived, excused, unchecked, upgrades, warnings, ..result };
-    (result.checks, result.progress) = (run.observed.checks.clone(), Progress::of(&run.observed));
-    job.scenario.origin.iter().for_each(|origin| origin.attribute(&mut result, &run.observed));
-    let mut evidence = evidence::collect(&mut run, &mut result, depth, has_ended).await;
-    if broken || (outcome == Outcome::Error && matches!(fault, Some(Fault::Cluster(_)))) {
-        evidence.extend(evidence::of_cluster(cluster.logs().await));
-    }
+    let fault = fault.map(|fault| match fault {
+        Fault::WebhookUnreachable(_) if cluster.foreign().is_some() => Fault::NotApplicable(fault.to_string()),
+        other => other,
+    });
+    let (mut result, fault) = checks::conclude(job.result(Ending::Finished), &job.scenario, &run.observed, fault);
+    let collected = evidence::collect(&mut run, &mut result, depth, has_ended).await;
 
     let own = cluster.foreign().is_none();
     let (observed, clearing) = (run.observed, run.testbed.tear_down(job, has_ended));
@@ -219,18 +208,24 @@ async fn attempt(
         true if !context.settings.keep => context.interruptible(clearing).await,
         _ => clearing.await,
     };
+    let (mut evidence, mask) = collected?;
+    if broken || (result.outcome() == Outcome::Error && matches!(fault, Some(Fault::Cluster(_)))) {
+        evidence.extend(evidence::of_cluster(cluster.logs().await, &mask));
+    }
     match &cleared {
         Err(left) if !own => {
-            let reason = result.reason.take().into_iter().chain([format!("{left}; `tfconform clean` tries again")]);
-            result.reason = Some(reason.collect::<Vec<_>>().join("\n"));
-            result.outcome = if result.outcome == Outcome::Fail { Outcome::Fail } else { Outcome::Error };
+            let reason =
+                result.reason().into_iter().chain([mask.text(&format!("{left}; `tfconform clean` tries again"))]);
+            result.ending = Ending::CutShort(reason.collect::<Vec<_>>().join("\n"));
         }
         Err(Fault::Interrupted) | Ok(_) => {}
-        Err(left) => context.events.send(Event::Note(&format!("{left}; the next scenario gets a new cluster"))),
+        Err(left) => {
+            context.events.send(Event::Note(&mask.text(&format!("{left}; the next scenario gets a new cluster"))))
+        }
     }
     let afterwards = match cleared {
         Ok(spare) if !broken => Afterwards::Reuse(spare.map(Box::new)),
         _ => Afterwards::Discard,
     };
-    Ok((JobReport { result, observed, evidence, fault }, afterwards))
+    Ok((JobReport { result, observed, evidence, fault, mask, origin: None }, afterwards))
 }

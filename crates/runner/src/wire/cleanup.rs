@@ -14,7 +14,7 @@ use super::{Actor, Wire};
 use crate::cluster::api::{Api, JSON, JSON_PATCH};
 use crate::sync::{Backoff, lock};
 
-const DELETE_SECONDS: u64 = 60;
+pub(super) const DELETE_SECONDS: u64 = 60;
 const RELEASE_PAUSE: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy)]
@@ -129,6 +129,11 @@ impl Wire {
             if !made.is_empty() && !backoff.wait().await {
                 return Err(Fault::Cleanup(obstacle));
             }
+        }
+        if !matches!(which, Clearing::One(_)) {
+            let ever: Vec<_> = lock(&self.inventory).routes.keys().cloned().collect();
+            let is_gone = |id: &ObjectId| lock(&self.inventory).objects.iter().all(|it| it.id != *id);
+            self.remove_orphans_of(&Vec::from_iter(ever.into_iter().filter(is_gone))).await?;
         }
         for (route, object) in borrowed {
             self.restore(&route, object).await?;

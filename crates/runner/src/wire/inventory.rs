@@ -54,6 +54,8 @@ pub struct Inventory {
     pub requests: Vec<Request>,
     /// Each object that a provider wrote to, with the names of those providers.
     pub writers: BTreeMap<ObjectId, BTreeSet<String>>,
+    /// The names in `managedFields` of all whose writes went by.
+    pub field_managers: BTreeSet<String>,
     /// The finalizers whose controller the harness plays.
     pub finalizers: BTreeSet<String>,
     /// The fixtures that the provider deleted, and so must have taken for its own.
@@ -77,6 +79,8 @@ pub struct Incidents {
     pub preexisting: BTreeMap<String, String>,
     /// Whether the API server refused a write for another reason than a conflict.
     pub is_write_refused: bool,
+    /// Why Pod Security admission refused a pod. Its status has no cause, so only the message tells.
+    pub forbidden_pod: Option<String>,
     /// Whether the proxy failed a request on purpose.
     pub has_injected: bool,
 }

@@ -10,6 +10,7 @@ mod connection;
 mod injection;
 mod interceptors;
 mod inventory;
+mod orphans;
 pub mod proxy;
 mod route;
 mod server;
@@ -161,6 +162,10 @@ impl Wire {
 
     pub fn writers(&self) -> BTreeMap<ObjectId, BTreeSet<String>> {
         lock(&self.inventory).writers.clone()
+    }
+
+    pub fn field_managers(&self) -> BTreeSet<String> {
+        lock(&self.inventory).field_managers.clone()
     }
 
     pub fn claimed(&self) -> BTreeSet<ObjectId> {

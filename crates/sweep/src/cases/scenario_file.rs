@@ -12,7 +12,7 @@ use crate::cases::target::Target;
 use crate::schema::hints::Files;
 
 /// The first line of a saved finding.
-pub const MARK: &str = "# The next sweep with this --out removes this file. Move it to keep it.";
+const MARK: &str = "# The next sweep with this --out removes this file, unless you have moved or changed it.";
 
 /// The name of the folder for the files of a finding. `run` looks for no scenario in a folder of this name.
 pub const FIXTURES: &str = "fixtures";

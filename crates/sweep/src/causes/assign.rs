@@ -11,20 +11,9 @@ use crate::search::candidate::Candidate;
 use crate::search::coverage::{Note, TargetCoverage};
 use crate::symptom::Symptom;
 
-/// How candidates are grouped and findings are named.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Naming {
-    /// After the field at fault, alike in every selection of fields.
-    #[default]
-    ByCause,
-    /// As the first release did, so that a known-failures file which it wrote keeps its meaning.
-    FirstRelease,
-}
-
 /// All that decides the groups, apart from what the search found.
 #[derive(Clone, Copy)]
 pub(crate) struct Assignment<'a> {
-    pub(crate) naming: Naming,
     pub(crate) hints: &'a Hints,
     pub(crate) separate: &'a SeparateIds,
 }
@@ -56,13 +45,6 @@ impl Assignment<'_> {
             let case = &it.built.case;
             (case.kind != CaseKind::Values, case.path.len(), case.path.clone(), it.symptom)
         });
-        // The first release had no optional check, so the findings of those are always named by cause.
-        let has_old_name =
-            |it: &Rc<Candidate>| self.naming == Naming::FirstRelease && !it.finding.invariant.is_optional();
-        let (mut named_as_before, candidates): (Vec<_>, Vec<_>) = candidates.into_iter().partition(has_old_name);
-        // That release reported a failed update, whatever became of its fresh create.
-        named_as_before.retain(|candidate| is_selected(candidate) && !candidate.is_of_fresh_create());
-
         // A case that was not selected counts only where it stands for a known failure that this sweep has to judge.
         let may_be_known = |it: &Candidate| coverage.known.keys().any(|id| it.symptom.ends(id));
         let resolve = |candidate: &Rc<Candidate>| {
@@ -87,7 +69,7 @@ impl Assignment<'_> {
         if !missing.is_empty() {
             return Err(missing);
         }
-        groups.admit_as_first_release(index, target, &named_as_before, self.separate);
+
         let targets: Vec<_> = resolver.0.iter().map(|searched| searched.target).collect();
         resolved.into_iter().for_each(|(candidate, causes)| groups.admit(&targets, candidate, causes, self.separate));
         Ok(notes)

@@ -1,6 +1,9 @@
 //! What a script has to know of a confirming run, beside its finding.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
+use tfconform_core::object::text;
 use tfconform_core::observation::{FieldValue, Observations};
 use tfconform_core::verdict::Finding;
 
@@ -9,6 +12,8 @@ use tfconform_core::verdict::Finding;
 pub struct Circumstances {
     /// The live object that the finding is about, as it was last seen.
     pub object: Option<Value>,
+    /// The address of each object that the provider created under a name of the configuration's.
+    pub made: BTreeSet<String>,
     /// What `neighbours` put on that object, and the values that it changed to bring about an update.
     pub added: Vec<FieldValue>,
     pub drifted: Vec<FieldValue>,
@@ -27,6 +32,13 @@ impl Circumstances {
         // A generated name is another in each create.
         let object = live().find(|(id, _)| Some(id.to_string()) == name).or(live().find(|(id, _)| Some(*id) == owned));
         let mut found = Self { object: object.map(|(_, object)| object.clone()), ..Self::default() };
+        for request in observed.steps.iter().flat_map(|step| &step.requests).filter(|it| it.created()) {
+            let (url, name) =
+                (request.url.split('?').next().unwrap_or_default(), text(&request.body, "/metadata/name"));
+            if request.object.as_ref().is_some_and(|object| object.ends_with(&format!("/{name}"))) {
+                found.made.insert(if request.method == "POST" { format!("{url}/{name}") } else { url.to_owned() });
+            }
+        }
         let Some(optional) = step.and_then(|step| step.optional.as_ref()) else { return found };
         if let Some(run) = &optional.neighbours {
             let on_it =

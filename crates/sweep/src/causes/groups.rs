@@ -11,7 +11,7 @@ use crate::cases::case::CaseKind;
 use crate::cases::scenario_file::ScenarioFile;
 use crate::cases::target::Target;
 use crate::causes::circumstances::Circumstances;
-use crate::causes::first_release;
+
 use crate::causes::reduce::{self, Reproduction};
 use crate::causes::resolve::Cause;
 use crate::causes::triage::triage;
@@ -113,19 +113,12 @@ impl Group {
     }
 }
 
-/// What the members of a group have in common.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Key {
-    Id(String),
-    FirstRelease(first_release::Key, bool),
-}
-
 /// All groups, in the order in which their first members came.
 #[derive(Default)]
 pub(crate) struct Groups {
     pub(crate) all: Vec<Group>,
     pub(crate) ids: BTreeSet<String>,
-    by_key: BTreeMap<Key, usize>,
+    by_id: BTreeMap<String, usize>,
 }
 
 impl Groups {
@@ -141,7 +134,7 @@ impl Groups {
             || separate.earlier.contains(&own.id) != separate.earlier.contains(&first.id);
         let head = if is_separate { own.clone() } else { first };
         self.ids.extend([own.id.clone(), head.id.clone()]);
-        let group = self.group(Key::Id(head.id.clone()));
+        let group = self.group(head.id.clone());
         for (cause, candidate) in [(&head, &head.candidate), (&own, candidate)] {
             if !group.members.iter().any(|member| Rc::ptr_eq(&member.candidate, candidate)) {
                 group.members.push(Member::new(targets[cause.target], cause.clone(), candidate.clone()));
@@ -149,28 +142,8 @@ impl Groups {
         }
     }
 
-    /// Adds all candidates of one target, grouped and named as the first release did.
-    pub(crate) fn admit_as_first_release(
-        &mut self,
-        index: usize,
-        target: &Target,
-        candidates: &[Rc<Candidate>],
-        separate: &SeparateIds,
-    ) {
-        for (key, candidate) in first_release::keys(target, candidates).into_iter().zip(candidates) {
-            let cause = Cause::new(index, target, &candidate.built.case.path, candidate);
-            if !self.ids.insert(cause.id.clone()) {
-                continue;
-            }
-            let shared = Key::FirstRelease(key, separate.earlier.contains(&cause.id));
-            let is_separate = separate.known.contains(&cause.id) && self.by_key.contains_key(&shared);
-            let key = if is_separate { Key::Id(cause.id.clone()) } else { shared };
-            self.group(key).members.push(Member::new(target, cause, candidate.clone()));
-        }
-    }
-
-    fn group(&mut self, key: Key) -> &mut Group {
-        let index = *self.by_key.entry(key).or_insert(self.all.len());
+    fn group(&mut self, id: String) -> &mut Group {
+        let index = *self.by_id.entry(id).or_insert(self.all.len());
         if index == self.all.len() {
             self.all.push(Group::default());
         }

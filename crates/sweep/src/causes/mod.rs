@@ -4,7 +4,7 @@ pub(crate) mod assign;
 pub(crate) mod blame;
 pub(crate) mod circumstances;
 pub(crate) mod copies;
-pub(crate) mod first_release;
+
 pub(crate) mod groups;
 mod origin;
 pub(crate) mod reduce;

@@ -66,11 +66,6 @@ impl Candidate {
     pub(crate) fn is_unproven(&self) -> bool {
         self.built.case.fails_afresh && self.symptom == Symptom::FailedUpdate
     }
-
-    /// Whether it is the failure of that create.
-    pub(crate) fn is_of_fresh_create(&self) -> bool {
-        self.built.case.fails_afresh && self.finding.invariant.is_fatal() && !self.is_unproven()
-    }
 }
 
 /// The rule by which the two sides of a finding mean the same, if there is one.

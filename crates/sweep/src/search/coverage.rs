@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use tfconform_core::invariant::Invariant;
+use tfconform_core::outcome::Compared;
 use tfconform_core::verdict::Finding;
 
 use crate::cases::target::Target;
@@ -47,6 +48,8 @@ pub(crate) struct TargetCoverage {
     pub(crate) notes: Vec<Note>,
     /// Why an optional check could not be made, by the check and the path of the field.
     pub(crate) unchecked: BTreeMap<(Invariant, Vec<String>), String>,
+    /// What the checks looked at, in all batches together.
+    pub(crate) compared: Compared,
     /// Cases that the harness could not judge, by field, with the fault.
     pub(crate) faults: Vec<(String, String)>,
     /// Whether what the base shows by itself is this shard's to report.

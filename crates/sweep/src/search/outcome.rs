@@ -10,7 +10,7 @@ use tfconform_core::object::volatile::steady;
 use tfconform_core::object::{items, text};
 use tfconform_core::observation::PlanKind;
 use tfconform_core::observation::{Call, Observations, Snapshot, StepObservation};
-use tfconform_core::verdict::{self, Finding, ScenarioResult};
+use tfconform_core::verdict::{Finding, ScenarioResult};
 
 use crate::cases::batch::Batch;
 
@@ -93,7 +93,7 @@ pub(crate) fn of_batch(
             None => return BatchOutcome::Unexplained(finding.message.clone()),
         }
     }
-    for unchecked in &result.unchecked {
+    for unchecked in result.unchecked.iter().filter(|unchecked| !unchecked.is_inherent) {
         let index = owner(unchecked.resource.as_deref());
         let concerned = parts.iter_mut().enumerate().filter(|(at, _)| index.is_none_or(|index| index == *at));
         concerned.for_each(|(_, part)| part.unchecked.push(unchecked.clone()));
@@ -110,12 +110,10 @@ pub(crate) fn of_batch(
     }
     let is_judged = observed.steps.len() == modules.len()
         && observed.steps.iter().all(|step| step.calls().all(Call::succeeded) && step.failed_twin.is_none());
-    match &result.reason {
+    match result.ending.reason() {
         _ if parts.iter().any(|part| part.stop.is_some()) => BatchOutcome::Stopped(parts),
-        None if is_judged && result.outcome != verdict::Outcome::Error => BatchOutcome::Finished(parts),
-        reason => {
-            BatchOutcome::Unexplained(reason.clone().unwrap_or_else(|| "a step failed for no resource".to_owned()))
-        }
+        None if is_judged => BatchOutcome::Finished(parts),
+        reason => BatchOutcome::Unexplained(reason.unwrap_or("a step failed for no resource").to_owned()),
     }
 }
 

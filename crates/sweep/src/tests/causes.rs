@@ -11,7 +11,7 @@ use tfconform_core::verdict::Finding;
 use tfconform_core::yaml::Document;
 
 use super::stand_in::{StandIn, blank, ids, optional, single};
-use crate::{Naming, Selection, SeparateIds, SweepResult};
+use crate::{Selection, SeparateIds, SweepResult};
 
 const HINTS: &str = r#"
 resources:
@@ -106,8 +106,7 @@ const PROVIDER: StandIn = StandIn {
     schema,
     findings: |checks, before, after| [defects(before, after), optional_defects(checks, before, after)].concat(),
     unchecked: |name, text| {
-        let (resource, reason) = (Some(name.to_owned()), "it has no id".to_owned());
-        text.contains("first").then_some(Unchecked { check: Invariant::Import, resource, reason })
+        text.contains("first").then(|| Unchecked::new(Invariant::Import, Some(name), "it has no id"))
     },
     workers: 1,
 };
@@ -120,7 +119,6 @@ struct Options<'a> {
     shard: Option<&'a str>,
     known: &'a [&'a str],
     earlier: &'a [&'a str],
-    naming: Naming,
     checks: Checks,
     workers: Option<usize>,
 }
@@ -129,7 +127,7 @@ fn sweep(options: Options<'_>) -> SweepResult {
     let types = options.resource.map_or(vec!["toy_pod".to_owned(), "toy_job".to_owned()], |it| vec![it.to_owned()]);
     let mut selection = Selection::parse(&types, &[], &[Document::new("hints", HINTS)]).unwrap();
     selection.fields.extend(options.field.map(|field| field.to_owned().try_into().unwrap()));
-    (selection.naming, selection.checks) = (options.naming, options.checks);
+    selection.checks = options.checks;
     let [known, earlier] = [options.known, options.earlier].map(|ids| ids.iter().map(ToString::to_string).collect());
     let (separate, shard) = (SeparateIds { known, earlier }, options.shard.map(|shard| shard.parse().unwrap()));
     StandIn { workers: options.workers.unwrap_or(1), ..PROVIDER }.sweep(&selection, shard, &separate)
@@ -210,13 +208,6 @@ fn a_copy_is_a_finding_of_its_own_if_it_is_known_or_new() {
     }
 }
 
-#[test]
-fn the_first_release_names_a_cause_after_its_shortest_case() {
-    let result = sweep(Options { naming: Naming::FirstRelease, ..Options::default() });
-    let probe = ["", "empty-"].map(|kind| format!("toy_pod.spec.probe.{kind}never-settles"));
-    assert_eq!(ids(&result), [USER, &probe[0], &probe[1], POLICY, "toy_job.spec.debug.replaced"]);
-}
-
 fn sweep_scaler(field: &str, known: &[&str]) -> SweepResult {
     sweep(Options { resource: Some("toy_scaler"), field: Some(field), known, ..Options::default() })
 }
@@ -254,11 +245,10 @@ fn with_checks<'a>(field: &'a str, known: &'a [&'a str]) -> Options<'a> {
 
 #[rstest]
 fn the_findings_of_optional_checks_are_named_by_cause_and_bring_only_their_own_check(
-    #[values(Naming::ByCause, Naming::FirstRelease)] naming: Naming,
     #[values("down", "behavior")] field: &str,
 ) {
     let known = ["toy_scaler.behavior.down.window.faithful"];
-    let result = sweep(Options { naming, ..with_checks(field, &known) });
+    let result = sweep(with_checks(field, &known));
     let findings = result.findings();
     let files = findings.iter().map(|it| &it.confirmation.file).filter(|it| it.checks.includes(Invariant::Faithful));
     let files: Vec<_> = files.map(|it| (it.id.as_str(), it.checks.iter().count(), it.modules.len())).collect();

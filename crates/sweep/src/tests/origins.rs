@@ -81,7 +81,7 @@ const PROVIDER: StandIn = StandIn {
     findings,
     unchecked: |_, text| {
         let reason = "the earlier provider lacks it".to_owned();
-        text.contains("recent").then_some(Unchecked { check: Invariant::Upgrade, resource: None, reason })
+        text.contains("recent").then_some(Unchecked::new(Invariant::Upgrade, None, reason))
     },
 };
 

@@ -9,7 +9,7 @@ use tfconform_core::excuse::Unchecked;
 use tfconform_core::invariant::Checks;
 use tfconform_core::object::ObjectId;
 use tfconform_core::observation::{Observations, Snapshot, StepObservation};
-use tfconform_core::verdict::{Finding, Outcome, ScenarioResult, Shard};
+use tfconform_core::verdict::{Finding, ScenarioResult, Shard};
 
 use crate::{Execution, Executor, Purpose, ScenarioFile, Selection, SeparateIds, Sweep, SweepResult, Worker};
 
@@ -97,7 +97,7 @@ impl Worker for StandIn {
             }
             observed.steps.push(StepObservation { before, live: live.clone(), ..StepObservation::default() });
         }
-        result.outcome = if result.findings.is_empty() { Outcome::Pass } else { Outcome::Fail };
+
         Ok(Execution { result, observed, evidence: () })
     }
 

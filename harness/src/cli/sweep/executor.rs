@@ -14,7 +14,7 @@ use tfconform_runner::run::{self as runner, Context, Depth, Driver, Evidence, Jo
 use tfconform_runner::tools::Provider;
 use tfconform_sweep::{Execution, Executor, Purpose, ScenarioFile, Worker};
 
-use super::store::Store;
+use crate::report::sweep::Store;
 
 /// As a number of written scenarios.
 const LONG_SEARCH: usize = 100;
@@ -78,7 +78,9 @@ impl RunnerWorker<'_> {
     /// Fails if the cluster does not start, which ends the sweep.
     async fn attempt(&mut self, job: &Job, depth: Depth) -> Result<JobReport, Fault> {
         self.inner.cluster(&job.target.cluster_config).await.map_err(|failure| failure.fault)?;
-        Ok(self.inner.run(job, depth).await)
+        let report = self.inner.run(job, depth).await;
+        self.executor.store.learn(&report.mask);
+        Ok(report)
     }
 
     async fn search(&mut self, job: &Job) -> Result<JobReport, Fault> {

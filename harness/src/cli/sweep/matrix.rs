@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use tfconform_core::error::{Error, Fault};
 use tfconform_core::event::Event;
+use tfconform_core::fact::Fact;
 use tfconform_core::invariant::Invariant;
+use tfconform_core::outcome::Ending;
 use tfconform_core::spec::ProviderSpec;
 use tfconform_core::verdict::{Outcome, ScenarioResult, Shard, SkippedField};
 use tfconform_runner::run::{Context, Driver, JobReport, Matrix, Target, run_all};
@@ -15,11 +17,11 @@ use tfconform_sweep::{Confirmation, Selection, SeparateIds, Sweep, SweepFinding,
 
 use super::executor::RunnerExecutor;
 use super::recorder::Recorder;
-use super::store::Store;
-use super::summary::Summary;
+
 use super::trace::Tracer;
 use crate::cli::session::Session;
 use crate::gate::compare::ProviderPair;
+use crate::report::sweep::{Store, Summary};
 
 /// What the sweeps of all providers, engines and clusters of one command share.
 pub(super) struct MatrixSweep<'a> {
@@ -51,6 +53,7 @@ struct Swept<'a> {
 impl Swept<'_> {
     /// Adds to a finding's result what only the end of the sweep knows.
     fn describe(&self, found: &SweepFinding<'_>, result: &mut ScenarioResult) {
+        result.members = found.ids();
         if let Some(first) = result.findings.first_mut() {
             first.same_cause = Some(found.same_cause.iter().map(ToString::to_string).collect());
             first.triage.iter_mut().for_each(|triage| triage.since = self.since.get(&result.scenario).cloned());
@@ -88,6 +91,7 @@ impl MatrixSweep<'_> {
                     .filter(|it| it.scenario == *id && swept.owns(it))
                     .for_each(|it| swept.describe(&found, it));
                 swept.describe(&found, &mut result);
+                self.store.mask().result(&mut result);
                 // Of several targets with one finding, the last gives it its rank and its files.
                 if !ranks.contains_key(id) {
                     ranks.insert(id, (found.rank(), ranks.len()));
@@ -102,6 +106,12 @@ impl MatrixSweep<'_> {
             newly_uncreatable(&all, &suffix).into_iter().for_each(|result| recorder.take(JobReport::of(result)));
         }
         recorder.release();
+        session.judge_again(|known, result| {
+            if let Some(swept) = all.iter().find(|swept| swept.owns(result) && !result.findings.is_empty()) {
+                result.untried = known.facts_for(result);
+                result.untried.retain(|fact| matches!(fact, Fact::Member(id) if !swept.sweep.has_ruled_out(id)));
+            }
+        });
         let mut pages = Vec::new();
         for (swept, findings) in all.iter().zip(&described) {
             let mut others = swept.sweep.fixed(&swept.blank);
@@ -111,11 +121,18 @@ impl MatrixSweep<'_> {
                 // The finding of a base that crashes the provider already fails the run, and says more.
                 let is_of_base = |id: &str| id.rsplit_once('.').is_some_and(|(subject, _)| subject == label);
                 let mut recorded = session.results.results.iter().filter(|it| swept.owns(it));
-                if recorded.any(|it| it.outcome == Outcome::Fail && is_of_base(&it.scenario)) {
+                if recorded.any(|it| it.outcome() == Outcome::Fail && is_of_base(&it.scenario)) {
                     others.retain(|it| it.scenario != format!("{label}{suffix}"));
                 }
             }
-            others.into_iter().for_each(|result| _ = session.record(JobReport::of(result)));
+            for mut result in others {
+                if let Some(known) = session.known.as_ref().filter(|_| self.is_partial()) {
+                    result.untried = known.facts_for(&result);
+                    result.untried.retain(|fact| matches!(fact, Fact::Unchecked(_)));
+                }
+                self.store.mask().result(&mut result);
+                session.record(JobReport::of(result));
+            }
             let title = format!("{}{suffix}", swept.blank.key()[1..].join(", "));
             pages.push(Summary { title: &title, findings, sweep: &swept.sweep }.to_string());
         }
@@ -124,11 +141,19 @@ impl MatrixSweep<'_> {
             (rank.is_none(), rank, result.key().map(str::to_owned))
         });
         if let Some(last) = all.last() {
-            session.results.coverage = Some(last.sweep.coverage());
+            let coverage = session.results.coverage.insert(last.sweep.coverage());
+            for skipped in &mut coverage.skipped {
+                skipped.reason = self.store.mask().text(&skipped.reason);
+            }
             let page = self.store.summarise(&pages.join("\n"))?;
             self.note(&format!("Findings by rank and coverage by type: {}", page.display()));
         }
         ended
+    }
+
+    /// Whether it takes only some of the fields of its types.
+    fn is_partial(&self) -> bool {
+        self.shard.is_some() || !self.selection.fields.is_empty()
     }
 
     fn executor<'e>(&'e self, target: &'e Target, upgrade_from: &'e [Arc<Provider>]) -> RunnerExecutor<'e> {
@@ -137,7 +162,7 @@ impl MatrixSweep<'_> {
     }
 
     fn note(&self, text: &str) {
-        self.context.events.send(Event::Note(text));
+        self.context.events.send(Event::Note(&self.store.mask().text(text)));
     }
 
     async fn sweep_each<'c>(
@@ -156,8 +181,15 @@ impl MatrixSweep<'_> {
             };
             let Self { context, selection, shard, store, .. } = *self;
             let found = |confirmation: &Confirmation, evidence| {
-                store.save(confirmation, &confirmation.result, provider)?;
-                recorder.take(JobReport { evidence, ..JobReport::of(confirmation.result.clone()) });
+                let mut result = confirmation.result.clone();
+                store.mask().result(&mut result);
+                store.save(confirmation, &result, provider)?;
+                // Which other members its cause has is known only at the end.
+                if let Some(known) = &recorder.session.known {
+                    result.untried = known.facts_for(&result);
+                    result.untried.retain(|fact| matches!(fact, Fact::Member(_)));
+                }
+                recorder.take(JobReport { evidence, ..JobReport::of(result) });
                 Ok(())
             };
             let sweep = Sweep { selection, shard, separate: &separate, events: &context.events };
@@ -232,8 +264,9 @@ impl MatrixSweep<'_> {
                 if swept.sweep.can_try(&source.sweep, &found) {
                     jobs.push(job);
                 } else {
-                    recorder
-                        .take(JobReport::of(job.result(Outcome::Skip, Some("its field was not exercised".to_owned()))));
+                    recorder.take(JobReport::of(
+                        job.result(Ending::NotApplicable("its field was not exercised".to_owned())),
+                    ));
                 }
             }
         }
@@ -256,7 +289,7 @@ fn newly_uncreatable(all: &[Swept<'_>], suffix: &str) -> Vec<ScenarioResult> {
         {
             let (scenario, findings) = (format!("{label}{suffix}"), failure.findings.clone());
             results.push(ScenarioResult { scenario: scenario.clone(), ..old.blank.clone() });
-            results.push(ScenarioResult { scenario, findings, outcome: Outcome::Fail, ..new.blank.clone() });
+            results.push(ScenarioResult { scenario, findings, ..new.blank.clone() });
         }
     }
     results
@@ -264,25 +297,10 @@ fn newly_uncreatable(all: &[Swept<'_>], suffix: &str) -> Vec<ScenarioResult> {
 
 fn blank(target: &Target) -> ScenarioResult {
     ScenarioResult {
-        scenario: String::new(),
         provider: target.providers.iter().map(|provider| provider.label.as_str()).collect::<Vec<_>>().join("+"),
         engine: target.engine.label.clone(),
         cluster: target.cluster_config.label.clone(),
-        outcome: Outcome::Pass,
-        seconds: 0.0,
-        findings: Vec::new(),
-        reason: None,
-        waived: Vec::new(),
-        excused: Vec::new(),
-        checks: Default::default(),
-        progress: Default::default(),
-        unchecked: Vec::new(),
-        upgrades: Vec::new(),
-        warnings: Vec::new(),
-        file: String::new(),
-        description: None,
         tags: vec!["sweep".to_owned()],
-        links: Vec::new(),
-        folder: None,
+        ..ScenarioResult::default()
     }
 }

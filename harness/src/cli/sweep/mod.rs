@@ -1,14 +1,8 @@
 //! `tfconform sweep`
 
 mod executor;
-mod folder;
-mod markdown;
 mod matrix;
 mod recorder;
-mod scope;
-mod script;
-mod store;
-mod summary;
 mod trace;
 
 use std::collections::BTreeSet;
@@ -24,17 +18,16 @@ use tfconform_runner::cluster::ClusterSpec;
 use tfconform_runner::files::read_document;
 use tfconform_runner::run::{Context, Driver, Matrix, Target};
 use tfconform_runner::tools::Provider;
-use tfconform_sweep::{CaseType, Naming, Pattern, Selection};
+use tfconform_sweep::{CaseType, Pattern, Selection};
 use tokio_util::sync::CancellationToken;
 
 use super::checks::CheckOptions;
 use super::options::{Reporting, Setup};
 use super::session::Session;
 use crate::gate::compare::ProviderPair;
-use crate::known::KnownFailures;
-use crate::report::Console;
+use crate::report::sweep::Store;
+use crate::report::{Console, Kind};
 use matrix::MatrixSweep;
-use store::Store;
 
 #[derive(clap::Args)]
 pub(super) struct Sweep {
@@ -47,7 +40,7 @@ pub(super) struct Sweep {
     /// Beside ordinary values and empty blocks, only this kind of case: zero, order, omitted, edits, manifest,
     /// write-only, requests, unusable or retarget, or `values` for none of them; repeat for more
     /// [default: all, or those of the known-failures file]
-    #[arg(long, value_name = "KIND", value_parser = scope::parse)]
+    #[arg(long, value_name = "KIND", value_parser = case_types)]
     case: Vec<BTreeSet<CaseType>>,
     /// Find the first published version that has each finding; this downloads and runs about seven versions for each
     #[arg(long)]
@@ -92,22 +85,19 @@ impl Sweep {
         let providers = self.providers()?;
         let comparison = self.old.as_ref().zip(self.new.as_ref()).map(|(old, new)| ProviderPair::new(old, new));
         let read = |files: &[PathBuf]| files.iter().map(|file| read_document(file)).collect::<Result<Vec<_>, _>>();
-        let mut selection = Selection::parse(&self.resource, &read(&self.crd)?, &read(&self.hints)?)?;
+        let hints = read(&self.hints)?;
+        let mut selection = Selection::parse(&self.resource, &read(&self.crd)?, &hints)?;
         selection.fields = self.field;
-        let mut session = Session::open(&self.reporting, console)?;
+        let mut session = Session::open(&self.reporting, &[Kind::SweepFinding], console)?;
         session.results.shard = self.shard;
         let ended = async {
-            let store = Store::open(session.out.path())?;
+            let store = Store::new(session.out.clone(), &hints);
             let mut context = session.context(&self.setup, &self.checks, Checks::all(), cancel)?;
             // Each scenario of the sweep names the checks that it needs.
             selection.checks = take(&mut context.settings.checks);
             let upgrade_from = earlier_versions(take(&mut context.settings.upgrade_from), &providers)?;
-            let blessed = session.known.as_ref().and_then(KnownFailures::scope);
-            (selection.case_types, selection.naming) =
-                scope::choose(blessed.map(|scope| &scope.sweep_cases), &self.case)?;
-            if selection.naming == Naming::ByCause {
-                session.scope.sweep_cases = selection.case_types.iter().map(ToString::to_string).collect();
-            }
+            selection.case_types = choose_case_types(&session.blessed().sweep_cases, &self.case)?;
+            session.scope.sweep_cases = selection.case_types.iter().map(ToString::to_string).collect();
             let matrix = self.setup.matrix(&context).await?;
             session.results.matrix =
                 format!("sweep {} {}", session.describe(&matrix, &providers), selection.describe());
@@ -149,6 +139,22 @@ impl Sweep {
     }
 }
 
+/// What one `--case` names.
+fn case_types(name: &str) -> Result<BTreeSet<CaseType>, InputError> {
+    if name == "all" { Ok(CaseType::ALL.into()) } else { Ok([name.parse()?].into()) }
+}
+
+/// The options add to the kinds of case that a known-failures file was `blessed` with. If neither says, all run.
+fn choose_case_types(
+    blessed: &BTreeSet<String>,
+    asked: &[BTreeSet<CaseType>],
+) -> Result<BTreeSet<CaseType>, InputError> {
+    let mut types = blessed.iter().map(|name| name.parse()).collect::<Result<BTreeSet<_>, _>>()?;
+    types.extend(asked.iter().flatten());
+    types.extend(if types.is_empty() { &CaseType::ALL[..] } else { &CaseType::BASIC });
+    Ok(types)
+}
+
 /// Those of the providers for `upgrade` that are versions of the swept one. It is an error if that leaves out all.
 fn earlier_versions(mut given: Vec<ProviderSpec>, swept: &[ProviderSpec]) -> Result<Vec<ProviderSpec>, InputError> {
     let others: Vec<_> = given.extract_if(.., |it| swept.iter().all(|spec| spec.name != it.name)).collect();
@@ -172,4 +178,28 @@ async fn targets(context: &Context, matrix: &Matrix, providers: &[ProviderSpec])
         }
     }
     Ok(targets)
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case::by_default("", &[], "values empty zero order omitted edits manifest write-only requests unusable retarget")]
+    #[case::fewer("", &["values"], "values empty")]
+    #[case::beyond_the_file("values order", &["zero"], "values empty zero order")]
+    fn the_options_add_to_the_file(#[case] blessed: &str, #[case] asked: &[&str], #[case] expected: &str) {
+        let blessed = blessed.split_whitespace().map(str::to_owned).collect();
+        let asked: Vec<_> = asked.iter().map(|name| case_types(name).unwrap()).collect();
+        let expected = expected.split(' ').map(|name| name.parse().unwrap()).collect();
+        assert_eq!(choose_case_types(&blessed, &asked).unwrap(), expected);
+    }
+
+    #[test]
+    fn a_kind_that_this_version_lacks_is_refused() {
+        let error = choose_case_types(&["zeroes".to_owned()].into(), &[]).unwrap_err();
+        assert_eq!(error.hint.unwrap(), "did you mean `zero`?");
+    }
 }

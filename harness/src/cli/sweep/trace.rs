@@ -64,7 +64,9 @@ impl<'a> Tracer<'a> {
         match report.fault {
             Some(Fault::Interrupted) => Err(Fault::Interrupted.into()),
             // A guess here would send the search into the wrong half.
-            Some(fault) if report.result.outcome == Outcome::Error && !was_refused => Err(fault.into()),
+            Some(_) if report.result.outcome() == Outcome::Error && !was_refused => {
+                Err(Fault::NoVerdict(report.result.reason().unwrap_or_default()).into())
+            }
             _ => Ok(report.result.findings.iter().any(is_same)),
         }
     }

@@ -20,7 +20,6 @@ module "web" {
   source = "./web"
   spec   = local.container
   labels = var.labels
-  stamp  = { at = formatdate("YYYY", timestamp()) }
 }"#;
 
 const WEB: &str = r#"variable "spec" {}
@@ -35,9 +34,7 @@ resource "kubernetes_pod" "p" {
       }
     }
   }
-  metadata { annotations = var.stamp }
-}
-variable "stamp" {}"#;
+}"#;
 
 fn finding(invariant: Invariant, step: usize, path: &str) -> Finding {
     let resource = Some("module.under_test.module.web.kubernetes_pod.p[0]".to_owned());
@@ -97,10 +94,10 @@ fn a_finding_names_the_input_and_the_line_that_uses_it(
 fn no_input_is_blamed_for_what_was_wrong_before_it_changed() {
     let endless = [finding(Invariant::ZeroDiff, 1, "spec"), finding(Invariant::ZeroDiff, 2, "spec")];
     let result = attributed("all-without-labels", &endless);
-    assert_eq!((result.outcome, result.findings.len(), result.excused.len()), (Outcome::Pass, 0, 2));
-    assert_eq!(attributed("all", &endless[..1]).outcome, Outcome::Fail);
+    assert_eq!((result.outcome(), result.findings.len(), result.excused.len()), (Outcome::Pass, 0, 2));
+    assert_eq!(attributed("all", &endless[..1]).outcome(), Outcome::Fail);
     let another = attributed("all-without-labels", &[endless[0].clone(), finding(Invariant::ZeroDiff, 2, "metadata")]);
-    assert_eq!((another.outcome, &another.findings[0].inputs[..]), (Outcome::Fail, &["labels".to_owned()][..]));
+    assert_eq!((another.outcome(), &another.findings[0].inputs[..]), (Outcome::Fail, &["labels".to_owned()][..]));
 }
 
 #[rstest]
@@ -115,8 +112,8 @@ fn a_module_that_never_applied_says_nothing_of_the_provider(
     let place = json!({"file": "module/web/main.tf", "line": 4, "column": 3, "text": ""});
     let error = json!({"summary": "refused", "from_provider": true, "place": place});
     let result = attributed_with(id, &[finding(check, 1, "")], json!({"steps": [{"plan": {"diagnostics": [error]}}]}));
-    assert_eq!((result.outcome, result.findings.is_empty()), (outcome, outcome != Outcome::Fail));
-    let is_placed = result.reason.unwrap_or_default().contains("refused\nAt app/web/main.tf:4:3: metadata {");
+    assert_eq!((result.outcome(), result.findings.is_empty()), (outcome, outcome != Outcome::Fail));
+    let is_placed = result.reason().unwrap_or_default().contains("refused\nAt app/web/main.tf:4:3: metadata {");
     assert_eq!(is_placed, outcome == Outcome::Error);
 }
 
@@ -130,7 +127,7 @@ fn another_provider_version_is_suggested_only_for_an_error_in_a_resource(
     let error =
         json!({"summary": "no", "place": {"file": "module/web/main.tf", "line": line, "column": 1, "text": ""}});
     let result = attributed_with("all", &[], json!({"steps": [{"plan": {"diagnostics": [error]}}]}));
-    assert_eq!(result.reason.unwrap().contains("--provider"), is_suggested);
+    assert_eq!(result.reason().unwrap().contains("--provider"), is_suggested);
 }
 
 #[test]
@@ -141,44 +138,6 @@ fn no_input_is_blamed_for_a_destroy_that_is_as_bad_without_a_change() {
     assert_eq!(origin.control(&result).unwrap().trial.steps, origin.trial.steps[..1]);
     origin.compare_with_control(&mut result, failed(&left[..1]));
     assert_eq!((&result.findings[..], result.excused.len()), (&left[1..], 1));
-}
-
-#[rstest]
-#[case("helm", json!({}), Outcome::Pass)]
-#[case("helm", json!({"meta.helm.sh/release-name": "r"}), Outcome::Fail)]
-#[case("helm", json!({"meta.helm.sh/release-name": "r", "helm.sh/resource-policy": "keep"}), Outcome::Pass)]
-#[case("kubernetes", json!({}), Outcome::Fail)]
-fn only_what_helm_says_that_it_leaves_may_stay(
-    #[case] writer: &str,
-    #[case] annotations: Value,
-    #[case] outcome: Outcome,
-) {
-    let (id, object) = ("/Namespace//n", json!({"kind": "Namespace", "metadata": {"annotations": annotations}}));
-    let left = Finding { object: Some("Namespace/n".to_owned()), ..Finding::new(Invariant::Destroy, 1, "it stays") };
-    let observed = json!({"destroy": {"survivors": {id: object}}, "writers": {id: [writer]}});
-    assert_eq!(attributed_with("all", &[left], observed).outcome, outcome);
-}
-
-#[rstest]
-#[case("metadata[0].annotations", json!("new"), Outcome::Pass)]
-#[case("/metadata/annotations/example.com~1at", json!("new"), Outcome::Pass)]
-#[case("/metadata/annotations/left", Value::Null, Outcome::Fail)]
-#[case("/metadata/labels/at", json!("new"), Outcome::Fail)]
-fn only_the_value_that_comes_from_a_timestamp_may_vary(
-    #[case] path: &str,
-    #[case] expected: Value,
-    #[case] outcome: Outcome,
-) {
-    let changed = Finding { actual: json!("old"), expected, ..finding(Invariant::Update, 2, path) };
-    assert_eq!(attributed("all-without-labels", &[changed]).outcome, outcome);
-}
-
-#[test]
-fn a_stale_value_beside_a_timestamp_is_a_finding() {
-    let (object, base) = (Some("Pod/n/p".to_owned()), finding(Invariant::Update, 2, "/metadata/annotations/team"));
-    let stale = Finding { actual: json!("old"), expected: json!("new"), object, ..base };
-    let observed = json!({"steps": [{}, {"before": {"/Pod/n/p": {"metadata": {"annotations": {"team": "old"}}}}}]});
-    assert_eq!(attributed_with("all-without-labels", &[stale], observed).outcome, Outcome::Fail);
 }
 
 #[test]

@@ -5,9 +5,9 @@ use tfconform_core::attribute::UNKNOWN;
 use tfconform_core::object::strings;
 use tfconform_core::observation::{PlanKind, Values};
 
-use super::client::{Client, Stop, check};
-use super::messages::{AttributePath, PlanResponse};
+use super::client::{Client, Stop, check, value_of};
 use super::stored::Instance;
+use crate::engine::messages::{AttributePath, PlanResponse};
 
 pub(super) struct Change {
     pub kind: PlanKind,
@@ -15,7 +15,8 @@ pub(super) struct Change {
     pub prior: Option<Instance>,
     /// Null for a delete, which has no `plan` either.
     config: Value,
-    plan: Option<PlanResponse>,
+    /// With the state that it plans.
+    plan: Option<(PlanResponse, Value)>,
     replace_paths: Vec<Vec<Value>>,
 }
 
@@ -36,7 +37,7 @@ impl Change {
             None if prior.is_some() => PlanKind::Replace,
             None => PlanKind::Create,
             Some(Instance { attributes, .. }) => {
-                let planned = plan.planned.json();
+                let planned = value_of(&plan.planned)?;
                 replace_paths = changed_among(&plan.requires_replace, attributes, &planned)?;
                 if !replace_paths.is_empty() {
                     plan = client.plan(None, &config).await?;
@@ -48,14 +49,15 @@ impl Change {
                 }
             }
         };
-        Ok(Self { kind, prior, config, plan: Some(plan), replace_paths })
+        let planned = value_of(&plan.planned)?;
+        Ok(Self { kind, prior, config, plan: Some((plan, planned)), replace_paths })
     }
 
     /// As `show -json` has them, but with [`UNKNOWN`] in place of each value that is left open.
     pub fn values(&self) -> Values {
         Values {
             before: self.prior.as_ref().map(|it| it.attributes.clone()).into(),
-            after: self.plan.as_ref().map(|it| it.planned.json()).into(),
+            after: self.plan.as_ref().map(|(_, planned)| planned.clone()).into(),
             replace_paths: self.replace_paths.clone(),
             ..Values::default()
         }
@@ -67,7 +69,7 @@ impl Change {
             send(client, stored, None, &Value::Null).await?;
         }
         if matches!(self.kind, PlanKind::Create | PlanKind::Update | PlanKind::Replace) {
-            send(client, stored, self.plan.as_ref(), &self.config).await?;
+            send(client, stored, self.plan.as_ref().map(|(plan, _)| plan), &self.config).await?;
         }
         Ok(())
     }
@@ -80,7 +82,7 @@ async fn send(
     config: &Value,
 ) -> Result<(), Stop> {
     let answer = client.apply(stored.as_ref(), plan, config).await?;
-    let (ended, new) = (check(&answer.diagnostics), client.instance(&answer.state, answer.private, answer.identity));
+    let (ended, new) = (check(&answer.diagnostics), client.instance(&answer.state, answer.private, answer.identity)?);
     let is_as_planned = if plan.is_some() { new.is_some() && answer.legacy_type_system } else { new.is_none() };
     if (ended.is_ok() && !is_as_planned) || new.iter().any(|it| strings(&it.attributes).contains(&UNKNOWN)) {
         return Err(Stop::NotModelled("an apply has a result that the engine may refuse"));
@@ -120,8 +122,8 @@ mod tests {
     use rstest::rstest;
     use serde_json::json;
 
-    use super::super::messages::PathStep;
     use super::*;
+    use crate::engine::messages::PathStep;
 
     #[rstest]
     #[case::same(json!([1]), json!([1, 2]), Some(0))]

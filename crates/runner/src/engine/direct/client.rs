@@ -9,10 +9,12 @@ use prost::Message;
 use serde_json::Value;
 use tfconform_core::observation::{Diagnostic, Severity};
 
-use super::messages::{self, ApplyRequest, ApplyResponse, ClientCapabilities, ConfigRequest, DynamicValue, Schema};
-use super::messages::{Diagnostics, ImportRequest, ImportResponse, PlanRequest, PlanResponse};
-use super::messages::{RawState, ReadRequest, ReadResponse, UpgradeRequest};
 use super::stored::Instance;
+use crate::engine::messages::{
+    self, ApplyRequest, ApplyResponse, ClientCapabilities, ConfigRequest, DynamicValue, Schema,
+};
+use crate::engine::messages::{DiagnosticsFirst, ImportRequest, ImportResponse, PlanRequest, PlanResponse};
+use crate::engine::messages::{RawState, ReadRequest, ReadResponse, UpgradeRequest};
 use crate::engine::protocol;
 use crate::engine::relay::Relay;
 use crate::sync::lock;
@@ -40,14 +42,8 @@ pub(super) struct Client<'a> {
     pub known: &'a KnownAnswers,
 }
 
-impl DynamicValue {
-    pub fn of(value: &Value) -> Self {
-        Self { msgpack: protocol::pack(value) }
-    }
-
-    pub fn json(&self) -> Value {
-        protocol::unpack(&self.msgpack)
-    }
+pub(super) fn value_of(value: &DynamicValue) -> Result<Value, Stop> {
+    value.value().map_err(|_| Stop::NotModelled("a value of the provider's cannot be read"))
 }
 
 /// The errors among a provider's diagnostics, if there are any.
@@ -60,7 +56,8 @@ pub(super) fn check(diagnostics: &[messages::Diagnostic]) -> Result<(), Stop> {
         has_range: true,
         ..Diagnostic::default()
     };
-    let errors: Vec<_> = diagnostics.iter().filter(|it| it.severity == 1).map(error).collect();
+    let errors: Vec<_> =
+        diagnostics.iter().filter(|it| it.severity() == messages::diagnostic::Severity::Error).map(error).collect();
     if errors.is_empty() { Ok(()) } else { Err(Stop::Refused(errors)) }
 }
 
@@ -97,7 +94,7 @@ impl Client<'_> {
         let capabilities = ClientCapabilities { write_only_attributes_allowed: self.has_release(11) };
         let method = if self.relay.protocol == 5 { in_5 } else { in_6 };
         let request = ConfigRequest { subject, config: DynamicValue::of(config), capabilities };
-        check(&self.call_once::<Diagnostics>(method, request).await?.diagnostics)
+        check(&self.call_once::<DiagnosticsFirst>(method, request).await?.diagnostics)
     }
 
     /// Configures the provider as an absent `provider` block does. The schema has to be the provider's own.
@@ -113,11 +110,16 @@ impl Client<'_> {
     }
 
     /// `None` if the state is null.
-    pub fn instance(&self, state: &DynamicValue, private: Vec<u8>, identity: Option<Vec<u8>>) -> Option<Instance> {
-        let mut attributes = Some(state.json()).filter(|it| !it.is_null())?;
+    pub fn instance(
+        &self,
+        state: &DynamicValue,
+        private: Vec<u8>,
+        identity: Option<Vec<u8>>,
+    ) -> Result<Option<Instance>, Stop> {
+        let Some(mut attributes) = Some(value_of(state)?).filter(|it| !it.is_null()) else { return Ok(None) };
         self.schema.block.normalize(&mut attributes);
         let (schema_version, written_by) = (self.schema.version, self.binary.to_owned());
-        Some(Instance { attributes, private, identity, schema_version, written_by, is_tainted: false })
+        Ok(Some(Instance { attributes, private, identity, schema_version, written_by, is_tainted: false }))
     }
 
     /// `None` if the provider says that the resource is gone.
@@ -134,7 +136,7 @@ impl Client<'_> {
         let request = ReadRequest { type_name: self.type_name.to_owned(), state, private, identity };
         let ReadResponse { state, diagnostics, private, identity } = self.call("ReadResource", request).await?;
         check(&diagnostics)?;
-        Ok(self.instance(&state, private, identity).map(|it| Instance { is_tainted: stored.is_tainted, ..it }))
+        Ok(self.instance(&state, private, identity)?.map(|it| Instance { is_tainted: stored.is_tainted, ..it }))
     }
 
     pub async fn import(&self, id: &str) -> Result<Instance, Stop> {
@@ -142,7 +144,7 @@ impl Client<'_> {
         let ImportResponse { mut resources, diagnostics } = self.call("ImportResourceState", request).await?;
         check(&diagnostics)?;
         let only = resources.pop().filter(|_| resources.is_empty());
-        let imported = only.and_then(|it| self.instance(&it.state, it.private, it.identity));
+        let imported = only.map(|it| self.instance(&it.state, it.private, it.identity)).transpose()?.flatten();
         let imported = imported.ok_or(Stop::NotModelled("an import does not give one resource"))?;
         self.read(&imported).await?.ok_or(Stop::NotModelled("an imported resource is gone"))
     }

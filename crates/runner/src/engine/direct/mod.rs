@@ -5,7 +5,7 @@
 
 mod change;
 mod client;
-mod messages;
+
 mod stored;
 mod values;
 
@@ -21,13 +21,13 @@ use tfconform_core::error::Fault;
 use tfconform_core::hcl::{Config, LiteralResource};
 use tfconform_core::observation::{Call, Diagnostic, PlanKind, PlannedChange, ResourceChange};
 
+use super::messages::Schema;
 use super::mode::Mode;
 use super::relay::Relay;
 use super::state::State;
 use crate::sync::lock;
 use change::Change;
 use client::{Client, KnownAnswers, Stop};
-use messages::Schema;
 use stored::{Address, Instance};
 
 /// The engine's default.
@@ -121,7 +121,7 @@ impl Direct {
         let all = peer.relay.whole_schema().await.ok_or_else(unreadable)?;
         let configure = async || {
             let Peer { relay, binary } = peer;
-            let (schema, known) = (&decode(all.provider())?, &KnownAnswers::default());
+            let (schema, known) = (&decode(Some(all.provider()))?, &KnownAnswers::default());
             let client = Client { relay, binary, engine: &self.engine, type_name: "", schema, known };
             let draining = relay.discard_output().await;
             client.configure().await.ok().and(draining).ok_or_else(|| needs_engine("the provider cannot be configured"))

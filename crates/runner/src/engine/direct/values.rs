@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 use tfconform_core::object::items;
 
-use super::messages::{Attribute, Block, NestedBlock, Nesting};
+use crate::engine::messages::{Attribute, Block, NestedBlock, Nesting};
 
 impl Block {
     /// A literal body as the provider gets it: with every attribute and block, and each value in its type.

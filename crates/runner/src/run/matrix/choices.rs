@@ -38,6 +38,39 @@ pub(super) fn choices(scenario: &Scenario, given: &[ProviderSpec]) -> Result<Vec
     Ok(choices)
 }
 
+/// A note for each provider that stands in for another publisher's of its name. For a user's module that is an
+/// error, unless the user chose it.
+pub(super) fn namesakes(
+    scenario: &Scenario,
+    given: &[ProviderSpec],
+    choice: &[ProviderSpec],
+) -> Result<Vec<String>, InputError> {
+    let declared =
+        scenario.configs().chain(&scenario.modules).flat_map(|config| config.declared_sources().into_values());
+    let required: Vec<_> = match &scenario.origin {
+        Some(origin) => origin.module.sources.iter().map(|(source, place)| (source.as_str(), Some(place))).collect(),
+        None => declared.map(|source| (source, None)).collect(),
+    };
+    let mut notes = Vec::new();
+    for (source, place) in required {
+        let Some(spec) = choice.iter().find(|spec| spec.is_namesake_of(source)) else { continue };
+        let own = spec.source().unwrap_or_default();
+        match place.filter(|_| !given.contains(spec)) {
+            Some(place) => {
+                let error = InputError::new(format!(
+                    "the module requires {source}, and the default for {} is {own}",
+                    spec.name
+                ));
+                return Err(error
+                    .at(place)
+                    .hint(format!("give --provider registry:{source}@VERSION, or --provider {spec} to use {own}")));
+            }
+            None => notes.push(format!("The configuration requires {source}, and runs with {own}")),
+        }
+    }
+    Ok(notes)
+}
+
 /// Whether the scenario uses a provider under test. Choosing the version of a utility provider does not put it under test.
 fn uses_any(scenario: &Scenario, given: &[ProviderSpec]) -> bool {
     let mut under_test = given.iter().filter(|spec| !spec.name.is_utility()).peekable();

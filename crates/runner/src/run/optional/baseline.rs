@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use http::Method;
+use http::{Method, StatusCode};
 use serde_json::Value;
 use tfconform_core::attribute::ResourceValues;
 use tfconform_core::checks::{self, Created};
@@ -29,7 +29,7 @@ impl OptionalChecks<'_, '_> {
     pub(super) async fn create(&mut self, create: &FreshCreate) -> Result<Result<Baseline, String>, Fault> {
         let made = self.testbed.create_afresh(create).await?;
         let requests = self.testbed.wire.take_requests();
-        self.observed.writers = self.testbed.wire.writers();
+        self.testbed.note_writers(self.observed);
         match made.call.failure_line() {
             Some(error) => Ok(Err(error)),
             None => self.baseline(create, made.resources, requests).await.map(Ok),
@@ -76,7 +76,13 @@ impl OptionalChecks<'_, '_> {
         }
         let url = format!("/openapi/v3/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" });
         let response = self.testbed.cluster.api.exchange(api::request(Method::GET, &url, JSON, &Value::Null)?).await?;
-        let schema = serde_json::from_slice::<OpenApi>(response.body()).ok().map(Arc::new);
+        let schema = match response.status() {
+            StatusCode::NOT_FOUND => None,
+            StatusCode::OK => Some(Arc::new(
+                serde_json::from_slice::<OpenApi>(response.body()).map_err(Fault::doing("read the API's schema"))?,
+            )),
+            status => return Err(Fault::Cluster(format!("it answered {status} to {url}"))),
+        };
         lock(known).extend(schema.clone().filter(|schema| schema.is_built_in()).map(|schema| (key, schema)));
         Ok(schema)
     }

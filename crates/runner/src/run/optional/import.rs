@@ -40,6 +40,8 @@ impl OptionalChecks<'_, '_> {
         let mut applied = self.apply(&Mode::Normal).await?;
         self.testbed.workspace.set_imports(BTreeMap::new())?;
         let (created, requests) = (&baseline.created, self.testbed.wire.take_requests());
+        let is_id_known = types.iter().all(|it| created.rules.knows_import_id(it));
+        let is_not_found = self.testbed.workspace.has_read_as_gone();
         let mut updates = self.testbed.workspace.applied_values()?;
         updates.retain(|it| resources.contains(&it.address) && applied.plan.kind_of(&it.address) == PlanKind::Update);
         let planned_again = import::planned_again(created, &updates, self.notes(created.index));
@@ -51,7 +53,18 @@ impl OptionalChecks<'_, '_> {
             applied.plan.values = self.testbed.plan_with_values(&Expect::default()).await?.values;
             self.testbed.workspace.set_imports(BTreeMap::new())?;
         }
-        Ok(ImportRun { resources, ids, applied, planned_again, before, after, owners, requests })
+        Ok(ImportRun {
+            resources,
+            ids,
+            is_id_known,
+            is_not_found,
+            applied,
+            planned_again,
+            before,
+            after,
+            owners,
+            requests,
+        })
     }
 
     /// Returns the addresses that are to be imported, each with its id.

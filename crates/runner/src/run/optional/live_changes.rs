@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use http::Method;
+use http::{Method, StatusCode};
 use serde_json::{Value, json};
 use tfconform_core::checks::LiveChange;
 use tfconform_core::error::Fault;
@@ -11,7 +11,7 @@ use tfconform_core::object::{ObjectId, items};
 use tfconform_core::observation::{FieldValue, Snapshot};
 
 use super::OptionalChecks;
-use crate::cluster::api::{JSON_PATCH, MERGE_PATCH};
+use crate::cluster::api::{JSON_PATCH, MERGE_PATCH, Reply};
 use crate::wire::Actor;
 
 const MANAGED_FIELDS: &str = "/metadata/managedFields";
@@ -66,8 +66,12 @@ impl OptionalChecks<'_, '_> {
             }
             let failed =
                 |cause| Fault::Scenario(format!("cannot change {id}, although the dry run succeeded: {cause}"));
-            self.write(&url, &before, &edited(&before, &accepted), ownership).await?.map_err(failed)?;
-            all.extend(accepted);
+            let reply = self.write(&url, &before, &edited(&before, &accepted), ownership).await?;
+            // A controller may delete an object at any time, as it does a Job that has ended.
+            if reply.status != StatusCode::NOT_FOUND {
+                reply.accepted().map_err(failed)?;
+                all.extend(accepted);
+            }
         }
         Ok(all)
     }
@@ -82,21 +86,15 @@ impl OptionalChecks<'_, '_> {
             }
             if wanted != *now {
                 // The caller compares the objects again.
-                let _ = self.write(&wire.route(id)?.url(), now, &wanted, Ownership::Left).await?;
+                self.write(&wire.route(id)?.url(), now, &wanted, Ownership::Left).await?;
             }
         }
         Ok(())
     }
 
-    /// Changes an object as another writer, or returns the API server's refusal. If the fields are left to the
+    /// Changes an object as another writer. If the fields are left to the
     /// provider, their managers are those in `wanted`.
-    async fn write(
-        &self,
-        url: &str,
-        now: &Value,
-        wanted: &Value,
-        ownership: Ownership,
-    ) -> Result<Result<(), String>, Fault> {
+    async fn write(&self, url: &str, now: &Value, wanted: &Value, ownership: Ownership) -> Result<Reply, Fault> {
         let (wire, mut patch) = (&self.testbed.wire, json_patch::diff(now, wanted));
         patch.0.retain(|operation| !is_within(operation.path().as_str(), MANAGED_FIELDS));
         let as_other = format!("{url}?fieldManager=tfconform-other-writer");
@@ -105,7 +103,7 @@ impl OptionalChecks<'_, '_> {
             let patch = json!({"metadata": {"managedFields": wanted.pointer(MANAGED_FIELDS)}});
             reply = wire.send(Actor::Step, Method::PATCH, url, MERGE_PATCH, &patch).await?;
         }
-        Ok(reply.accepted().map(drop))
+        Ok(reply)
     }
 
     /// Tries all changes at once, and halves a batch that is refused.
@@ -119,7 +117,16 @@ impl OptionalChecks<'_, '_> {
                 continue;
             }
             match self.try_change(id, object, &[accepted.clone(), new.clone()].concat()).await? {
-                Some(after) => accepted.extend(new.into_iter().filter(|it| took_effect(it, object, &after))),
+                Some(after) => {
+                    for (mut change, written) in batch.into_iter().zip(new) {
+                        if took_effect(&written, object, &after) {
+                            accepted.push(written);
+                        } else {
+                            change.options.remove(0);
+                            batches.push(vec![change]);
+                        }
+                    }
+                }
                 None if let [only] = &mut batch[..] => {
                     only.options.remove(0);
                     batches.push(batch);

@@ -199,7 +199,7 @@ impl<'r, 'a> OptionalChecks<'r, 'a> {
     }
 
     fn could_not(&mut self, index: usize, checks: impl IntoIterator<Item = Invariant>, reason: &str) {
-        let unchecked = checks.into_iter().map(|check| Unchecked { check, resource: None, reason: reason.to_owned() });
+        let unchecked = checks.into_iter().map(|check| Unchecked::new(check, None, reason));
         self.notes(index).unchecked.extend(unchecked);
     }
 
@@ -208,7 +208,7 @@ impl<'r, 'a> OptionalChecks<'r, 'a> {
         self.testbed.wire.take_incidents();
         self.testbed.wire.take_requests();
         let applied = self.testbed.apply_at_once(mode, &Expect::default()).await;
-        self.observed.writers = self.testbed.wire.writers();
+        self.testbed.note_writers(self.observed);
         applied
     }
 }

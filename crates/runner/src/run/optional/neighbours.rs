@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use tfconform_core::checks::{self, drift, neighbours};
+use tfconform_core::checks::drift::{self, DriftChange, Way};
+use tfconform_core::checks::{self, neighbours};
 use tfconform_core::error::Fault;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::object::volatile::steady;
@@ -81,7 +82,12 @@ impl OptionalChecks<'_, '_> {
         let changes =
             drift::changes(&baseline.created, self.testbed.scenario, is_shared, &mut OptionalObservations::default());
         let mut changed: Vec<FieldValue> = Vec::new();
-        for change in changes.into_iter().filter(|change| change.options != [None]) {
+        let is_there = |it: &FieldValue| {
+            baseline.created.objects.get(&it.object).is_some_and(|object| object.pointer(&it.pointer).is_some())
+        };
+        for DriftChange { change, .. } in
+            changes.into_iter().filter(|it| it.way == Way::Value && is_there(&it.change.field))
+        {
             if changed.iter().all(|it| it.resource != change.field.resource) {
                 let written = self.change_live(&[change], Ownership::Left).await?;
                 changed.extend(written.into_iter().map(|(field, value)| FieldValue { value: value.into(), ..field }));

@@ -125,6 +125,9 @@ impl OptionalChecks<'_, '_> {
     }
 
     async fn control(&mut self, mode: &Mode) -> Result<Option<Snapshot>, Fault> {
+        for config in self.testbed.scenario.configs() {
+            self.testbed.let_time_pass(config).await;
+        }
         let has_succeeded = self.apply(mode).await?.succeeded();
         Ok(Some(self.objects_after(mode, has_succeeded).await?).filter(|_| has_succeeded))
     }
@@ -152,7 +155,7 @@ impl OptionalChecks<'_, '_> {
         owners: &mut Owners,
     ) -> Result<Attempt, Fault> {
         let (state, live) = (self.testbed.workspace.state()?, self.testbed.wire.snapshot().await?);
-        let gone = self.testbed.workspace.read_as_gone(earlier);
+        let gone = self.testbed.workspace.read_as_gone(earlier)?;
         let has_left = |address: &String| {
             (state.has_lost(address, earlier) || gone.contains(address)) && !applied.plan.forgotten.contains(address)
         };

@@ -47,6 +47,17 @@ impl ApiRequest {
         matches!(*self.http.method(), Method::GET | Method::HEAD)
     }
 
+    /// The name under which the API server enters this writer in `managedFields`.
+    pub fn field_manager(&self) -> String {
+        let query = self.http.uri().query().unwrap_or_default();
+        let named = query.split('&').find_map(|pair| pair.strip_prefix("fieldManager="));
+        let named = named
+            .map(|name| percent_encoding::percent_decode_str(&name.replace('+', " ")).decode_utf8_lossy().into_owned());
+        let agent =
+            self.http.headers().get(http::header::USER_AGENT).and_then(|it| it.to_str().ok()?.split('/').next());
+        named.unwrap_or_else(|| agent.unwrap_or_default().to_owned())
+    }
+
     /// Its route, if it is meant to change an object. A dry run is not.
     pub fn write_route(&self) -> Option<&Route> {
         self.route.as_ref().filter(|route| !self.is_read() && !route.dry_run)
@@ -87,7 +98,10 @@ impl<'a> Next<'a> {
 async fn send(wire: &Wire, request: &ApiRequest) -> Result<Answer, Fault> {
     let (api, http) = (&wire.connection.api, request.http.clone());
     if !request.is_read() {
-        return Ok(Answer::whole(api.exchange(http).await?));
+        // A provider has to meet the server's answer as it is.
+        let response =
+            if request.actor == Actor::Provider { api.exchange_once(http).await } else { api.exchange(http).await };
+        return Ok(Answer::whole(response?));
     }
     let response = api.stream(http).await?;
     if response.status().is_success() {

@@ -31,6 +31,10 @@ pub(super) fn intercept<'a>(wire: &'a Wire, request: &'a ApiRequest, next: Next<
             }
             None => incidents.cluster_errors.remove(&path),
         };
+        let is_policy =
+            |it: &&Reply| it.status == StatusCode::FORBIDDEN && it.message().contains("violates PodSecurity");
+        incidents.forbidden_pod =
+            incidents.forbidden_pod.take().or(answer.reply().filter(is_policy).map(Reply::message));
         let is_refusal = |reply: &Reply| !reply.status.is_success() && reply.status != StatusCode::CONFLICT;
         incidents.is_write_refused |= !request.is_read() && answer.reply().is_some_and(is_refusal);
         drop(inventory);

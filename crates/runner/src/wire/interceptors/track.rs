@@ -1,7 +1,7 @@
 //! Keeps the inventory of objects up to date from the writes that succeed.
 
 use http::{Method, StatusCode};
-use tfconform_core::object::text;
+use tfconform_core::object::{items, text};
 
 use super::chain::{ApiRequest, Handled, Next};
 use crate::sync::lock;
@@ -22,7 +22,10 @@ pub(super) fn intercept<'a>(wire: &'a Wire, request: &'a ApiRequest, next: Next<
             reply.status == StatusCode::CREATED && !route.subresource && !text(&reply.body, "/metadata/uid").is_empty();
         let route = if is_created { route.named(text(&reply.body, "/metadata/name")) } else { route.clone() };
         let mut inventory = lock(&wire.inventory);
+        inventory.field_managers.insert(request.field_manager());
         if is_created {
+            let first = items(&reply.body, "/metadata/managedFields").iter().map(|it| text(it, "/manager").to_owned());
+            inventory.field_managers.extend(first);
             let record = wire.connection.journal(&route.url(), &reply.body, &inventory.finalizers)?;
             inventory.enter(route.clone(), &reply.body, Origin::Made(request.actor), record);
         }

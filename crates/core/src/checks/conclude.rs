@@ -1,0 +1,46 @@
+//! Puts a result together from what was observed and from how the run ended.
+
+use super::judge::{Judgement, judge};
+use crate::error::Fault;
+use crate::observation::Observations;
+use crate::outcome::{Ending, Refuser};
+use crate::scenario::Scenario;
+use crate::verdict::{Progress, ScenarioResult};
+
+/// Fills in `blank`, and returns beside it the fault that keeps it from being whole. Nothing is masked yet.
+pub fn conclude(
+    blank: ScenarioResult,
+    scenario: &Scenario,
+    observed: &Observations,
+    fault: Option<Fault>,
+) -> (ScenarioResult, Option<Fault>) {
+    // After these two the steps that did run were observed soundly.
+    let is_sound = matches!(fault, None | Some(Fault::Scenario(_) | Fault::Timeout { .. }));
+    let Judgement { findings, waived, excused, unchecked, compared, upgrades, warnings, inconclusive } =
+        if is_sound { judge(scenario, observed) } else { Judgement::default() };
+    let fault = fault.or(inconclusive);
+    let ending = match &fault {
+        None => Ending::Finished,
+        Some(fault @ Fault::Configuration { .. }) => Ending::Rejected(Refuser::Engine, fault.to_string()),
+        Some(fault @ Fault::NotApplicable(_)) => Ending::NotApplicable(fault.to_string()),
+        Some(fault) => Ending::CutShort(fault.to_string()),
+    };
+    let (checks, progress, compared) = (observed.checks.clone(), Progress::of(observed), Some(compared));
+    let mut result = ScenarioResult {
+        ending,
+        findings,
+        waived,
+        excused,
+        unchecked,
+        compared,
+        upgrades,
+        warnings,
+        checks,
+        progress,
+        ..blank
+    };
+    if let Some(origin) = &scenario.origin {
+        origin.attribute(&mut result, observed);
+    }
+    (result, fault)
+}

@@ -1,0 +1,126 @@
+//! `drift`: when someone changes or removes a configured value, the next plan shows it and the next apply restores it.
+//!
+//! Many values change at once. One update can restore a value that its plan did not show, so a value is tried again,
+//! in the end alone, until the round that it was in settles it.
+
+mod changes;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::check::{Check, Need, Report, StepContext, field_name, with_requests};
+use crate::excuse::{Rule, Unchecked};
+use crate::invariant::Invariant;
+use crate::mask::shown;
+use crate::object::diff::is_within;
+use crate::observation::{Drift, DriftRound, PlanKind};
+use crate::verdict::Finding;
+pub use changes::{DriftChange, Way, changes, passed_over, value_on};
+
+pub(super) const CHECK: Check =
+    Check { invariants: &[Invariant::Drift], needs: &[Need::Drift], judge_step, judge_destroy: None };
+
+enum Outcome {
+    Scaled,
+    Restored,
+    /// The plan was empty, and the value is back all the same.
+    RestoredByOthers,
+    Unseen,
+    Unrestored,
+    /// The provider failed with this text.
+    Failed(String),
+    /// The engine failed with this text, and the provider did not.
+    Rejected(String),
+    Irreversible,
+    Unsettled,
+}
+
+/// Whether a value has to be tried again, with fewer beside it.
+pub fn is_unsettled(round: &DriftRound, drift: &Drift) -> bool {
+    matches!(outcome(round, drift), Outcome::Unsettled)
+}
+
+fn outcome(round: &DriftRound, drift: &Drift) -> Outcome {
+    let (resource, call) = (&drift.field.resource, round.applied.last());
+    let is_alone = round.drifts.iter().filter(|it| it.field.resource == *resource).count() == 1;
+    let (is_restored, is_planned) =
+        (drift.live == drift.field.value, round.applied.plan.kind_of(resource) != PlanKind::None);
+    if !call.succeeded() && (round.applied.apply.is_none() || (is_planned && !call.finished.contains(resource))) {
+        let own = call.errors().find(|error| error.address.as_ref() == Some(resource));
+        if !is_alone || (own.is_none() && round.drifts.len() > 1) {
+            return Outcome::Unsettled;
+        }
+        let text = call.crash.clone().or(own.map(|error| error.text())).or(call.failure()).unwrap_or_default();
+        return match call.crash.is_some() || call.errors().any(|error| error.blames_provider()) {
+            true if drift.is_reversible || call.crash.is_some() => Outcome::Failed(text),
+            true => Outcome::Irreversible,
+            false => Outcome::Rejected(text),
+        };
+    }
+    match (is_planned, is_restored) {
+        _ if drift.is_scaled => Outcome::Scaled,
+        (false, true) => Outcome::RestoredByOthers,
+        (false, false) => Outcome::Unseen,
+        (true, true) if drift.is_shown || is_alone => Outcome::Restored,
+        (true, false) if is_alone && drift.is_reversible => Outcome::Unrestored,
+        (true, false) if is_alone => Outcome::Irreversible,
+        (true, _) => Outcome::Unsettled,
+    }
+}
+
+fn judge_step(context: &StepContext<'_>, report: &mut Report) {
+    let rounds = context.observed.optional.iter().flat_map(|optional| &optional.drifts);
+    let tried = rounds.flat_map(|round| round.drifts.iter().map(move |drift| (round, drift)));
+    let latest: BTreeMap<_, _> = tried
+        .map(|(round, it)| ((&it.field.resource, &it.field.pointer, &it.field.attribute, it.is_removal), (round, it)))
+        .collect();
+    let fields = || latest.values().map(|(_, drift)| (&drift.field.resource, &drift.field.pointer));
+    let objects = BTreeSet::from_iter(fields().map(|(resource, _)| resource)).len();
+    report.count(Invariant::Drift, objects, BTreeSet::from_iter(fields()).len());
+    let mut found = Vec::new();
+    for (round, drift) in latest.into_values() {
+        let field = &drift.field;
+        let (attribute, name) = (&field.attribute, field_name(&field.pointer));
+        let done = if drift.is_removal { "removed from" } else { "changed on" };
+        let finding = |what: String, then: &str| {
+            let (before, after) = (shown(field, &field.value), shown(field, &drift.to));
+            let detail =
+                format!("The configuration sets {attribute}. The live value went from {before} to {after}. {then}");
+            let found =
+                context.finding_at(Invariant::Drift, field, format!("when {name} is {done} {}, {what}", field.object));
+            let found =
+                Finding { actual: drift.live.clone(), expected: field.value.clone(), detail: Some(detail), ..found };
+            with_requests(found, &round.requests)
+        };
+        let unchecked = |reason| Unchecked::at(Invariant::Drift, &field.resource, &field.pointer, reason);
+        let unrestored = || {
+            finding("the next apply does not restore it".to_owned(), "The plan was not empty, and its apply succeeded.")
+        };
+        match outcome(round, drift) {
+            Outcome::Restored => {}
+            Outcome::Unsettled if drift.live == field.value => {}
+            Outcome::Unseen => {
+                found.push(finding("the next plan is empty".to_owned(), "The provider planned no change."))
+            }
+            Outcome::Unrestored => found.push(unrestored()),
+            Outcome::Failed(text) => found.push(finding("the next apply fails".to_owned(), &format!("Then:\n{text}"))),
+            Outcome::RestoredByOthers => {
+                report.excuse(unrestored(), Rule::OtherWriter, "A controller put the value back.")
+            }
+            Outcome::Scaled => report.excuse(unrestored(), Rule::OtherWriter, "An autoscaler set it meanwhile."),
+            Outcome::Irreversible => {
+                report.excuse(unrestored(), Rule::Irreversible, "The API server refuses to change it back.")
+            }
+            Outcome::Rejected(text) => {
+                report.unchecked.push(unchecked(format!("the engine rejects its change: {text}")))
+            }
+            Outcome::Unsettled => report.unchecked.push(unchecked("it could not be changed alone".to_owned())),
+        }
+    }
+    // A value that is missed when it changes is missed when it goes, or when its block does, for the same reason.
+    found.dedup_by(|one, other| (&one.object, &one.path) == (&other.object, &other.path));
+    let is_inside = |inner: &Finding, outer: &Finding| {
+        let paths = inner.path.as_ref().zip(outer.path.as_ref());
+        inner.object == outer.object && paths.is_some_and(|(inner, outer)| inner != outer && is_within(inner, outer))
+    };
+    report.findings.extend(found.iter().filter(|outer| !found.iter().any(|inner| is_inside(inner, outer))).cloned());
+}

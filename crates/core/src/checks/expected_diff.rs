@@ -1,0 +1,91 @@
+//! The changes in a plan that the configuration or the cluster accounts for, so that a provider is right to plan them.
+
+use super::check::StepContext;
+use super::explain::{DELETED_BY_OTHERS, Explanation, was_deleted_by_others};
+use super::history;
+use crate::attribute::{self, UNKNOWN, covers};
+use crate::excuse::Rule;
+use crate::hcl::Path;
+use crate::object::diff::{keys, overlaps};
+use crate::object::{leaves, managed, strings};
+use crate::observation::{Call, PlanKind, PlannedChange};
+use crate::verdict::Finding;
+
+const VARIES: Explanation = (
+    Rule::VaryingValue,
+    "The engine gave the provider no value for it, or another than at the apply, as it does for `timestamp()`.",
+);
+
+/// `finding` is about one attribute of a change in a plan that follows the step.
+pub(super) fn explain(
+    context: &StepContext<'_>,
+    plan: &Call,
+    change: &PlannedChange,
+    finding: &Finding,
+) -> Option<Explanation> {
+    if has_lost_its_object(context, plan, change) {
+        return Some(DELETED_BY_OTHERS);
+    }
+    let (varying, attribute) = (varying(plan, &change.address), finding.path.as_ref()?.parse::<Path>().ok()?);
+    let pointer: String = attribute.segments().iter().map(|segment| format!("/{}", segment.key())).collect();
+    // Without their positions, since an unknown value moves its item within a set.
+    let names = |pointer: &str| -> String {
+        keys(pointer).iter().filter(|key| key.parse::<usize>().is_err()).map(|key| format!("/{key}")).collect()
+    };
+    let below_top = |pointer: &str| pointer.get(1..).and_then(|rest| Some(names(&rest[rest.find('/')?..])));
+    let is_in_a_set = |at: &str| {
+        leaves(&finding.expected).len() + leaves(&finding.actual).len() > 2 && overlaps(&names(at), &names(&pointer))
+    };
+    let follows = |at: &&str| {
+        overlaps(at, &pointer)
+            || is_in_a_set(at)
+            // What the provider computes from it: an open value, the same place in a copy, or a parsed form of a text.
+            || finding.expected == UNKNOWN
+            || (below_top(at).is_some() && below_top(at) == below_top(&pointer))
+            || (below_top(&pointer).is_none() && pointer.starts_with(at))
+    };
+    if varying.iter().any(follows) || is_replaced_for(plan, &change.address, &varying) {
+        return Some(VARIES);
+    }
+    let is_scaled = |object| {
+        let path = attribute.segments();
+        // A resource that takes a whole manifest has the object below one attribute.
+        let is_it = covers(path, REPLICAS) || (path.len() > 1 && covers(&path[1..], REPLICAS));
+        is_it && managed::is_scaled(object, REPLICAS, &context.all.field_managers)
+    };
+    let mut objects = context.observed.objects_of(&change.address).filter_map(|id| context.observed.live.get(id));
+    objects.any(is_scaled).then_some((Rule::OtherWriter, "An autoscaler changed it, and the plan puts it back."))
+}
+
+const REPLICAS: &str = "/spec/replicas";
+
+/// The pointers at which a resource's configuration does not stay the same, although nothing has changed it.
+pub(super) fn varying<'a>(plan: &'a Call, address: &str) -> Vec<&'a str> {
+    // A known value that follows from an attribute which was read back differently is the provider's doing.
+    let own = plan.unsettled.iter().filter(|it| it.address == address && (it.is_unknown || plan.refreshed.is_empty()));
+    own.map(|it| it.pointer.as_str()).collect()
+}
+
+/// Whether all that forces a resource's replacement is at one of these pointers, or is left open because of them.
+pub(super) fn is_replaced_for(plan: &Call, address: &str, pointers: &[&str]) -> bool {
+    let Some(values) = plan.values_of(address).filter(|it| !it.replace_paths.is_empty()) else { return false };
+    let is_theirs = |forcing: String| {
+        pointers.iter().any(|at| overlaps(at, &forcing))
+            || values.after_unknown.pointer(&forcing).is_some_and(|is_open| *is_open == true)
+    };
+    !pointers.is_empty() && values.replace_paths.iter().map(|path| attribute::pointer(path)).all(is_theirs)
+}
+
+/// Whether a `delete` step or a controller took the resource's object away during this step.
+fn has_lost_its_object(context: &StepContext<'_>, plan: &Call, change: &PlannedChange) -> bool {
+    let observed = context.observed;
+    let words = plan.values_of(&change.address).map(|values| strings(&values.after)).unwrap_or_default();
+    context.all.writers.keys().filter(|id| !observed.live.contains_key(id)).any(|id| {
+        let is_its = match history::owner(context, id) {
+            Some(owner) => owner == change.address,
+            // It went before anything could show whose it was.
+            None => change.kind == PlanKind::Create && words.contains(&id.name.as_str()),
+        };
+        is_its && was_deleted_by_others(&id.to_string(), observed.before.contains_key(id), &observed.requests)
+    })
+}

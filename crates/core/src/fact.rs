@@ -1,0 +1,87 @@
+//! The facts about a result by which a gate compares it with a known-failures file, or with another provider's.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use serde::Deserialize;
+
+use crate::excuse::Unchecked;
+use crate::invariant::Invariant;
+use crate::outcome::Ending;
+use crate::verdict::{ScenarioResult, Signature};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fact {
+    Finding(Signature),
+    /// In a sweep, a type and field that shows the result's cause, by the id that it would have alone.
+    Member(String),
+    Unchecked(Gap),
+    /// The scenario's inputs were turned down, so nothing was checked.
+    Refused,
+}
+
+/// A check that could not be made, without the reason, whose words vary.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Gap {
+    pub check: Invariant,
+    pub resource: Option<String>,
+    pub path: Option<String>,
+}
+
+impl Unchecked {
+    /// `None` if no provider could be checked on it.
+    pub fn gap(&self) -> Option<Gap> {
+        let Self { check, resource, path, is_inherent, .. } = self;
+        (!is_inherent).then(|| Gap { check: *check, resource: resource.clone(), path: path.clone() })
+    }
+}
+
+impl fmt::Display for Gap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.check)?;
+        self.resource.iter().try_for_each(|resource| write!(f, " of {resource}"))?;
+        self.path.iter().try_for_each(|path| write!(f, " at {path}"))
+    }
+}
+
+impl fmt::Display for Fact {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Finding(signature) => write!(f, "{signature:#}"),
+            Self::Member(id) => write!(f, "the same cause in {id}"),
+            Self::Unchecked(gap) => write!(f, "{gap} could not be checked"),
+            Self::Refused => f.write_str("the inputs were refused"),
+        }
+    }
+}
+
+impl ScenarioResult {
+    pub fn facts(&self) -> BTreeSet<Fact> {
+        let findings = self.signatures().into_iter().map(Fact::Finding);
+        let members = self.members.iter().cloned().map(Fact::Member);
+        let gaps = self.unchecked.iter().filter_map(Unchecked::gap).map(Fact::Unchecked);
+        let refused = matches!(self.ending, Ending::Refused(..)).then_some(Fact::Refused);
+        findings.chain(members).chain(gaps).chain(refused).collect()
+    }
+
+    /// Whether this run would have shown a fact if it held, so that its absence means something.
+    pub fn would_show(&self, fact: &Fact) -> bool {
+        let was_tried = match fact {
+            Fact::Finding(signature) => self.looked_for(signature),
+            Fact::Unchecked(gap) => self.checks.includes(gap.check),
+            Fact::Member(_) | Fact::Refused => true,
+        };
+        was_tried && self.is_whole() && !self.untried.contains(fact)
+    }
+
+    /// Whether the check behind a signature was made.
+    pub fn looked_for(&self, signature: &Signature) -> bool {
+        let is_about_it = |unchecked: &Unchecked| {
+            unchecked.check == signature.invariant
+                && unchecked.resource.as_ref().zip(signature.resource.as_ref()).is_none_or(|(one, other)| one == other)
+                && unchecked.path.as_ref().is_none_or(|one| signature.path.as_ref().is_some_and(|it| one == it))
+        };
+        self.checks.includes(signature.invariant) && !self.unchecked.iter().any(is_about_it)
+    }
+}

@@ -1,0 +1,98 @@
+//! Finds out whether a provider waited in vain for pods that the cluster would not run.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+use tfconform_core::error::Fault;
+use tfconform_core::object::{ObjectId, items, text};
+use tfconform_core::observation::Call;
+
+use super::testbed::Testbed;
+
+const WORKLOADS: [&str; 7] =
+    ["Pod", "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job"];
+/// The kubelet's codes for a container whose image it cannot get.
+const NO_IMAGE: [&str; 5] =
+    ["ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "RegistryUnavailable"];
+
+impl Testbed<'_> {
+    /// Returns a `Fault` if a resource failed in the middle of its apply, and its workload's pods cannot run.
+    pub(super) async fn check_pods(&self, call: &Call) -> Result<(), Fault> {
+        let failed: Vec<_> = call.errors().filter_map(|it| it.address.as_ref()).collect();
+        if !failed.iter().any(|address| call.unfinished.contains(address)) {
+            return Ok(());
+        }
+        let (writers, objects) = (self.wire.writers(), self.wire.snapshot().await?);
+        let owners = self.workspace.state()?.owners(&objects);
+        let is_awaited = |id: &ObjectId| {
+            WORKLOADS.contains(&id.kind.as_str())
+                && writers.contains_key(id)
+                && owners.get(id).is_none_or(|owner| failed.contains(&owner))
+        };
+        for (id, workload) in objects.iter().filter(|(id, _)| is_awaited(id)) {
+            let mut lists = Vec::new();
+            for (root, what) in
+                [("api", "pods"), ("apis/apps", "replicasets"), ("api", "events?fieldSelector=reason%3DFailedCreate")]
+            {
+                lists.extend(self.cluster.api.get(&format!("/{root}/v1/namespaces/{}/{what}", id.namespace)).await?);
+            }
+            if let Some(why) = why_stuck(workload, &Vec::from_iter(lists.iter().flat_map(|list| items(list, "/items"))))
+            {
+                return Err(Fault::Scenario(format!("the cluster does not run the pods of {id}: {why}")));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `around` has the pods, the replica sets and the events about failed creates in the workload's namespace.
+fn why_stuck(workload: &Value, around: &[&Value]) -> Option<String> {
+    let mut family = BTreeSet::from([text(workload, "/metadata/uid")]);
+    // A Deployment's pods are its grandchildren.
+    for _ in 0..2 {
+        let is_child =
+            |it: &&&Value| items(it, "/metadata/ownerReferences").iter().any(|by| family.contains(text(by, "/uid")));
+        let children: Vec<_> = around.iter().filter(is_child).map(|it| text(it, "/metadata/uid")).collect();
+        family.extend(children);
+    }
+    let mut own = around.iter().filter(|it| family.contains(text(it, "/metadata/uid")));
+    let has_pods = own.clone().any(|it| it.pointer("/status/phase").is_some());
+    let refusal = around.iter().find(|event| !has_pods && family.contains(text(event, "/involvedObject/uid")));
+    own.find_map(|pod| why_pod_waits(pod)).or_else(|| Some(text(refusal?, "/message").to_owned()))
+}
+
+fn why_pod_waits(pod: &Value) -> Option<String> {
+    let containers = ["/status/initContainerStatuses", "/status/containerStatuses"].map(|at| items(pod, at));
+    let waits = containers.into_iter().flatten().map(|container| &container["state"]["waiting"]);
+    let mut states = waits.chain(items(pod, "/status/conditions")).chain([&pod["status"]]);
+    let is_the_cluster_s = |reason: &str| NO_IMAGE.contains(&reason) || matches!(reason, "Unschedulable" | "Evicted");
+    let state = states.find(|state| is_the_cluster_s(text(state, "/reason")))?;
+    Some(format!("{} {}", text(state, "/reason"), text(state, "/message")).trim().to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+    use serde_json::json;
+
+    use super::*;
+
+    fn child(uid: &str, of: &str, status: Value) -> Value {
+        json!({"metadata": {"uid": uid, "ownerReferences": [{"uid": of}]}, "status": status})
+    }
+
+    fn waiting(reason: &str) -> Value {
+        json!({"phase": "Pending", "containerStatuses": [{"state": {"waiting": {"reason": reason}}}]})
+    }
+
+    #[rstest]
+    #[case::no_image(child("pod", "set", waiting("ImagePullBackOff")), Some("ImagePullBackOff"))]
+    #[case::another_s_pod(child("pod", "other", waiting("ImagePullBackOff")), None)]
+    #[case::its_own_crash(child("pod", "set", waiting("CrashLoopBackOff")), None)]
+    #[case::no_node(child("pod", "set", json!({"conditions": [{"reason": "Unschedulable"}]})), Some("Unschedulable"))]
+    #[case::refused(json!({"involvedObject": {"uid": "set"}, "message": "forbidden"}), Some("forbidden"))]
+    fn only_the_cluster_s_trouble_with_its_own_pods_counts(#[case] beside: Value, #[case] why: Option<&str>) {
+        let (workload, set) = (json!({"metadata": {"uid": "web"}}), child("set", "web", json!({})));
+        assert_eq!(why_stuck(&workload, &[&beside, &set]).as_deref(), why);
+    }
+}

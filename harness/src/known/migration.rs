@@ -1,0 +1,66 @@
+//! Gives a file of format 1 or 2 the meaning that it had, in the terms of today's format.
+//!
+//! Its signatures stay as they are written. One that lacks a part covers nothing until a blessing completes it.
+
+use semver::Comparator;
+use tfconform_core::invariant::Checks;
+use tfconform_core::version::Range;
+
+use super::format::Contents;
+
+pub(super) fn migrate(contents: &mut Contents, format: u32) {
+    // Without `checks`, the entries were blessed with the nine alone. A file with no entry says nothing.
+    if format < 3 && contents.scenarios.values().any(|entries| !entries.is_empty()) {
+        contents.scope.checks.get_or_insert_with(Checks::default);
+    }
+    if format == 1 {
+        for entry in contents.scenarios.values_mut().flatten() {
+            entry.versions = as_cargo_reads(&entry.versions);
+        }
+    }
+}
+
+/// Format 1 read a short version after `>`, `<=` and `~>` as Cargo does, and not as Terraform does.
+fn as_cargo_reads(range: &Range) -> Range {
+    let condition = |written: &str| {
+        let (operator, number) = written.split_at(written.find(char::is_alphanumeric)?);
+        let Comparator { major, minor, patch, .. } = format!(">={}", number.trim_start_matches('v')).parse().ok()?;
+        let next = match (minor, patch) {
+            (None, _) => major.checked_add(1)?.to_string(),
+            (Some(minor), None) => format!("{major}.{}", minor.checked_add(1)?),
+            (Some(_), Some(_)) => return None,
+        };
+        match (operator.trim(), minor) {
+            (">", _) => Some(format!(">={next}")),
+            ("<=", _) => Some(format!("<{next}")),
+            ("~>", Some(minor)) if major == 0 => Some(format!("~> 0.{minor}.0")),
+            _ => None,
+        }
+    };
+    let all = |all: &str| all.split(", ").map(|it| condition(it).unwrap_or(it.into())).collect::<Vec<_>>().join(", ");
+    let text = range.to_string().split(" || ").map(all).collect::<Vec<_>>().join(" || ");
+    text.try_into().unwrap_or_else(|_| range.clone())
+}
+
+#[cfg(test)]
+mod tests {
+    use tfconform_core::version::Version;
+
+    use super::*;
+
+    #[test]
+    fn a_range_of_format_1_keeps_the_meaning_that_cargo_gives_it() {
+        let versions = (0..64).map(|n| semver::Version::new(n / 16, n / 4 % 4, n % 4));
+        for operator in [">", ">=", "<", "<=", "=", "~>", "^", "~"] {
+            for number in ["0", "2", "0.0", "0.1", "2.1", "0.1.1", "2.1.1"] {
+                let pessimistic = if number.len() < 5 { "^" } else { "~" };
+                let cargo: Comparator = format!("{}{number}", operator.replace("~>", pessimistic)).parse().unwrap();
+                let range = as_cargo_reads(&format!("9.0.0 || <9, {operator} {number}").try_into().unwrap());
+                for version in versions.clone() {
+                    let is_inside = range.contains(&Version::Release(version.clone()));
+                    assert_eq!(is_inside, cargo.matches(&version), "{cargo} {version}");
+                }
+            }
+        }
+    }
+}

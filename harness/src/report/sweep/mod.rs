@@ -1,0 +1,10 @@
+//! What only a sweep writes: `sweep.md`, and a scenario and a folder for each finding.
+
+mod folder;
+mod markdown;
+mod script;
+mod store;
+mod summary;
+
+pub(crate) use store::Store;
+pub(crate) use summary::{MARK, Summary};

@@ -1,0 +1,106 @@
+//! The saved finding of a module. It says where the user's files are, and holds no copy of them.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tfconform_core::error::{Error, Fault, InputError, Place};
+use tfconform_core::mask::Mask;
+use tfconform_core::module::{Assignment, Origin, Request};
+use tfconform_core::scenario::Scenario;
+use tfconform_core::yaml::Document;
+
+use super::module;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Pointer {
+    /// The id of one of the module's scenarios.
+    name: String,
+    module: Arguments,
+}
+
+/// What `tfconform module` was given. Paths start at the folder of the saved file.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Arguments {
+    path: PathBuf,
+    #[serde(default)]
+    var_files: Vec<PathBuf>,
+    #[serde(default)]
+    vars: Vec<String>,
+    /// The inputs that were given by `--var` and are secret.
+    #[serde(default)]
+    withheld: Vec<String>,
+    #[serde(default)]
+    setup: Vec<PathBuf>,
+    #[serde(default)]
+    allow_code: bool,
+}
+
+impl Pointer {
+    /// The text of a file in the folder `below` of `out`.
+    pub fn text(origin: &Origin, mask: &Mask, out: &Path, below: &str) -> Result<String, Fault> {
+        let (request, from) =
+            (&origin.module.request, out.canonicalize().map_err(Fault::file("find", out))?.join(below));
+        let relative = |path: &PathBuf| {
+            // The folder alone is resolved, since a file's name, which may be a link's, gives the scenarios their ids.
+            let (folder, name) = if path.is_dir() { (Some(&**path), None) } else { (path.parent(), path.file_name()) };
+            let folder =
+                Path::new(".").join(folder.unwrap_or(path)).canonicalize().map_err(Fault::file("find", path))?;
+            let shared = from.iter().zip(&folder).take_while(|(one, other)| one == other).count();
+            let up = from.iter().skip(shared).map(|_| "..".as_ref());
+            Ok::<PathBuf, Fault>(up.chain(folder.iter().skip(shared)).chain(name).collect())
+        };
+        let (secret, public): (Vec<_>, Vec<_>) = request
+            .vars
+            .iter()
+            .partition(|it| origin.module.is_sensitive(&it.name) || mask.text(&it.value) != it.value);
+        let arguments = Arguments {
+            path: relative(&request.only_file.iter().fold(request.absolute.clone(), |at, file| at.join(file)))?,
+            var_files: request.var_files.iter().map(relative).collect::<Result<_, _>>()?,
+            vars: public.iter().map(|it| format!("{}={}", it.name, it.value)).collect(),
+            withheld: secret.iter().map(|it| it.name.clone()).collect(),
+            setup: request.setup.iter().map(relative).collect::<Result<_, _>>()?,
+            allow_code: request.allow_code,
+        };
+        let arguments = serde_json::to_string_pretty(&arguments).map_err(Fault::doing("save the finding"))?;
+        Ok(format!(
+            "# `tfconform run` on this file repeats the finding, with the module as it is then.\nname: {}\nmodule: {}\n",
+            json!(origin.trial.id),
+            arguments.replace('\n', "\n  ")
+        ))
+    }
+
+    /// `None` if the document is something else, such as a scenario.
+    pub fn parse(document: &Document) -> Option<Result<Self, InputError>> {
+        let keys = document.parse::<Value>().ok()?;
+        (keys.get("module").is_some() && keys.get("steps").is_none()).then(|| document.parse())
+    }
+
+    /// `file` is where it was read, and `given` has the options of this run.
+    pub fn load(self, file: &Path, given: &Request) -> Result<Scenario, Error> {
+        let (Self { name, module: arguments }, place) = (self, Place::file(file.display().to_string()));
+        let resolved = |path: &PathBuf| tfconform_core::hcl::normalize(&file.with_file_name(path));
+        let mut vars = arguments.vars.iter().map(|text| text.parse()).collect::<Result<Vec<Assignment>, _>>()?;
+        for input in &arguments.withheld {
+            let missing = || {
+                InputError::new(format!("the value of `{input}` is secret, so it was not saved"))
+                    .hint(format!("give --var {input}=VALUE"))
+                    .at(&place)
+            };
+            vars.push(given.vars.iter().rfind(|it| it.name == *input).ok_or_else(missing)?.clone());
+        }
+        let request = Request {
+            var_files: arguments.var_files.iter().map(resolved).collect(),
+            setup: arguments.setup.iter().map(resolved).collect(),
+            vars,
+            allow_code: arguments.allow_code || given.allow_code,
+            is_repeat: true,
+            ..given.clone()
+        };
+        let scenarios = module::load(&Path::new(".").join(resolved(&arguments.path)), &request)?;
+        let gone = || InputError::new(format!("the module no longer has the scenario `{name}`")).at(&place).into();
+        scenarios.into_iter().find(|scenario| scenario.id == name).ok_or_else(gone)
+    }
+}
