@@ -93,7 +93,7 @@ fn a_module_that_makes_no_object_does_not_pass() {
         "app/main.tf",
         "resource \"kubernetes_config_map_v1\" \"m\" {\n count = 0\n metadata { name = \"m\" }\n}",
     );
-    assert_says(&run(&sandbox, "module app").assert_exit(3).text, &["nothing was compared"]);
+    assert_says(&run(&sandbox, "module app").assert_exit(2).text, &["makes no object"]);
 }
 
 #[test]

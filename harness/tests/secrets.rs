@@ -53,10 +53,11 @@ fn assert_hidden(sandbox: &Sandbox, ran: &Ran, secrets: &[Secret]) {
     }
 }
 
-/// Something to remove that stays, a Secret, and a sensitive variable in a place that is not secret by itself.
+/// Something to remove that stays, a value whose drift goes unseen, a Secret, and a sensitive variable in a place that is not secret by itself.
 fn configuration(password: &str, key: &str) -> String {
     let secret = format!("data = {{ password = {password}, key = {key} }}");
     let web = fs::read_to_string(fixture("verdicts/fixtures/web.tf")).unwrap();
+    let web = web.replace("container {", "container {\n security_context { allow_privilege_escalation = false }");
     format!(
         "{web}\nresource \"kubernetes_secret_v1\" \"s\" {{\n metadata {{ name = \"s\" }}\n {secret}\n}}\n\
          resource \"kubernetes_config_map_v1\" \"m\" {{\n metadata {{ name = \"m\" }}\n data = {{ url = \"db://${{var.token}}@host\" }}\n}}\n"
@@ -91,7 +92,7 @@ fn module_hides_them_and_copies_no_file_of_the_user_s() {
     sandbox.write("app/key.txt", &key.text);
     sandbox.write("app/secrets/production.txt", &beside.text);
     sandbox.write("app/terraform.tfvars", format!("token = {}\nunused = {}", token.quoted(), unused.quoted()));
-    let ran = sandbox.run(&["module", "app", "--check", "neighbours", "--var", &format!("password={}", password.text)]);
+    let ran = sandbox.run(&["module", "app", "--check", "drift", "--var", &format!("password={}", password.text)]);
     assert_hidden(&sandbox, ran.assert_exit(1), &secrets);
 }
 

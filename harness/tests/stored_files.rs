@@ -75,11 +75,11 @@ fn results_open_whole(#[values("run", "compare", "sweep")] folder: &str) {
 }
 
 #[test]
-fn its_reports_and_evidence_are_replaced_like_those_of_any_earlier_run() {
+fn its_reports_are_replaced_like_those_of_any_earlier_run() {
     let sandbox = sandbox();
     sandbox.write("run/notes.txt", "mine");
     sandbox.run(&["report", "sweep", "--out", "run"]).assert_exit(0);
-    assert!(!sandbox.path("run/no-crash").exists() && !read(&sandbox, "run/junit.xml").contains("no-crash"));
+    assert!(!read(&sandbox, "run/junit.xml").contains("no-crash"));
     assert_eq!(read(&sandbox, "run/notes.txt"), "mine");
 }
 

@@ -10,6 +10,8 @@ inputs:
     description: The module's variable files, one on each line.
   setup:
     description: Files of objects that the module expects to exist, one on each line.
+  from:
+    description: The module's earlier revision, as a folder or git:REVISION. By default the base of the pull request; "none" for none.
   baseline:
     description: A provider to compare with, so that only what regressed from it fails the step.
   known-failures:
@@ -94,6 +96,8 @@ runs:
         INPUT_MODULE: ${{ inputs.module }}
         INPUT_VAR_FILES: ${{ inputs.var-files }}
         INPUT_SETUP: ${{ inputs.setup }}
+        INPUT_FROM: ${{ inputs.from }}
+        PULL_REQUEST_BASE: ${{ github.event.pull_request.base.sha }}
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_KNOWN_FAILURES: ${{ inputs.known-failures }}
         INPUT_SCENARIOS: ${{ inputs.scenarios }}

@@ -24,6 +24,12 @@ else
 fi
 if [ -n "${INPUT_MODULE:-}" ]; then
   command+=(--module)
+  from=${INPUT_FROM:-${PULL_REQUEST_BASE:+git:$PULL_REQUEST_BASE}}
+  # The usual checkout has one commit. If the fetch fails, tfconform says that the revision is missing.
+  if [ -z "${INPUT_FROM:-}" ] && [ -n "$from" ] && ! git -C "$INPUT_MODULE" cat-file -e "$PULL_REQUEST_BASE" 2> /dev/null; then
+    git -C "$INPUT_MODULE" fetch --quiet --no-tags --depth=1 origin "$PULL_REQUEST_BASE" || true
+  fi
+  if [ "$from" != none ]; then each --from= "$from"; fi
   # Spelt as the default, the folder would be moved out of a module that is the whole repository.
   if [ "${INPUT_OUT:-}" = tfconform-out ]; then INPUT_OUT=./tfconform-out; fi
 fi

@@ -72,6 +72,8 @@ pub enum Rule {
     NotUnderTest,
     /// A user's module has not been seen to work with those inputs, so its error says nothing about the provider.
     InputsRefused,
+    /// A known fault of the provider that no module can avoid.
+    Unavoidable,
 }
 
 impl fmt::Display for Rule {

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use crate::excuse::Unchecked;
 use crate::invariant::Invariant;
+use crate::moves::Moves;
 use crate::outcome::Ending;
 use crate::verdict::{ScenarioResult, Signature};
 
@@ -45,6 +46,23 @@ impl fmt::Display for Gap {
     }
 }
 
+impl Fact {
+    /// The same fact about a resource that has `moves` behind it.
+    pub fn moved(mut self, moves: &Moves) -> Self {
+        let (resource, error) = match &mut self {
+            Self::Finding(signature) => (signature.resource.as_mut(), signature.error.as_mut()),
+            Self::Unchecked(gap) => (gap.resource.as_mut(), None),
+            Self::Member(_) | Self::Refused => (None, None),
+        };
+        if let Some(resource) = resource {
+            let now = moves.follow(resource);
+            error.into_iter().for_each(|error| *error = error.replace(resource.as_str(), &now));
+            *resource = now;
+        }
+        self
+    }
+}
+
 impl fmt::Display for Fact {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -72,7 +90,11 @@ impl ScenarioResult {
             Fact::Unchecked(gap) => self.checks.includes(gap.check),
             Fact::Member(_) | Fact::Refused => true,
         };
-        was_tried && self.is_whole() && !self.untried.contains(fact)
+        let is_it = |untried: &Fact| match (fact, untried) {
+            (Fact::Finding(listed), Fact::Finding(whole)) if listed.is_part_of(whole) => true,
+            _ => fact == untried,
+        };
+        was_tried && self.is_whole() && !self.untried.iter().any(is_it)
     }
 
     /// Whether the check behind a signature was made.

@@ -27,6 +27,7 @@ pub enum Invariant {
     Upgrade,
     Neighbours,
     Recovery,
+    Keeps,
 }
 
 impl Invariant {

@@ -6,10 +6,13 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::defects::Defect;
 use crate::error::{Error, Fault, Place};
 use crate::excuse::{Excuse, Unchecked};
 use crate::fact::Fact;
+use crate::fate::{ObjectFate, Revision};
 use crate::invariant::{Checks, Invariant};
+use crate::moves::Moves;
 use crate::observation::{Observations, PlanKind, Request};
 pub use crate::outcome::Outcome;
 use crate::outcome::{Compared, Ending, Gate, Grounds};
@@ -17,7 +20,15 @@ pub use crate::signature::Signature;
 use crate::signature::stable_error;
 use crate::version::Version;
 
-/// One way in which a provider broke an invariant.
+/// Who has to fix a finding of a user's module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Whose {
+    Module,
+    Provider,
+}
+
+/// One way in which a provider, or a user's module, broke an invariant.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     pub invariant: Invariant,
@@ -47,6 +58,11 @@ pub struct Finding {
     /// The reason that the known-failures file gives for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub known: Option<String>,
+    /// The entry that the catalogue of known defects has for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub defect: Option<Defect>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub whose: Option<Whose>,
     /// In a user's module, the inputs whose change gave it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub inputs: Vec<String>,
@@ -80,6 +96,8 @@ impl Finding {
             place: None,
             requests: Vec::new(),
             known: None,
+            defect: None,
+            whose: None,
             inputs: Vec::new(),
             notes: Vec::new(),
             field: None,
@@ -132,7 +150,8 @@ pub struct ScenarioResult {
     /// In a sweep, each type and field that showed its cause, by the id that it would have alone.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub members: BTreeSet<String>,
-    /// What a known-failures file lists for it, and a sweep of only some types or fields did not get to.
+    /// What a known-failures file may list although it cannot show: a sweep of only some types or fields did not get to
+    /// it, or it is excused as unavoidable.
     #[serde(skip)]
     pub untried: BTreeSet<Fact>,
     /// Findings that a step's `waive` set aside.
@@ -151,6 +170,13 @@ pub struct ScenarioResult {
     /// What the provider under test plans for each resource that an earlier provider created.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub upgrades: Vec<UpgradePlan>,
+    /// What the changes of a user's module do to its objects. A change of inputs lists only those that it destroys.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub objects: Vec<ObjectFate>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<Revision>,
+    #[serde(skip)]
+    pub moves: Moves,
     /// The warnings of the provider, such as deprecations, each once.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Warning>,

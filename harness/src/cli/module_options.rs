@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tfconform_core::error::{Error, Fault, InputError};
-use tfconform_core::module::{Assignment, Request};
+use tfconform_core::module::{Assignment, EarlierRevision, Request};
 use tfconform_core::scenario::Scenario;
 use tfconform_core::spec::ProviderSpec;
 
@@ -24,6 +24,9 @@ pub(crate) struct ModuleOptions {
     /// A YAML file of objects that the module expects to exist, such as CRDs; repeat for more
     #[arg(long, value_name = "FILE", help_heading = HEADING)]
     setup: Vec<PathBuf>,
+    /// Apply this earlier revision of the module first, and say what the present one does to each object
+    #[arg(long, value_name = "DIR|git:REVISION", help_heading = HEADING)]
+    from: Option<EarlierRevision>,
     /// Let the module's provisioners, `external` data sources and post-renderers run on this machine
     #[arg(long, help_heading = HEADING)]
     allow_code: bool,
@@ -46,6 +49,7 @@ impl ModuleOptions {
             setup: self.setup.clone(),
             allow_code: self.allow_code,
             bundle: self.bundle,
+            from: self.from.clone(),
             providers: providers.iter().map(|spec| spec.name.clone()).collect(),
             ..Request::default()
         };
@@ -53,8 +57,8 @@ impl ModuleOptions {
             if others.is_empty() && !modules.is_empty() { Vec::new() } else { suite::load(&others, &request)? };
         // A saved finding takes `--var` for the values that were not saved.
         let has_stray_var = !self.var.is_empty() && scenarios.iter().all(|scenario| scenario.origin.is_none());
-        if modules.is_empty() && (has_stray_var || self.var_file.len() + self.setup.len() > 0) {
-            let error = InputError::new("--var-file, --var and --setup are for a module, and no path is one");
+        if modules.is_empty() && (has_stray_var || self.from.is_some() || self.var_file.len() + self.setup.len() > 0) {
+            let error = InputError::new("--var-file, --var, --setup and --from are for a module, and no path is one");
             return Err(error
                 .hint("give a .tf file, or a module's folder; add --module if that has scenarios too")
                 .into());

@@ -64,14 +64,17 @@ impl KnownFailures {
     }
 
     /// Each fact that the file lists for a result's scenario and provider version, with its entry.
-    fn listed(&self, result: &ScenarioResult) -> BTreeMap<&Fact, &Entry> {
+    fn listed(&self, result: &ScenarioResult) -> BTreeMap<Fact, &Entry> {
         let covers = |entry: &&Entry| result.subject().is_some_and(|(name, version)| entry.covers(name, &version));
         let entries = self.contents.scenarios.get(id_of(result)).into_iter().flatten().filter(covers);
-        entries.rev().flat_map(|entry| entry.facts.iter().map(move |fact| (fact, entry))).collect()
+        entries
+            .rev()
+            .flat_map(|entry| entry.facts.iter().map(move |fact| (fact.clone().moved(&result.moves), entry)))
+            .collect()
     }
 
     pub fn facts_for(&self, result: &ScenarioResult) -> BTreeSet<Fact> {
-        self.listed(result).into_keys().cloned().collect()
+        self.listed(result).into_keys().collect()
     }
 
     /// Marks the findings that the file expects, and says how else the two differ. It can be done again.
@@ -81,7 +84,7 @@ impl KnownFailures {
             finding.known = listed.get(&Fact::Finding(finding.signature())).map(|entry| entry.explanation());
         }
         let new: Vec<_> = found.iter().filter(|fact| !listed.contains_key(fact)).collect();
-        let gone: Vec<_> = listed.into_keys().filter(|it| !found.contains(it) && result.would_show(it)).collect();
+        let gone: Vec<_> = listed.keys().filter(|it| !found.contains(it) && result.would_show(it)).collect();
         let list = |facts: &[&Fact]| facts.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
         result.gate = if !is_gated(result) || new.iter().any(|fact| matches!(fact, Fact::Finding(_))) {
             None
@@ -98,7 +101,7 @@ impl KnownFailures {
     pub fn hint(&self, results: &[ScenarioResult]) -> Option<String> {
         let has_loose_entry = |result: &ScenarioResult| {
             let new = Vec::from_iter(result.findings.iter().filter(|it| it.known.is_none()).map(|it| it.signature()));
-            let is_loose = |fact: &&Fact| matches!(fact, Fact::Finding(it) if new.iter().any(|new| it.is_part_of(new)));
+            let is_loose = |fact: &Fact| matches!(fact, Fact::Finding(it) if new.iter().any(|new| it.is_part_of(new)));
             self.listed(result).keys().any(is_loose)
         };
         let is_red = |result: &ScenarioResult| matches!(result.outcome(), Outcome::Fail | Outcome::UnexpectedPass);

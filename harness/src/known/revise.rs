@@ -10,9 +10,12 @@ use tfconform_core::version::{Range, Version};
 
 use super::format::Entry;
 
-/// Completes the signatures that lack a part, and adds the members of a cause that has none, for all of an entry's
+/// Follows a module's `moved` blocks, completes the signatures that lack a part, and adds the members of a cause that has none, for all of an entry's
 /// versions. `runs` are the results that the entry covers.
 pub(super) fn complete(entry: &mut Entry, runs: &[&ScenarioResult]) {
+    if let Some(run) = runs.first() {
+        entry.facts = std::mem::take(&mut entry.facts).into_iter().map(|fact| fact.moved(&run.moves)).collect();
+    }
     let found: Vec<_> = runs.iter().map(|run| run.signatures()).collect();
     let whole = |fact: Fact| match &fact {
         Fact::Finding(listed) if !found.iter().any(|all| all.contains(listed)) => {

@@ -14,7 +14,7 @@ use tfconform_core::verdict::{Exit, Outcome, Results, ScenarioResult};
 use tfconform_runner::sync::lock;
 
 use super::annotation::{self, Annotator};
-use super::{module, text};
+use super::{fates, module, text};
 
 const DOWNLOAD_BAR: &str = "{spinner} [{bar:24}] {bytes}/{total_bytes} {wide_msg}";
 const DOWNLOAD_SPINNER: &str = "{spinner} {bytes} {wide_msg}";
@@ -265,6 +265,10 @@ pub(super) fn summary(results: &Results, out: &Path) -> String {
     for (title, changes) in text::changes(results).into_iter().chain(module::lists(results)) {
         lines.push(style(title).bold().to_string());
         lines.extend(changes.iter().map(|(name, detail)| format!("  {name}  {}", style(detail).dim())));
+    }
+    for table in fates::tables(results) {
+        lines.push(style(&table.title).bold().to_string());
+        lines.extend(table.lines().iter().map(|line| format!("  {line}")));
     }
     lines.extend(results.incomplete.iter().map(|why| format!("Incomplete: {}", text::one_line(why))));
     lines.extend(results.coverage.iter().map(text::coverage));

@@ -9,7 +9,7 @@ use tfconform_core::error::Fault;
 use tfconform_core::verdict::{Coverage, Exit, Finding, Results, ScenarioResult};
 
 use super::grid::Grid;
-use super::{module, text};
+use super::{fates, module, text};
 
 pub(super) const MARK: &str = r#"<meta name="generator" content="tfconform">"#;
 const LONGEST_JSON: usize = 20_000;
@@ -26,7 +26,8 @@ pub(super) fn render(results: &Results) -> Result<String, Fault> {
         "incomplete": results.incomplete,
         "caveats": text::caveats(results),
         "changes": ([text::changes(results), module::lists(results)].concat()),
-        "outcomes": outcomes.collect::<Vec<_>>(),
+        "fates": fates::tables(results),
+    "outcomes": outcomes.collect::<Vec<_>>(),
         "invariants": findings.map(|finding| finding.invariant).collect::<BTreeSet<_>>(),
         "tags": all.iter().flat_map(|result| &result.tags).collect::<BTreeSet<_>>(),
         "tables": Grid::all(all).iter().map(|(name, grid)| table(name, grid, all)).collect::<Vec<_>>(),
@@ -103,7 +104,7 @@ fn finding(finding: &Finding) -> Value {
         "about": ([&finding.resource, &finding.object, &finding.path].into_iter().flatten().collect::<Vec<_>>()),
         "sides": sides.collect::<Vec<_>>(),
         "detail": finding.detail,
-        "notes": finding.notes,
+        "notes": ([finding.notes.clone(), text::defect(finding)].concat()),
         "requests": requests.collect::<Vec<_>>(),
         "known": finding.known,
         "field": finding.field,

@@ -3,11 +3,11 @@
 use tfconform_core::verdict::{Outcome, Results, ScenarioResult};
 
 use super::grid::Grid;
-use super::{module, text};
+use super::{fates, module, text};
 
 pub(super) const MARK: &str = "<!-- tfconform -->";
-/// GitHub drops a job summary that is larger than 1 MiB, so each of its four long parts gets less than a quarter.
-const LONGEST_SECTION: usize = 240_000;
+/// GitHub drops a job summary that is larger than 1 MiB, so each of its five long parts gets less than a fifth.
+const LONGEST_SECTION: usize = 200_000;
 const LONGEST_BODY: usize = 8000;
 
 pub(super) fn render(results: &Results) -> String {
@@ -15,6 +15,7 @@ pub(super) fn render(results: &Results) -> String {
     page.extend(results.incomplete.iter().map(|why| format!("**Incomplete:** {}\n\n", escape(why))));
     page.extend(results.coverage.iter().map(|coverage| format!("{}.\n\n", text::coverage(coverage))));
     page.extend(text::caveats(results).iter().map(|caveat| format!("{caveat}.\n\n")));
+    page += &within_limit(fates::tables(results).iter().flat_map(fate_table));
     page +=
         &within_limit(text::changes(results).into_iter().chain(module::lists(results)).flat_map(|(title, items)| {
             let items = items.into_iter().map(|(name, detail)| format!("- {}: {}\n", escape(&name), escape(&detail)));
@@ -48,6 +49,23 @@ fn extent(results: &Results) -> String {
         (!lines.is_empty()).then(|| format!("- {name}\n{lines}"))
     }));
     if items.is_empty() { items } else { format!("### Compared and not checked\n\n{items}\n") }
+}
+
+fn fate_table(table: &fates::Table) -> Vec<String> {
+    let row = |cells: &Vec<String>| {
+        format!("| {} |\n", cells.iter().map(|cell| escape(cell)).collect::<Vec<_>>().join(" | "))
+    };
+    let mut rows: Vec<_> = table.rows.iter().map(row).collect();
+    if let Some(header) = table.rows.first() {
+        rows.insert(1, row(&vec!["---".to_owned(); header.len()]));
+    }
+    let notes = table.notes.iter().map(|note| format!("{}.\n\n", escape(note)));
+    [format!("### {}\n\n", escape(&table.title))]
+        .into_iter()
+        .chain(notes)
+        .chain(rows)
+        .chain(["\n".to_owned()])
+        .collect()
 }
 
 fn details(result: &ScenarioResult) -> String {

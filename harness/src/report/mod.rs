@@ -4,6 +4,7 @@
 
 mod annotation;
 mod console;
+mod fates;
 mod grid;
 mod html;
 mod junit;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tfconform_core::address::is_instance_of;
+use tfconform_core::excuse::Rule;
 use tfconform_core::module::TAG;
 use tfconform_core::observation::PlanKind;
 use tfconform_core::verdict::{Results, ScenarioResult, UpgradePlan, Warning};
@@ -18,6 +19,7 @@ pub(super) fn lists(results: &Results) -> Vec<List> {
     let warned = all.iter().filter(|it| it.tags.iter().any(|tag| tag == TAG) || !it.upgrades.is_empty());
     let mut lists = inputs(all);
     lists.extend(upgrades(all));
+    lists.extend(unavoidable(all));
     lists.extend(warnings(warned));
     lists
 }
@@ -37,6 +39,15 @@ fn inputs(all: &[ScenarioResult]) -> Vec<List> {
             let place = finding.place.as_ref().map(ToString::to_string).unwrap_or_default();
             let known = if finding.known.is_some() { " (known)" } else { "" };
             [format!("Inputs with findings on {}", result.provider), place, format!("{}{known}", finding.message)]
+        })
+    }))
+}
+
+fn unavoidable(all: &[ScenarioResult]) -> Vec<List> {
+    gathered(all.iter().flat_map(|result| {
+        result.excused.iter().filter(|excuse| excuse.rule == Rule::Unavoidable).map(|excuse| {
+            let (check, reason) = excuse.reason.split_once(": ").unwrap_or_default();
+            [format!("Known faults of {} that are excused", result.provider), check.to_owned(), reason.to_owned()]
         })
     }))
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
+use tfconform_core::defects::Defect;
 use tfconform_core::error::{InputError, Place};
 use tfconform_core::excuse::{Excuse, Rule, Unchecked};
 use tfconform_core::invariant::Invariant;
@@ -178,14 +179,22 @@ fn subject(finding: &Finding) -> Option<String> {
 /// A result's findings, with those together that differ only in their paths and values.
 pub(super) fn groups(result: &ScenarioResult) -> impl Iterator<Item = &[Finding]> {
     fn shared(finding: &Finding) -> Option<impl PartialEq> {
-        let Finding { invariant, step, resource, object, detail, known, field, inputs, .. } = finding;
+        let Finding { invariant, step, resource, object, detail, known, field, inputs, defect, .. } = finding;
         finding
             .path
             .as_ref()
             .and(actual_and_expected(finding))
-            .map(|_| (invariant, step, resource, object, detail, known, field, inputs))
+            .map(|_| (invariant, step, resource, object, detail, known, field, inputs, defect))
     }
     result.findings.chunk_by(|one, next| shared(one).is_some() && shared(one) == shared(next))
+}
+
+/// What the catalogue of known defects says about a finding.
+pub(super) fn defect(finding: &Finding) -> Vec<String> {
+    let Some(Defect { cause, link, remedy, .. }) = &finding.defect else { return Vec::new() };
+    let link = link.as_ref().map(|link| format!(" ({link})")).unwrap_or_default();
+    let remedy = remedy.as_deref().unwrap_or("There is none.");
+    vec![format!("Like a known defect of the provider: {cause}{link}"), format!("Remedy: {remedy}")]
 }
 
 pub(super) fn group(findings: &[Finding]) -> String {
@@ -203,6 +212,7 @@ pub(super) fn group(findings: &[Finding]) -> String {
     }
     lines.extend(finding.detail.clone());
     lines.extend(finding.notes.clone());
+    lines.extend(defect(finding));
     lines.extend(finding.field.as_ref().map(|field| format!("Field: {field}")));
     if let Some(fields) = finding.same_cause.as_ref().filter(|fields| !fields.is_empty()) {
         let (shown, more) = fields.split_at(fields.len().min(MOST_FIELDS));

@@ -1,6 +1,7 @@
 //! Finds the scenarios below the given paths and loads them all, or says all that is wrong with them.
 
 mod built_in;
+mod git;
 pub(crate) mod module;
 pub(crate) mod pointer;
 

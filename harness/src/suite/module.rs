@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use tfconform_core::error::{Error, InputError};
 use tfconform_core::hcl::is_configuration;
-use tfconform_core::module::Request;
+use tfconform_core::module::{Earlier, EarlierRevision, Request};
 use tfconform_core::scenario::{Scenario, Source, of_module};
 use tfconform_core::yaml::Document;
 use tfconform_runner::files::{Disk, is_hidden};
+
+use super::git::GitRevision;
 
 /// Whether `path` is a configuration file, or a folder that has some and no scenario that could be their user.
 pub(crate) fn is_module(path: &Path) -> bool {
@@ -41,5 +43,30 @@ pub(crate) fn load(path: &Path, options: &Request) -> Result<Vec<Scenario>, Erro
         }
     };
     let absolute = Path::new(".").join(folder).canonicalize().map_err(unreadable)?;
-    of_module(&Disk, &Request { folder: folder.to_owned(), absolute, only_file, ..options.clone() })
+    let request = Request { folder: folder.to_owned(), absolute: absolute.clone(), only_file, ..options.clone() };
+    match &request.from {
+        None => of_module(&Disk, &request, None),
+        Some(_) if request.only_file.is_some() => {
+            Err(InputError::new("--from is for a module's folder, not for a single file").into())
+        }
+        Some(EarlierRevision::Folder(folder)) => {
+            let unreadable = |error| {
+                InputError::new(format!("cannot read {}: {error}", folder.display()))
+                    .hint("for a revision, write --from git:REVISION")
+            };
+            let absolute = folder.canonicalize().map_err(unreadable)?;
+            of_module(&Disk, &request, Some(&Earlier { source: &Disk, folder: folder.clone(), absolute }))
+        }
+        Some(EarlierRevision::Git(revision)) => {
+            let source = GitRevision::open(&absolute, revision)?;
+            // A pull request that adds the module has no users to break.
+            let is_new = source.files(&absolute, &|file| !is_configuration(file))?.is_empty();
+            let earlier = Earlier {
+                source: &source,
+                folder: Path::new(&format!("git:{revision}")).join(folder.strip_prefix("/").unwrap_or(folder)),
+                absolute,
+            };
+            of_module(&Disk, &request, Some(&earlier).filter(|_| !is_new))
+        }
+    }
 }

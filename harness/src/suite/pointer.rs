@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tfconform_core::error::{Error, Fault, InputError, Place};
 use tfconform_core::mask::Mask;
-use tfconform_core::module::{Assignment, Origin, Request};
+use tfconform_core::module::{Assignment, EarlierRevision, Origin, Request};
 use tfconform_core::scenario::Scenario;
 use tfconform_core::yaml::Document;
 
@@ -34,6 +34,8 @@ struct Arguments {
     withheld: Vec<String>,
     #[serde(default)]
     setup: Vec<PathBuf>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    from: Option<String>,
     #[serde(default)]
     allow_code: bool,
 }
@@ -62,6 +64,10 @@ impl Pointer {
             vars: public.iter().map(|it| format!("{}={}", it.name, it.value)).collect(),
             withheld: secret.iter().map(|it| it.name.clone()).collect(),
             setup: request.setup.iter().map(relative).collect::<Result<_, _>>()?,
+            from: match request.from.as_ref().filter(|_| origin.earlier_at(0).is_some() || !request.vars.is_empty()) {
+                Some(EarlierRevision::Folder(folder)) => Some(relative(folder)?.display().to_string()),
+                other => other.map(ToString::to_string),
+            },
             allow_code: request.allow_code,
         };
         let arguments = serde_json::to_string_pretty(&arguments).map_err(Fault::doing("save the finding"))?;
@@ -96,6 +102,12 @@ impl Pointer {
             setup: arguments.setup.iter().map(resolved).collect(),
             vars,
             allow_code: arguments.allow_code || given.allow_code,
+            from: match arguments.from.map(|text| text.parse()).transpose()? {
+                Some(EarlierRevision::Folder(folder)) => {
+                    Some(EarlierRevision::Folder(Path::new(".").join(resolved(&folder))))
+                }
+                other => other,
+            },
             is_repeat: true,
             ..given.clone()
         };

@@ -1,12 +1,10 @@
-description: The provider fails to take its data off a map that has become immutable. `planted/` has objects that stay.
+description: Helm leaves an object whose policy is not `keep`, and says nothing.
 tags: [fail, destroy]
-setup:
-  - { apiVersion: v1, kind: ConfigMap, metadata: { name: a, namespace: default } }
+files: [fixtures/chart]
 steps:
   - apply: |
-      resource "kubernetes_config_map_v1_data" "a" {
-        metadata { name = "a" }
-        data = { one = "1" }
+      resource "helm_release" "a" {
+        name  = "a"
+        chart = "${path.module}/chart"
+        set   = [{ name = "policy", value = "delete" }]
       }
-  - patch: { object: ConfigMap/a, patch: [{ op: add, path: /immutable, value: true }] }
-    expect: { plan: none }

@@ -104,6 +104,7 @@ pub struct Report {
     pub unchecked: Vec<Unchecked>,
     pub compared: Compared,
     pub upgrades: Vec<UpgradePlan>,
+    pub fates: Vec<crate::fate::ObjectFate>,
     /// Why the scenario cannot pass, although the provider is not to blame.
     pub inconclusive: Option<Fault>,
 }

@@ -1,6 +1,7 @@
 //! Puts a result together from what was observed and from how the run ended.
 
 use super::judge::{Judgement, judge};
+use crate::defects::Defect;
 use crate::error::Fault;
 use crate::observation::Observations;
 use crate::outcome::{Ending, Refuser};
@@ -16,8 +17,9 @@ pub fn conclude(
 ) -> (ScenarioResult, Option<Fault>) {
     // After these two the steps that did run were observed soundly.
     let is_sound = matches!(fault, None | Some(Fault::Scenario(_) | Fault::Timeout { .. }));
-    let Judgement { findings, waived, excused, unchecked, compared, upgrades, warnings, inconclusive } =
+    let Judgement { mut findings, waived, excused, unchecked, compared, upgrades, fates, warnings, inconclusive } =
         if is_sound { judge(scenario, observed) } else { Judgement::default() };
+    findings.iter_mut().for_each(|finding| finding.defect = Defect::behind(finding, &blank.provider));
     let fault = fault.or(inconclusive);
     let ending = match &fault {
         None => Ending::Finished,
@@ -34,6 +36,7 @@ pub fn conclude(
         unchecked,
         compared,
         upgrades,
+        objects: fates,
         warnings,
         checks,
         progress,

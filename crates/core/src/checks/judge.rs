@@ -23,6 +23,7 @@ pub struct Judgement {
     pub unchecked: Vec<Unchecked>,
     pub compared: Compared,
     pub upgrades: Vec<UpgradePlan>,
+    pub fates: Vec<crate::fate::ObjectFate>,
     pub warnings: Vec<Warning>,
     /// Why the scenario cannot pass, although the provider is not to blame.
     pub inconclusive: Option<Fault>,
@@ -104,6 +105,7 @@ impl Judgement {
         self.unchecked.extend(report.unchecked);
         self.compared.extend(&report.compared);
         self.upgrades.extend(report.upgrades);
+        self.fates.extend(report.fates);
         self.inconclusive = self.inconclusive.take().or(report.inconclusive);
     }
 }

@@ -16,6 +16,7 @@ mod history;
 pub mod import;
 mod in_place;
 mod judge;
+mod keeps;
 pub mod needs;
 pub mod neighbours;
 mod no_crash;
@@ -34,6 +35,7 @@ pub use judge::{Judgement, judge};
 
 /// Every check, in the order in which their findings are reported.
 const CHECKS: &[Check] = &[
+    keeps::CHECK,
     no_crash::CHECK,
     applies::CHECK,
     consistent::CHECK,

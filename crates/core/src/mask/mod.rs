@@ -198,6 +198,10 @@ impl Mask {
             texts.extend([&mut warning.summary, &mut warning.detail]);
             addresses.extend(&mut warning.resource);
         }
+        for row in &mut result.objects {
+            texts.extend(row.why.iter_mut().chain([&mut row.object]));
+            addresses.extend(&mut row.resource);
+        }
         for upgrade in &mut result.upgrades {
             texts.extend(&mut upgrade.why);
             addresses.push(&mut upgrade.resource);

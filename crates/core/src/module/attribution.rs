@@ -1,12 +1,14 @@
 //! Restates the result of a generated scenario in the terms of the user's module.
 
+use super::excuses::excuse_unavoidable;
 use super::locate::locate;
 use super::{CALL, Origin, TrialKind};
 use crate::error::Place;
+use crate::fate::Fate;
 use crate::hcl::Address;
 use crate::invariant::Invariant;
 use crate::observation::Observations;
-use crate::verdict::{Finding, ScenarioResult, Warning};
+use crate::verdict::{Finding, ScenarioResult, Warning, Whose};
 
 impl Origin {
     /// Call it before the result is masked, since it quotes the module and the engine's errors.
@@ -25,11 +27,21 @@ impl Origin {
             .chain(result.ending.reason_mut())
             .chain(result.excused.iter_mut().flat_map(|it| it.object.iter_mut().chain([&mut it.reason])))
             .chain(result.unchecked.iter_mut().flat_map(|it| it.resource.iter_mut().chain([&mut it.reason])))
+            .chain(result.objects.iter_mut().flat_map(|it| &mut it.resource))
             .chain(result.upgrades.iter_mut().map(|it| &mut it.resource))
             .chain(result.warnings.iter_mut().flat_map(|it| &mut it.resource));
         texts.for_each(|text| *text = text.replace(&call, ""));
 
-        result.findings.iter_mut().for_each(|finding| self.place(finding));
+        excuse_unavoidable(result);
+        result.findings.iter_mut().filter(|it| it.whose.is_none()).for_each(|finding| self.place(finding));
+        for row in result.objects.iter_mut().filter(|row| row.fate == Fate::Replaced) {
+            let address = row.resource.as_deref().and_then(Address::parse);
+            let location =
+                address.zip(row.why.first()).and_then(|(it, path)| locate(&self.module.tree, &it, path, &[]));
+            row.place = location.map(|it| Place { text: String::new(), ..it.setting });
+        }
+        result.revision = self.earlier_at(0).map(|_| self.module.revision.clone());
+        result.moves = self.module.moves.clone();
 
         for label in result.provider.split('+').chain([result.engine.as_str()]) {
             for constraint in self.module.constraints.iter().filter(|constraint| constraint.excludes(label)) {
@@ -46,6 +58,7 @@ impl Origin {
     }
 
     fn place(&self, finding: &mut Finding) {
+        finding.whose = Some(if finding.invariant == Invariant::Keeps { Whose::Module } else { Whose::Provider });
         // The optional checks and the final destroy would find the same whichever input had changed.
         let is_about_change = !finding.invariant.is_optional() && finding.invariant != Invariant::Destroy;
         let changed = if is_about_change { self.trial.changed(finding.step) } else { Vec::new() };
@@ -76,7 +89,9 @@ impl Origin {
             (TrialKind::Change(next), _) => format!("changed from {next} back to {}", self.trial.base),
             (TrialKind::Flip { to }, 2) => format!("set to {to}"),
             (TrialKind::Flip { to }, _) => format!("set back from {to}"),
-            (TrialKind::Without | TrialKind::Fresh | TrialKind::Control, _) => "taken out".to_owned(),
+            (TrialKind::Without | TrialKind::Revision | TrialKind::Fresh | TrialKind::Control, _) => {
+                "taken out".to_owned()
+            }
         };
         match finding.invariant {
             Invariant::Removal | Invariant::Update | Invariant::Applies => format!("{inputs} cannot be {change}"),

@@ -16,6 +16,8 @@ use crate::yaml::Document;
 
 /// The folder of the copy, beside the root module.
 pub(super) const FOLDER: &str = "module";
+/// That of an earlier revision.
+pub(super) const EARLIER_FOLDER: &str = "earlier-module";
 const REQUIREMENTS: &str = "tfconform-providers.tf";
 const MAX_BYTES: usize = 32 << 20;
 
@@ -60,7 +62,12 @@ pub(super) struct Copied {
 }
 
 /// Makes the files of the copy, and points the paths among the trials' inputs into it.
-pub(super) fn make(source: &dyn Source, tree: &Tree, trials: &mut [Trial]) -> Result<Copied, InputError> {
+pub(super) fn make(
+    source: &dyn Source,
+    tree: &Tree,
+    trials: &mut [Trial],
+    folder: &'static str,
+) -> Result<Copied, InputError> {
     let mut values: BTreeMap<(String, String), File> = BTreeMap::new();
     for (name, value) in trials.iter().flat_map(|trial| &trial.steps).flatten().collect::<BTreeSet<_>>() {
         let file = File::values(Document::new("an input", &format!("{name} = {value}")))?;
@@ -71,7 +78,7 @@ pub(super) fn make(source: &dyn Source, tree: &Tree, trials: &mut [Trial]) -> Re
     let inputs = values.values().flat_map(|file| file.config.nodes()).map(|value| (&tree.root, value));
     blocks.chain(inputs).for_each(|(folder, node)| assets.add(source, node, folder, &tree.root));
 
-    let layout = Layout::new(tree, &assets);
+    let layout = Layout::new(tree, &assets, folder);
     let mut files = layout.read(source, &assets)?;
     let module_source = format!("./{}", layout.path(&tree.root).display());
     let is_asset = |path: &str| assets.from_root.iter().any(|file| file.starts_with(normalize(&tree.root.join(path))));
@@ -121,19 +128,20 @@ fn confined_file(trail: &[&Node]) -> Option<String> {
 
 /// Where the user's files go in the copy. They keep their places in relation to each other.
 struct Layout<'a> {
+    folder: &'static str,
     root: &'a Path,
     /// The deepest folder that has all of them below it.
     top: &'a Path,
 }
 
 impl<'a> Layout<'a> {
-    fn new(tree: &'a Tree, assets: &Assets) -> Self {
+    fn new(tree: &'a Tree, assets: &Assets, folder: &'static str) -> Self {
         let holds_all = |top: &&Path| tree.folders.keys().chain(&assets.all).all(|path| path.starts_with(top));
-        Self { root: &tree.root, top: tree.root.ancestors().find(holds_all).unwrap_or(&tree.root) }
+        Self { folder, root: &tree.root, top: tree.root.ancestors().find(holds_all).unwrap_or(&tree.root) }
     }
 
     fn path(&self, absolute: &Path) -> PathBuf {
-        Path::new(FOLDER).iter().chain(absolute.strip_prefix(self.top).unwrap_or(Path::new(""))).collect()
+        Path::new(self.folder).iter().chain(absolute.strip_prefix(self.top).unwrap_or(Path::new(""))).collect()
     }
 
     fn read(&self, source: &dyn Source, assets: &Assets) -> Result<BTreeMap<PathBuf, Vec<u8>>, InputError> {

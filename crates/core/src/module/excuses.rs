@@ -2,6 +2,7 @@
 
 use super::{Origin, Trial, TrialKind};
 use crate::excuse::{Excuse, Rule};
+use crate::fact::Fact;
 use crate::invariant::Invariant;
 use crate::outcome::Ending;
 use crate::verdict::{Finding, ScenarioResult};
@@ -23,9 +24,24 @@ pub(super) fn end_unproven(result: &mut ScenarioResult, ending: Ending) {
     result.ending = ending;
 }
 
+/// Sets aside the provider's faults that no module can avoid. A gate that lists one keeps its entry.
+pub(super) fn excuse_unavoidable(result: &mut ScenarioResult) {
+    let unavoidable = |finding: &Finding| finding.defect.clone().filter(|defect| defect.remedy.is_none());
+    result
+        .untried
+        .extend(result.findings.iter().filter(|it| unavoidable(it).is_some()).map(|it| Fact::Finding(it.signature())));
+    while let Some(defect) = result.findings.iter().find_map(unavoidable) {
+        let reason = format!("{} No module can avoid that.", defect.cause);
+        excuse(result, Rule::Unavoidable, &reason, |finding| finding.defect.as_ref() == Some(&defect));
+    }
+}
+
 impl Origin {
     fn excuse_as_base(&self, result: &mut ScenarioResult, is_excused: impl Fn(&Finding) -> bool) {
-        let reason = format!("It is so before any input changes, which the scenario `{}` reports.", self.trial.base);
+        let reason = match self.trial.kind {
+            TrialKind::Revision => "It does not come from the change of revision.".to_owned(),
+            _ => format!("It is so before any input changes, which the scenario `{}` reports.", self.trial.base),
+        };
         excuse(result, Rule::BeforeTheChange, &reason, is_excused);
     }
 
@@ -43,10 +59,16 @@ impl Origin {
         let index = match self.trial.kind {
             TrialKind::Fresh | TrialKind::Control => return None,
             _ if was_change_refused(result) => 1,
+            TrialKind::Revision => result.findings.iter().any(|it| it.invariant == Invariant::Destroy).then_some(1)?,
             _ => result.findings.iter().any(|finding| finding.invariant == Invariant::Destroy).then_some(0)?,
         };
-        let steps = vec![self.trial.steps.get(index)?.clone()];
-        Some(Self { trial: Trial { kind: TrialKind::Control, steps, ..self.trial.clone() }, ..self.clone() })
+        Some(self.step_alone(index))
+    }
+
+    /// The trial that applies one step's inputs from no state. `index` counts from 0.
+    pub fn step_alone(&self, index: usize) -> Self {
+        let steps = Vec::from_iter(self.trial.steps.get(index).cloned());
+        Self { trial: Trial { kind: TrialKind::Control, steps, ..self.trial.clone() }, ..self.clone() }
     }
 
     /// Takes back the findings that the [`Self::control`] has shown to come without any change of inputs.

@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use super::excuses::end_unproven;
-use super::{Origin, TrialKind};
+use super::{CALL, Origin, TrialKind};
+use crate::excuse::Rule;
 use crate::invariant::Invariant;
 use crate::observation::{Call, Diagnostic, Observations};
 use crate::outcome::{Ending, Refuser};
-use crate::verdict::ScenarioResult;
+use crate::verdict::{Finding, ScenarioResult, Whose};
 
 impl Origin {
     /// Gives a trial that ended in such an error its ending.
@@ -28,6 +29,14 @@ impl Origin {
                 format!("the module cannot be applied: {}{}", self.module.describe(error), self.advice(error)),
             ),
             (TrialKind::Control, Some(error)) => self.refusal_of_inputs(error),
+            (TrialKind::Revision, Some(error)) => Ending::Rejected(
+                error.refuser(),
+                format!(
+                    "the earlier revision cannot be applied: {}\nIf it is written for another version of a provider, give --upgrade-from NAME@VERSION.",
+                    self.module.describe(error)
+                ),
+            ),
+            (TrialKind::Revision, None) if !is_judged && self.add_engine_s_refusal(result, observed) => return,
             (_, Some(_)) => self.without_base(),
             (_, None) if !result.findings.is_empty() => return,
             (_, None) if result.ending == Ending::Finished && makes_nothing => Ending::NotApplicable(
@@ -40,6 +49,41 @@ impl Origin {
             },
         };
         end_unproven(result, ending);
+    }
+
+    /// The new revision has been planned from no state, so an error of the engine's comes from the earlier one's state.
+    fn add_engine_s_refusal(&self, result: &mut ScenarioResult, observed: &Observations) -> bool {
+        let errors = observed.steps.get(1).into_iter().flat_map(|step| step.plan.iter().flat_map(Call::errors));
+        let errors: Vec<_> = errors.filter(|error| !error.blames_provider() && error.from_utility.is_none()).collect();
+        for error in &errors {
+            let finding = self.finding_of(Invariant::Applies, 2, "the engine rejects the change of revision", error);
+            result.findings.push(Finding { whose: Some(Whose::Module), ..finding });
+            result.ending = Ending::Finished;
+        }
+        !errors.is_empty()
+    }
+
+    /// Turns the errors that ended a first step into the answer to `--upgrade-from`, given that `earlier` applies it.
+    pub fn blame_the_upgrade(&self, earlier: &str, result: &mut ScenarioResult, observed: &Observations) {
+        let errors = observed.steps.iter().take(1).flat_map(|step| step.calls()).flat_map(Call::errors);
+        let lead = format!("{} rejects what {earlier} takes", result.provider);
+        let finding =
+            |error| Finding { whose: Some(Whose::Module), ..self.finding_of(Invariant::Upgrade, 1, &lead, error) };
+        (result.findings, result.ending) = (errors.map(finding).collect(), Ending::Finished);
+        result.excused.retain(|excuse| excuse.rule != Rule::InputsRefused);
+        result.unchecked.retain(|unchecked| unchecked.check != Invariant::Upgrade);
+    }
+
+    /// Its message has no line and no version, which would change its signature.
+    fn finding_of(&self, invariant: Invariant, step: usize, lead: &str, error: &Diagnostic) -> Finding {
+        let own = |text: &str| text.replace(&format!("module.{CALL}."), "");
+        Finding {
+            resource: error.address.as_deref().map(own),
+            place: self.module.place_of(error),
+            detail: Some(own(&error.text())),
+            notes: vec![format!("So {lead}.")],
+            ..Finding::new(invariant, step, own(&error.summary))
+        }
     }
 
     fn advice(&self, error: &Diagnostic) -> &'static str {

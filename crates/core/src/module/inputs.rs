@@ -105,8 +105,11 @@ pub(super) struct Inputs {
 
 impl Inputs {
     /// Layers the values as the engine does: the files that it loads by itself, then a named file, then `--var`.
+    ///
+    /// The module is in the first of the two sources, and the named files are in the second. `declared` are the variables
+    /// of both revisions, if there are two.
     pub fn read(
-        source: &dyn Source,
+        [source, given]: [&dyn Source; 2],
         request: &Request,
         declared: &Variables,
         variables: Variables,
@@ -123,7 +126,7 @@ impl Inputs {
 
         let mut layers = Vec::new();
         for (path, name) in request.var_files.iter().zip(set_names(&request.var_files)) {
-            layers.push((name, Some(path.display().to_string()), inputs.read_file(source, path, path, declared)?));
+            layers.push((name, Some(path.display().to_string()), inputs.read_file(given, path, path, declared)?));
         }
         if layers.is_empty() {
             layers.push(("defaults".to_owned(), None, Values::new()));

@@ -56,6 +56,13 @@ pub(super) fn locate(tree: &Tree, address: &Address, path: &str, changed: &[&str
     }
 }
 
+/// Whether a resource's block has `prevent_destroy`.
+pub(super) fn is_protected(tree: &Tree, address: &Address) -> bool {
+    let block = resource(tree, address, &Dependents(BTreeMap::new()), false).map(|(_, block, _)| block);
+    let setting = block.and_then(|block| block.child("lifecycle")?.child("prevent_destroy"));
+    setting.is_some_and(|it| it.expression().trim_matches('"') == "true")
+}
+
 /// A resource's block, and what depends on the `seeds` in its module. They start in the module under test.
 fn resource<'a>(
     tree: &'a Tree,

@@ -8,10 +8,12 @@ mod failures;
 mod inputs;
 mod locate;
 mod lock_file;
+mod moved;
 mod namespaces;
 mod origin;
 mod providers;
 mod refusals;
+mod revision;
 mod tree;
 mod trials;
 mod unused;
@@ -21,6 +23,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, InputError, Place};
+use crate::fate::Revision;
+use crate::hcl::Address;
+use crate::moves::Moves;
 use crate::observation::Diagnostic;
 use crate::source::Source;
 use crate::spec::ProviderName;
@@ -28,6 +33,7 @@ pub use inputs::Assignment;
 pub use namespaces::{Namespaces, namespace};
 pub use origin::Origin;
 use providers::Constraint;
+pub use revision::{Earlier, EarlierRevision};
 use tree::Tree;
 pub use trials::{Trial, TrialKind};
 
@@ -50,6 +56,8 @@ pub struct Request {
     pub vars: Vec<Assignment>,
     /// Files of Kubernetes objects that the module expects to exist.
     pub setup: Vec<PathBuf>,
+    /// The earlier revision, as `--from` was given.
+    pub from: Option<EarlierRevision>,
     /// Whether provisioners and the like may run.
     pub allow_code: bool,
     /// The providers for which the user has named a binary or a version.
@@ -77,6 +85,11 @@ pub struct Module {
     pub name: String,
     pub request: Request,
     tree: Tree,
+    /// Before anything was taken out of it.
+    as_written: Tree,
+    earlier: Option<Box<Module>>,
+    revision: Revision,
+    moves: Moves,
     variables: inputs::Variables,
     /// The copy for the engine, by path from the generated root module.
     pub files: BTreeMap<PathBuf, Vec<u8>>,
@@ -92,21 +105,56 @@ pub struct Module {
 }
 
 impl Module {
-    pub fn read(source: &dyn Source, request: &Request) -> Result<Self, Error> {
-        let mut tree = Tree::read(source, request)?;
-        let (declared, constraints) = (inputs::variables(&tree), providers::constraints(&tree));
-        let sources = providers::sources(&tree);
+    pub fn read(source: &dyn Source, request: &Request, earlier: Option<&Earlier<'_>>) -> Result<Self, Error> {
+        let tree = Tree::read(source, request)?;
+        let declared = inputs::variables(&tree);
+        let Some((earlier, from)) = earlier.zip(request.from.as_ref()) else {
+            let mut module = Self::of_tree(tree, [source; 2], request, &declared, copy::FOLDER)?;
+            module.notes.extend(
+                request
+                    .from
+                    .iter()
+                    .map(|from| format!("{from} has no module in {}, so there is nothing to start from", module.name)),
+            );
+            return Ok(module);
+        };
+        let its_request = earlier.request(request);
+        let its_tree = Tree::read(earlier.source, &its_request)?;
+        let its_declared = inputs::variables(&its_tree);
+        let of_both = its_declared.clone().into_iter().chain(declared.clone()).collect();
+        let mut module = Self::of_tree(tree, [source; 2], request, &of_both, copy::FOLDER)?;
+        let of_both = declared.clone().into_iter().chain(its_declared.clone()).collect();
+        let earlier = Self::of_tree(its_tree, [earlier.source, source], &its_request, &of_both, copy::EARLIER_FOLDER)?;
+        module.trials.extend(revision::trials(&earlier, &module));
+        module.originals.extend(earlier.originals.clone());
+        module.revision = revision::describe(from.to_string(), [&its_declared, &declared]);
+        Ok(Self { earlier: Some(earlier.into()), ..module })
+    }
+
+    fn of_tree(
+        mut tree: Tree,
+        [source, given]: [&dyn Source; 2],
+        request: &Request,
+        declared: &inputs::Variables,
+        folder: &'static str,
+    ) -> Result<Self, Error> {
+        let (as_written, constraints, sources) =
+            (tree.clone(), providers::constraints(&tree), providers::sources(&tree));
         providers::disconnect(&mut tree);
         unused::remove(&mut tree, &request.providers);
         all_or_errors(refusals::of(&tree, request))?;
-        let inputs = inputs::Inputs::read(source, request, &declared, inputs::variables(&tree))?;
+        let inputs = inputs::Inputs::read([source, given], request, declared, inputs::variables(&tree))?;
         let mut trials = trials::of(&inputs, request);
-        let copy::Copied { files, call, originals } = copy::make(source, &tree, &mut trials)?;
+        let copy::Copied { files, call, originals } = copy::make(source, &tree, &mut trials, folder)?;
         let mut notes = inputs.notes;
         notes.extend(files.keys().any(|path| path.ends_with(waits::OVERRIDES)).then(|| waits::NOTE.to_owned()));
         notes.extend(lock_file::note(source, &tree));
         Ok(Self {
             name: request.name(),
+            moves: moved::of(&as_written),
+            as_written,
+            earlier: None,
+            revision: Revision::default(),
             tree,
             variables: inputs.variables,
             files,
@@ -128,6 +176,12 @@ impl Module {
     pub fn is_sensitive(&self, input: &str) -> bool {
         // An input that only served the connection is no longer among them, and may be a credential.
         self.variables.get(input).is_none_or(|variable| variable.is_sensitive)
+    }
+
+    /// Whether the resource at an address from the generated root module has `prevent_destroy`.
+    pub(crate) fn protects(&self, address: &str) -> bool {
+        let own = address.strip_prefix(&format!("module.{CALL}.")).and_then(Address::parse);
+        own.is_some_and(|address| locate::is_protected(&self.as_written, &address))
     }
 
     /// The files of the copy that stand for the user's own.
@@ -153,11 +207,6 @@ impl Module {
         let line = place.iter().map(|place| place.text.trim()).filter(|line| line.len() <= Place::LONGEST_TEXT);
         text.extend(line.map(|line| format!(": {line}")));
         text.replace(&format!("module.{CALL}."), "")
-    }
-
-    /// The root module for each step of a trial.
-    pub fn steps(&self, trial: &Trial) -> Vec<String> {
-        trial.steps.iter().map(|values| self.call.with(values)).collect()
     }
 }
 

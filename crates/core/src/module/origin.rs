@@ -26,7 +26,7 @@ impl Origin {
         let is_made = |check: &Invariant| match self.trial.kind {
             TrialKind::Fresh => true,
             TrialKind::Change(_) => matches!(check, Invariant::Neighbours | Invariant::Recovery),
-            TrialKind::Without | TrialKind::Flip { .. } | TrialKind::Control => false,
+            TrialKind::Without | TrialKind::Flip { .. } | TrialKind::Revision | TrialKind::Control => false,
         };
         asked.iter().filter(is_made).collect()
     }
@@ -41,18 +41,22 @@ impl Origin {
 
     /// The namespaces to create, by each step's plan from no state, or else the reason to skip the trial.
     pub fn expected_namespaces(&self, plans: &[Result<Namespaces, Diagnostic>]) -> Result<BTreeSet<String>, Ending> {
-        let mut steps = Vec::new();
+        let (mut steps, is_revision) = (Vec::new(), self.trial.kind == TrialKind::Revision);
         for (index, plan) in plans.iter().enumerate() {
             match plan {
                 Ok(namespaces) => steps.push(namespaces),
                 // The run itself will show why, with the evidence.
                 Err(_) if self.trial.kind == TrialKind::Fresh => {}
+                Err(_) if index == 0 && is_revision => return Ok(BTreeSet::new()),
                 Err(_) if index == 0 => return Err(self.without_base()),
                 Err(error) => return Err(self.refusal_of_inputs(error)),
             }
         }
         let mut expected: BTreeSet<_> = steps.iter().flat_map(|step| step.expected()).cloned().collect();
-        if let Some(name) = expected.iter().find(|name| steps.iter().any(|step| step.made.contains(*name))) {
+        if let Some(earlier) = steps.first().filter(|_| is_revision) {
+            // Its users have what the earlier revision made, and the new one has to cope with that.
+            expected.retain(|name| !earlier.made.contains(name));
+        } else if let Some(name) = expected.iter().find(|name| steps.iter().any(|step| step.made.contains(*name))) {
             return Err(Ending::NotApplicable(format!(
                 "the module makes the namespace {name} at one step and expects it to exist at another"
             )));
@@ -60,6 +64,17 @@ impl Origin {
         expected
             .retain(|name| !self.setup.iter().any(|it| it["kind"] == "Namespace" && it["metadata"]["name"] == *name));
         Ok(expected)
+    }
+
+    /// The root module for each step.
+    pub fn steps(&self) -> Vec<String> {
+        let root = |(index, values)| self.earlier_at(index).unwrap_or(&self.module).call.with(values);
+        self.trial.steps.iter().enumerate().map(root).collect()
+    }
+
+    /// The earlier revision, if a step applies that one. `index` counts from 0.
+    pub fn earlier_at(&self, index: usize) -> Option<&Module> {
+        self.module.earlier.as_deref().filter(|_| index == 0 && self.trial.kind == TrialKind::Revision)
     }
 
     /// The same, with these namespaces before its other setup objects.

@@ -24,6 +24,8 @@ pub enum TrialKind {
     Without,
     /// One boolean set the other way, and back.
     Flip { to: bool },
+    /// One set of inputs with the earlier revision, and then with this one.
+    Revision,
     /// One step of another trial, applied from no state.
     Control,
 }
@@ -31,7 +33,11 @@ pub enum TrialKind {
 impl Trial {
     /// The inputs that differ between a step, counted from 1, and the step before it.
     pub(super) fn changed(&self, step: usize) -> Vec<&str> {
-        let Some([before, after]) = step.checked_sub(2).and_then(|from| self.steps.get(from..step)) else {
+        let Some([before, after]) = step
+            .checked_sub(2)
+            .filter(|_| self.kind != TrialKind::Revision)
+            .and_then(|from| self.steps.get(from..step))
+        else {
             return Vec::new();
         };
         let added = after.keys().filter(|name| !before.contains_key(*name));

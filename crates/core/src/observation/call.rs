@@ -211,6 +211,9 @@ pub struct ResourceChange {
     pub address: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub action_reason: Option<String>,
+    /// Where a `moved` block took it from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub previous_address: Option<String>,
     pub change: Values,
 }
 

@@ -11,14 +11,18 @@ use super::load::setup_objects;
 use super::{Scenario, Source};
 use crate::error::{Error, InputError, Place};
 use crate::invariant::Checks;
-use crate::module::{Module, Origin, Request, TAG};
+use crate::module::{Earlier, Module, Origin, Request, TAG};
 use crate::object::text;
 
 const BUILT_IN_NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
 
 /// Reads a module and makes its scenarios.
-pub fn of_module(source: &dyn Source, request: &Request) -> Result<Vec<Scenario>, Error> {
-    let mut module = Module::read(source, request)?;
+pub fn of_module(
+    source: &dyn Source,
+    request: &Request,
+    earlier: Option<&Earlier<'_>>,
+) -> Result<Vec<Scenario>, Error> {
+    let mut module = Module::read(source, request, earlier)?;
     let mut objects = Vec::new();
     for path in &request.setup {
         let document = source.document(path)?;
@@ -64,15 +68,16 @@ pub fn saved_files(origin: &Origin, checks: &Checks) -> BTreeMap<PathBuf, Vec<u8
     let Origin { module, trial, setup } = origin;
     let folder = Path::new("fixtures").join(&trial.id);
     let quoted = |name: &Path| Value::from(folder.join(name).to_string_lossy());
+    let own: BTreeMap<_, _> = origin.earlier_at(0).iter().flat_map(|it| &it.files).chain(&module.files).collect();
     let mut files: BTreeMap<_, _> =
-        module.files.iter().map(|(path, bytes)| (folder.join("files").join(path), bytes.clone())).collect();
+        own.iter().map(|(path, bytes)| (folder.join("files").join(path), bytes.to_vec())).collect();
 
     let mut yaml = format!("name: {}\ndescription: {}\n", json!(trial.id), json!(trial.description));
     if !checks.is_empty() {
         let _ = writeln!(yaml, "checks: {}", json!(checks));
     }
     yaml += "files:\n";
-    for entry in module.files.keys().filter_map(|path| path.iter().next()).collect::<BTreeSet<_>>() {
+    for entry in own.keys().filter_map(|path| path.iter().next()).collect::<BTreeSet<_>>() {
         let _ = writeln!(yaml, "  - {}", quoted(&Path::new("files").join(entry)));
     }
     if !setup.is_empty() {
@@ -83,7 +88,7 @@ pub fn saved_files(origin: &Origin, checks: &Checks) -> BTreeMap<PathBuf, Vec<u8
         );
     }
     yaml += "steps:\n";
-    for (index, root) in module.steps(trial).into_iter().enumerate() {
+    for (index, root) in origin.steps().into_iter().enumerate() {
         let name = PathBuf::from(format!("step-{}.tf", index + 1));
         let _ = writeln!(yaml, "  - apply: {{ file: {} }}", quoted(&name));
         files.insert(folder.join(name), root.into());

@@ -31,7 +31,7 @@ impl AppliedPlan {
                 after: without_unknown(planned),
                 replace_paths: Vec::new(),
             };
-            Some(ResourceChange { address, action_reason: None, change })
+            Some(ResourceChange { address, action_reason: None, previous_address: None, change })
         };
         let applied = answers::resource_values(&self.calls, &self.state).ok()?;
         let has_all = addresses.iter().all(|address| applied.iter().any(|it| it.address == *address));

@@ -60,7 +60,8 @@ async fn read_plans(run: &mut ScenarioRun<'_>) -> Result<(), Fault> {
     let (secret_attributes, _) = testbed.workspace.secrets(&types)?;
     let has_secrets = secret_attributes.iter().any(|(name, paths)| types.contains(name) && !paths.is_empty());
     let may_skip_show = !testbed.context.settings.fresh_provider && !has_secrets;
-    for ((step, observed), record) in testbed.scenario.steps.iter().zip(&mut run.observed.steps).zip(&run.records) {
+    let steps = testbed.scenario.steps.iter().zip(&mut run.observed.steps).zip(&run.records);
+    for (index, ((step, observed), record)) in steps.enumerate() {
         let Some(plan) = observed.plan.as_mut().filter(|plan| plan.succeeded() && plan.values.is_empty()) else {
             continue;
         };
@@ -75,7 +76,7 @@ async fn read_plans(run: &mut ScenarioRun<'_>) -> Result<(), Fault> {
             // It was made from no state, and applied at once.
             None => {
                 testbed.workspace.set_state(&State::default())?;
-                testbed.workspace.configure(&step.config).await?;
+                testbed.configure_step(index).await?;
                 match testbed.plan("again", &Expect::default()).await? {
                     (again, saved) if again.succeeded() => saved,
                     _ => continue,

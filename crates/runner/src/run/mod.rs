@@ -160,6 +160,20 @@ impl Job {
         self.scenario.origin.iter().fold(asked, |asked, origin| origin.checks(&asked))
     }
 
+    /// Its providers, with the first of `--upgrade-from` in the place of each that has one.
+    fn earlier_providers(&self) -> Vec<Arc<Provider>> {
+        let earlier = |own: &Arc<Provider>| {
+            self.upgrade_from.iter().find(|it| it.spec.name == own.spec.name).unwrap_or(own).clone()
+        };
+        self.target.providers.iter().map(earlier).collect()
+    }
+
+    /// The providers for a step of a module's scenario. An earlier revision gets the earlier providers.
+    fn providers_of_module(&self, index: usize) -> Option<Vec<Arc<Provider>>> {
+        let is_earlier = self.scenario.origin.as_ref()?.earlier_at(index).is_some();
+        Some(if is_earlier { self.earlier_providers() } else { self.target.providers.clone() })
+    }
+
     /// Its result before anything is known.
     pub fn result(&self, ending: Ending) -> ScenarioResult {
         let Target { providers, engine, cluster_config } = &self.target;

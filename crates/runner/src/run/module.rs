@@ -64,7 +64,10 @@ pub(super) async fn prepare(
     origin: &Origin,
 ) -> Result<Prepared, Fault> {
     origin.module.notes.iter().for_each(|note| say_once(context, note));
-    if origin.trial.kind != TrialKind::Fresh && lock(&context.modules.failed).contains(&key(job, 0)) {
+    if origin.trial.kind != TrialKind::Fresh
+        && origin.earlier_at(0).is_none()
+        && lock(&context.modules.failed).contains(&key(job, 0))
+    {
         return Ok(Prepared::Ended(job.result(origin.without_base()).into()));
     }
     let mut run = ScenarioRun::new(context, cluster, job, Depth::Search(Driver::Engine), None).await?;
@@ -101,8 +104,7 @@ pub(super) fn with_origin(job: &Job, origin: Origin) -> Result<Job, Fault> {
 
 async fn fresh_plans(testbed: &mut Testbed<'_>, job: &Job) -> Result<Vec<FreshPlan>, Fault> {
     let (known, mut plans) = (&testbed.context.modules.plans, Vec::new());
-    testbed.workspace.use_providers(&job.target.providers);
-    for (index, step) in job.scenario.steps.iter().enumerate() {
+    for index in 0..job.scenario.steps.len() {
         let key = key(job, index);
         if let Some(plan) = lock(known).get(&key) {
             plans.push(plan.clone());
@@ -111,7 +113,8 @@ async fn fresh_plans(testbed: &mut Testbed<'_>, job: &Job) -> Result<Vec<FreshPl
         // Each plan has to find out for itself which namespaces it misses.
         testbed.wire.clear(Clearing::All).await?;
         testbed.create_fixtures(&[]).await?;
-        testbed.workspace.configure(&step.config).await?;
+        testbed.workspace.use_providers(&job.providers_of_module(index).unwrap_or_default());
+        testbed.configure_step(index).await?;
         let plan = fresh_plan(testbed).await?;
         lock(known).insert(key, plan.clone());
         plans.push(plan);

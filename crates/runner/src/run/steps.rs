@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::future::try_join_all;
 use tfconform_core::checks::needs;
 use tfconform_core::error::Fault;
-use tfconform_core::observation::{Applied, Call, Observations, PlanKind, StepObservation};
+use tfconform_core::observation::{Applied, Call, Diagnostic, Observations, PlanKind, StepObservation};
 use tfconform_core::scenario::{Action, InjectedFault, Step, Verb};
 use tfconform_core::spec::ProviderSpec;
 
@@ -102,8 +102,12 @@ impl<'r, 'a> StepRun<'r, 'a> {
     /// Does the part of the action that needs no engine.
     async fn prepare(&mut self) -> Result<(), Fault> {
         let (testbed, environment) = (&mut *self.testbed, &mut self.record.environment);
+        let index = self.earlier.steps.len();
+        if let Some(providers) = self.job.providers_of_module(index) {
+            environment.providers = providers;
+        }
         match &self.step.action {
-            Action::Apply | Action::Import { .. } => testbed.workspace.configure(&self.step.config).await?,
+            Action::Apply | Action::Import { .. } => testbed.configure_step(index).await?,
             Action::Nothing => {}
             Action::Webhook(_) => {
                 if testbed.wire.admission().is_none() {
@@ -138,7 +142,19 @@ impl<'r, 'a> StepRun<'r, 'a> {
             if plan.kind() == PlanKind::Replace {
                 testbed.workspace.show(&saved, &mut plan).await?;
             }
-            self.observed.change = Some(testbed.apply(&saved, expect).await?);
+            let mut change = testbed.apply(&saved, expect).await?;
+            // The engine deletes one resource while it creates another. If both stand for one object, chance decides
+            // whether that fails or loses the object, and a second apply ends the same either way.
+            let plans = |kind| plan.changes.iter().any(|it| it.kind == kind);
+            let is_race = testbed.scenario.origin.is_some() && plans(PlanKind::Create) && plans(PlanKind::Delete);
+            let is_provider_s = change.crash.is_some() || change.errors().any(Diagnostic::is_protocol_violation);
+            if is_race
+                && !is_provider_s
+                && (!change.succeeded() || testbed.wire.has_reused_a_name(&self.observed.before))
+            {
+                change = testbed.apply_at_once(&Mode::Normal, expect).await?.into_last();
+            }
+            self.observed.change = Some(change);
             self.record.plan = Some(saved);
         }
         self.observed.plan = Some(plan);

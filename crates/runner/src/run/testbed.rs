@@ -101,6 +101,14 @@ impl<'a> Testbed<'a> {
         }
     }
 
+    /// Takes on a step's configuration. Two revisions of a module may differ in a file that both read from the root.
+    pub async fn configure_step(&mut self, index: usize) -> Result<(), Fault> {
+        if let Some(origin) = self.scenario.origin.as_ref().filter(|origin| origin.earlier_at(0).is_some()) {
+            self.workspace.add_files(&origin.earlier_at(index).unwrap_or(&origin.module).files)?;
+        }
+        self.workspace.configure(&self.scenario.steps[index].config).await
+    }
+
     /// Puts the scenario's first `count` webhooks in force.
     pub fn enforce_webhooks(&self, count: usize, answering: Answering) {
         self.wire.admission().iter().for_each(|admission| admission.enforce(count, answering));

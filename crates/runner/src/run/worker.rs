@@ -6,14 +6,14 @@ use std::time::Instant;
 use tfconform_core::checks;
 use tfconform_core::error::Fault;
 use tfconform_core::event::Event;
-use tfconform_core::module::Origin;
+use tfconform_core::module::{Origin, TrialKind};
 use tfconform_core::object::items;
 use tfconform_core::outcome::Ending;
 use tfconform_core::verdict::Outcome;
 
 use super::scenario_run::ScenarioRun;
 use super::testbed::Spare;
-use super::{Context, Depth, Driver, Job, JobReport, evidence, module, module_namespaces};
+use super::{Context, Depth, Driver, Job, JobReport, Target, evidence, module, module_namespaces};
 use crate::cluster::{Cluster, ClusterConfig, Failure};
 use crate::sync::lock;
 
@@ -151,6 +151,7 @@ async fn attempt_module(
     origin: &Origin,
     depth: Depth,
 ) -> Result<(JobReport, Afterwards), Fault> {
+    let unprepared = job;
     let job = match module::prepare(context, cluster, job, origin).await? {
         module::Prepared::Ended(result) => return Ok((JobReport::of(*result), Afterwards::Reuse(None))),
         module::Prepared::Ready(job) => job,
@@ -164,6 +165,23 @@ async fn attempt_module(
                 .await?;
         origin.compare_with_control(&mut report.result, control_report.result);
         report.fault = control_report.fault.filter(|fault| *fault == Fault::Interrupted).or(report.fault);
+    }
+    let is_rejected = origin.trial.kind == TrialKind::Fresh && matches!(report.result.ending, Ending::Rejected(..));
+    if is_rejected && !job.upgrade_from.is_empty() && matches!(afterwards, Afterwards::Reuse(_)) {
+        // If the earlier providers take the module, the rejection is what the upgrade does to it.
+        let target = Target { providers: job.earlier_providers(), ..job.target.clone() };
+        let earlier = Job { target, upgrade_from: Vec::new(), ..unprepared.clone() };
+        let earlier = module::with_origin(&earlier, origin.step_alone(0))?;
+        if let module::Prepared::Ready(earlier) =
+            module::prepare(context, cluster, &earlier, &origin.step_alone(0)).await?
+        {
+            let control;
+            (control, afterwards) = attempt(context, cluster, &earlier, Depth::Search(Driver::Engine), None).await?;
+            if control.observed.steps.first().is_some_and(|step| step.applied()) {
+                origin.blame_the_upgrade(&control.result.provider, &mut report.result, &report.observed);
+                report.mask.result(&mut report.result);
+            }
+        }
     }
     module::conclude(context, &job, &mut report);
     Ok((report, afterwards))

@@ -58,7 +58,7 @@ fn what_varies_between_twins_hides_only_itself() {
 
 fn replanned(kind: PlanKind, values: Value) -> Vec<Finding> {
     let change: Values = serde_json::from_value(values).unwrap();
-    let values = vec![ResourceChange { address: "k_x.y".into(), action_reason: None, change }];
+    let values = vec![ResourceChange { address: "k_x.y".into(), action_reason: None, previous_address: None, change }];
     let changes = vec![PlannedChange { address: "k_x.y".into(), kind, ordered: false }];
     findings(
         "replan: 1",

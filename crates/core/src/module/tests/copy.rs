@@ -126,7 +126,9 @@ fn the_caller_passes_the_aliases_that_the_module_asks_for() {
         resource "kubernetes_config_map_v1" "m" { provider = k8s.b }"#;
     let module = read(&[("main.tf", main)]).unwrap();
     assert!(
-        module.steps(&module.trials[0])[0]
+        module
+            .call
+            .with(&module.trials[0].steps[0])
             .contains("k8s.a = kubernetes\n    k8s.b = kubernetes\n    k8s = kubernetes\n")
     );
 }

@@ -75,7 +75,7 @@ fn every_way_to_give_inputs_makes_the_same_call(#[case] files: &[(&str, &str)], 
   token = sensitive("t")
 }
 "#;
-    assert_eq!(module.steps(&module.trials[0]), [expected]);
+    assert_eq!(module.call.with(&module.trials[0].steps[0]), expected);
 }
 
 #[rstest]

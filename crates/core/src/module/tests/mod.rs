@@ -22,7 +22,7 @@ fn read_with(files: &[(&str, &str)], request: &Request) -> Result<Module, String
         false => crate::hcl::normalize(&request.absolute.join(name)),
     };
     let source: BTreeMap<PathBuf, Vec<u8>> = files.iter().map(|(name, text)| (path(name), (*text).into())).collect();
-    Module::read(&source, request).map_err(|error| error.to_string())
+    Module::read(&source, request, None).map_err(|error| error.to_string())
 }
 
 fn read(files: &[(&str, &str)]) -> Result<Module, String> {

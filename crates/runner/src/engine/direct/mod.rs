@@ -65,6 +65,7 @@ impl Plan {
         let shown = |(address, change): (&Address, &Change)| ResourceChange {
             address: address.to_string(),
             action_reason: None,
+            previous_address: None,
             change: change.values(),
         };
         changes.map(shown).collect()

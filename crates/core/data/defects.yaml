@@ -1,0 +1,67 @@
+# Known defects of the providers. `types` and `path` are regular expressions for a finding's resource type and path.
+#
+# A finding that matches gets the `remedy`, which harness/tests/remedies shows to work. An entry without one is a fault
+# that every user of the type has, whatever the configuration says, so `module` excuses it.
+- id: last-pull-secret
+  provider: kubernetes
+  versions: ">=2.23"
+  invariants: [removal, update]
+  types: ^kubernetes_(deployment|daemon_?set|stateful_set|replication_controller|job|cron_job|pod)(_v1)?$
+  path: /imagePullSecrets$
+  cause: image_pull_secrets is optional and computed, so taking out the last one plans nothing.
+  link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/2445
+  remedy: Always give at least one image_pull_secrets block. Where there is no secret, name one that does not exist, which the kubelet passes over with a warning.
+- id: resources
+  provider: kubernetes
+  versions: ">=2.23"
+  invariants: [removal, update]
+  types: ^kubernetes_(deployment|daemon_?set|stateful_set|replication_controller|job|cron_job|pod)(_v1)?$
+  path: /resources(/limits|/requests)?$
+  cause: resources, limits and requests are optional and computed, so taking one out plans nothing.
+  link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1568
+  remedy: Always give the resources block, with limits = {} and requests = {} in place of null.
+- id: service-account-name
+  provider: kubernetes
+  versions: ">=2.23"
+  invariants: [removal, update]
+  types: ^kubernetes_(deployment|daemon_?set|stateful_set|replication_controller|job|cron_job|pod)(_v1)?$
+  path: /serviceAccount(Name)?$
+  cause: service_account_name is optional and computed, so taking it out plans nothing.
+  remedy: Always set service_account_name, to "default" in place of null.
+- id: last-helm-value
+  provider: helm
+  versions: ">=3.1.2"
+  invariants: [removal]
+  types: ^helm_release$
+  cause: An upgrade with no values at all reuses those of the last release.
+  link: https://github.com/hashicorp/terraform-provider-helm/issues/1624
+  remedy: If the release is left with no values, set reset_values = true.
+- id: autoscaler-behavior
+  provider: kubernetes
+  versions: ">=2.23"
+  invariants: [removal, update]
+  types: ^kubernetes_horizontal_pod_autoscaler(_v2|_v2beta2)?$
+  path: ^/spec/behavior
+  cause: behavior is optional and computed, so taking it out plans nothing.
+  remedy: Always give the behavior block with both directions, and spell out the defaults of Kubernetes in place of leaving a part out.
+
+- id: helm-under-faults
+  provider: helm
+  versions: ">=2"
+  invariants: [recovery]
+  types: ^helm_release$
+  cause: After a request fails, the provider may lose track of a release or of one of its objects.
+- id: fields-without-an-attribute
+  provider: kubernetes
+  versions: ">=2"
+  invariants: [neighbours]
+  types: ^kubernetes_(deployment|daemon_?set|stateful_set|replication_controller|job)(_v1)?$
+  path: ^/spec/template/spec/
+  cause: An update of a workload drops the fields of its pod template that the provider has no attribute for.
+- id: whole-object-updates
+  provider: kubernetes
+  versions: ">=2"
+  invariants: [neighbours]
+  types: ^kubernetes_(cron_job|ingress)(_v1)?$
+  path: .
+  cause: An update replaces the whole object, with all that others have put on it.

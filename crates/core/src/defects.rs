@@ -1,0 +1,88 @@
+//! The catalogue of the providers' known defects, from `data/defects.yaml`.
+
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::InputError;
+use crate::hcl::Address;
+use crate::invariant::Invariant;
+use crate::pattern::Pattern;
+use crate::verdict::Finding;
+use crate::version::Range;
+use crate::yaml::Document;
+
+/// A unit test parses the file, so the fallback is never taken.
+static CATALOGUE: LazyLock<Vec<Entry>> = LazyLock::new(|| catalogue().unwrap_or_default());
+
+fn catalogue() -> Result<Vec<Entry>, InputError> {
+    Document::new("defects.yaml", include_str!("../data/defects.yaml")).parse()
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Entry {
+    id: String,
+    provider: String,
+    versions: Range,
+    invariants: Vec<Invariant>,
+    types: Pattern,
+    path: Option<Pattern>,
+    cause: String,
+    link: Option<String>,
+    remedy: Option<String>,
+}
+
+/// What the catalogue says about a finding.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Defect {
+    pub id: String,
+    pub cause: String,
+    pub link: Option<String>,
+    /// What a module can do about it. With `None`, no configuration avoids it.
+    pub remedy: Option<String>,
+}
+
+impl Defect {
+    /// `providers` are the labels of a result, joined by `+`.
+    pub fn behind(finding: &Finding, providers: &str) -> Option<Self> {
+        let resource_type = Address::parse(finding.resource.as_deref()?)?.resource_type;
+        let in_use = || providers.split('+').filter_map(|label| label.split('#').next()?.split_once('@'));
+        let fits = |entry: &&Entry| {
+            in_use().any(|(name, version)| {
+                name == entry.provider && version.parse().is_ok_and(|version| entry.versions.contains(&version))
+            }) && entry.invariants.contains(&finding.invariant)
+                && entry.types.is_match(&resource_type)
+                && entry.path.as_ref().is_none_or(|path| path.is_match(finding.path.as_deref().unwrap_or_default()))
+        };
+        let Entry { id, cause, link, remedy, .. } = CATALOGUE.iter().find(fits)?;
+        Some(Self { id: id.clone(), cause: cause.clone(), link: link.clone(), remedy: remedy.clone() })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case("helm@3.1.2+kubernetes@dev#2", "module.a.kubernetes_job_v1.x[0]", "/spec/imagePullSecrets", true)]
+    #[case("kubernetes@2.7.0", "kubernetes_job_v1.x", "/spec/imagePullSecrets", false)]
+    #[case("kubernetes@3.1.0", "kubernetes_manifest.x", "/spec/imagePullSecrets", false)]
+    #[case("kubernetes@3.1.0", "kubernetes_job_v1.x", "/spec/imagePullSecrets/1", false)]
+    fn an_entry_is_for_its_versions_types_and_path(
+        #[case] providers: &str,
+        #[case] resource: &str,
+        #[case] path: &str,
+        #[case] fits: bool,
+    ) {
+        catalogue().unwrap();
+        let finding = Finding {
+            resource: Some(resource.into()),
+            path: Some(path.into()),
+            ..Finding::new(Invariant::Removal, 2, "")
+        };
+        assert_eq!(Defect::behind(&finding, providers).map(|it| it.id), fits.then(|| "last-pull-secret".to_owned()));
+    }
+}

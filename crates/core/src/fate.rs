@@ -1,0 +1,50 @@
+//! What a change of a user's module does to each of its objects.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Place;
+
+/// From the most drastic to the mildest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Fate {
+    /// Its resource is gone, and another makes a new object of its name.
+    DeletedAndMadeAgain,
+    Deleted,
+    Replaced,
+    Updated,
+    Added,
+    Left,
+}
+
+impl Fate {
+    pub fn is_loss(self) -> bool {
+        self <= Self::Replaced
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ObjectFate {
+    /// Counts from 1.
+    pub step: usize,
+    /// `Kind/namespace/name`.
+    pub object: String,
+    /// The resource that stands for it after the step, or else the one that did.
+    pub resource: Option<String>,
+    pub fate: Fate,
+    /// The attributes that force a replacement, or the pointers that an update changes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub why: Vec<String>,
+    /// The line of the first attribute that forces a replacement.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<Place>,
+}
+
+/// The earlier revision of a module that a scenario starts from.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Revision {
+    /// As `--from` was given.
+    pub from: String,
+    pub dropped_inputs: Vec<String>,
+    pub newly_required_inputs: Vec<String>,
+}

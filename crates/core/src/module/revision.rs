@@ -1,0 +1,76 @@
+//! The earlier revision of a module, and the trials that go from it to the present one.
+
+use std::path::PathBuf;
+
+use super::inputs::Variables;
+use super::{Module, Request, Trial, TrialKind};
+use crate::error::InputError;
+use crate::fate::Revision;
+use crate::source::Source;
+
+/// What `--from` takes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum EarlierRevision {
+    Folder(PathBuf),
+    Git(String),
+}
+
+impl std::str::FromStr for EarlierRevision {
+    type Err = InputError;
+
+    fn from_str(text: &str) -> Result<Self, InputError> {
+        match text.strip_prefix("git:") {
+            _ if text.is_empty() || text == "git:" => Err(InputError::new("write a folder, or git:REVISION")),
+            Some(revision) => Ok(Self::Git(revision.to_owned())),
+            None => Ok(Self::Folder(text.into())),
+        }
+    }
+}
+
+impl std::fmt::Display for EarlierRevision {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Folder(folder) => write!(f, "{}", folder.display()),
+            Self::Git(revision) => write!(f, "git:{revision}"),
+        }
+    }
+}
+
+/// Where that revision's files are.
+pub struct Earlier<'a> {
+    pub source: &'a dyn Source,
+    /// Its folder as messages name it, and from the root of `source`.
+    pub folder: PathBuf,
+    pub absolute: PathBuf,
+}
+
+impl Earlier<'_> {
+    pub(super) fn request(&self, present: &Request) -> Request {
+        Request { folder: self.folder.clone(), absolute: self.absolute.clone(), from: None, ..present.clone() }
+    }
+}
+
+/// `declared` are the variables of the earlier revision and of the present one.
+pub(super) fn describe(from: String, [earlier, present]: [&Variables; 2]) -> Revision {
+    let is_required = |all: &Variables, name: &String| all.get(name).is_some_and(|it| it.default.is_none());
+    let newly_required = present.keys().filter(|name| is_required(present, name) && !is_required(earlier, name));
+    Revision {
+        from,
+        dropped_inputs: earlier.keys().filter(|name| !present.contains_key(*name)).cloned().collect(),
+        newly_required_inputs: newly_required.cloned().collect(),
+    }
+}
+
+/// One for each set of inputs.
+pub(super) fn trials(earlier: &Module, present: &Module) -> Vec<Trial> {
+    let fresh =
+        |module: &Module| Vec::from_iter(module.trials.iter().filter(|it| it.kind == TrialKind::Fresh).cloned());
+    let trial = |(old, new): (Trial, Trial)| Trial {
+        id: format!("{}-from-earlier", new.base),
+        description: "The module can be changed from its earlier revision to this one.".to_owned(),
+        kind: TrialKind::Revision,
+        steps: [old.steps, new.steps].concat(),
+        base: new.base,
+    };
+    fresh(earlier).into_iter().zip(fresh(present)).map(trial).collect()
+}

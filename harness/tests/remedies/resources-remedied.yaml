@@ -1,0 +1,5 @@
+tags: [pass]
+steps:
+  - apply: { file: ../verdicts/fixtures/bare-web.tf }
+  - add: { to: kubernetes_deployment_v1.web.spec.template.spec.container, hcl: 'resources { requests = { cpu = "100m" } }' }
+  - set: { at: kubernetes_deployment_v1.web.spec.template.spec.container.resources.requests, hcl: '{}' }

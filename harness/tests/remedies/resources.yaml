@@ -1,0 +1,5 @@
+tags: [fail]
+steps:
+  - apply: { file: ../verdicts/fixtures/bare-web.tf }
+  - add: { to: kubernetes_deployment_v1.web.spec.template.spec.container, hcl: 'resources { requests = { cpu = "100m" } }' }
+  - remove: kubernetes_deployment_v1.web.spec.template.spec.container.resources
