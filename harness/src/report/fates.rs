@@ -43,9 +43,7 @@ fn of_revision(result: &ScenarioResult, revision: &Revision) -> Table {
     let mut objects = Vec::from_iter(&result.objects);
     objects.sort_by_key(|it| (it.fate, &it.object));
     if objects.is_empty() {
-        notes.push(
-            "There is no table, since the new revision could not be planned on the earlier one's state".to_owned(),
-        );
+        notes.push("There is no table, since the run did not get as far as a plan for the change".to_owned());
     }
     let header = objects.first().map(|_| Vec::from(COLUMNS.map(str::to_owned)));
     Table {

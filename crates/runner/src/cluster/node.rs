@@ -60,7 +60,9 @@ async fn advance(api: &Api, pod: &Value) -> Result<(), Fault> {
 }
 
 fn status(pod: &Value) -> Value {
-    let finished = items(pod, "/metadata/ownerReferences").iter().any(|owner| owner["kind"] == "Job");
+    let is_hook =
+        !text(pod, "/metadata/annotations/helm.sh~1hook").is_empty() && pod["spec"]["restartPolicy"] != "Always";
+    let finished = is_hook || items(pod, "/metadata/ownerReferences").iter().any(|owner| owner["kind"] == "Job");
     let now = &pod["metadata"]["creationTimestamp"];
     let containers = |pointer: &str, done: bool| {
         let state = match done {

@@ -15,7 +15,6 @@ use crate::protobuf::{self, Field};
 use crate::sync::lock;
 
 /// The fields of `GetProviderSchema.Response`, which are the same in protocols 5 and 6.
-
 const RESOURCES: u32 = 2;
 const DATA_SOURCES: u32 = 3;
 
