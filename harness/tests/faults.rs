@@ -44,7 +44,8 @@ fn start_and_stall(sandbox: &Sandbox, options: &[&str]) -> Child {
     }
     let mut command = sandbox.command(&[&["run", "--check", "core", "suite", "--jobs", "1"], options].concat());
     let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().expect("the binary starts");
-    wait_for("the first result", || sandbox.path("tfconform-out/results.json").exists());
+    let results = || std::fs::read_to_string(sandbox.path("tfconform-out/results.json")).unwrap_or_default();
+    wait_for("the first result", || results().contains("1-before"));
     wait_for("the second apply", || process(sandbox, " apply ").is_some());
     child
 }

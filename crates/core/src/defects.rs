@@ -2,13 +2,13 @@
 
 use std::sync::LazyLock;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use crate::error::InputError;
 use crate::hcl::Address;
 use crate::invariant::Invariant;
 use crate::pattern::Pattern;
-use crate::verdict::Finding;
+use crate::verdict::{Defect, Finding};
 use crate::version::Range;
 use crate::yaml::Document;
 
@@ -31,16 +31,6 @@ struct Entry {
     cause: String,
     link: Option<String>,
     remedy: Option<String>,
-}
-
-/// What the catalogue says about a finding.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Defect {
-    pub id: String,
-    pub cause: String,
-    pub link: Option<String>,
-    /// What a module can do about it. With `None`, no configuration avoids it.
-    pub remedy: Option<String>,
 }
 
 impl Defect {

@@ -1,6 +1,5 @@
 //! The facts about a result by which a gate compares it with a known-failures file, or with another provider's.
 
-use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::Deserialize;
@@ -8,8 +7,7 @@ use serde::Deserialize;
 use crate::excuse::Unchecked;
 use crate::invariant::Invariant;
 use crate::moves::Moves;
-use crate::outcome::Ending;
-use crate::verdict::{ScenarioResult, Signature};
+use crate::signature::Signature;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fact {
@@ -71,39 +69,5 @@ impl fmt::Display for Fact {
             Self::Unchecked(gap) => write!(f, "{gap} could not be checked"),
             Self::Refused => f.write_str("the inputs were refused"),
         }
-    }
-}
-
-impl ScenarioResult {
-    pub fn facts(&self) -> BTreeSet<Fact> {
-        let findings = self.signatures().into_iter().map(Fact::Finding);
-        let members = self.members.iter().cloned().map(Fact::Member);
-        let gaps = self.unchecked.iter().filter_map(Unchecked::gap).map(Fact::Unchecked);
-        let refused = matches!(self.ending, Ending::Refused(..)).then_some(Fact::Refused);
-        findings.chain(members).chain(gaps).chain(refused).collect()
-    }
-
-    /// Whether this run would have shown a fact if it held, so that its absence means something.
-    pub fn would_show(&self, fact: &Fact) -> bool {
-        let was_tried = match fact {
-            Fact::Finding(signature) => self.looked_for(signature),
-            Fact::Unchecked(gap) => self.checks.includes(gap.check),
-            Fact::Member(_) | Fact::Refused => true,
-        };
-        let is_it = |untried: &Fact| match (fact, untried) {
-            (Fact::Finding(listed), Fact::Finding(whole)) if listed.is_part_of(whole) => true,
-            _ => fact == untried,
-        };
-        was_tried && self.is_whole() && !self.untried.iter().any(is_it)
-    }
-
-    /// Whether the check behind a signature was made.
-    pub fn looked_for(&self, signature: &Signature) -> bool {
-        let is_about_it = |unchecked: &Unchecked| {
-            unchecked.check == signature.invariant
-                && unchecked.resource.as_ref().zip(signature.resource.as_ref()).is_none_or(|(one, other)| one == other)
-                && unchecked.path.as_ref().is_none_or(|one| signature.path.as_ref().is_some_and(|it| one == it))
-        };
-        self.checks.includes(signature.invariant) && !self.unchecked.iter().any(is_about_it)
     }
 }

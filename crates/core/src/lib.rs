@@ -5,7 +5,7 @@
 pub mod address;
 pub mod attribute;
 pub mod checks;
-pub mod defects;
+mod defects;
 pub mod error;
 pub mod event;
 pub mod excuse;
@@ -28,6 +28,7 @@ mod source;
 pub mod spec;
 pub mod triage;
 pub mod verdict;
+mod verdict_facts;
 mod verdict_file;
 pub mod version;
 pub mod yaml;

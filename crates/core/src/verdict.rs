@@ -6,7 +6,6 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::defects::Defect;
 use crate::error::{Error, Fault, Place};
 use crate::excuse::{Excuse, Unchecked};
 use crate::fact::Fact;
@@ -19,6 +18,16 @@ use crate::outcome::{Compared, Ending, Gate, Grounds};
 pub use crate::signature::Signature;
 use crate::signature::stable_error;
 use crate::version::Version;
+
+/// What the catalogue of known defects says about a finding.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Defect {
+    pub id: String,
+    pub cause: String,
+    pub link: Option<String>,
+    /// What a module can do about it. With `None`, no configuration avoids it.
+    pub remedy: Option<String>,
+}
 
 /// Who has to fix a finding of a user's module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -149,6 +149,7 @@ pub(super) fn parse_as_written(document: &Document) -> Result<(Contents, u32), I
 /// The contents, and the format that the file is in.
 pub(super) fn parse(document: &Document) -> Result<(Contents, u32), InputError> {
     let (mut contents, format) = parse_as_written(document)?;
-    migrate(&mut contents, format);
+    let ranges = contents.scenarios.values_mut().flatten().map(|entry| &mut entry.versions).collect();
+    migrate(&mut contents.scope, ranges, format);
     Ok((contents, format))
 }

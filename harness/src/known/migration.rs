@@ -6,17 +6,16 @@ use semver::Comparator;
 use tfconform_core::invariant::Checks;
 use tfconform_core::version::Range;
 
-use super::format::Contents;
+use super::scope::Scope;
 
-pub(super) fn migrate(contents: &mut Contents, format: u32) {
+/// `ranges` has the versions of each entry.
+pub(super) fn migrate(scope: &mut Scope, ranges: Vec<&mut Range>, format: u32) {
     // Without `checks`, the entries were blessed with the nine alone. A file with no entry says nothing.
-    if format < 3 && contents.scenarios.values().any(|entries| !entries.is_empty()) {
-        contents.scope.checks.get_or_insert_with(Checks::default);
+    if format < 3 && !ranges.is_empty() {
+        scope.checks.get_or_insert_with(Checks::default);
     }
     if format == 1 {
-        for entry in contents.scenarios.values_mut().flatten() {
-            entry.versions = as_cargo_reads(&entry.versions);
-        }
+        ranges.into_iter().for_each(|range| *range = as_cargo_reads(range));
     }
 }
 

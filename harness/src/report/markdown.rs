@@ -6,6 +6,8 @@ use super::grid::Grid;
 use super::{fates, module, text};
 
 pub(super) const MARK: &str = "<!-- tfconform -->";
+/// How `sweep.md` begins.
+pub(super) const SWEEP_MARK: &str = "# Sweep of";
 /// GitHub drops a job summary that is larger than 1 MiB, so each of its five long parts gets less than a fifth.
 const LONGEST_SECTION: usize = 200_000;
 const LONGEST_BODY: usize = 8000;

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
-use tfconform_core::defects::Defect;
 use tfconform_core::error::{InputError, Place};
 use tfconform_core::excuse::{Excuse, Rule, Unchecked};
 use tfconform_core::invariant::Invariant;
 use tfconform_core::outcome::{Compared, Count};
+use tfconform_core::verdict::Defect;
 use tfconform_core::verdict::{Change, Direction};
 use tfconform_core::verdict::{Coverage, Exit, Finding, Outcome, Results, ScenarioResult};
 

@@ -20,7 +20,7 @@ pub fn action(sandbox: &Sandbox, inputs: &[(&str, &str)]) -> Ran {
         action["runs"]["steps"].as_array().unwrap().iter().filter_map(|step| step["env"].as_object()).flatten();
     let mut command = Command::new("bash");
     command.arg(github("actions/tfconform/run.sh"));
-    for (input, value) in [("scenarios", "my scenarios\n")].iter().chain(inputs) {
+    for (input, value) in [("scenarios", "my scenarios\n"), ("check", "core")].iter().chain(inputs) {
         let expression = format!("${{{{ inputs.{input} }}}}");
         command.env(variables.clone().find(|(_, it)| **it == expression).unwrap().0, value);
     }

@@ -170,8 +170,7 @@ fn bad_usage_is_refused_before_a_cluster_starts(sandbox: &Sandbox) {
     sandbox.write("part/results.json", r#"{"format": 1, "results": []}"#);
     sandbox.write("newer/results.json", r#"{"format": 2, "results": []}"#);
     sandbox.write("late.yaml", HEALTHY);
-    let earlier =
-        json!({"format": 1, "results": [{"scenario": "a", "provider": "p", "outcome": "fail", "folder": "a"}]});
+    let earlier = json!({"format": 1, "results": [{"scenario": "a", "provider": "p", "engine": "e", "cluster": "c", "seconds": 1, "outcome": "fail", "folder": "a"}]});
     let earlier = [("results.json", earlier.to_string()), ("a/.tfconform", String::new())];
     let earlier = earlier.map(|(name, text)| sandbox.write(&format!("tfconform-out/{name}"), text));
     sandbox.write("cut/results.json", "{\"format\": 1,\n\"results\": [");

@@ -21,7 +21,12 @@ fn cargo_test(sandbox: &Sandbox, provider: &str, arguments: &[&str]) -> Ran {
     finish(
         sandbox,
         &mut command,
-        &[(AS_SUITE, "1"), ("TFCONFORM_PROVIDER", provider), ("TFCONFORM_OUT", "tfconform-out")],
+        &[
+            (AS_SUITE, "1"),
+            ("TFCONFORM_CHECK", "core"),
+            ("TFCONFORM_PROVIDER", provider),
+            ("TFCONFORM_OUT", "tfconform-out"),
+        ],
     )
 }
 

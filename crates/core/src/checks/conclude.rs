@@ -1,11 +1,11 @@
 //! Puts a result together from what was observed and from how the run ended.
 
 use super::judge::{Judgement, judge};
-use crate::defects::Defect;
 use crate::error::Fault;
 use crate::observation::Observations;
 use crate::outcome::{Ending, Refuser};
 use crate::scenario::Scenario;
+use crate::verdict::Defect;
 use crate::verdict::{Progress, ScenarioResult};
 
 /// Fills in `blank`, and returns beside it the fault that keeps it from being whole. Nothing is masked yet.

@@ -66,6 +66,18 @@ impl Mask {
         self.0.insert(secret.to_owned(), Forms { exact, unquoted });
     }
 
+    /// Like [`Self::text`], for HCL. That may put a secret together from literals, so each one that is in a secret goes too.
+    pub fn configuration(&self, hcl: &str) -> String {
+        const ENDS: [char; 4] = ['"', '$', '{', '}'];
+        let piece = |piece: &str| {
+            let literal = piece.trim_end_matches(ENDS);
+            let is_part =
+                literal.trim().chars().count() >= SHORTEST && self.0.keys().any(|secret| secret.contains(literal));
+            if is_part { piece.replace(literal, HIDDEN) } else { piece.to_owned() }
+        };
+        self.text(hcl).split_inclusive(ENDS).map(piece).collect()
+    }
+
     /// Learns the data of each Secret at or below a value.
     pub fn learn_secrets(&mut self, value: &Value) {
         match value {
@@ -268,7 +280,7 @@ impl Mask {
         finding
             .place
             .iter_mut()
-            .for_each(|place| place.text = self.text(&place.text).chars().take(Place::LONGEST_TEXT).collect());
+            .for_each(|place| place.text = self.configuration(&place.text).chars().take(Place::LONGEST_TEXT).collect());
     }
 }
 

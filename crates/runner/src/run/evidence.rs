@@ -139,7 +139,7 @@ fn files(run: &ScenarioRun<'_>, mask: &Mask, [last_log, provider_log]: &[String;
     let reached = if scenario.origin.is_some() { 0 } else { run.records.len() + usize::from(!has_ended) };
     for (index, step) in scenario.steps.iter().enumerate().take(reached) {
         let config = step.written.clone().unwrap_or_else(|| step.config.to_string());
-        files.push((format!("step-{}/main.tf", index + 1).into(), mask.text(&config)));
+        files.push((format!("step-{}/main.tf", index + 1).into(), mask.configuration(&config)));
     }
     let logs = run.records.iter().enumerate().map(|(index, record)| format!("# step {}\n{}", index + 1, record.log));
     files.push(("engine.log".into(), mask.log(&format!("{}# afterwards\n{last_log}", logs.collect::<String>()))));

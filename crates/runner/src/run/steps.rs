@@ -152,7 +152,10 @@ impl<'r, 'a> StepRun<'r, 'a> {
                 && !is_provider_s
                 && (!change.succeeded() || testbed.wire.has_reused_a_name(&self.observed.before))
             {
-                change = testbed.apply_at_once(&Mode::Normal, expect).await?.into_last();
+                let again = testbed.apply_at_once(&Mode::Normal, expect).await?.into_last();
+                if testbed.wire.has_reused_a_name(&self.observed.before) {
+                    change = again;
+                }
             }
             self.observed.change = Some(change);
             self.record.plan = Some(saved);

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use tfconform_core::verdict::Results;
 
 use super::{JUNIT, RESULTS, SUMMARY, SWEEP, ledger};
-use crate::report::{html, markdown, sweep};
+use crate::report::{html, markdown};
 
 /// Whether tfconform wrote the report of this name. An empty file counts too, since replacing it loses nothing.
 pub(super) fn is_report(out: &Path, name: &str) -> bool {
@@ -19,7 +19,7 @@ pub(super) fn is_report(out: &Path, name: &str) -> bool {
         RESULTS => results(out).is_some_and(|it| !it.results.is_empty() || is_report(out, JUNIT)),
         JUNIT => start.contains("package=\"tfconform\""),
         SUMMARY => start.starts_with(markdown::MARK),
-        SWEEP => start.starts_with(sweep::MARK),
+        SWEEP => start.starts_with(markdown::SWEEP_MARK),
         _ => start.contains(html::MARK),
     };
     read.is_ok() && !out.join(name).is_symlink() && (start.is_empty() || is_marked())

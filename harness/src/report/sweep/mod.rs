@@ -7,4 +7,4 @@ mod store;
 mod summary;
 
 pub(crate) use store::Store;
-pub(crate) use summary::{MARK, Summary};
+pub(crate) use summary::Summary;

@@ -10,7 +10,7 @@ use tfconform_sweep::{SweepResult, Symptom};
 use super::markdown::{code, plain, sides};
 
 /// How the page begins.
-pub(crate) const MARK: &str = "# Sweep of";
+use crate::report::markdown::SWEEP_MARK;
 
 /// The page of one sweep, under a heading that names what was swept.
 pub(crate) struct Summary<'a> {
@@ -22,7 +22,7 @@ pub(crate) struct Summary<'a> {
 
 impl fmt::Display for Summary<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{MARK} {}", self.title)?;
+        writeln!(f, "{SWEEP_MARK} {}", self.title)?;
         self.findings(f, Class::Defect, "Defects")?;
         self.findings(f, Class::Declared, "Behaviour that the schema declares")?;
         self.coverage(f)?;
