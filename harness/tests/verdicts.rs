@@ -117,6 +117,14 @@ fn a_rule_of_the_user_s_comes_before_the_built_in_ones() {
 }
 
 #[test]
+fn every_check_is_made_by_default_and_an_empty_known_failures_file_turns_none_off() {
+    let sandbox = Sandbox::new();
+    sandbox.write("known.yaml", "");
+    let ran = sandbox.run(&["run", &fixture("verdicts/deleted-by-a-step.yaml"), "--known-failures", "known.yaml"]);
+    assert_eq!(ran.results()[0]["checks"], json!(["faithful", "drift", "import", "neighbours", "recovery"]));
+}
+
+#[test]
 fn an_error_says_whose_it_is() {
     for (scenario, words) in [
         ("error-of-a-utility", "the provider local, which is not under test"),

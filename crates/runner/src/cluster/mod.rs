@@ -116,7 +116,8 @@ impl ClusterConfig {
         let workers = match (&self.backend, jobs) {
             (Backend::Kubeconfig(_), _) => 1,
             (_, Some(jobs)) => jobs,
-            (Backend::Local(_), None) => cores.min(8).min(scenarios.div_ceil(4)),
+            // Scenarios wait for a quarter of their time, which one more worker fills in a long run.
+            (Backend::Local(_), None) => (cores + usize::from(scenarios >= 100)).min(8).min(scenarios.div_ceil(4)),
             (_, None) => (cores / 2).min(4).min(scenarios.div_ceil(40)),
         };
         workers.min(scenarios).max(1)
