@@ -11,7 +11,7 @@ scenarios:
           resource: kubernetes_cluster_role_v1.viewer
           error: "Failed to update ClusterRole: ClusterRole.rbac.authorization.k8s.io \"suite-viewer\" is invalid: aggregationRule.clusterRoleSelectors: Required value: at least one clusterRoleSelector required if aggregationRule is non-nil"
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: when aggregationRule is removed from ClusterRole/suite-viewer, the next plan is empty
       findings:
         - invariant: drift
@@ -20,7 +20,7 @@ scenarios:
           path: /aggregationRule
   aggregation-selector-one-of-two:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: when aggregationRule is removed from ClusterRole/suite-viewer, the next plan is empty
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1360
       findings:
@@ -70,7 +70,7 @@ scenarios:
           object: HorizontalPodAutoscaler/default/web
           path: /spec/behavior/scaleUp/selectPolicy
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: the provider sets stabilizationWindowSeconds on HorizontalPodAutoscaler/default/web, and the plan did not show it
       findings:
         - invariant: faithful
@@ -79,7 +79,7 @@ scenarios:
           path: /spec/behavior/scaleDown/stabilizationWindowSeconds
   binding-subject-one-of-two:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: when subjects is removed from RoleBinding/default/readers, the next apply fails
       findings:
         - invariant: drift
@@ -95,7 +95,7 @@ scenarios:
           resource: kubernetes_role_binding_v1.readers
           error: "Failed to update RoleBinding: RoleBinding.rbac.authorization.k8s.io \"readers\" is invalid: subjects[1].apiGroup: Unsupported value: \"rbac.authorization.k8s.io\": supported values: \"\""
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: when subjects is removed from RoleBinding/default/readers, the next apply fails
       findings:
         - invariant: drift
@@ -113,7 +113,7 @@ scenarios:
           object: PersistentVolumeClaim/default/data
           path: /spec/storageClassName
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: spec[0].storage_class_name is never sent to PersistentVolumeClaim/default/data
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1379
       findings:
@@ -127,7 +127,7 @@ scenarios:
           path: /spec/storageClassName
   container-settings-removed:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       findings:
         - invariant: neighbours
@@ -136,7 +136,7 @@ scenarios:
           path: /spec/template/spec/setHostnameAsFQDN
   cron-job-after-an-upgrade:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the finalizer off CronJob/default/report
       findings:
         - invariant: neighbours
@@ -169,7 +169,7 @@ scenarios:
           path: spec[0].job_template[0].spec[0].backoff_limit
   cron-job-schedule:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the finalizer off CronJob/default/report
       findings:
         - invariant: neighbours
@@ -198,9 +198,11 @@ scenarios:
       reason: The update does not put the annotation on the job template. Fixed in 2.25.0.
       findings:
         - invariant: update
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
           path: /spec/jobTemplate/metadata/annotations
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the finalizer off CronJob/default/report
       findings:
         - invariant: neighbours
@@ -223,9 +225,21 @@ scenarios:
           resource: kubernetes_cron_job_v1.report
           object: CronJob/default/report
           path: /spec/jobTemplate/spec/template/spec/setHostnameAsFQDN
+    - provider: kubernetes
+      versions: "2.23.0"
+      reason: when suite.example/owner is changed on CronJob/default/report, the next plan is empty
+      findings:
+        - invariant: drift
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          path: /spec/jobTemplate/metadata/annotations/suite.example~1owner
+        - invariant: import
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          path: /spec/jobTemplate/metadata/annotations/suite.example~1owner
   daemon-set-after-an-upgrade:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off DaemonSet/default/agent
       findings:
         - invariant: neighbours
@@ -234,7 +248,7 @@ scenarios:
           path: /spec/template/spec/setHostnameAsFQDN
   daemon-set-update:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off DaemonSet/default/agent
       findings:
         - invariant: neighbours
@@ -243,7 +257,7 @@ scenarios:
           path: /spec/template/spec/setHostnameAsFQDN
   deployment-rollout:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       findings:
         - invariant: neighbours
@@ -252,7 +266,7 @@ scenarios:
           path: /spec/template/spec/setHostnameAsFQDN
   deployment-selector-changed:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       findings:
         - invariant: neighbours
@@ -261,7 +275,7 @@ scenarios:
           path: /spec/template/spec/setHostnameAsFQDN
   deployment-strategy-changed:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       findings:
         - invariant: neighbours
@@ -282,7 +296,7 @@ scenarios:
           object: Deployment/default/web
           path: /spec/strategy/type
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       findings:
         - invariant: neighbours
@@ -300,7 +314,7 @@ scenarios:
           path: spec[0].max_unavailable
   disruption-budget-label-added:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the label neighbour.kubernetes.io/tfconform off PodDisruptionBudget/default/web
       findings:
         - invariant: neighbours
@@ -309,7 +323,7 @@ scenarios:
           path: /metadata/labels/neighbour.kubernetes.io~1tfconform
   drift-deployment-deleted:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       findings:
         - invariant: neighbours
@@ -318,7 +332,7 @@ scenarios:
           path: /spec/template/spec/setHostnameAsFQDN
   drift-rollout-restart:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       findings:
         - invariant: neighbours
@@ -335,7 +349,7 @@ scenarios:
           resource: kubernetes_manifest.widget
           path: object.spec.zones
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: no step's configuration was applied
       unchecked:
         - check: faithful
@@ -352,7 +366,7 @@ scenarios:
         - invariant: no-crash
           error: "the provider died: panic: interface conversion: interface {} is nil, not map[string]interface {} in kubernetes.expandContainerEnvFrom"
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/850
       findings:
@@ -362,7 +376,7 @@ scenarios:
           path: /spec/template/spec/setHostnameAsFQDN
   env-from-last:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       findings:
         - invariant: neighbours
@@ -371,7 +385,7 @@ scenarios:
           path: /spec/template/spec/setHostnameAsFQDN
   env-last:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       findings:
         - invariant: neighbours
@@ -380,7 +394,7 @@ scenarios:
           path: /spec/template/spec/setHostnameAsFQDN
   escalation-ban-watched:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: when allowPrivilegeEscalation is removed from Deployment/default/web, the next plan is empty
       findings:
         - invariant: drift
@@ -393,7 +407,7 @@ scenarios:
           path: /spec/template/spec/setHostnameAsFQDN
   extra-containers-removed:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       findings:
         - invariant: neighbours
@@ -419,7 +433,7 @@ scenarios:
           object: Note/default/one
           path: object.metadata.finalizers
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: the plan after an import would replace kubernetes_manifest.note, for manifest
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1669
       findings:
@@ -438,7 +452,7 @@ scenarios:
           object: Note/default/one
           path: object.metadata.finalizers
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: the plan after an import would replace kubernetes_manifest.note, for manifest
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1669
       findings:
@@ -457,7 +471,7 @@ scenarios:
           object: Note/default/one
           path: object.metadata.finalizers
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: the plan after an import would replace kubernetes_manifest.note, for manifest
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1378
       findings:
@@ -485,7 +499,7 @@ scenarios:
           resource: kubernetes_manifest.note
           path: object
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: no step's configuration was applied
       unchecked:
         - check: faithful
@@ -573,9 +587,11 @@ scenarios:
       reason: The import leaves an empty timeouts block in the state, which the next plan takes out.
       findings:
         - invariant: zero-diff
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
           path: timeouts
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       findings:
         - invariant: neighbours
@@ -584,7 +600,7 @@ scenarios:
           path: /spec/template/spec/setHostnameAsFQDN
   import-role-binding:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: when subjects is removed from RoleBinding/default/readers, the next apply fails
       findings:
         - invariant: drift
@@ -593,7 +609,7 @@ scenarios:
           path: /subjects
   ingress-rule-and-tls:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the finalizer off Ingress/default/site
       findings:
         - invariant: neighbours
@@ -614,7 +630,7 @@ scenarios:
           path: /metadata/ownerReferences
   limits-one-of-two:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       findings:
         - invariant: neighbours
@@ -632,7 +648,7 @@ scenarios:
           object: Deployment/default/web
           path: /spec/template/spec/containers/0/resources/limits
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1568
       findings:
@@ -646,7 +662,17 @@ scenarios:
       reason: Any change below a property with x-kubernetes-preserve-unknown-fields forces a replacement. Fixed in 2.33.0.
       findings:
         - invariant: in-place
+          resource: kubernetes_manifest.widget
+          object: Widget/default/one
           path: manifest.spec.options
+    - provider: kubernetes
+      versions: "2.23.0"
+      reason: the plan after an import would replace kubernetes_manifest.widget, for manifest
+      findings:
+        - invariant: import
+          resource: kubernetes_manifest.widget
+          object: Widget/default/one
+          path: manifest
   manifest-free-form-value:
     - provider: kubernetes
       versions: ">=2.23, <2.33"
@@ -654,10 +680,21 @@ scenarios:
       link: https://github.com/hashicorp/terraform-provider-kubernetes/pull/2437
       findings:
         - invariant: in-place
+          resource: kubernetes_manifest.widget
+          object: Widget/default/one
           path: manifest.spec.options
+    - provider: kubernetes
+      versions: "2.23.0"
+      reason: the plan after an import would replace kubernetes_manifest.widget, for manifest
+      link: https://github.com/hashicorp/terraform-provider-kubernetes/pull/2437
+      findings:
+        - invariant: import
+          resource: kubernetes_manifest.widget
+          object: Widget/default/one
+          path: manifest
   metadata-removed:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the annotation neighbour.kubernetes.io/tfconform off ConfigMap/default/settings
       findings:
         - invariant: neighbours
@@ -666,7 +703,7 @@ scenarios:
           path: /metadata/annotations/neighbour.kubernetes.io~1tfconform
   namespace-first-label:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the label pod-security.kubernetes.io/audit off Namespace/team
       findings:
         - invariant: neighbours
@@ -675,7 +712,7 @@ scenarios:
           path: /metadata/labels/pod-security.kubernetes.io~1audit
   non-root-from-the-pod:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: the provider sets runAsNonRoot on Deployment/default/web, and the plan did not show it
       findings:
         - invariant: faithful
@@ -688,7 +725,7 @@ scenarios:
           path: /spec/template/spec/setHostnameAsFQDN
   non-root-on-the-container:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       findings:
         - invariant: neighbours
@@ -706,7 +743,7 @@ scenarios:
           path: object.spec.zones
   password-rotated-write-only:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.38.0"
       reason: after a failed update, the next apply does not put password right on Secret/default/login
       findings:
         - invariant: recovery
@@ -715,7 +752,7 @@ scenarios:
           path: /data/password
   pod-label-added:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the label neighbour.kubernetes.io/tfconform off Pod/default/shell
       findings:
         - invariant: neighbours
@@ -737,7 +774,7 @@ scenarios:
           object: Deployment/default/web
           path: spec[0].template[0].spec[0].volume[0].projected[0].sources[1]
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/2339
       findings:
@@ -747,7 +784,7 @@ scenarios:
           path: /spec/template/spec/setHostnameAsFQDN
   projected-split-sources:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       findings:
         - invariant: neighbours
@@ -765,7 +802,7 @@ scenarios:
           object: Deployment/default/web
           path: /spec/template/spec/imagePullSecrets
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/2445
       findings:
@@ -775,7 +812,7 @@ scenarios:
           path: /spec/template/spec/setHostnameAsFQDN
   pull-secret-one-of-two:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       findings:
         - invariant: neighbours
@@ -784,7 +821,7 @@ scenarios:
           path: /spec/template/spec/setHostnameAsFQDN
   read-only-root-watched:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       findings:
         - invariant: neighbours
@@ -801,7 +838,7 @@ scenarios:
           object: Deployment/default/web
           path: /spec/template/spec/readinessGates
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       findings:
         - invariant: neighbours
@@ -810,7 +847,7 @@ scenarios:
           path: /spec/template/spec/setHostnameAsFQDN
   scheduling-removed:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       findings:
         - invariant: neighbours
@@ -819,7 +856,7 @@ scenarios:
           path: /spec/template/spec/setHostnameAsFQDN
   secret-import-binary:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: the plan after an import would replace kubernetes_secret_v1.login, for binary_data
       findings:
         - invariant: import
@@ -828,7 +865,7 @@ scenarios:
           path: binary_data
   security-context-removed:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       findings:
         - invariant: neighbours
@@ -837,7 +874,7 @@ scenarios:
           path: /spec/template/spec/setHostnameAsFQDN
   service-account-name-changed:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       findings:
         - invariant: neighbours
@@ -858,7 +895,7 @@ scenarios:
           object: Deployment/default/web
           path: /spec/template/spec/serviceAccountName
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       findings:
         - invariant: neighbours
@@ -876,7 +913,7 @@ scenarios:
           path: /spec/ports/0/targetPort
   stateful-set-update:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: the provider sets revisionHistoryLimit on StatefulSet/default/db, and the plan did not show it
       findings:
         - invariant: faithful
@@ -889,7 +926,7 @@ scenarios:
           path: /spec/template/spec/setHostnameAsFQDN
   storage-class-update:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: when allowVolumeExpansion is removed from StorageClass/suite-slow, the next plan is empty
       findings:
         - invariant: drift
@@ -898,7 +935,7 @@ scenarios:
           path: /allowVolumeExpansion
   upgrade-daemon-set:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off DaemonSet/default/agent
       findings:
         - invariant: neighbours
@@ -907,7 +944,7 @@ scenarios:
           path: /spec/template/spec/setHostnameAsFQDN
   upgrade-deployment:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       findings:
         - invariant: neighbours
@@ -916,7 +953,7 @@ scenarios:
           path: /spec/template/spec/setHostnameAsFQDN
   volume-last:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       findings:
         - invariant: neighbours
@@ -925,7 +962,7 @@ scenarios:
           path: /spec/template/spec/setHostnameAsFQDN
   volume-mount-last:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       findings:
         - invariant: neighbours
@@ -934,7 +971,7 @@ scenarios:
           path: /spec/template/spec/setHostnameAsFQDN
   webhook-sidecar:
     - provider: kubernetes
-      versions: "3.1.0"
+      versions: "3.1.0 || 2.23.0 || 2.38.0"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       findings:
         - invariant: neighbours
