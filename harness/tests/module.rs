@@ -117,7 +117,7 @@ fn a_required_input_is_asked_for_before_anything_starts() {
 fn a_root_module_is_tested_without_its_cloud_and_nobody_is_blamed_for_bad_inputs() {
     let sandbox = with_copy_of("module/platform");
     let before = contents(&sandbox.path("app"));
-    let ran = run(&sandbox, "module app/infra --check removal");
+    let ran = run(&sandbox, "module app/infra --check core --provider kubectl@2.1.3");
     ran.assert_exit(0);
     let verdicts = ["", "-with-chart-false", "-with-public-false", "-with-misnamed-true", "-with-monitoring-true"]
         .map(|suffix| ran.verdict(&format!("defaults{suffix}")));
@@ -149,7 +149,7 @@ fn what_a_module_expects_comes_from_setup() {
     let ran = run(&sandbox, "module app");
     assert_eq!(ran.assert_exit(3).verdict("defaults"), "error");
     assert_says(&ran.text, &["At app/main.tf:1:", "--setup"]);
-    assert_eq!(run(&sandbox, "run app/main.tf --setup crd.yaml").assert_exit(0).verdict("main"), "pass");
+    assert_eq!(run(&sandbox, "run app/main.tf --setup crd.yaml --check core").assert_exit(0).verdict("main"), "pass");
 }
 
 /// The server refuses the Service without `port` at any time, and refuses any change to the ConfigMap.
