@@ -40,9 +40,20 @@ fn every_verdict_is_right() {
     for invariant in
         ["applies", "no-crash", "consistent", "zero-diff", "removal", "update", "in-place", "destroy", "expect"]
             .into_iter()
-            .chain(["faithful", "drift", "import", "neighbours", "recovery"])
+            .chain(["faithful", "drift", "import", "neighbours", "recovery", "unknown", "sensitive", "data-source", "wait"])
     {
         assert_eq!(finding(invariant)["invariant"], invariant);
+    }
+}
+
+#[test]
+fn a_timeout_names_the_resource_the_open_call_and_the_pods() {
+    let (sandbox, hcl) = (Sandbox::new(), std::fs::read_to_string(fixture("verdicts/fixtures/bare-web.tf")).unwrap());
+    let hcl = hcl.replace("replicas = 0", "").replace("wait_for_rollout = false", "");
+    sandbox.write("s.yaml", json!({"steps": [{"cluster": {"pods": "stall"}}, {"apply": hcl}]}).to_string());
+    let ran = sandbox.run(&["run", "s.yaml", "--timeout", "15s", "--verbose"]);
+    for said in [".web was still being applied", "not answered ApplyResourceChange", "ContainerCreating", "engine apply"] {
+        assert!(ran.assert_exit(3).text.contains(said), "{said}: {}", ran.text);
     }
 }
 

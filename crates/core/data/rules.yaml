@@ -6,6 +6,14 @@ resources:
     reason: Helm does not look for drift, and its plan shows the chart's inputs, not the objects that they come to.
     not_claimed: [faithful, drift]
     import_id: ["{namespace}/{name}"]
+    # Helm takes a DaemonSet for ready while one pod is unavailable, and the simulated cluster has one node.
+    waits:
+      - { when: /wait, kinds: [Deployment.apps, StatefulSet.apps, Pod, PersistentVolumeClaim, Service] }
+    time_limits: { create: "timeout = {seconds}", update: "timeout = {seconds}" }
+
+  - types: ^(helm_template|kubectl_(file|path|filename|kustomize)_\w+)$
+    reason: It reads files, and no object.
+    not_claimed: [data-source]
 
   - types: ^kubernetes_manifest$
     reason: The provider accepts any live value for the fields in `computed_fields`.
@@ -13,6 +21,14 @@ resources:
     import_id:
       - apiVersion={object.apiVersion},kind={object.kind},namespace={object.metadata.namespace},name={object.metadata.name}
       - apiVersion={object.apiVersion},kind={object.kind},name={object.metadata.name}
+    read_by: { type: kubernetes_resource, arguments: { api_version: /apiVersion, kind: /kind } }
+    waits:
+      - { when: /wait/0/rollout, kinds: [Deployment.apps, StatefulSet.apps, DaemonSet.apps] }
+      - { when: /wait/0/condition, until: conditions }
+      - { when: /wait/0/fields, until: fields }
+    time_limits: &both
+      create: 'timeouts { create = "{seconds}s" }'
+      update: 'timeouts { update = "{seconds}s" }'
 
   - types: ^kubectl_manifest$
     reason: The provider does not compare the fields in `ignore_fields`.
@@ -20,6 +36,20 @@ resources:
     fields: { override_namespace: /metadata/namespace }
     asks: { apply_only: stay, force_new: replace }
     import_id: ["{api_version}//{kind}//{name}//{namespace}", "{api_version}//{kind}//{name}"]
+    waits:
+      - { when: /wait_for_rollout, kinds: [Deployment.apps, StatefulSet.apps, DaemonSet.apps] }
+      - { when: /wait_for/0/condition, until: conditions }
+    time_limits: *both
+
+  - types: ^kubernetes_(deployment|stateful_set|daemon_?set|job)(_v1)?$
+    reason: These wait for their pods.
+    waits: [{ when: /wait_for_rollout }, { when: /wait_for_completion }]
+    time_limits: *both
+
+  - types: ^kubernetes_(pod|persistent_volume_claim|service|ingress)(_v1)?$
+    reason: These wait only when they are created, and a pod always does.
+    waits: [{ when: /wait_until_bound }, { when: /wait_for_load_balancer }, { when: /spec, kinds: [Pod] }]
+    time_limits: { create: 'timeouts { create = "{seconds}s" }' }
 
   - types: ^kubernetes_(labels|annotations|env|node_taint|config_map_v1_data|secret_v1_data)$
     reason: It sets a part of an object that it does not own, and the provider offers no import for it.
@@ -37,6 +67,7 @@ resources:
   - types: ^kubernetes_
     reason: The provider's names for these fields are not the API's, and it imports a resource by its id.
     import_id: ["{id}"]
+    read_by: {}
     fields: 
       binary_data: data
       binary_data_wo: data
@@ -78,6 +109,7 @@ equivalent:
 
   - reason: The API documents this as the default, and the server does not fill it in.
     path: /spec/enableServiceLinks$
+    stays_for_import: It goes with automountServiceAccountToken, whose default means something, so that update is due anyway.
     value: true
 
 no_drift:
@@ -107,6 +139,15 @@ no_drift:
       - LimitRange
     path: ^/(spec|rules|subjects|webhooks|aggregationRule|globalDefault)
 
+not_read:
+  - reason: The provider leaves out the labels and annotations of Kubernetes' own controllers.
+    path: /(labels|annotations)/([^/]+\.)?(kubernetes\.io|k8s\.io)~1|/deprecated\.daemonset\.template\.generation$
+
+  - reason: The provider leaves out what admission adds to every pod.
+    kinds: [Pod]
+    path: /(volumes|volumeMounts|tolerations)(/\d+)?$
+    value: ^\[?(\{[^\]]*("kube-api-access-|"node\.kubernetes\.io/(not-ready|unreachable)"))|"name":"kube-api-access-
+
 neighbours:
   - { what: finalizer, path: /metadata/finalizers/-, value: tfconform.invalid/neighbour }
   - what: owner
@@ -116,6 +157,8 @@ neighbours:
   - { what: label, path: /metadata/labels/neighbour.kubernetes.io~1tfconform, value: kept }
   - { what: annotation, path: /metadata/annotations/neighbour.kubernetes.io~1tfconform, value: kept }
   - { what: label, kinds: [Namespace], path: /metadata/labels/pod-security.kubernetes.io~1audit, value: baseline }
+  - { what: label, path: /metadata/labels/late.kubernetes.io~1tfconform, value: kept, meanwhile: true }
+  - { what: annotation, path: /metadata/annotations/late.kubernetes.io~1tfconform, value: kept, meanwhile: true }
   # Harmless fields for which the kubernetes provider has no attribute.
   - what: field
     kinds: [Deployment.apps, DaemonSet.apps, StatefulSet.apps, ReplicationController]

@@ -134,8 +134,13 @@ pub enum Fault {
     Cleanup(String),
     #[error("the scenario cannot go on: {0}")]
     Scenario(String),
-    #[error("no verdict after {} while {doing}; --timeout allows more", humantime::format_duration(*limit))]
-    Timeout { limit: Duration, doing: String },
+    #[error("no verdict after {} while {doing}; --timeout allows more{}", humantime::format_duration(*limit), .seen.iter().map(|line| format!("\n{line}")).collect::<String>())]
+    Timeout {
+        limit: Duration,
+        doing: String,
+        /// What was under way then, a sentence for each thing.
+        seen: Vec<String>,
+    },
     /// The reason of a result, which is masked, where a command needed its verdict to go on.
     #[error("{0}")]
     NoVerdict(String),

@@ -74,6 +74,8 @@ pub enum Rule {
     InputsRefused,
     /// A known fault of the provider that no module can avoid.
     Unavoidable,
+    /// The cluster let an object that the resource waits for never get ready, so an error is right.
+    Stalled,
 }
 
 impl fmt::Display for Rule {

@@ -4,6 +4,7 @@
 
 pub mod address;
 pub mod attribute;
+mod check_list;
 pub mod checks;
 mod defects;
 pub mod error;
@@ -21,6 +22,7 @@ pub mod object;
 pub mod observation;
 pub mod outcome;
 pub mod pattern;
+pub mod policy;
 pub mod rules;
 pub mod scenario;
 pub mod signature;

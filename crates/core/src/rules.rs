@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::error::{InputError, Place};
-use crate::hcl::Path;
+use crate::hcl::{Address, Path};
 use crate::invariant::Invariant;
 use crate::object::{ObjectId, is_zero, leaves, plain, strings};
+use crate::observation::PlanKind;
 use crate::pattern::Pattern;
 use crate::yaml::Document;
 
@@ -27,6 +28,7 @@ pub struct Rules {
     resources: Vec<ResourceRule>,
     equivalent: Vec<Equivalent>,
     no_drift: Vec<NoDrift>,
+    not_read: Vec<NotRead>,
     neighbours: Vec<Addition>,
 }
 
@@ -45,6 +47,64 @@ struct ResourceRule {
     /// The flags by which a configuration asks for something that would otherwise be a finding.
     #[serde(default)]
     asks: BTreeMap<String, Ask>,
+    read_by: Option<ReadBy>,
+    #[serde(default)]
+    waits: Vec<Wait>,
+    /// For `create` and `update`, the HCL that limits its time to `{seconds}`.
+    #[serde(default)]
+    time_limits: BTreeMap<PlanKind, String>,
+}
+
+/// The data source that reads a resource's object. It is given the object's name and namespace in `metadata`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ReadBy {
+    /// The resource's own type by default.
+    r#type: Option<String>,
+    /// Further arguments, each with a JSON pointer into the object.
+    #[serde(default)]
+    arguments: BTreeMap<String, String>,
+}
+
+/// A setting that tells a resource to wait.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Wait {
+    /// A JSON pointer to an attribute that is not false or empty.
+    when: String,
+    #[serde(default)]
+    pub until: Until,
+    #[serde(default)]
+    kinds: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Until {
+    #[default]
+    Ready,
+    /// The setting lists conditions, each with `type` and `status`.
+    Conditions,
+    /// The setting maps paths to regular expressions.
+    Fields,
+}
+
+impl Wait {
+    pub fn setting(&self) -> String {
+        self.when.trim_start_matches('/').replace("/0", "").replace('/', ".")
+    }
+}
+
+/// A live value that a data source leaves out on purpose.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct NotRead {
+    reason: String,
+    #[serde(default)]
+    kinds: Vec<String>,
+    path: Pattern,
+    /// What the value has to match, as JSON.
+    value: Option<Pattern>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -74,6 +134,8 @@ struct Equivalent {
     value: Value,
     /// It does not hold for an object that has a value other than zero at such a pointer.
     unless: Option<Pattern>,
+    /// Why `import` leaves it on the object that stands for another client's, if it does.
+    stays_for_import: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -97,6 +159,13 @@ pub struct Addition {
     /// A JSON pointer, which ends in `/-` for a new item of a list.
     pub path: String,
     pub value: Value,
+    /// Whether it is written between the plan and the apply.
+    #[serde(default)]
+    pub meanwhile: bool,
+}
+
+fn type_at(address: &str) -> String {
+    Address::parse(address).map(|it| it.resource_type).unwrap_or_default()
 }
 
 impl Addition {
@@ -111,13 +180,14 @@ impl Rules {
         let resources = rules.resources.iter().map(|it| &it.reason);
         let mut reasons = resources
             .chain(rules.equivalent.iter().map(|it| &it.reason))
-            .chain(rules.no_drift.iter().map(|it| &it.reason));
+            .chain(rules.no_drift.iter().map(|it| &it.reason))
+            .chain(rules.not_read.iter().map(|it| &it.reason));
         let problem = if reasons.any(|reason| reason.trim().is_empty()) {
             "a rule needs a reason".to_owned()
         } else if let Some(check) =
             rules.resources.iter().flat_map(|it| &it.not_claimed).find(|it| !Self::CLAIMS.contains(it))
         {
-            format!("`not_claimed` takes faithful, drift or import, and not {check}")
+            format!("`not_claimed` takes faithful, drift, import or data-source, and not {check}")
         } else if let Some(addition) = rules.neighbours.iter().find(|it| !it.path.starts_with('/')) {
             format!("`{}` is not a JSON pointer such as /metadata/labels/team", addition.path)
         } else {
@@ -127,17 +197,19 @@ impl Rules {
     }
 
     /// The checks that ask for something that a provider need not offer.
-    const CLAIMS: [Invariant; 3] = [Invariant::Faithful, Invariant::Drift, Invariant::Import];
+    const CLAIMS: [Invariant; 4] = [Invariant::Faithful, Invariant::Drift, Invariant::Import, Invariant::DataSource];
 
     pub fn extend(&mut self, other: Self) {
         self.resources.extend(other.resources);
         self.equivalent.extend(other.equivalent);
         self.no_drift.extend(other.no_drift);
+        self.not_read.extend(other.not_read);
         self.neighbours.extend(other.neighbours);
     }
 
     pub fn is_empty(&self) -> bool {
-        self.resources.len() + self.equivalent.len() + self.no_drift.len() + self.neighbours.len() == 0
+        self.resources.len() + self.equivalent.len() + self.no_drift.len() + self.not_read.len() + self.neighbours.len()
+            == 0
     }
 
     fn for_type(&self, resource_type: &str) -> impl Iterator<Item = &ResourceRule> {
@@ -156,11 +228,20 @@ impl Rules {
 
     /// The fields that a resource's own settings tell the provider not to compare, each with the reason.
     pub fn ignored_fields(&self, resource_type: &str, config: &Value) -> Vec<(Path, &str)> {
+        self.ignored(resource_type, config, true)
+    }
+
+    /// The same, as far as the configuration lists them itself.
+    pub fn disowned_fields(&self, resource_type: &str, config: &Value) -> Vec<(Path, &str)> {
+        self.ignored(resource_type, config, false)
+    }
+
+    fn ignored(&self, resource_type: &str, config: &Value, with_default: bool) -> Vec<(Path, &str)> {
         let mut ignored = Vec::new();
         for rule in self.for_type(resource_type) {
             let Some(IgnoredBy { attribute, default }) = &rule.ignored_by else { continue };
             let listed = match &config[attribute] {
-                Value::Null => default.iter().map(String::as_str).collect(),
+                Value::Null if with_default => default.iter().map(String::as_str).collect(),
                 given => strings(given),
             };
             ignored.extend(listed.into_iter().filter_map(|path| Some((path.parse().ok()?, rule.reason.as_str()))));
@@ -204,10 +285,47 @@ impl Rules {
             .map(|rule| rule.reason.as_str())
     }
 
+    /// Whether another client would not have sent a value.
+    pub fn is_needless(&self, object: &Value, pointer: &str, value: &Value) -> bool {
+        let stays = |it: &Equivalent| it.stays_for_import.is_some() && it.path.is_match(pointer);
+        self.equivalent(object, pointer, value).is_some()
+            && !self.equivalent.iter().chain(&BUILT_IN.equivalent).any(stays)
+    }
+
     /// Why the `drift` check must not change a value, if it must not.
     pub fn no_drift(&self, id: &ObjectId, pointer: &str, is_shared: bool) -> Option<&str> {
         let mut all = self.no_drift.iter().chain(&BUILT_IN.no_drift).filter(|it| is_shared || !it.on_shared_cluster);
         all.find(|it| it.kinds.contains(&id.qualified_kind()) && it.path.is_match(pointer)).map(|it| it.reason.as_str())
+    }
+
+    /// The type of the data source that reads a resource's object, with its further arguments.
+    pub fn read_by<'a>(&'a self, resource_type: &'a str) -> Option<(&'a str, &'a BTreeMap<String, String>)> {
+        let ReadBy { r#type, arguments } = self.for_type(resource_type).find_map(|rule| rule.read_by.as_ref())?;
+        Some((r#type.as_deref().unwrap_or(resource_type), arguments))
+    }
+
+    /// Why a data source may leave out a live value, if it may.
+    pub fn not_read(&self, id: &ObjectId, pointer: &str, live: &Value) -> Option<&str> {
+        let fits = |it: &&NotRead| {
+            (it.kinds.is_empty() || it.kinds.contains(&id.qualified_kind()))
+                && it.path.is_match(pointer)
+                && it.value.as_ref().is_none_or(|pattern| pattern.is_match(&live.to_string()))
+        };
+        self.not_read.iter().chain(&BUILT_IN.not_read).find(fits).map(|it| it.reason.as_str())
+    }
+
+    /// The settings by which the resource at `address` waits for `object`, each with its value.
+    pub fn waits<'a>(&'a self, address: &str, attributes: &'a Value, object: &Value) -> Vec<(&'a Wait, &'a Value)> {
+        let (resource_type, kind) = (type_at(address), ObjectId::of(object).qualified_kind());
+        let waits = self.for_type(&resource_type).flat_map(|rule| &rule.waits);
+        let of_kind = waits.filter(|wait| wait.kinds.is_empty() || wait.kinds.contains(&kind));
+        of_kind.filter_map(|wait| Some((wait, attributes.pointer(&wait.when).filter(|it| !is_zero(it))?))).collect()
+    }
+
+    /// The HCL that gives one action of the resource at `address` so many seconds.
+    pub fn time_limit(&self, address: &str, action: PlanKind, seconds: u64) -> Option<String> {
+        let form = self.for_type(&type_at(address)).find_map(|rule| rule.time_limits.get(&action))?.clone();
+        Some(form.replace("{seconds}", &seconds.to_string()))
     }
 
     pub fn additions(&self) -> impl Iterator<Item = &Addition> {

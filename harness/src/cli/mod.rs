@@ -33,6 +33,15 @@ const EXIT_CODES: &str = "Exit codes:
 /// Tells whether a Terraform provider does to a Kubernetes cluster what the configuration says.
 #[derive(Parser)]
 #[command(name = "tfconform", version, after_help = EXIT_CODES, max_term_width = 120)]
+struct Arguments {
+    /// Log each step and engine call to standard error; twice, also each provider call and request
+    #[arg(long, short, global = true, action = clap::ArgAction::Count, display_order = 1000)]
+    verbose: u8,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
 enum Command {
     /// Run scenarios against a provider
     Run(run::Run),
@@ -52,6 +61,8 @@ enum Command {
     List(options::Selection),
     /// Print the JSON Schema of a scenario file
     Schema,
+    /// Print the script that completes tfconform's commands in a shell
+    Completions { shell: clap_complete::Shell },
     /// Remove what killed runs left behind
     Clean(clean::Clean),
 }
@@ -68,6 +79,15 @@ impl Command {
             Self::Check(selection) => inspect::check(&selection, console),
             Self::List(selection) => inspect::list(&selection, console),
             Self::Schema => inspect::schema(console),
+            Self::Completions { shell } => {
+                clap_complete::generate(
+                    shell,
+                    &mut <Arguments as clap::CommandFactory>::command(),
+                    "tfconform",
+                    &mut std::io::stdout(),
+                );
+                Ok(Exit::Passed)
+            }
             Self::Clean(clean) => clean.execute(console, cancel).await,
         }
     }
@@ -75,7 +95,10 @@ impl Command {
 
 /// Runs the `tfconform` command with the process's arguments.
 pub fn main() -> ExitCode {
-    let (command, console) = (Command::parse(), Console::new());
+    let (Arguments { verbose, command }, console) = (Arguments::parse(), Console::new());
+    if verbose > 0 {
+        log_to_stderr(if verbose == 1 { tracing::Level::INFO } else { tracing::Level::DEBUG });
+    }
     let ended = runtime().map_err(Error::from).and_then(|runtime| {
         let ended = runtime.block_on(async { command.execute(&console, cancel_on_signals()?).await });
         // An interrupted download may still be unpacking.
@@ -87,6 +110,15 @@ pub fn main() -> ExitCode {
         error.exit()
     });
     ExitCode::from(exit as u8)
+}
+
+/// Only tfconform's own events, which hold no value of the user's.
+fn log_to_stderr(level: tracing::Level) {
+    use tracing_subscriber::{Layer, filter, fmt, layer::SubscriberExt, util::SubscriberInitExt};
+    let lines = fmt::layer().with_writer(std::io::stderr).with_target(false).with_timer(fmt::time::uptime());
+    tracing_subscriber::registry()
+        .with(lines.with_filter(filter::Targets::new().with_target("tfconform", level)))
+        .init();
 }
 
 pub(crate) fn runtime() -> Result<tokio::runtime::Runtime, Fault> {

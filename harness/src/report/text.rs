@@ -142,16 +142,7 @@ pub(super) fn short_message(result: &ScenarioResult) -> String {
 
 /// A finding's `actual` and `expected`, each with a label that says what it is. Returns `None` if it has neither.
 pub(super) fn actual_and_expected(finding: &Finding) -> Option<[(&'static str, &Value); 2]> {
-    let (actual, expected) = match finding.invariant {
-        Invariant::Removal | Invariant::Update => ("live", "fresh create"),
-        Invariant::ZeroDiff | Invariant::Upgrade => ("state", "planned"),
-        Invariant::Faithful => ("live", "planned"),
-        Invariant::Drift => ("live", "configured"),
-        Invariant::Import => ("imported", "planned"),
-        Invariant::Neighbours => ("live", "before"),
-        Invariant::Recovery => ("live", "without the fault"),
-        _ => ("actual", "expected"),
-    };
+    let [actual, expected] = finding.invariant.sides();
     let any = !finding.actual.is_null() || !finding.expected.is_null();
     any.then_some([(actual, &finding.actual), (expected, &finding.expected)])
 }

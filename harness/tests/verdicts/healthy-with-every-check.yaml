@@ -1,4 +1,4 @@
-description: Typed resources and both kinds of manifest hold every check.
+description: Typed resources and both kinds of manifest hold every check, but for three known faults.
 tags: [pass]
 checks: [all]
 steps:
@@ -19,3 +19,7 @@ steps:
         yaml_body = yamlencode({ apiVersion = "v1", kind = "ConfigMap", metadata = { name = "c", namespace = "default" }, data = { mode = "fixed" } })
       }
   - set: { at: local.mode, hcl: '"safe"' }
+    waive:
+      neighbours: A manifest's result is inconsistent after a label is added between the plan and the apply.
+      recovery: The kubectl provider loses an object when the read after its create fails.
+      unknown: A manifest cannot take an unknown value in an update.

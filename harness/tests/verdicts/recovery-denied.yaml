@@ -6,6 +6,7 @@ steps:
       resource "kubectl_manifest" "a" {
         yaml_body = yamlencode({ apiVersion = "v1", kind = "ConfigMap", metadata = { name = "a" }, data = { one = "1" } })
       }
+    waive: { recovery: The provider loses an object when the read after its create fails. }
   - webhook: { kind: ConfigMap, operations: [UPDATE], deny: frozen }
   - set: { at: kubectl_manifest.a.yaml_body.data.one, hcl: '"2"' }
     expect: { error: frozen }

@@ -1,9 +1,11 @@
 //! `applies`: the provider answers no call of a plan, an apply or an import with an error.
 
 use super::check::{Check, Report, StepContext};
-use super::errors::{self, Blame};
-use crate::excuse::Rule;
+use super::errors;
+use super::errors::Blame;
+use crate::excuse::{Rule, Unchecked};
 use crate::invariant::Invariant;
+use crate::scenario::Action;
 
 pub(super) const CHECK: Check =
     Check { invariants: &[Invariant::Applies], needs: &[], judge_step, judge_destroy: None };
@@ -24,6 +26,18 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
             Blame::Injected => {
                 let reason = format!("The step's `fault` caused this: {}", finding.message);
                 report.excuse(finding, Rule::InjectedFault, reason);
+            }
+            Blame::Stalled => {
+                let reason = format!("The cluster let the object never get ready: {}", finding.message);
+                let unapplied = "the cluster held its object back, so the step ended before its next plan";
+                let is_asked = context.earlier().any(|it| matches!(it.step.action, Action::Cluster));
+                let gap = Unchecked::new(Invariant::ZeroDiff, finding.resource.as_deref(), unapplied);
+                report.unchecked.extend((!is_asked).then_some(gap));
+                report.excuse(finding, Rule::Stalled, reason);
+            }
+            Blame::Overtaken => {
+                let reason = format!("The step's `meanwhile` caused this: {}", finding.message);
+                report.excuse(finding, Rule::OtherWriter, reason);
             }
             Blame::Engine if !is_provider_to_blame => {
                 _ = report.inconclusive.get_or_insert(errors::not_the_provider_s(context, error))

@@ -44,6 +44,14 @@ pub enum Need {
     Neighbours,
     /// Engine calls during which requests fail.
     Faults,
+    /// Applies of a configuration whose values are unknown at plan.
+    UnknownValues,
+    /// A search for each resource's secrets among its other attributes.
+    Exposures,
+    /// A read of the objects through data sources.
+    DataSources,
+    /// Applies on a cluster that lets nothing get ready.
+    Stalls,
 }
 
 /// One step with all that was observed of its scenario.
@@ -117,6 +125,14 @@ impl Report {
     /// Says how much a check has looked at.
     pub fn count(&mut self, check: Invariant, objects: usize, values: usize) {
         self.compared.add(check, Count { objects, values });
+    }
+
+    /// Records a finding, or its excuse if it has one.
+    pub fn unless_excused(&mut self, finding: Finding, why: Option<(Rule, &str)>) {
+        match why {
+            Some((rule, reason)) => self.excuse(finding, rule, reason),
+            None => self.findings.push(finding),
+        }
     }
 
     /// Records something that would have been a finding, but for `rule`.

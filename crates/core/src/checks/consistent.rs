@@ -1,8 +1,8 @@
 //! `consistent`: the engine finds no plan or result of the provider's invalid or inconsistent.
 
 use super::check::{Check, Report, StepContext};
-use super::errors::{self, ON_DESTROY, ON_TWIN, prefixed};
-use crate::address;
+use super::errors;
+use super::errors::{ON_DESTROY, ON_TWIN, prefixed};
 use crate::invariant::Invariant;
 use crate::observation::{Call, DestroyObservation, Diagnostic};
 use crate::verdict::Finding;
@@ -23,10 +23,7 @@ fn judge_destroy(context: &StepContext<'_>, destroy: &DestroyObservation, report
 
 fn violations(context: &StepContext<'_>, call: &Call) -> Vec<Finding> {
     let finding = |error: &Diagnostic| Finding {
-        resource: error
-            .address
-            .clone()
-            .or_else(|| address::first_in(&error.detail, &context.scenario.resource_types())),
+        resource: errors::resource_of(context, error),
         path: named_attribute(&error.detail),
         ..errors::finding(context, Invariant::Consistent, error)
     };

@@ -1,9 +1,10 @@
 //! Whose fault each error of an engine call is. `applies`, `consistent` and `destroy` share this.
 
 use super::check::StepContext;
+use crate::address;
 use crate::error::Fault;
 use crate::invariant::Invariant;
-use crate::observation::{Call, Diagnostic, Request, StepObservation};
+use crate::observation::{Call, Diagnostic, Held, PlanKind, Request, StepObservation};
 use crate::scenario::{Action, Expect};
 use crate::verdict::Finding;
 
@@ -13,6 +14,10 @@ pub(super) enum Blame {
     Expected,
     /// The provider reports a request that the step's `fault` failed.
     Injected,
+    /// The resource waited for an object that the cluster held back.
+    Stalled,
+    /// The step's `meanwhile` took the object from under an update, or made it conflict.
+    Overtaken,
     /// The provider answered a call with it.
     Provider,
     /// The engine found that an answer of the provider's breaks the plugin protocol.
@@ -37,11 +42,41 @@ fn blame(context: &StepContext<'_>, call: &Call, error: &Diagnostic) -> Blame {
         Blame::Expected
     } else if error.from_provider && is_injected(context, error) {
         Blame::Injected
+    } else if error.from_provider && is_stalled(context.observed, call, error) {
+        Blame::Stalled
+    } else if error.from_provider && is_overtaken(context, error) {
+        Blame::Overtaken
     } else if error.from_provider || (error.from_utility.is_none() && is_rejected_by_new_schema(context, error)) {
         Blame::Provider
     } else {
         Blame::Engine
     }
+}
+
+fn is_stalled(observed: &StepObservation, call: &Call, error: &Diagnostic) -> bool {
+    let Some(address) = error.address.as_ref().filter(|address| call.unfinished.contains(address)) else {
+        return false;
+    };
+    let is_its = |held: &Held| held.resource.as_ref().is_none_or(|it| it == address && held.told_by.is_some());
+    let mut refusals = observed.requests.iter().filter_map(|request| request.refusal.as_ref());
+    observed.stall.iter().flat_map(|stall| &stall.held).any(is_its) && !refusals.any(|it| error.text().contains(it))
+}
+
+fn is_overtaken(context: &StepContext<'_>, error: &Diagnostic) -> bool {
+    let StepObservation { hit_meanwhile: Some(id), plan: Some(plan), requests, .. } = context.observed else {
+        return false;
+    };
+    let Some(owner) = context.earlier().next().and_then(|earlier| earlier.observed.owners.get(id)) else {
+        return false;
+    };
+    let is_gone = matches!(context.step.meanwhile, Some(Action::Delete(_)));
+    let conflicts = requests.iter().any(|it| it.status == 409 && it.object == Some(id.to_string()));
+    error.address.as_ref() == Some(owner) && plan.kind_of(owner) == PlanKind::Update && (is_gone || conflicts)
+}
+
+/// The engine gives no address with an error about a provider's answer, and names the resource only in its text.
+pub(super) fn resource_of(context: &StepContext<'_>, error: &Diagnostic) -> Option<String> {
+    error.address.clone().or_else(|| address::first_in(&error.detail, &context.scenario.resource_types()))
 }
 
 fn is_injected(context: &StepContext<'_>, error: &Diagnostic) -> bool {
@@ -103,7 +138,10 @@ pub(super) fn of_provider(context: &StepContext<'_>, invariant: Invariant, prefi
         Some(crash) => {
             vec![Finding { detail: Some(crash.clone()), ..context.finding(invariant, "the provider crashed") }]
         }
-        None => once_each(call.errors().filter(|it| it.blames_provider()).map(|it| finding(context, invariant, it))),
+        None => once_each(call.errors().filter(|it| it.blames_provider()).map(|error| {
+            let named = resource_of(context, error).filter(|_| error.is_protocol_violation());
+            Finding { resource: error.address.clone().or(named), ..finding(context, invariant, error) }
+        })),
     };
     found.into_iter().map(|finding| prefixed(prefix, finding)).collect()
 }

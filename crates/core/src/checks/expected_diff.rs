@@ -3,10 +3,11 @@
 use super::check::StepContext;
 use super::explain::{DELETED_BY_OTHERS, Explanation, was_deleted_by_others};
 use super::history;
-use crate::attribute::{self, UNKNOWN, covers};
+use crate::attribute;
+use crate::attribute::{UNKNOWN, covers};
 use crate::excuse::Rule;
 use crate::hcl::Path;
-use crate::object::diff::{keys, overlaps};
+use crate::object::diff::{Difference, differences, keys, overlaps};
 use crate::object::{leaves, managed, strings};
 use crate::observation::{Call, PlanKind, PlannedChange};
 use crate::verdict::Finding;
@@ -39,22 +40,38 @@ pub(super) fn explain(
     let follows = |at: &&str| {
         overlaps(at, &pointer)
             || is_in_a_set(at)
-            // What the provider computes from it: an open value, the same place in a copy, or a parsed form of a text.
-            || finding.expected == UNKNOWN
+            // What the provider computes from it: the same place in a copy, or a parsed form of a text.
             || (below_top(at).is_some() && below_top(at) == below_top(&pointer))
             || (below_top(&pointer).is_none() && pointer.starts_with(at))
     };
     if varying.iter().any(follows) || is_replaced_for(plan, &change.address, &varying) {
         return Some(VARIES);
     }
-    let is_scaled = |object| {
-        let path = attribute.segments();
-        // A resource that takes a whole manifest has the object below one attribute.
-        let is_it = covers(path, REPLICAS) || (path.len() > 1 && covers(&path[1..], REPLICAS));
-        is_it && managed::is_scaled(object, REPLICAS, &context.all.field_managers)
-    };
+    // A resource that takes a whole manifest has the object below one attribute.
+    let path = attribute.segments();
+    let is_at = |pointer: &str| covers(path, pointer) || (path.len() > 1 && covers(&path[1..], pointer));
+    if was_patched_meanwhile(context, &change.address, is_at) {
+        return Some(PATCHED_MEANWHILE);
+    }
+    let is_scaled = |object| is_at(REPLICAS) && managed::is_scaled(object, REPLICAS, &context.all.field_managers);
     let mut objects = context.observed.objects_of(&change.address).filter_map(|id| context.observed.live.get(id));
     objects.any(is_scaled).then_some((Rule::OtherWriter, "An autoscaler changed it, and the plan puts it back."))
+}
+
+pub(super) const PATCHED_MEANWHILE: Explanation =
+    (Rule::OtherWriter, "The step's `meanwhile` wrote it after the plan, and this plan puts it back.");
+
+fn was_patched_meanwhile(context: &StepContext<'_>, address: &str, is_at: impl Fn(&str) -> bool) -> bool {
+    let observed = context.observed;
+    let hit = observed.hit_meanwhile.as_ref().filter(|id| observed.owners.get(id).is_some_and(|it| it == address));
+    let Some((live, edit)) = hit.and_then(|id| observed.live.get(id)).zip(observed.edits.first()) else { return false };
+    let stands = |it: &Difference| live.pointer(&it.path) == it.expected.as_ref();
+    differences(&edit.before, &edit.after).iter().any(|it| stands(it) && is_at(&it.path))
+}
+
+/// Whether the plan leaves an attribute open beside a value that varies. It may be computed from that value or not.
+pub(super) fn is_open_beside_a_varying_value(plan: &Call, address: &str, finding: &Finding) -> bool {
+    finding.expected == UNKNOWN && !varying(plan, address).is_empty()
 }
 
 const REPLICAS: &str = "/spec/replicas";

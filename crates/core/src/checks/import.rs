@@ -10,7 +10,8 @@ use super::{errors, explain, history, twin, zero_diff};
 use crate::attribute::{ResourceValues, UNKNOWN};
 use crate::excuse::{Rule, Unchecked};
 use crate::invariant::Invariant;
-use crate::object::is_zero;
+use crate::object::diff::is_within;
+use crate::object::{ObjectId, is_zero, leaves};
 use crate::observation::{Diagnostic, FieldValue, ImportRun, OptionalObservations, PlanKind};
 use crate::verdict::Finding;
 
@@ -38,6 +39,28 @@ pub fn imports<'a>(
             None => {
                 let reason = "the state has no id; a rule can give the form of its import id";
                 notes.unchecked.push(Unchecked::new(Invariant::Import, Some(address), reason));
+            }
+        }
+    }
+    all
+}
+
+/// What the provider sent by itself and that means nothing, so that another client would not have sent it.
+pub fn needless_defaults(created: &Created) -> Vec<FieldValue> {
+    let mut all = Vec::new();
+    for (resource, configured) in created.configured(Invariant::Import, &mut OptionalObservations::default()) {
+        let objects = BTreeSet::from_iter(
+            configured.values.iter().filter(|_| !configured.has_manifests).map(|it| &it.field.object),
+        );
+        for (id, object) in
+            created.objects.iter().filter(|(id, it)| objects.contains(id) && **id == ObjectId::stable(it))
+        {
+            for (pointer, value) in leaves(object).into_iter().filter(|(_, value)| !value.is_object()) {
+                let is_configured = configured.values.iter().any(|it| it.field.pointer == pointer);
+                if !is_configured && created.rules.is_needless(object, &pointer, value) {
+                    let (resource, attribute) = (resource.address.clone(), String::new());
+                    all.push(FieldValue { resource, attribute, object: id.clone(), pointer, value: value.clone() });
+                }
             }
         }
     }
@@ -77,6 +100,7 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
         .flat_map(|(plan, change)| zero_diff::of_change(context, Invariant::Import, "", plan, change))
         .map(|it| (it.resource, it.path))
         .collect();
+    let mut all: Vec<Finding> = Vec::new();
     for run in context.observed.optional.iter().flat_map(|optional| &optional.imports) {
         let call = run.applied.last();
         let is_broken = call.crash.is_some() || call.errors().any(|error| error.is_protocol_violation());
@@ -86,7 +110,7 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
                 let reason = format!("the import failed: {}", call.failure_line().unwrap_or_default());
                 run.resources.iter().for_each(|resource| report.could_not(Invariant::Import, Some(resource), &reason));
             }
-            report.findings.extend(failures);
+            all.extend(failures.into_iter().filter(|_| run.stripped.is_empty()));
             continue;
         }
         let mut found = replacements(context, run);
@@ -94,10 +118,15 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
             run.resources.iter().filter(|it| run.applied.plan.kind_of(it) == PlanKind::Replace).collect();
         found.extend(run.planned_again.iter().filter(|it| !replaced.contains(&&it.resource)).map(|field| {
             let message = format!("the plan after an import would update {}, for {}", field.resource, field.attribute);
-            let detail = format!(
-                "{} already has this value at {}, and the import did not read it.",
-                field.object, field.pointer
-            );
+            let detail = match run.stripped.iter().any(|it| it.pointer == field.pointer) {
+                true => {
+                    format!("Another client made {} without {}, which means the same.", field.object, field.pointer)
+                }
+                false => format!(
+                    "{} already has this value at {}, and the import did not read it.",
+                    field.object, field.pointer
+                ),
+            };
             let found = context.finding_at(Invariant::Import, field, message);
             Finding { expected: field.value.clone(), detail: Some(detail), ..found }
         }));
@@ -115,8 +144,11 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
                 replaced.contains(&resource) || found.iter().any(|other| other.resource == it.resource)
             })
         });
-        report.findings.extend(found.into_iter().chain(later));
+        let is_new = |it: &Finding| all.iter().all(|other| (&other.resource, &other.path) != (&it.resource, &it.path));
+        let new = Vec::from_iter(found.into_iter().chain(later).filter(|it| run.stripped.is_empty() || is_new(it)));
+        all.extend(new);
     }
+    report.findings.extend(all);
 }
 
 /// The errors of an import's plan that are the provider's. Without a rule, it may offer no import or want another id.
@@ -159,7 +191,11 @@ fn live_changes(context: &StepContext<'_>, run: &ImportRun, report: &mut Report)
             name => format!("the apply after an import changes {name} on {}", mismatch.shared_id),
         };
         let varies = varying.iter().any(|it| mismatch.is_within(it));
+        let is_put_back =
+            |it: &FieldValue| it.object == mismatch.id && is_within(&it.pointer, &mismatch.difference.path);
+        let is_put_back = mismatch.difference.actual.is_none() && run.stripped.iter().any(is_put_back);
         let why = explain::mismatch(context, &mismatch, [&run.before, &run.after])
+            .or(is_put_back.then_some((Rule::Equivalent, "The provider sends this default, which means nothing.")))
             .or(varies.then_some((Rule::VariesBetweenTwins, "Two applies of the configuration differ in it too.")));
         let resource = run.owners.get(&mismatch.id).cloned();
         let finding = Finding { resource, message, ..twin::describe(context, Invariant::Import, mismatch) };

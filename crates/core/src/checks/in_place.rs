@@ -33,10 +33,7 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
                     path: forcing.into_iter().next(),
                     ..context.finding(Invariant::InPlace, message)
                 };
-                match why {
-                    Some((rule, reason)) => report.excuse(finding, rule, reason),
-                    None => report.findings.push(finding),
-                }
+                report.unless_excused(finding, why);
             }
             InPlace::Unknown(cause) if !context.step.waive.contains_key(&Invariant::InPlace) => {
                 let cause = format!("cannot ask whether {id} had to be replaced: {cause}");

@@ -7,14 +7,14 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::check::{Check, Report, StepContext};
-use super::history;
+use super::{explain, history};
 use crate::attribute::forcing;
 use crate::excuse::Rule;
 use crate::fate::{Fate, ObjectFate};
 use crate::invariant::Invariant;
 use crate::module::TrialKind;
 use crate::object::volatile::steady;
-use crate::object::{ObjectId, is_being_deleted, text};
+use crate::object::{ObjectId, helm, is_being_deleted};
 use crate::observation::{Call, PlanKind, StepObservation};
 use crate::verdict::Finding;
 
@@ -71,23 +71,23 @@ impl<'a> Subject<'a> {
         }
     }
 
-    fn excuse(&self, earlier: &StepObservation) -> Option<(Rule, &'static str)> {
+    fn excuse(&self, earlier: &StepObservation) -> Option<explain::Explanation> {
         let is_always_replaced =
             |(owner, _): (&String, _)| earlier.replans.iter().any(|it| it.kind_of(owner) == PlanKind::Replace);
         let is_provider_s = self.was_deleted_by_the_provider(&self.id.to_string()) || self.went_with_its_namespace();
-        if !text(self.was, "/metadata/annotations/helm.sh~1hook").is_empty() {
+        if helm::is_hook(self.was) {
             Some((Rule::AskedFor, "Helm makes a hook anew each time that it runs."))
         } else if self.owner.is_some_and(is_always_replaced) {
             Some((Rule::BeforeTheChange, "Each apply replaces it, also without a change."))
         } else {
             (self.step.applied() && !is_provider_s && self.planned() <= PlanKind::Create)
-                .then_some((Rule::OtherWriter, "Someone other than the provider deleted the object."))
+                .then_some(explain::DELETED_BY_OTHERS)
         }
     }
 }
 
 fn judge_step(context: &StepContext<'_>, report: &mut Report) {
-    let (step, scope) = (context.observed, history::scope(context.all));
+    let step = context.observed;
     let (Some(origin), Some(earlier), Some(plan)) = (&context.scenario.origin, context.earlier().next(), &step.plan)
     else {
         return;
@@ -95,7 +95,7 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
     if !plan.succeeded() {
         return;
     }
-    let is_revision = origin.trial.kind == TrialKind::Revision;
+    let (is_revision, scope) = (origin.trial.kind == TrialKind::Revision, history::scope(context.all));
     let counts = |(id, object): &(&ObjectId, &Value)| {
         !is_being_deleted(object) && scope.0.get(*id).is_some_and(|by| steady(object, by).is_some())
     };
@@ -134,9 +134,8 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
             (Fate::Deleted, false) if !subject.went_with_its_namespace() => None,
             _ => is_revision.then_some("That happens to everyone who takes the new revision."),
         };
-        match (why_it_matters.map(|why| finding(context, &subject, &lost, why)), subject.excuse(earlier.observed)) {
-            (Some(finding), Some((rule, reason))) => report.excuse(finding, rule, reason),
-            (finding, _) => report.findings.extend(finding),
+        if let Some(why) = why_it_matters {
+            report.unless_excused(finding(context, &subject, &lost, why), subject.excuse(earlier.observed));
         }
         rows.push(lost);
     }

@@ -4,7 +4,9 @@ mod applies;
 mod check;
 mod conclude;
 mod consistent;
+pub mod control;
 mod created;
+pub mod data_source;
 mod destroy;
 pub mod drift;
 mod errors;
@@ -21,9 +23,13 @@ pub mod needs;
 pub mod neighbours;
 mod no_crash;
 pub mod recovery;
+pub mod sensitive;
 mod twin;
+pub mod unknown;
 mod untested;
 mod upgrade;
+mod vanished;
+pub mod wait;
 mod zero_diff;
 
 use check::Check;
@@ -33,24 +39,25 @@ pub use created::{Created, LiveChange};
 pub use history::scope;
 pub use judge::{Judgement, judge};
 
-/// Every check, in the order in which their findings are reported.
-const CHECKS: &[Check] = &[
-    keeps::CHECK,
-    no_crash::CHECK,
-    applies::CHECK,
-    consistent::CHECK,
-    expect::CHECK,
-    zero_diff::CHECK,
-    twin::CHECK,
-    in_place::CHECK,
-    destroy::CHECK,
-    faithful::CHECK,
-    drift::CHECK,
-    import::CHECK,
-    upgrade::CHECK,
-    neighbours::CHECK,
-    recovery::CHECK,
-];
+macro_rules! checks {
+    ($($name:ident in $file:ident, on $subject:ident: $actual:literal against $expected:literal;)+) => {
+        /// Every check, in the order in which their findings are reported.
+        const CHECKS: &[Check] = &[
+            keeps::CHECK,
+            no_crash::CHECK,
+            applies::CHECK,
+            consistent::CHECK,
+            expect::CHECK,
+            zero_diff::CHECK,
+            twin::CHECK,
+            in_place::CHECK,
+            destroy::CHECK,
+            $($file::CHECK,)+
+        ];
+    };
+}
+
+crate::check_list::with_optional_checks!(checks);
 
 /// The checks that run when the optional ones in `checks` are turned on.
 fn enabled(checks: &crate::invariant::Checks) -> impl Iterator<Item = &'static Check> {

@@ -31,11 +31,20 @@ pub fn finalizers(rules: &Rules) -> BTreeSet<String> {
     named_in(&object)
 }
 
-/// What to put on each of `objects`, with the noun for it.
-pub fn additions(created: &Created, objects: &[ObjectId], owner_uid: &str) -> Vec<(String, LiveChange)> {
+/// What to put on each of `objects`, before the plan or `meanwhile`, with the noun for it.
+pub fn additions(
+    created: &Created,
+    objects: &[ObjectId],
+    owner_uid: &str,
+    meanwhile: bool,
+) -> Vec<(String, LiveChange)> {
     let mut all = Vec::new();
     for (id, object) in created.objects.iter().filter(|(id, _)| objects.contains(id)) {
-        for addition in created.rules.additions().filter(|it| it.is_for(id) && object.pointer(&it.path).is_none()) {
+        for addition in created
+            .rules
+            .additions()
+            .filter(|it| it.meanwhile == meanwhile && it.is_for(id) && object.pointer(&it.path).is_none())
+        {
             let mut value = addition.value.clone();
             value.get_mut("uid").into_iter().filter(|uid| *uid == OWNER_UID).for_each(|uid| *uid = owner_uid.into());
             let resource = created.owners.get(id).cloned().unwrap_or_default();
@@ -72,7 +81,9 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
     let kept = || run.added.iter().map(|it| &it.field.object).filter(|id| !run.removed.contains(id));
     report.count(Invariant::Neighbours, BTreeSet::from_iter(kept()).len(), kept().count());
     let mut found: Vec<Finding> = Vec::new();
-    for Added { field, what, is_shown } in run.added.iter().filter(|it| !run.removed.contains(&it.field.object)) {
+    for Added { field, what, is_shown, is_late } in
+        run.added.iter().filter(|it| !run.removed.contains(&it.field.object))
+    {
         let after = run.after.get(&field.object).unwrap_or(&Value::Null);
         let pointer = field.pointer.trim_end_matches("/-");
         if after.pointer(pointer) == Some(&field.value) || items(after, pointer).contains(&field.value) {
@@ -83,20 +94,32 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
         } else {
             format!("the {what}")
         };
+        let (message, when) = match (field.attribute.is_empty(), is_late) {
+            (false, _) => (format!("an update overwrites {name} on {}", field.object), ""),
+            (true, true) => (format!("an update takes {name} off {}", field.object), " after the plan"),
+            (true, false) => (format!("an update takes {name} off {}", field.object), ""),
+        };
         let finding = Finding {
             path: Some(pointer.to_owned()),
             actual: after.pointer(pointer).cloned().unwrap_or_default(),
             expected: field.value.clone(),
             detail: Some(format!(
-                "Someone else had put it there, and the plan did not show that {pointer} would change."
+                "Someone else had put it there{when}, and the plan did not show that {pointer} would change."
             )),
-            ..context.finding_at(Invariant::Neighbours, field, format!("an update takes {name} off {}", field.object))
+            ..context.finding_at(Invariant::Neighbours, field, message)
         };
         let parent = |it: &Finding| {
             (it.object.clone(), it.path.as_ref().and_then(|path| Some(path.rsplit_once('/')?.0.to_owned())))
         };
+        // What takes away a thing that the plan could see takes a later one beside it too.
+        if *is_late && found.iter().any(|it| parent(it) == parent(&finding)) {
+            continue;
+        }
         match found.last_mut().filter(|last| {
-            parent(last) == parent(&finding) && field.pointer.matches('/').count() > 2 && pointer == field.pointer
+            parent(last) == parent(&finding)
+                && field.pointer.matches('/').count() > 2
+                && pointer == field.pointer
+                && field.attribute.is_empty()
         }) {
             _ if *is_shown => report.excuse(finding, Rule::Planned, "The plan showed that the update would change it."),
             // Two keys of one map go for one reason, and the later rule is the more particular.

@@ -3,12 +3,12 @@
 
 use std::collections::BTreeSet;
 
-use super::check::{Check, Need, Report, StepContext, field_name};
-use super::{errors, explain, history, twin};
+use super::check::{Check, Need, Report, StepContext};
+use super::{errors, explain, history};
+use crate::checks::{control, vanished};
 use crate::error::Fault;
-use crate::excuse::Rule;
 use crate::invariant::Invariant;
-use crate::object::compare::Mismatch;
+use crate::object::ObjectId;
 use crate::observation::{Attempt, FaultedRun, Observations, Phase, PlanKind, Request, StepObservation};
 use crate::rules::Ask;
 use crate::scenario::{Response, Scenario};
@@ -32,25 +32,11 @@ pub fn met_a_fault(scenario: &Scenario, observed: &StepObservation) -> bool {
 
 /// Whether the same calls have to be made without a fault: once to compare with, and again to see what merely varies.
 pub fn needs_control(observed: &Observations, run: &FaultedRun) -> bool {
-    let Some(recovery) = run.recovery.as_ref().filter(|_| run.controls.iter().all(Option::is_some)) else {
-        return false;
-    };
-    match recovery.applied.succeeded() {
-        true => run.controls.len() < 2 && !mismatches(observed, run).is_empty(),
-        false => run.controls.is_empty(),
-    }
-}
-
-/// Where the objects are neither as the scenario left them nor as any control did.
-fn mismatches(observed: &Observations, run: &FaultedRun) -> Vec<Mismatch> {
-    let scope = history::scope(observed);
-    let mut all =
-        run.controls.iter().flatten().chain([&run.expected]).map(|it| scope.compare(&run.objects, it).mismatches);
-    let first = all.next().unwrap_or_default();
-    all.fold(first, |found, others| found.into_iter().filter(|one| others.iter().any(|it| it.overlaps(one))).collect())
+    run.recovery.as_ref().is_some_and(|recovery| control::is_needed(observed, &recovery.applied, &run.end))
 }
 
 fn judge_step(context: &StepContext<'_>, report: &mut Report) {
+    vanished::judge(context, Invariant::Recovery, report);
     if context.step.fault.is_some() && !context.observed.requests.iter().any(|request| request.injected) {
         let cause = format!("no request met the `fault` at {}, so it tested nothing", context.step.place);
         report.inconclusive.get_or_insert(Fault::Scenario(cause));
@@ -78,15 +64,6 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
     }
 }
 
-fn noun(phase: Phase) -> &'static str {
-    match phase {
-        Phase::Create => "create",
-        Phase::Refresh => "refresh",
-        Phase::Update => "update",
-        Phase::Destroy => "destroy",
-    }
-}
-
 fn owner<'a>(run: &'a FaultedRun, request: &Request) -> Option<&'a String> {
     run.owners.iter().find(|(id, _)| request.object == Some(id.to_string())).map(|(_, owner)| owner)
 }
@@ -97,7 +74,7 @@ fn failed(attempt: &Attempt) -> impl Iterator<Item = &Request> {
 
 /// A crash, or a resource that left the state although its object is there.
 fn during(context: &StepContext<'_>, run: &FaultedRun, attempt: &Attempt) -> Vec<Finding> {
-    let (call, phase) = (attempt.applied.last(), noun(run.phase));
+    let (call, phase) = (attempt.applied.last(), run.phase);
     if call.crash.is_some() {
         return errors::of_provider(
             context,
@@ -111,9 +88,10 @@ fn during(context: &StepContext<'_>, run: &FaultedRun, attempt: &Attempt) -> Vec
         let was_hit = failed(attempt).any(|request| owner(run, request) == Some(resource));
         let stays = context.all.steps.iter().any(|step| step.asks_for(resource, Ask::Stay));
         let is_left = run
+            .end
             .expected
             .get(id)
-            .or(run.objects.get(id))
+            .or(run.end.objects.get(id))
             .is_some_and(|it| explain::left_on_purpose(context, id, it).is_some());
         if (stays || is_left) && attempt.applied.plan.kind_of(resource) >= PlanKind::Delete {
             continue;
@@ -125,13 +103,23 @@ fn during(context: &StepContext<'_>, run: &FaultedRun, attempt: &Attempt) -> Vec
             found.push(Finding { resource: Some(resource.clone()), object: Some(id.to_string()), ..whole });
         }
     }
+    // The provider had the answer to its create, so it knew of the object.
+    let own = |id: &ObjectId| Vec::from_iter(attempt.requests.iter().filter(|it| it.object == Some(id.to_string())));
+    for (id, resource) in run.owners.iter().filter(|(_, resource)| !attempt.state.contains(resource)) {
+        if matches!(own(id)[..], [first, .., last] if first.created() && last.injected && last.method == "GET") {
+            let message =
+                format!("when a read after the create fails, {resource} stays out of the state, and its object exists");
+            let whole = context.finding(Invariant::Recovery, message);
+            found.push(Finding { resource: Some(resource.clone()), object: Some(id.to_string()), ..whole });
+        }
+    }
     errors::once_each(found)
 }
 
 /// The apply after the faults fails, or leaves other objects than it would have without them.
 fn afterwards(context: &StepContext<'_>, run: &FaultedRun, report: &mut Report) -> Vec<Finding> {
-    let (Some(recovery), phase) = (&run.recovery, noun(run.phase)) else { return Vec::new() };
-    if run.controls.iter().any(Option::is_none) {
+    let (Some(recovery), phase) = (&run.recovery, run.phase) else { return Vec::new() };
+    if run.end.controls.iter().any(Option::is_none) {
         report.could_not(Invariant::Recovery, None, format!("the {phase} fails without a fault too"));
         return Vec::new();
     }
@@ -147,32 +135,13 @@ fn afterwards(context: &StepContext<'_>, run: &FaultedRun, report: &mut Report) 
         }
         return found;
     }
-    let varying = match &run.controls[..] {
-        [Some(one), Some(other)] => history::scope(context.all).compare(one, other).mismatches,
-        _ => Vec::new(),
-    };
-    let mut found = Vec::new();
-    report.count(Invariant::Recovery, 0, history::scope(context.all).compare(&run.objects, &run.expected).values);
-    for mismatch in mismatches(context.all, run) {
-        // Objects with random names are different objects in each run.
-        let is_whole = |it: &Mismatch| it.difference.path.is_empty();
-        let varies = varying.iter().any(|it| mismatch.is_within(it) || (is_whole(it) && is_whole(&mismatch)));
-        let (object, resource) = (&mismatch.shared_id, run.owners.get(&mismatch.id).cloned());
-        let what = match (field_name(&mismatch.difference.path).as_str(), &mismatch.difference.actual) {
-            ("", Some(_)) => format!("leaves {object} behind"),
-            ("", None) => format!("does not make {object}"),
-            (name, _) => format!("does not put {name} right on {object}"),
-        };
-        let message = format!("after a failed {phase}, the next apply {what}");
-        let why = explain::mismatch(context, &mismatch, [&run.objects, &run.expected])
-            .or(varies.then_some((Rule::VariesBetweenTwins, "Two runs without a fault differ in it too.")));
-        let finding = Finding { resource, message, ..twin::describe(context, Invariant::Recovery, mismatch) };
-        match why {
-            Some((rule, reason)) => report.excuse(finding, rule, reason),
-            None => found.push(finding),
-        }
-    }
-    found
+    report.count(
+        Invariant::Recovery,
+        0,
+        history::scope(context.all).compare(&run.end.objects, &run.end.expected).values,
+    );
+    let lead = format!("after a failed {phase}, the next apply");
+    control::differences(context, (Invariant::Recovery, &lead), &run.end, &run.owners, report)
 }
 
 /// A failed request that the provider neither tried again nor reported.
@@ -193,7 +162,7 @@ fn unreported(context: &StepContext<'_>, run: &FaultedRun, attempt: &Attempt, at
         hit.filter(|(it, resource)| is_silent(it, resource)).map(|(it, resource)| (resource, &it.object)).collect();
     let finding = |(resource, object): (&String, &Option<String>)| {
         let message =
-            format!("the {} of {resource} succeeds, although a request failed and was not retried", noun(run.phase));
+            format!("the {} of {resource} succeeds, although a request failed and was not retried", run.phase);
         Finding {
             resource: Some(resource.clone()),
             object: object.clone(),

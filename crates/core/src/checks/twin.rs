@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::check::{Check, Need, Report, StepContext, field_name};
-use super::history::{self, FORGOTTEN};
-use super::{expected_diff, explain};
+use super::history::FORGOTTEN;
+use super::{expected_diff, explain, history};
 use crate::attribute::covers;
 use crate::error::Fault;
 use crate::excuse::{Excuse, Rule};
@@ -15,6 +15,7 @@ use crate::object::compare::{Comparison, Mismatch, without_edits};
 use crate::object::diff::Difference;
 use crate::object::leaves;
 use crate::observation::{Call, PlanKind, StepObservation, Twin};
+use crate::policy::Pods;
 use crate::verdict::Finding;
 
 pub(super) const CHECK: Check = Check {
@@ -30,7 +31,12 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
             "step {}'s configuration cannot be applied alone, so it has no fresh twin: {error}",
             context.index + 1
         );
-        report.inconclusive.get_or_insert(Fault::Scenario(cause));
+        if context.step.policy.pods == Pods::Run {
+            report.inconclusive.get_or_insert(Fault::Scenario(cause));
+        } else {
+            report.could_not(Invariant::Removal, None, &cause);
+            report.could_not(Invariant::Update, None, cause);
+        }
     }
     let earlier = context.earlier().find(|earlier| earlier.observed.change.as_ref().is_some_and(Call::succeeded));
     let earlier = earlier.map(|it| it.step.config.clone()).unwrap_or_default();

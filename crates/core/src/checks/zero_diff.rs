@@ -2,8 +2,9 @@
 
 use super::check::{Check, Report, StepContext};
 use super::{expected_diff, history};
-use crate::attribute::{self, AttributeChange};
-use crate::excuse::Rule;
+use crate::attribute;
+use crate::attribute::AttributeChange;
+use crate::excuse::{Rule, Unchecked};
 use crate::hcl::{Address, is_of_utility};
 use crate::invariant::Invariant;
 use crate::observation::{Call, PlanKind, PlannedChange, RefreshedValue};
@@ -32,10 +33,14 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
                     report.excuse(finding, Rule::Pending, reason);
                 } else if let Some((rule, reason)) = expected_diff::explain(context, plan, change, &finding) {
                     // The object is still gone at the next step, unless that applies.
-                    if change.kind == PlanKind::Create {
+                    if change.kind == PlanKind::Create || (rule, reason) == expected_diff::PATCHED_MEANWHILE {
                         report.foreseen.push(finding.clone());
                     }
                     report.excuse(finding, rule, reason);
+                } else if expected_diff::is_open_beside_a_varying_value(plan, &change.address, &finding) {
+                    let reason = "the plan leaves it open, and another value of the resource changes at each plan";
+                    let path = finding.path.as_deref().unwrap_or_default();
+                    report.unchecked.push(Unchecked::at(Invariant::ZeroDiff, &change.address, path, reason));
                 } else {
                     found.push(finding);
                 }

@@ -9,7 +9,7 @@ use crate::observation::Snapshot;
 use crate::yaml::Document;
 
 /// Each manifest among a resource's own attributes, with the name of the attribute.
-pub(super) fn among(attributes: &Value) -> Vec<(String, Value)> {
+pub(crate) fn among(attributes: &Value) -> Vec<(String, Value)> {
     let is_manifest = |it: &Value| it["apiVersion"].is_string() && it["kind"].is_string() && it["metadata"].is_object();
     let mut found = Vec::new();
     for (name, value) in attributes.as_object().into_iter().flatten() {

@@ -16,6 +16,7 @@ use crate::object::diff::is_within;
 use crate::object::{ObjectId, is_zero, leaves, plain, strings};
 use crate::observation::{FieldValue, Snapshot};
 use crate::rules::Rules;
+pub(crate) use documents::among as manifests;
 pub use openapi::{ApiSchemas, OpenApi};
 use walk::Walk;
 
@@ -62,6 +63,8 @@ pub struct Mapping {
     /// The empty maps and the empty lists of plain values, for which a provider rightly sends nothing.
     pub empty: Vec<Mapped>,
     pub unmapped: Vec<Unmapped>,
+    /// The live values for which an attribute has room and nothing: a null, or a list or a map that lacks a member.
+    pub omitted: Vec<FieldValue>,
     /// The manifests for which there is no object, each with the attribute that holds it.
     pub missing: Vec<(String, ObjectId)>,
     pub has_manifests: bool,
@@ -70,6 +73,13 @@ pub struct Mapping {
 impl Mapper<'_> {
     /// Maps `attributes`, which are the resource's prior, planned or configured ones. `None` if it has no known object.
     pub fn map(&self, resource: &ResourceValues, attributes: &Value) -> Option<Mapping> {
+        let mut mapping = self.map_with_status(resource, attributes)?;
+        mapping.values.retain(|it| !NOT_CONFIGURED.iter().any(|part| is_within(&it.field.pointer, part)));
+        Some(mapping)
+    }
+
+    /// The same, with the parts that no configuration sets.
+    pub fn map_with_status(&self, resource: &ResourceValues, attributes: &Value) -> Option<Mapping> {
         let manifests = documents::among(attributes);
         let mut mapping = Mapping { has_manifests: !manifests.is_empty(), ..Mapping::default() };
         for (name, manifest) in manifests {
@@ -83,7 +93,6 @@ impl Mapper<'_> {
             Walk::new(self, resource, object).attributes(attributes, &mut mapping);
             mapping.match_by_value(&resource.address, object);
         }
-        mapping.values.retain(|it| !NOT_CONFIGURED.iter().any(|part| is_within(&it.field.pointer, part)));
         Some(mapping)
     }
 

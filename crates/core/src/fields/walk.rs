@@ -105,6 +105,9 @@ impl<'a> Walk<'a> {
     }
 
     fn walk(&self, value: &Value, at: Place<'a>, found: &mut Mapping) {
+        if value.is_null() || value.as_array().is_some_and(Vec::is_empty) {
+            self.omit(&at, found);
+        }
         match (value, at.kind()) {
             (Value::Null, _) => {}
             (Value::String(text), _) if text == UNKNOWN => {}
@@ -131,13 +134,23 @@ impl<'a> Walk<'a> {
             }
             (Value::Array(_) | Value::Object(_), _) => unmapped(value, &at, found),
             (_, Type::Object | Type::Array) if !self.is_manifest => unmapped(value, &at, found),
-            (scalar, _) => found.values.extend(self.spelt(scalar, &at).map(|value| self.mapped(value, &at))),
+            (scalar, _) => match self.spelt(scalar, &at) {
+                Some(value) => found.values.push(self.mapped(value, &at)),
+                None => self.omit(&at, found),
+            },
         }
+    }
+
+    fn omit(&self, at: &Place<'a>, found: &mut Mapping) {
+        found.omitted.extend(at.live.filter(|live| !is_zero(live)).map(|_| self.mapped(Value::Null, at).field));
     }
 
     fn members(&self, members: &Map<String, Value>, at: Place<'a>, found: &mut Mapping) {
         let is_map = at.schema.is_some_and(|schema| schema.properties.is_empty());
         let count = found.values.len();
+        let live_keys =
+            at.live.and_then(Value::as_object).filter(|_| is_map || self.is_manifest).into_iter().flat_map(Map::keys);
+        live_keys.filter(|key| !members.contains_key(*key)).for_each(|key| self.omit(&self.field(&at, key), found));
         for (name, member) in members {
             if self.is_manifest || is_map {
                 self.walk(member, self.field(&at, name).in_attribute(name), found);
@@ -206,11 +219,13 @@ impl<'a> Walk<'a> {
                 (chosen[index], is_taken[live_index]) = (Some(one), true);
             }
         }
+        (0..live_count).filter(|index| !is_taken[*index]).for_each(|index| self.omit(&self.item(at, index), found));
         let mut past_the_end = live_count..;
         for (index, one) in chosen.into_iter().enumerate() {
             let mut one = one.unwrap_or_else(|| mapped(index, past_the_end.next().unwrap_or_default()));
             found.values.append(&mut one.values);
             found.empty.append(&mut one.empty);
+            found.omitted.append(&mut one.omitted);
             found.unmapped.append(&mut one.unmapped);
         }
     }
@@ -287,9 +302,11 @@ fn add_named(mut found: Mapping, attributes: &Value, mapping: &mut Mapping) {
         .iter_mut()
         .chain(&mut found.empty)
         .map(|it| &mut it.field.attribute)
+        .chain(found.omitted.iter_mut().map(|it| &mut it.attribute))
         .chain(found.unmapped.iter_mut().map(|it| &mut it.attribute));
     names.for_each(|name| *name = Path::of_pointer(name, &[attributes]).to_string());
     mapping.values.append(&mut found.values);
     mapping.empty.append(&mut found.empty);
+    mapping.omitted.append(&mut found.omitted);
     mapping.unmapped.append(&mut found.unmapped);
 }

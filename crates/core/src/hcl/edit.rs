@@ -108,7 +108,7 @@ impl Config {
         rest.iter().try_fold(self.0.get(*first)?, |node, index| node.children.get(*index))
     }
 
-    fn node_mut(&mut self, position: &[usize]) -> Option<&mut Node> {
+    pub(super) fn node_mut(&mut self, position: &[usize]) -> Option<&mut Node> {
         let (last, parent) = position.split_last()?;
         self.children_mut(parent).get_mut(*last)
     }

@@ -11,6 +11,7 @@ pub mod module;
 mod parse;
 mod path;
 pub mod secrets;
+pub mod settings;
 
 use std::fmt::{self, Write};
 use std::ops::Range;

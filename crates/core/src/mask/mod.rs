@@ -20,7 +20,7 @@ use forms::Unquoted;
 
 pub const HIDDEN: &str = "(sensitive)";
 /// A shorter value would blot out parts of any text. It is still hidden by its place.
-const SHORTEST: usize = 4;
+pub(crate) const SHORTEST: usize = 4;
 /// The same for one line of a value that has several, which is often as common as `kind: Secret`.
 const SHORTEST_LINE: usize = 24;
 /// Lines of logs and messages are cut here, after they have been masked.

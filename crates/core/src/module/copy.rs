@@ -8,7 +8,7 @@ use super::assets::Assets;
 use super::inputs::{Values, variables};
 use super::providers::{self, Requirement};
 use super::tree::Tree;
-use super::{CALL, Trial, waits};
+use super::{CALL, Trial};
 use crate::error::InputError;
 use crate::hcl::{File, Node, normalize, quote};
 use crate::source::Source;
@@ -85,9 +85,7 @@ pub(super) fn make(
     let relocated = |trail: &[&Node]| match trail {
         [block, setting] if block.name == "module" && setting.name == "source" => None,
         // A variable's default cannot have a template, but it can have the plain string that this gives for one.
-        _ => confined_file(trail)
-            .or_else(|| waits::tolerant_output(trail))
-            .or_else(|| trail.last()?.with_parent_paths_from(&module_source, &is_asset)),
+        _ => confined_file(trail).or_else(|| trail.last()?.with_parent_paths_from(&module_source, &is_asset)),
     };
     values.values_mut().for_each(|file| file.replace(relocated));
     for (name, value) in trials.iter_mut().flat_map(|trial| &mut trial.steps).flatten() {
@@ -99,8 +97,7 @@ pub(super) fn make(
     for (path, mut folder) in tree.folders.clone() {
         let required = providers::take_requirements(&mut folder, &in_use, path == tree.root);
         files.insert(layout.path(&path).join(REQUIREMENTS), providers::terraform_block(&required).into());
-        let overrides = Some(waits::overrides(&folder)).filter(|text| !text.is_empty());
-        files.extend(overrides.map(|text| (layout.path(&path).join(waits::OVERRIDES), text.into())));
+
         for (name, mut file) in folder.files {
             file.replace(relocated);
             files.insert(layout.path(&path).join(&name), file.text().into());

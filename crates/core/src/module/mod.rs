@@ -17,7 +17,6 @@ mod revision;
 mod tree;
 mod trials;
 mod unused;
-mod waits;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -147,7 +146,7 @@ impl Module {
         let mut trials = trials::of(&inputs, request);
         let copy::Copied { files, call, originals } = copy::make(source, &tree, &mut trials, folder)?;
         let mut notes = inputs.notes;
-        notes.extend(files.keys().any(|path| path.ends_with(waits::OVERRIDES)).then(|| waits::NOTE.to_owned()));
+
         notes.extend(lock_file::note(source, &tree));
         Ok(Self {
             name: request.name(),

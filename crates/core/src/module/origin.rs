@@ -25,7 +25,7 @@ impl Origin {
     pub fn checks(&self, asked: &Checks) -> Checks {
         let is_made = |check: &Invariant| match self.trial.kind {
             TrialKind::Fresh => true,
-            TrialKind::Change(_) => matches!(check, Invariant::Neighbours | Invariant::Recovery),
+            TrialKind::Change(_) => check.looks_at_updates(),
             TrialKind::Without | TrialKind::Flip { .. } | TrialKind::Revision | TrialKind::Control => false,
         };
         asked.iter().filter(is_made).collect()

@@ -13,11 +13,15 @@ fn annotation<'a>(object: &'a Value, name: &str) -> &'a str {
     object["metadata"]["annotations"][name].as_str().unwrap_or_default()
 }
 
+pub fn is_hook(object: &Value) -> bool {
+    !annotation(object, "helm.sh/hook").is_empty()
+}
+
 /// Helm uninstalls only what a release's templates made. It leaves the namespace of `create_namespace`, the chart's
 /// `crds` folder, its hooks, and what the chart tells it to keep.
 pub fn outlives_its_release(object: &Value) -> bool {
     annotation(object, "helm.sh/resource-policy") == "keep"
-        || !annotation(object, "helm.sh/hook").is_empty()
+        || is_hook(object)
         || (matches!(text(object, "/kind"), "Namespace" | "CustomResourceDefinition")
             && annotation(object, "meta.helm.sh/release-name").is_empty())
 }

@@ -6,6 +6,7 @@ pub mod finalizers;
 pub mod foreign;
 pub mod helm;
 pub mod managed;
+pub mod readiness;
 pub mod volatile;
 
 use std::fmt;

@@ -3,6 +3,7 @@
 mod call;
 mod optional;
 mod request;
+mod situations;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -22,6 +23,9 @@ pub use optional::{
     Owners, Phase, Question, UpgradeRun,
 };
 pub use request::Request;
+pub use situations::{
+    Controlled, Exposed, Exposure, Held, Misread, Moment, ReadRun, Stall, StalledRun, UnknownRun, VanishedRun,
+};
 
 /// Live objects as the API server returns them.
 pub type Snapshot = BTreeMap<ObjectId, Value>;
@@ -86,6 +90,12 @@ pub struct StepObservation {
     pub failed_twin: Option<Call>,
     /// For each replaced object, what the API server says to the same change in place.
     pub replacements: BTreeMap<ObjectId, InPlace>,
+    /// Only if the cluster's policy holds back an object of the step.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stall: Option<Stall>,
+    /// The object that the step's `meanwhile` hit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hit_meanwhile: Option<ObjectId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub optional: Option<OptionalObservations>,
 }

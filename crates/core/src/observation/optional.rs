@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::situations::{Controlled, Exposure, ReadRun, StalledRun, UnknownRun, VanishedRun};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -31,6 +32,11 @@ pub struct OptionalObservations {
     pub upgrades: Vec<UpgradeRun>,
     pub neighbours: Option<NeighboursRun>,
     pub faults: Vec<FaultedRun>,
+    pub vanished: Vec<VanishedRun>,
+    pub unknowns: Vec<UnknownRun>,
+    pub exposures: Vec<Exposure>,
+    pub reads: Vec<ReadRun>,
+    pub stalls: Vec<StalledRun>,
 }
 
 /// One of a resource's values, at the field that it stands for and spelt as the API takes it.
@@ -113,6 +119,9 @@ pub struct ImportRun {
     /// Whether the provider took an id, and then said that there is no such object.
     #[serde(default)]
     pub is_not_found: bool,
+    /// What was taken off the objects first, so that they are as another client would have made them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stripped: Vec<FieldValue>,
     /// Its plan has values if it replaces anything.
     pub applied: Applied,
     /// The values that the plan would set, although the objects have them.
@@ -154,6 +163,9 @@ pub struct Added {
     #[serde(flatten)]
     pub field: FieldValue,
     pub what: String,
+    /// Whether it was written between the plan and the apply.
+    #[serde(default)]
+    pub is_late: bool,
     /// Whether the plan's values show a change to it.
     pub is_shown: bool,
 }
@@ -168,6 +180,12 @@ pub enum Phase {
     Destroy,
 }
 
+impl std::fmt::Display for Phase {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
 /// Engine calls during which requests failed, and then one during which none did.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FaultedRun {
@@ -176,11 +194,8 @@ pub struct FaultedRun {
     /// `None` after refreshes that left the state whole.
     pub recovery: Option<Attempt>,
     pub owners: Owners,
-    /// The objects in the end, and as the scenario itself left them.
-    pub objects: Snapshot,
-    pub expected: Snapshot,
-    /// The objects after the same calls without a fault, or `None` if those fail too. They are made only if needed.
-    pub controls: Vec<Option<Snapshot>>,
+    #[serde(flatten)]
+    pub end: Controlled,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

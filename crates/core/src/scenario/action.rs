@@ -12,6 +12,7 @@ use crate::error::Place;
 use crate::hcl::Config;
 use crate::invariant::Invariant;
 use crate::object::{KindName, ObjectName};
+use crate::policy::Policy;
 use crate::spec::ProviderSpec;
 
 #[derive(Debug)]
@@ -21,6 +22,10 @@ pub struct Step {
     pub plans: Plans,
     /// The configuration from this step on.
     pub config: Config,
+    /// What the cluster does from this step on.
+    pub policy: Policy,
+    /// A `patch` or a `delete` between the step's plan and its apply.
+    pub meanwhile: Option<Action>,
     /// The configuration as the user wrote it, on a step that gives all of it.
     pub written: Option<String>,
     pub expect: Expect,
@@ -34,6 +39,8 @@ pub enum Action {
     Apply,
     /// For a step that only plans.
     Nothing,
+    /// It sets the step's `policy`.
+    Cluster,
     Webhook(Webhook),
     Patch(ObjectName, Mutation),
     Delete(ObjectName),

@@ -22,6 +22,9 @@ pub struct InjectedFault {
     pub answer: FaultAnswer,
     /// How many requests fail. All of them by default.
     pub times: Option<NonZeroU32>,
+    /// How many matching requests succeed first.
+    #[serde(default)]
+    pub after: u32,
 }
 
 /// What a request does to an object.

@@ -19,8 +19,10 @@ use serde_json::Value;
 
 use crate::hcl::Config;
 use crate::invariant::Checks;
-pub use crate::source::Source;
+use crate::policy::Policy;
 use crate::spec::ProviderName;
+
+pub use crate::source::Source;
 pub use action::{Action, Operation, Plans, Response, Step, Webhook};
 pub use expect::{Expect, Live};
 pub use fault::{FaultAnswer, InjectedFault, Verb};
@@ -59,14 +61,21 @@ impl Scenario {
         })
     }
 
+    /// Whether a `cluster` step asks for something that real nodes cannot be made to do.
+    pub fn needs_simulated_nodes(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step.action, Action::Cluster) && step.policy != Policy::READY)
+    }
+
     /// The finalizers that its setup objects, `patch` steps and webhooks put on objects.
     pub fn added_finalizers(&self) -> std::collections::BTreeSet<String> {
-        let mutations = self.steps.iter().filter_map(|step| match &step.action {
-            Action::Patch(_, mutation) | Action::Webhook(Webhook { response: Response::Mutate(mutation), .. }) => {
-                Some(mutation)
-            }
-            _ => None,
-        });
+        let mutations =
+            self.steps.iter().flat_map(|step| step.meanwhile.iter().chain([&step.action])).filter_map(|action| {
+                match action {
+                    Action::Patch(_, mutation)
+                    | Action::Webhook(Webhook { response: Response::Mutate(mutation), .. }) => Some(mutation),
+                    _ => None,
+                }
+            });
         let patches = mutations.map(|mutation| match mutation {
             Mutation::Merge(patch) => patch.clone(),
             Mutation::Patch(patch) => serde_json::json!(patch),

@@ -13,6 +13,7 @@ use crate::error::{Error, InputError, Place};
 use crate::invariant::Checks;
 use crate::module::{Earlier, Module, Origin, Request, TAG};
 use crate::object::text;
+use crate::policy::Policy;
 
 const BUILT_IN_NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
 
@@ -49,12 +50,12 @@ pub fn of_module(
 
 impl Scenario {
     pub fn from_origin(origin: Origin) -> Result<Self, InputError> {
-        let (files, path) = (saved_files(&origin, &Checks::default()), file_name(&origin));
+        let (files, path) = (files(&origin, &Checks::default(), ""), file_name(&origin));
         let whole = Place::file(&origin.module.name);
         // The user has never seen the generated file, so an error cannot point into it.
         let loaded = files.document(&path).and_then(|document| Self::from_document(&files, &path, &document));
         let mut scenario = loaded.map_err(|error| InputError { place: None, ..error }.at(&whole))?;
-        scenario.steps.iter_mut().for_each(|step| step.place = whole.clone());
+        scenario.steps.iter_mut().for_each(|step| (step.place, step.policy) = (whole.clone(), Policy::READY));
         Ok(Self { file: whole.file, tags: vec![TAG.to_owned()], origin: Some(origin), ..scenario })
     }
 }
@@ -65,6 +66,10 @@ fn file_name(origin: &Origin) -> PathBuf {
 
 /// `ID.yaml`, which turns on `checks`, and below `fixtures/ID/` all that it refers to.
 pub fn saved_files(origin: &Origin, checks: &Checks) -> BTreeMap<PathBuf, Vec<u8>> {
+    files(origin, checks, "  - cluster: { claims: ready, load_balancers: ready }\n")
+}
+
+fn files(origin: &Origin, checks: &Checks, first_step: &str) -> BTreeMap<PathBuf, Vec<u8>> {
     let Origin { module, trial, setup } = origin;
     let folder = Path::new("fixtures").join(&trial.id);
     let quoted = |name: &Path| Value::from(folder.join(name).to_string_lossy());
@@ -87,7 +92,7 @@ pub fn saved_files(origin: &Origin, checks: &Checks) -> BTreeMap<PathBuf, Vec<u8
             setup.iter().map(|it| format!("---\n{it:#}\n")).collect::<String>().into(),
         );
     }
-    yaml += "steps:\n";
+    yaml.extend(["steps:\n", first_step]);
     for (index, root) in origin.steps().into_iter().enumerate() {
         let name = PathBuf::from(format!("step-{}.tf", index + 1));
         let _ = writeln!(yaml, "  - apply: {{ file: {} }}", quoted(&name));

@@ -112,6 +112,17 @@ impl Api {
         Ok(Self { config: Arc::new(config), client: Arc::new(Mutex::new(client)) })
     }
 
+    /// A stand-in for an API server, which answers each request with the status and the body that `answer` gives.
+    #[cfg(test)]
+    pub fn scripted(answer: impl Fn(&Method, &str) -> (u16, Value) + Send + 'static) -> Self {
+        let service = tower::service_fn(move |request: http::Request<Body>| {
+            let (status, body) = answer(request.method(), request.uri().path());
+            std::future::ready(http::Response::builder().status(status).body(Body::from(body.to_string().into_bytes())))
+        });
+        let config = Arc::new(kube::Config::new(http::Uri::from_static("https://scripted.invalid")));
+        Self { config, client: Arc::new(Mutex::new(kube::Client::new(service, "default"))) }
+    }
+
     /// A client whose certificate, if a credential plug-in issued it, has not run out.
     pub fn client(&self) -> Result<kube::Client, Fault> {
         let mut client = lock(&self.client);

@@ -1,20 +1,21 @@
 //! etcd, the API server and the controller manager as plain processes.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
+use std::fs;
+use std::fs::File;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use tfconform_core::error::{Error, Fault};
-use tokio_util::task::AbortOnDropHandle;
 
 use super::spec::RequestedVersion;
-use super::{Api, DEFAULT_VERSION, Failure, Logs, node};
-use crate::host::{self, Child, Host, Tail};
+use super::{Api, DEFAULT_VERSION, Failure, Logs};
+use crate::host::{Child, Host, Tail};
 use crate::sync::{Backoff, lock};
-use crate::tls::{self, Authority};
+use crate::tls::Authority;
 use crate::tools::{Cache, Package};
+use crate::{host, tls};
 
 const ALTERNATIVE: &str = "use --cluster kind, k3s or kubeconfig:PATH";
 const ETCD: &str = "etcd";
@@ -37,7 +38,6 @@ pub(super) struct Programs {
 pub(super) struct ControlPlane {
     folder: PathBuf,
     processes: Mutex<Vec<(&'static str, Child)>>,
-    node: Option<AbortOnDropHandle<Fault>>,
 }
 
 impl Programs {
@@ -63,7 +63,7 @@ impl Programs {
     pub async fn start(&self, host: &Host, folder: &Path, kubeconfig: &Path) -> Result<(Api, ControlPlane), Failure> {
         let mut attempts = 1;
         loop {
-            let mut plane = ControlPlane { folder: folder.to_owned(), processes: Mutex::default(), node: None };
+            let mut plane = ControlPlane { folder: folder.to_owned(), processes: Mutex::default() };
             match self.boot(host, &mut plane, kubeconfig).await {
                 Ok(api) => return Ok((api, plane)),
                 Err(Fault::Cluster(cause)) if cause.contains("address already in use") && attempts < PORT_ATTEMPTS => {
@@ -128,8 +128,7 @@ impl Programs {
             --service-account-private-key-file=accounts.key --root-ca-file=ca.crt --cluster-signing-cert-file=ca.crt
             --cluster-signing-key-file=ca.key --kube-api-qps=500 --kube-api-burst=1000 --flex-volume-plugin-dir=volumes";
         plane.spawn(host, &self.kubernetes, CONTROLLERS, flags)?;
-        // Without a node nothing rolls out, and providers wait for rollouts and Jobs by default.
-        plane.node = Some(node::simulate(&api, &self.version).await?);
+
         Ok(api)
     }
 }
@@ -179,9 +178,6 @@ impl ControlPlane {
     }
 
     pub fn check(&self) -> Result<(), Fault> {
-        if self.node.as_ref().is_some_and(AbortOnDropHandle::is_finished) {
-            return Err(Fault::Cluster("the simulated node stopped".to_owned()));
-        }
         match lock(&self.processes).iter_mut().find_map(|(name, child)| Some((*name, child.exited()?))) {
             Some((name, status)) => {
                 let log = self.tail(name);

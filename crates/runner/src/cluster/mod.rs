@@ -7,8 +7,8 @@ mod k3s;
 mod kind;
 pub mod kubeconfig;
 mod local;
-mod node;
 mod retry;
+mod sim;
 mod spec;
 
 use std::net::{IpAddr, Ipv4Addr};
@@ -26,6 +26,7 @@ use crate::host::Host;
 use crate::sync::Backoff;
 use crate::tools::Cache;
 pub use api::Api;
+pub use sim::Orders;
 pub use spec::{ClusterSpec, DEFAULT_CLUSTER};
 
 const DEFAULT_VERSION: semver::Version = semver::Version::new(1, 34, 3);
@@ -135,8 +136,9 @@ impl ClusterConfig {
             Backend::K3s(k3s) => containers::start(host, &kubeconfig, k3s).await?,
             Backend::Kubeconfig(existing) => (existing.connect().await?, Running::Foreign(existing.clone())),
         };
-        let mut cluster = Cluster { api, version: Version::Dev, kubeconfig, running, folder };
-        match cluster.ready().await {
+        let mut cluster = Cluster { api, version: Version::Dev, kubeconfig, running, simulator: None, folder };
+        let node = if let Backend::Local(programs) = &self.backend { Some(&programs.version) } else { None };
+        match cluster.ready(node).await {
             Ok(()) => Ok(cluster),
             Err(fault) => {
                 let logs = cluster.logs().await;
@@ -182,6 +184,8 @@ pub struct Cluster {
     pub version: Version,
     kubeconfig: PathBuf,
     running: Running,
+    /// `None` on a cluster that the run did not start.
+    simulator: Option<sim::Simulator>,
     folder: TempDir,
 }
 
@@ -204,7 +208,24 @@ impl Cluster {
         }
     }
 
-    async fn ready(&mut self) -> Result<(), Fault> {
+    /// Whether the cluster does with pods what a policy says.
+    pub fn simulates_nodes(&self) -> bool {
+        self.simulator.as_ref().is_some_and(|simulator| simulator.has_node)
+    }
+
+    /// Has the simulator follow these orders, as far as there is one.
+    pub async fn follow(&self, orders: Orders) -> Result<(), Fault> {
+        match &self.simulator {
+            Some(simulator) => simulator.follow(orders).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Without a node nothing rolls out, so a cluster that has none gets one of the version `node`.
+    async fn ready(&mut self, node: Option<&semver::Version>) -> Result<(), Fault> {
+        if self.foreign().is_none() {
+            self.simulator = Some(sim::Simulator::start(&self.api, node).await?);
+        }
         let mut backoff = Backoff::seconds(READY_SECONDS);
         while self.foreign().is_none() {
             self.check_components().await?;
@@ -233,6 +254,9 @@ impl Cluster {
     }
 
     async fn check_components(&self) -> Result<(), Fault> {
+        if self.simulator.as_ref().is_some_and(sim::Simulator::has_stopped) {
+            return Err(Fault::Cluster("its simulator stopped".to_owned()));
+        }
         match &self.running {
             Running::Local(plane) => plane.check(),
             Running::Containers(containers) => containers.check().await,

@@ -29,6 +29,8 @@ pub(super) enum Exchange {
 #[derive(Default)]
 pub(super) struct CallLog {
     pub exchanges: Vec<Exchange>,
+    /// The methods of the calls that have no answer yet.
+    pub open: Vec<String>,
     /// The summary of each diagnostic, and the text of each other error, that the provider answered with.
     said: HashSet<String>,
     /// Whether the connection broke during a call.
@@ -42,6 +44,7 @@ pub(super) struct CallLog {
 impl CallLog {
     /// Takes the framed messages of one call, and returns whether the provider had nothing to say against it.
     pub fn record(&mut self, method: &str, request: &Bytes, response: &Bytes, grpc_error: Option<String>) -> bool {
+        self.open.iter().position(|it| it == method).map(|at| self.open.remove(at));
         // A call that fails as a whole has no answer, which reads as an empty message.
         let messages = unframe(request).zip(if response.is_empty() { Some(Bytes::new()) } else { unframe(response) });
         let read = messages.ok_or_else(|| "it is compressed".to_owned());

@@ -10,17 +10,20 @@ use tfconform_core::observation::{Applied, Call, Diagnostic};
 use tfconform_core::spec::{ProviderName, Role};
 
 use super::call_log::CallLog;
-
 use super::mode::Mode;
-use super::output::{self, Transcript};
+use super::output;
+use super::output::Transcript;
 use super::plugin::StartError;
 use super::saved_plan::ShownPlan;
 use super::workspace::{SavedPlan, Workspace};
-use crate::host::{self, Output};
+use crate::host;
+use crate::host::Output;
+use crate::sync::lock;
 
 impl Workspace {
-    pub(super) async fn engine_plan(&mut self, saved: &SavedPlan) -> Result<Call, Fault> {
-        Ok(self.json("plan", &[&format!("-out={}", saved.0)], 1).await?.into_call())
+    pub(super) async fn engine_plan(&mut self, saved: &SavedPlan, mode: &Mode) -> Result<Call, Fault> {
+        let options = [mode.options(), vec![format!("-out={}", saved.0)]].concat();
+        Ok(self.json("plan", &Vec::from_iter(options.iter().map(String::as_str)), 1).await?.into_call())
     }
 
     pub(super) async fn engine_apply(&mut self, plan: &SavedPlan) -> Result<Call, Fault> {
@@ -67,6 +70,7 @@ impl Workspace {
 
     async fn run(&mut self, arguments: &[&str], take: impl FnMut(&str) -> bool) -> Result<Output, StartError> {
         self.log.push(&format!("$ {}", arguments.join(" ")));
+        tracing::info!("engine {}", arguments.first().unwrap_or(&""));
         let attachments = self.providers.attach(&self.environment, &self.module).await?;
         let mut command = self.host.command(&self.engine);
         command.args(arguments).current_dir(&self.module).envs(self.environment.iter().cloned());
@@ -90,7 +94,8 @@ impl Workspace {
     /// Runs a command that reports in JSON, and that ends each of its `phases` with a summary.
     async fn json(&mut self, command: &str, options: &[&str], phases: usize) -> Result<Transcript, Fault> {
         self.clock.before_command().await;
-        let mut transcript = Transcript::default();
+        *lock(&self.activity) = Default::default();
+        let mut transcript = Transcript { activity: self.activity.clone(), ..Transcript::default() };
         let arguments = [&[command, "-json", "-input=false"], options].concat();
 
         let output = self.run(&arguments, |line| transcript.take(line)).await;

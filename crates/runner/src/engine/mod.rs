@@ -1,5 +1,6 @@
 //! Drives `tofu` or `terraform`, and the providers that it talks to.
 
+mod activity;
 mod answers;
 mod applied_plan;
 mod call_log;
@@ -19,6 +20,7 @@ mod state;
 mod stderr;
 mod workspace;
 
+pub use activity::Activity;
 pub use applied_plan::AppliedPlan;
 pub use mode::Mode;
 pub use plugin::check_provider;

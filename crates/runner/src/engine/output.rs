@@ -8,6 +8,7 @@ use tfconform_core::error::Place;
 use tfconform_core::observation::{Call, Diagnostic, OutputChange, PlanKind, PlannedChange, Severity};
 
 use crate::host::Tail;
+use crate::sync::lock;
 
 /// More diagnostics than this in one call are a flood.
 const MOST_WARNINGS: usize = 10_000;
@@ -71,6 +72,7 @@ pub(super) struct Transcript {
     /// How many summaries came: one after planning, and one after applying.
     pub summaries: usize,
     pub log: Tail,
+    pub activity: super::activity::SharedActivity,
 }
 
 impl Transcript {
@@ -85,10 +87,16 @@ impl Transcript {
                 call.forgotten.push(change.resource.addr)
             }
             ("planned_change", _, Some(change)) => call.changes.extend(change.planned()),
-            ("apply_start", _, Some(change)) if change.action != "read" => call.unfinished.push(change.resource.addr),
+            ("apply_start", _, Some(change)) if change.action != "read" => {
+                call.unfinished.push(change.resource.addr);
+                lock(&self.activity).unfinished.clone_from(&call.unfinished);
+            }
+            ("apply_errored", _, Some(change)) => lock(&self.activity).failed.push(change.resource.addr),
             ("apply_complete", _, Some(change)) if change.action != "read" => {
                 call.unfinished.retain(|address| *address != change.resource.addr);
                 call.finished.push(change.resource.addr);
+                let mut activity = lock(&self.activity);
+                (activity.unfinished, activity.finished) = (call.unfinished.clone(), call.finished.clone());
             }
             // They come after the plan's summary, and again without an action after the apply's.
             ("outputs", ..) => {

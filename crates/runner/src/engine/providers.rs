@@ -147,6 +147,19 @@ impl Providers {
         }
     }
 
+    pub fn has_data_source(&self, name: &str) -> bool {
+        self.chosen.iter().filter_map(|it| self.schemas.get(&it.binary)).any(|schema| schema.has_data_source(name))
+    }
+
+    pub fn open_calls(&self) -> Vec<String> {
+        let of = |(name, log): (&ProviderName, &Arc<Mutex<CallLog>>)| {
+            Vec::from_iter(
+                lock(log).open.iter().map(|method| format!("The provider {name} had not answered {method}.")),
+            )
+        };
+        BTreeSet::from_iter(self.logs.iter().flat_map(of)).into_iter().collect()
+    }
+
     /// Forgets what an earlier scenario sent.
     pub fn forget_configs(&mut self) {
         self.configs.clear();

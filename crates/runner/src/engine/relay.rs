@@ -212,6 +212,8 @@ impl Shared {
 
     async fn call(&self, mut provider: Connection, method: &str, request: http::Request<Bytes>) -> Option<Answer> {
         let asked = request.body().clone();
+        tracing::debug!("provider {method}");
+        lock(&self.options.log).open.push(method.to_owned());
         let exchange = async {
             let (head, body) = provider.send_request(request.map(full)).await?.into_parts();
             let body = body.collect().await?;

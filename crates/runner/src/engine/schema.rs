@@ -60,6 +60,10 @@ impl Schema {
         protocol::frame(&kept.map(|(_, field)| &field.whole[..]).collect::<Vec<_>>().concat())
     }
 
+    pub fn has_data_source(&self, name: &str) -> bool {
+        self.message.data_sources.iter().any(|it| it.type_name == name)
+    }
+
     /// The `Schema` message of the provider's own settings.
     pub fn provider(&self) -> Bytes {
         self.message.provider.clone()

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
+use tfconform_core::attribute::pointer;
 use tfconform_core::mask::scalars;
 use tfconform_core::object::diff::differences;
 use tfconform_core::object::{ObjectId, items, leaves, strings, text};
@@ -27,6 +28,8 @@ struct Instance {
     attributes: Value,
     /// Every string among its attributes.
     words: BTreeSet<String>,
+    /// The pointers of the attributes that are marked as sensitive.
+    marked: Vec<String>,
 }
 
 /// Whether a resource in a state file belongs to a provider such as `random`, which makes no object.
@@ -37,7 +40,10 @@ fn is_utility(resource: &Value) -> bool {
 }
 
 fn address(resource: &Value, instance: &Value) -> String {
-    let parts = ["/module", "/type", "/name"].map(|key| text(resource, key));
+    let mut parts = ["/module", "/mode", "/type", "/name"].map(|key| text(resource, key)).to_vec();
+    if resource["mode"] != "data" {
+        parts.remove(1);
+    }
     let key = instance.get("index_key").map(|key| format!("[{key}]")).unwrap_or_default();
     format!("{}{key}", parts.join(".").trim_start_matches('.'))
 }
@@ -60,6 +66,10 @@ impl State {
                         resource_type: text(resource, "/type").to_owned(),
                         attributes: without_types(attributes),
                         words,
+                        marked: items(instance, "/sensitive_attributes")
+                            .iter()
+                            .map(|path| pointer(&Vec::from_iter(items(path, "").iter().map(key_of).cloned())))
+                            .collect(),
                     });
                 }
             }
@@ -74,6 +84,19 @@ impl State {
     /// The attributes of a resource instance, in the form that a plan has them.
     pub fn attributes(&self, address: &str) -> Option<&Value> {
         self.instances.iter().find(|instance| instance.address == address).map(|instance| &instance.attributes)
+    }
+
+    pub fn marked(&self, address: &str) -> &[String] {
+        self.instances.iter().find(|instance| instance.address == address).map_or(&[], |instance| &instance.marked)
+    }
+
+    /// The address and the attributes of each data source of a provider under test.
+    pub fn data_sources(&self) -> Vec<(String, Value)> {
+        let own = items(&self.file, "/resources").iter().filter(|it| it["mode"] == "data" && !is_utility(it));
+        own.flat_map(|it| {
+            items(it, "/instances").iter().map(move |one| (address(it, one), without_types(&one["attributes"])))
+        })
+        .collect()
     }
 
     /// The instance of a type whose attributes are most like these.
@@ -202,8 +225,12 @@ fn without_types(attributes: &Value) -> Value {
     attributes.as_object().into_iter().flatten().map(|(name, value)| (name.clone(), bare(value))).collect()
 }
 
+fn key_of(step: &Value) -> &Value {
+    step["value"].get("value").unwrap_or(&step["value"])
+}
+
 fn step_into<'a>(value: &'a Value, step: &Value) -> Option<&'a Value> {
-    let key = step["value"].get("value").unwrap_or(&step["value"]);
+    let key = key_of(step);
     // A dynamic attribute is stored beside its type.
     let value = if value.get("type").is_some() {
         value.get("value").filter(|v| !v.is_string()).unwrap_or(value)

@@ -66,6 +66,7 @@ pub struct Workspace {
     /// What the providers were asked to plan in the last command.
     planned: Vec<Exchange>,
     pub clock: Clock,
+    pub activity: super::activity::SharedActivity,
     pub(super) module: PathBuf,
     _folders: [TempDir; 2],
 }
@@ -116,6 +117,7 @@ impl Workspace {
             is_as_applied: false,
             planned: Vec::new(),
             clock: Clock::default(),
+            activity: Arc::default(),
             module,
             _folders: [folder, sockets],
         })
@@ -169,17 +171,17 @@ impl Workspace {
         if config.has_modules() { self.text(&["get", "-no-color"]).await.map(drop) } else { Ok(()) }
     }
 
-    pub async fn plan(&mut self, name: &str) -> Result<(Call, SavedPlan), Fault> {
+    pub async fn plan(&mut self, name: &str, mode: &Mode) -> Result<(Call, SavedPlan), Fault> {
         let saved = SavedPlan(format!("../{name}.plan"));
         let Some((direct, peer)) = self.direct().await? else {
-            let mut call = self.engine_plan(&saved).await?;
+            let mut call = self.engine_plan(&saved, mode).await?;
             if call.succeeded() && !call.changes.is_empty() {
                 let applied = if self.is_as_applied { self.applied_values()? } else { Vec::new() };
                 call.unsettled = answers::unsettled(&self.planned, &self.state()?, &applied)?;
             }
             return Ok((call, saved));
         };
-        let (call, plan) = direct.plan(peer, &Mode::Normal).await?;
+        let (call, plan) = direct.plan(peer, mode).await?;
         direct.keep_reads(&plan);
         self.plans.insert(saved.0.clone(), plan);
         Ok((self.with_crash(call).await?, saved))
@@ -292,6 +294,20 @@ impl Workspace {
             }
         }
         Ok(())
+    }
+
+    /// Puts `data` blocks beside the configuration.
+    pub fn set_readers(&mut self, hcl: &str) -> Result<(), Fault> {
+        host::write(&self.module.join("tfconform-readers.tf"), hcl)
+    }
+
+    pub fn has_data_source(&self, name: &str) -> bool {
+        self.providers.has_data_source(name)
+    }
+
+    /// The calls that the providers have not answered, each in a sentence.
+    pub fn open_calls(&self) -> Vec<String> {
+        self.providers.open_calls()
     }
 
     pub fn set_state(&mut self, state: &State) -> Result<(), Fault> {

@@ -98,7 +98,7 @@ fn mask(run: &ScenarioRun<'_>, state: &State) -> Result<Mask, Fault> {
     let unplanned: Vec<_> = reached.filter(|(index, _)| !has_planned(index)).map(|(_, step)| &step.config).collect();
     let (attributes, sent) = run.testbed.workspace.secrets(&scenario.resource_types())?;
     let written = scenario.secret_strings(&unplanned, &attributes);
-    let stored = run.records.iter().flat_map(|record| &record.secrets).chain(&state.sensitive);
+    let stored = run.records.iter().flat_map(|record| &record.state.sensitive).chain(&state.sensitive);
     written.iter().chain(&sent).chain(stored).for_each(|secret| mask.learn(secret));
 
     scenario.setup.iter().chain(&run.testbed.wire.secrets()).for_each(|object| mask.learn_secrets(object));

@@ -76,7 +76,13 @@ impl FreshCreate {
     pub fn is_like(&self, other: &Self) -> bool {
         let key = |it: &Self| {
             let providers: Vec<_> = it.environment.providers.iter().map(|provider| provider.binary.clone()).collect();
-            (providers, it.environment.webhooks, it.unwanted.clone(), it.external_changes.clone())
+            (
+                providers,
+                it.environment.webhooks,
+                it.environment.policy,
+                it.unwanted.clone(),
+                it.external_changes.clone(),
+            )
         };
         self.config == other.config && key(self) == key(other)
     }

@@ -57,7 +57,7 @@ impl Testbed<'_> {
         };
         let collection = kind.collection(Some(&id.namespace));
         self.enforce_webhooks(0, Answering::Denials);
-        self.wire.clear(Clearing::One(&ObjectId::stable(old))).await?;
+        self.wire.clear(Clearing::Only(&[ObjectId::stable(old)])).await?;
         let mut again = old.clone();
 
         // The owner that it names no longer exists.

@@ -9,12 +9,13 @@ mod in_place;
 pub mod leftovers;
 mod matrix;
 mod module;
-mod module_namespaces;
+
 mod optional;
 mod pool;
 mod recreate;
 mod replaced;
 mod scenario_run;
+mod stalls;
 mod step_environment;
 mod steps;
 mod stuck;

@@ -73,7 +73,8 @@ pub(super) async fn prepare(
     let mut run = ScenarioRun::new(context, cluster, job, Depth::Search(Driver::Engine), None).await?;
     let limit = context.settings.timeout;
     let plans = tokio::time::timeout(limit, context.interruptible(fresh_plans(&mut run.testbed, job))).await;
-    let plans = plans.unwrap_or_else(|_| Err(Fault::Timeout { limit, doing: "planning the module".to_owned() }));
+    let plans = plans
+        .unwrap_or_else(|_| Err(Fault::Timeout { limit, doing: "planning the module".to_owned(), seen: Vec::new() }));
     let cut_short = |fault: Fault| Ending::CutShort(fault.to_string());
     let is_interrupted = matches!(plans, Err(Fault::Interrupted));
     let expected = plans.map_err(cut_short).and_then(|plans| origin.expected_namespaces(&plans));

@@ -63,6 +63,7 @@ impl Testbed<'_> {
     /// Takes on a step's configuration, providers and webhooks, and keeps the state and the objects.
     pub async fn switch_to(&mut self, create: &FreshCreate) -> Result<(), Fault> {
         self.enforce_webhooks(create.environment.webhooks, Answering::Mutations);
+        self.follow(create.environment.policy).await?;
         self.workspace.use_providers(&create.environment.providers);
         self.workspace.configure(&create.config).await
     }

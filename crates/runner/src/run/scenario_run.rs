@@ -42,9 +42,18 @@ impl<'a> ScenarioRun<'a> {
 
     /// The scenario has the time limit to itself, and so has each configuration in the optional checks.
     pub async fn execute(&mut self) -> Result<(), Fault> {
+        match self.run_all().await {
+            Err(Fault::Timeout { limit, doing, .. }) => {
+                Err(Fault::Timeout { limit, doing, seen: self.testbed.under_way().await })
+            }
+            ended => ended,
+        }
+    }
+
+    async fn run_all(&mut self) -> Result<(), Fault> {
         let limit = self.testbed.context.settings.timeout;
         let ended = tokio::time::timeout(limit, self.run_steps_and_twins()).await;
-        ended.unwrap_or_else(|_| Err(Fault::Timeout { limit, doing: self.doing.clone() }))?;
+        ended.unwrap_or_else(|_| Err(Fault::Timeout { limit, doing: self.doing.clone(), seen: Vec::new() }))?;
         let Self { testbed, observed, records, job, .. } = self;
         OptionalChecks::new(testbed, job, observed, records).run_all().await
     }
@@ -55,6 +64,7 @@ impl<'a> ScenarioRun<'a> {
         self.testbed.create_fixtures(&[]).await?;
         for (index, step) in scenario.steps.iter().enumerate() {
             self.doing = format!("running step {}", index + 1);
+            tracing::info!("{}", self.doing);
             let run = StepRun::new(&mut self.testbed, self.job, step, &self.observed, &self.records).await?;
             let (observed, record) = run.execute().await?;
             self.observed.steps.push(observed);

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
+use tfconform_core::attribute::ResourceValues;
 use tfconform_core::object::ObjectId;
+use tfconform_core::policy::Policy;
 
 use crate::engine::{AppliedPlan, SavedPlan, State};
 use crate::tools::Provider;
@@ -13,6 +15,7 @@ pub(super) struct StepEnvironment {
     pub providers: Vec<Arc<Provider>>,
     /// How many of the scenario's webhooks are in force.
     pub webhooks: usize,
+    pub policy: Policy,
     /// The setup objects that have been imported, up to this step.
     pub imported: Vec<ObjectId>,
     /// The resources in the state after the step that belong to providers such as `random`.
@@ -28,7 +31,8 @@ pub(super) struct StepRecord {
     pub plan: Option<SavedPlan>,
     /// Only if the step's configuration is literal, since an expression can make a value sensitive.
     pub applied: Option<AppliedPlan>,
+    /// The resources that the step applied, if a check needs them, and the state after it.
+    pub values: Vec<ResourceValues>,
+    pub state: State,
     pub log: String,
-    /// The strings that the state marks as sensitive.
-    pub secrets: Vec<String>,
 }

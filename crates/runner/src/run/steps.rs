@@ -106,9 +106,11 @@ impl<'r, 'a> StepRun<'r, 'a> {
         if let Some(providers) = self.job.providers_of_module(index) {
             environment.providers = providers;
         }
+        environment.policy = self.step.policy;
+        testbed.follow(self.step.policy).await?;
         match &self.step.action {
             Action::Apply | Action::Import { .. } => testbed.configure_step(index).await?,
-            Action::Nothing => {}
+            Action::Nothing | Action::Cluster => {}
             Action::Webhook(_) => {
                 if testbed.wire.admission().is_none() {
                     testbed.wire.serve(testbed.scenario.webhooks(), testbed.cluster.callback()).await?;
@@ -131,6 +133,7 @@ impl<'r, 'a> StepRun<'r, 'a> {
         // fails before it changes anything, only the two commands apart show whether the plan or the apply failed.
         if self.observed.fresh
             && self.step.fault.is_none()
+            && self.step.meanwhile.is_none()
             && !testbed.context.settings.fresh_provider
             && let Applied { plan, apply: Some(apply) } = testbed.apply_at_once(&Mode::Normal, expect).await?
         {
@@ -141,6 +144,9 @@ impl<'r, 'a> StepRun<'r, 'a> {
         if plan.succeeded() {
             if plan.kind() == PlanKind::Replace {
                 testbed.workspace.show(&saved, &mut plan).await?;
+            }
+            if let Some(action) = &self.step.meanwhile {
+                self.observed.hit_meanwhile = testbed.change_externally(action, &mut self.observed.edits).await?;
             }
             let mut change = testbed.apply(&saved, expect).await?;
             // The engine deletes one resource while it creates another. If both stand for one object, chance decides
@@ -204,7 +210,11 @@ impl<'r, 'a> StepRun<'r, 'a> {
         if may_be_shown && observed.change.is_some() && self.step.config.literal_resources().is_some() {
             self.record.applied = Some(self.testbed.workspace.applied_plan(&state));
         }
-        self.record.secrets = state.sensitive;
+        observed.stall = self.testbed.stall(observed, &state).await?;
+        if observed.plan.is_some() && observed.change.is_some() && !self.earlier.checks.is_empty() {
+            self.record.values = self.testbed.workspace.applied_values()?;
+        }
+        self.record.state = state;
         self.record.log = self.testbed.workspace.take_log();
         Ok(())
     }

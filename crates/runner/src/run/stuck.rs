@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 use tfconform_core::error::Fault;
-use tfconform_core::object::{ObjectId, items, text};
+use tfconform_core::object::{ObjectId, items, readiness, text};
 use tfconform_core::observation::Call;
+use tfconform_core::policy::Pods;
 
 use super::testbed::Testbed;
 
@@ -19,7 +20,7 @@ impl Testbed<'_> {
     /// Returns a `Fault` if a resource failed in the middle of its apply, and its workload's pods cannot run.
     pub(super) async fn check_pods(&self, call: &Call) -> Result<(), Fault> {
         let failed: Vec<_> = call.errors().filter_map(|it| it.address.as_ref()).collect();
-        if !failed.iter().any(|address| call.unfinished.contains(address)) {
+        if self.policy.pods != Pods::Run || !failed.iter().any(|address| call.unfinished.contains(address)) {
             return Ok(());
         }
         let (writers, objects) = (self.wire.writers(), self.wire.snapshot().await?);
@@ -57,7 +58,9 @@ fn why_stuck(workload: &Value, around: &[&Value]) -> Option<String> {
     }
     let mut own = around.iter().filter(|it| family.contains(text(it, "/metadata/uid")));
     let has_pods = own.clone().any(|it| it.pointer("/status/phase").is_some());
-    let refusal = around.iter().find(|event| !has_pods && family.contains(text(event, "/involvedObject/uid")));
+    let refusal = around.iter().find(|event| {
+        (!has_pods || readiness::pending(workload).is_some()) && family.contains(text(event, "/involvedObject/uid"))
+    });
     own.find_map(|pod| why_pod_waits(pod)).or_else(|| Some(text(refusal?, "/message").to_owned()))
 }
 

@@ -1,6 +1,6 @@
 //! What one scenario acts on: its share of a cluster, its proxy, and its workspace.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use tfconform_core::checks::{needs, neighbours};
@@ -8,11 +8,13 @@ use tfconform_core::error::Fault;
 use tfconform_core::hcl::Config;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::observation::{Applied, Call, Observations};
+use tfconform_core::policy::Policy;
+use tfconform_core::rules::Rules;
 use tfconform_core::scenario::{Action, Expect, Scenario, Step};
 
 use super::fresh_create::LiveTwin;
 use super::{Context, Job};
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Orders};
 use crate::engine::{Driver, Mode, SavedPlan, ShortCuts, Workspace, WorkspaceOptions};
 use crate::wire::admission::Answering;
 use crate::wire::proxy::Proxy;
@@ -26,6 +28,8 @@ pub(super) struct Testbed<'a> {
     pub wire: Arc<Wire>,
     pub workspace: Workspace,
     pub live_twin: Option<LiveTwin>,
+    /// What the cluster does now.
+    pub policy: Policy,
     proxy: Proxy,
     /// The value of [`Wire::api_epoch`] when the providers were last started.
     api_epoch: u64,
@@ -46,7 +50,11 @@ impl Spare {
             kubeconfig: &|provider| proxy.kubeconfig(provider),
             sources: sources(scenario),
             schemas: &context.schemas,
-            short_cuts: if context.settings.fresh_provider { ShortCuts::default() } else { short_cuts(scenario) },
+            short_cuts: if context.settings.fresh_provider {
+                ShortCuts::default()
+            } else {
+                short_cuts(scenario, &context.settings.rules)
+            },
         };
         Ok(Self { workspace: Workspace::new(&context.host, options)?, proxy })
     }
@@ -61,7 +69,8 @@ impl<'a> Testbed<'a> {
         spare: Option<Spare>,
     ) -> Result<Self, Fault> {
         let scenario = &*job.scenario;
-        let is_plain = |step: &Step| matches!(step.action, Action::Apply) && step.fault.is_none();
+        let is_plain =
+            |step: &Step| matches!(step.action, Action::Apply) && step.fault.is_none() && step.meanwhile.is_none();
         if driver == Driver::Protocol && !scenario.steps.iter().all(is_plain) {
             return Err(Fault::NeedsEngine("a step does more than apply".to_owned()));
         }
@@ -78,7 +87,20 @@ impl<'a> Testbed<'a> {
             None => Spare::start(context, job, driver, &wire).await?,
         };
         workspace.add_files(&scenario.files)?;
-        Ok(Self { context, cluster, scenario, wire, workspace, live_twin: None, proxy, api_epoch: 0 })
+        let policy = scenario.steps.first().map(|step| step.policy).unwrap_or_default();
+        let mut testbed =
+            Self { context, cluster, scenario, wire, workspace, live_twin: None, policy, proxy, api_epoch: 0 };
+        testbed.follow(policy).await?;
+        Ok(testbed)
+    }
+
+    pub async fn follow(&mut self, policy: Policy) -> Result<(), Fault> {
+        self.policy = policy;
+        self.cluster.follow(self.orders(policy)).await
+    }
+
+    pub fn orders(&self, policy: Policy) -> Orders {
+        Orders { policy, hastens_namespaces: !self.context.settings.fresh_provider }
     }
 
     /// The workspace, with providers that know the cluster's kinds as they are now.
@@ -115,7 +137,11 @@ impl<'a> Testbed<'a> {
     }
 
     pub async fn plan(&mut self, name: &str, expect: &Expect) -> Result<(Call, SavedPlan), Fault> {
-        let (plan, saved) = self.engine().plan(name).await?;
+        self.plan_for(&Mode::Normal, name, expect).await
+    }
+
+    pub async fn plan_for(&mut self, mode: &Mode, name: &str, expect: &Expect) -> Result<(Call, SavedPlan), Fault> {
+        let (plan, saved) = self.engine().plan(name, mode).await?;
         self.attribute_failure(&plan, expect).await?;
         Ok((plan, saved))
     }
@@ -212,11 +238,13 @@ impl<'a> Testbed<'a> {
     }
 }
 
-fn short_cuts(scenario: &Scenario) -> ShortCuts {
+fn short_cuts(scenario: &Scenario, rules: &Rules) -> ShortCuts {
     // A running provider holds one configuration. An alias is a second, and so is a module's own `provider` block.
     let has_several = scenario.configs().any(Config::has_provider_alias)
         || scenario.modules.iter().any(|module| !module.provider_settings().is_empty());
-    ShortCuts { keeps_provider: !has_several, types: Some(Arc::new(scenario.resource_types())) }
+    let types = scenario.resource_types();
+    let readers = BTreeSet::from_iter(types.iter().filter_map(|name| Some(rules.read_by(name)?.0.to_owned())));
+    ShortCuts { keeps_provider: !has_several, types: Some(Arc::new(&types | &readers)) }
 }
 
 /// The address of each provider. It only has to agree with what the scenario's modules declare.

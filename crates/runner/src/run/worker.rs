@@ -10,10 +10,11 @@ use tfconform_core::module::{Origin, TrialKind};
 use tfconform_core::object::items;
 use tfconform_core::outcome::Ending;
 use tfconform_core::verdict::Outcome;
+use tracing::Instrument;
 
 use super::scenario_run::ScenarioRun;
 use super::testbed::Spare;
-use super::{Context, Depth, Driver, Job, JobReport, Target, evidence, module, module_namespaces};
+use super::{Context, Depth, Driver, Job, JobReport, Target, evidence, module};
 use crate::cluster::{Cluster, ClusterConfig, Failure};
 use crate::sync::lock;
 
@@ -66,6 +67,7 @@ impl<'a> Worker<'a> {
             Ok(cluster) => {
                 let began = Instant::now();
                 let (mut report, afterwards) = attempt_prepared(context, cluster, job, depth, spare)
+                    .instrument(tracing::info_span!("scenario", id = job.scenario.id))
                     .await
                     .unwrap_or_else(|fault| (without_verdict(job, fault.into()), Afterwards::Discard));
                 report.result.seconds = (began.elapsed().as_secs_f64() * 100.0).round() / 100.0;
@@ -137,11 +139,7 @@ async fn attempt_prepared(
     spare: Option<Box<Spare>>,
 ) -> Result<(JobReport, Afterwards), Fault> {
     let Some(origin) = &job.scenario.origin else { return attempt(context, cluster, job, depth, spare).await };
-    let is_hastened = cluster.foreign().is_none() && !context.settings.fresh_provider;
-    tokio::select! {
-        ended = attempt_module(context, cluster, job, origin, depth) => ended,
-        never = module_namespaces::finalize_promptly(&cluster.api), if is_hastened => match never {},
-    }
+    attempt_module(context, cluster, job, origin, depth).await
 }
 
 async fn attempt_module(

@@ -22,7 +22,8 @@ pub enum Clearing<'a> {
     All,
     /// Leaves the fixtures that nobody has changed, but for these.
     ForTwin(&'a [ObjectId]),
-    One(&'a ObjectId),
+    /// By their stable ids.
+    Only(&'a [ObjectId]),
 }
 
 impl Clearing<'_> {
@@ -34,7 +35,7 @@ impl Clearing<'_> {
                     || !matches!(tracked.origin, Origin::Made(Actor::Setup))
                     || unwanted.contains(&tracked.id)
             }
-            Self::One(id) => tracked.stable == *id,
+            Self::Only(ids) => ids.contains(&tracked.stable),
         }
     }
 }
@@ -130,7 +131,7 @@ impl Wire {
                 return Err(Fault::Cleanup(obstacle));
             }
         }
-        if !matches!(which, Clearing::One(_)) {
+        if !matches!(which, Clearing::Only(_)) {
             let ever: Vec<_> = lock(&self.inventory).routes.keys().cloned().collect();
             let is_gone = |id: &ObjectId| lock(&self.inventory).objects.iter().all(|it| it.id != *id);
             self.remove_orphans_of(&Vec::from_iter(ever.into_iter().filter(is_gone))).await?;

@@ -12,6 +12,8 @@ pub enum Injection {
     None,
     /// A step's own `fault`, with the group and the plural of its kind, and how many requests have met it.
     OfStep { fault: InjectedFault, resource: Option<(String, String)>, met: u32 },
+    /// Each object's reads fail from its first write to the end of that engine call.
+    ReadsAfterWrites { failures: BTreeMap<(Key, Verb), u32> },
     /// Each read, or else each write, fails for each object during the first engine call that sends it. So the outcome
     /// does not depend on the order in which the engine's parallel calls arrive.
     EachOnce { reads: bool, failures: BTreeMap<(Key, Verb), u32> },
@@ -22,9 +24,13 @@ impl Injection {
         Self::EachOnce { reads, failures: BTreeMap::new() }
     }
 
+    pub fn reads_after_writes() -> Self {
+        Self::ReadsAfterWrites { failures: BTreeMap::new() }
+    }
+
     /// Lets through, from now on, what has failed so far.
     pub(super) fn end_call(&mut self) {
-        if let Self::EachOnce { failures, .. } = self {
+        if let Self::EachOnce { failures, .. } | Self::ReadsAfterWrites { failures } = self {
             failures.values_mut().for_each(|count| *count = u32::MAX);
         }
     }

@@ -61,6 +61,8 @@ pub struct Inventory {
     /// The fixtures that the provider deleted, and so must have taken for its own.
     pub claimed: BTreeSet<ObjectId>,
     pub secrets: Vec<Value>,
+    /// The paths of the objects and lists that a provider has read.
+    pub read: BTreeSet<String>,
     /// Goes up whenever the set of served kinds may have changed.
     pub api_epoch: u64,
     pub incidents: Incidents,

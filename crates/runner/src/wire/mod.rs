@@ -14,6 +14,8 @@ mod orphans;
 pub mod proxy;
 mod route;
 mod server;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -51,8 +53,13 @@ pub struct Wire {
 impl Wire {
     /// The harness plays the controller of `finalizers`.
     pub fn new(cluster: &Cluster, host: &Arc<Host>, finalizers: BTreeSet<String>) -> Arc<Self> {
-        let connection =
-            Connection { api: cluster.api.clone(), host: host.clone(), shared: cluster.foreign().cloned() };
+        Self::over(
+            Connection { api: cluster.api.clone(), host: host.clone(), shared: cluster.foreign().cloned() },
+            finalizers,
+        )
+    }
+
+    fn over(connection: Connection, finalizers: BTreeSet<String>) -> Arc<Self> {
         let inventory = Mutex::new(Inventory { finalizers, ..Inventory::default() });
         Arc::new(Self { connection, inventory, injection: Mutex::default(), admission: OnceLock::new() })
     }
@@ -161,6 +168,16 @@ impl Wire {
                 .any(|it| it.object == Some(id.to_string()) && (it.method == "DELETE") == is_delete)
         };
         objects.keys().any(|id| sent(id, true) && sent(id, false))
+    }
+
+    /// How many requests [`Self::take_requests`] would give.
+    pub fn request_count(&self) -> usize {
+        lock(&self.inventory).requests.len()
+    }
+
+    /// The paths that a provider has read since the last call.
+    pub fn take_reads(&self) -> BTreeSet<String> {
+        std::mem::take(&mut lock(&self.inventory).read)
     }
 
     pub fn take_incidents(&self) -> Incidents {

@@ -12,7 +12,7 @@ use crate::fields::Mapped;
 use crate::hcl::Path;
 use crate::invariant::Invariant;
 use crate::object::diff::{ancestors, is_within, keys, put};
-use crate::object::{ObjectId, is_zero};
+use crate::object::{ObjectId, is_zero, items};
 use crate::observation::{FieldValue, OptionalObservations};
 use crate::scenario::Scenario;
 
@@ -24,7 +24,7 @@ pub enum Way {
     Removal,
     /// An item of a list gets another key.
     Key,
-    /// A whole block or list is taken out. The field's value is what the configuration sets in it.
+    /// A whole block or list, or the last item of a list, is taken out. The field's value is what the configuration sets in it.
     Block,
 }
 
@@ -55,6 +55,31 @@ pub fn changes(
             }
         }
         all.extend(subject.of_blocks(&tried, &left_alone));
+    }
+    all
+}
+
+/// Changes to the configured values that a resource leaves to others, as by `ignore_changes`.
+pub fn disowned(created: &Created, scenario: &Scenario, index: usize, is_shared: bool) -> Vec<LiveChange> {
+    let mut all = Vec::new();
+    for (resource, configured) in created.configured(Invariant::Drift, &mut OptionalObservations::default()) {
+        let ignored = scenario.ignore_changes(index, &resource.address);
+        let listed = created.rules.disowned_fields(&resource.resource_type, &resource.config);
+        for mapped @ Mapped { field, .. } in
+            configured.values.iter().filter(|it| it.is_live && !it.is_key && !it.is_guess)
+        {
+            let is_disowned = ignored.iter().any(|path| is_ignored(path, &field.attribute))
+                || listed.iter().any(|(path, _)| covers(path.segments(), &field.pointer));
+            if is_disowned
+                && !is_identity(&field.pointer)
+                && created.rules.no_drift(&field.object, &field.pointer, is_shared).is_none()
+            {
+                all.push(LiveChange {
+                    field: field.clone(),
+                    options: other_values(&field.value, mapped).into_iter().map(Some).collect(),
+                });
+            }
+        }
     }
     all
 }
@@ -168,10 +193,13 @@ impl Subject<'_> {
         for Mapped { field, .. } in tried.iter().filter(counts).filter(|it| !is_within(&it.field.pointer, "/metadata"))
         {
             for block in ancestors(&field.pointer) {
-                let is_item = block.rsplit('/').next().is_some_and(|key| key.parse::<usize>().is_ok());
-                let is_block = block != field.pointer || field.value.is_object();
+                // Without its only item a list is gone, and without an earlier one the later ones move.
+                let is_block = match item_of(block) {
+                    Some((list, index)) => index > 0 && items(self.object(&field.object), list).len() == index + 1,
+                    None => block != field.pointer || field.value.is_object(),
+                };
                 let is_free = !left_alone.iter().any(|it| it.object == field.object && is_within(&it.pointer, block));
-                if is_block && !is_item && is_free {
+                if is_block && is_free {
                     let key = (std::cmp::Reverse(block.matches('/').count()), &field.object, block);
                     let (_, set) = blocks.entry(key).or_insert((field, Value::Null));
                     set_within(set, &field.pointer[block.len()..], &field.value);
@@ -186,12 +214,15 @@ impl Subject<'_> {
     }
 }
 
+/// The list and the index of the item at a pointer.
+fn item_of(pointer: &str) -> Option<(&str, usize)> {
+    pointer.rsplit_once('/').and_then(|(list, key)| Some((list, key.parse().ok()?)))
+}
+
 /// Like `put`, but each item keeps its index whatever order the values come in. The items between are null.
 fn set_within(whole: &mut Value, pointer: &str, value: &Value) {
     for item in ancestors(pointer) {
-        let Some((list, Ok(index))) = item.rsplit_once('/').map(|(list, key)| (list, key.parse::<usize>())) else {
-            continue;
-        };
+        let Some((list, index)) = item_of(item) else { continue };
         if whole.pointer(list).is_none_or(Value::is_null) {
             put(whole, list, json!([]));
         }
@@ -211,7 +242,12 @@ pub fn value_on(object: &Value, DriftChange { way, change }: &DriftChange) -> Va
     let (field, live) = (&change.field, object.pointer(&change.field.pointer).unwrap_or(&Value::Null));
     let is_back = match way {
         Way::Value | Way::Removal => live.is_null() && is_zero(&field.value) && *way == Way::Value,
-        Way::Block => includes(live, &field.value),
+        Way::Block => match item_of(&field.pointer) {
+            Some((list, index)) => {
+                items(object, list).len() > index && items(object, list).iter().any(|it| includes(it, &field.value))
+            }
+            None => includes(live, &field.value),
+        },
         // Its item may have moved.
         Way::Key => match field.pointer.rsplitn(3, '/').collect::<Vec<_>>()[..] {
             [key, _, list] => object.pointer(list).is_some_and(|it| includes(it, &json!([{key: field.value}]))),

@@ -8,13 +8,15 @@ mod changes;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::check::{Check, Need, Report, StepContext, field_name, with_requests};
+use crate::checks::vanished;
 use crate::excuse::{Rule, Unchecked};
 use crate::invariant::Invariant;
 use crate::mask::shown;
 use crate::object::diff::is_within;
 use crate::observation::{Drift, DriftRound, PlanKind};
 use crate::verdict::Finding;
-pub use changes::{DriftChange, Way, changes, passed_over, value_on};
+
+pub use changes::{DriftChange, Way, changes, disowned, passed_over, value_on};
 
 pub(super) const CHECK: Check =
     Check { invariants: &[Invariant::Drift], needs: &[Need::Drift], judge_step, judge_destroy: None };
@@ -68,6 +70,7 @@ fn outcome(round: &DriftRound, drift: &Drift) -> Outcome {
 }
 
 fn judge_step(context: &StepContext<'_>, report: &mut Report) {
+    vanished::judge(context, Invariant::Drift, report);
     let rounds = context.observed.optional.iter().flat_map(|optional| &optional.drifts);
     let tried = rounds.flat_map(|round| round.drifts.iter().map(move |drift| (round, drift)));
     let latest: BTreeMap<_, _> = tried

@@ -92,7 +92,7 @@ fn a_failed_request_that_is_neither_retried_nor_reported_is_found() {
 
 #[test]
 fn an_apply_that_fails_without_a_fault_too_is_not_held_against_recovery() {
-    let judgement = altered("recovery-lost-create", 0, |optional| optional.faults[0].controls = vec![None]);
+    let judgement = altered("recovery-lost-create", 0, |optional| optional.faults[0].end.controls = vec![None]);
     assert!(judgement.findings.iter().all(|it| it.invariant != Invariant::Recovery));
     assert_eq!(judgement.unchecked[0].check, Invariant::Recovery);
 }

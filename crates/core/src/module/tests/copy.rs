@@ -102,18 +102,6 @@ fn siblings_and_the_files_that_are_mentioned_keep_their_places() {
     assert!(copy.contains(r#"source = "../lib""#) && copy.contains(r#""./module/app/../charts/web""#), "{copy}");
 }
 
-#[rstest]
-#[case(r#""kubernetes_persistent_volume_claim" "r" {}"#, true)]
-#[case(r#""kubernetes_persistent_volume_claim_v1" "r" { wait_until_bound = false }"#, false)]
-#[case("\"kubernetes_service_v1\" \"r\" {\n spec { type = local.type }\n}", true)]
-#[case("\"kubernetes_service_v1\" \"r\" {\n spec { type = \"NodePort\" }\n}", false)]
-#[case(r#""kubernetes_ingress_v1" "r" { wait_for_load_balancer = true }"#, true)]
-#[case(r#""kubernetes_ingress_v1" "r" {}"#, false)]
-fn nothing_waits_for_a_cloud(#[case] resource: &str, #[case] is_overridden: bool) {
-    let module = read(&[("main.tf", &format!("resource {resource}"))]).unwrap();
-    assert_eq!((names(&module).len(), module.notes.len()), if is_overridden { (2, 1) } else { (1, 0) });
-}
-
 #[test]
 fn the_caller_passes_the_aliases_that_the_module_asks_for() {
     let main = r#"terraform {

@@ -7,6 +7,7 @@ use serde_saphyr::Spanned;
 use super::snippet::{Hcl, Origin, Snippet};
 use crate::error::InputError;
 use crate::hcl::Config;
+use crate::policy::Policy;
 use crate::scenario::action::{Action, Plans};
 use crate::scenario::text_or::TextOr;
 use crate::source::Source;
@@ -26,6 +27,7 @@ pub(super) struct Draft<'a> {
     pub folder: &'a Path,
     /// The configuration so far.
     pub config: Config,
+    pub policy: Policy,
     /// The configuration as the user wrote it, if this step gives all of it.
     pub written: Option<String>,
     /// Whether an earlier step has applied or imported.

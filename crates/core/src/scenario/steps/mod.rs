@@ -2,9 +2,11 @@
 
 mod add;
 mod apply;
+mod cluster;
 mod delete;
 mod draft;
 mod import;
+mod meanwhile;
 mod patch;
 mod provider;
 mod remove;
@@ -40,6 +42,7 @@ macro_rules! step_kinds {
             $($(#[$doc])* $key: Option<$kind>,)+
             expect: Option<Expect>,
             fault: Option<InjectedFault>,
+            meanwhile: Option<meanwhile::Meanwhile>,
             /// Invariants that this step may break, each with the reason.
             #[serde(default)]
             #[schemars(!default)]
@@ -73,6 +76,8 @@ step_kinds! {
     patch: patch::Patch,
     /// Deletes a live object (Kind/name or Kind/namespace/name), then plans.
     delete: delete::Delete,
+    /// Says what the cluster does with pods, claims and load balancers, for the rest of the scenario.
+    cluster: cluster::Cluster,
     /// Sets the configuration, imports, then plans.
     import: import::Import,
     /// Switches to a provider as `--provider` names it, or back to `current`.
@@ -92,7 +97,8 @@ pub(super) fn load(
         let place = document.place(step.referenced);
         let config = steps.last().map(|last| last.config.clone()).unwrap_or_default();
         let is_configured = steps.iter().any(|step| step.action.sets_config());
-        let draft = Draft { source, document, folder, config, written: None, is_configured };
+        let policy = steps.last().map(|last| last.policy).unwrap_or_default();
+        let draft = Draft { source, document, folder, config, policy, written: None, is_configured };
         let whole_line = Place::whole(&place.file, &document.text, place.line, place.column);
         let step = load_one(step.value, draft, &whole_line).map_err(|error| error.at(&place))?;
         check(&step, is_configured, has_tfvars).map_err(|error| error.at(&place))?;
@@ -107,9 +113,21 @@ pub(super) fn load(
 fn load_one(mut step: WrittenStep, mut draft: Draft<'_>, place: &Place) -> Result<Step, InputError> {
     let choices = KEYS.split_last().map(|(last, rest)| format!("{} or {last}", rest.join(", "))).unwrap_or_default();
     let (action, plans) = only(step.load_actions(&mut draft)?, "a step", &choices)?;
-    let Draft { config, written, .. } = draft;
+    let meanwhile = step.meanwhile.map(|it| it.load(&mut draft)).transpose()?;
+    let Draft { config, policy, written, .. } = draft;
     let expect = step.expect.unwrap_or_default();
-    Ok(Step { place: place.clone(), action, plans, config, written, expect, fault: step.fault, waive: step.waive })
+    Ok(Step {
+        place: place.clone(),
+        action,
+        plans,
+        config,
+        policy,
+        meanwhile,
+        written,
+        expect,
+        fault: step.fault,
+        waive: step.waive,
+    })
 }
 
 /// Refuses a step that could not check what it says.
@@ -124,6 +142,8 @@ fn check(step: &Step, is_configured: bool, has_tfvars: bool) -> Result<(), Input
         "this step does not call the engine, so no request could meet its `fault`".to_owned()
     } else if step.fault.as_ref().is_some_and(InjectedFault::says_it_is_gone) {
         "that answer says that the object is gone, and a provider has to believe it; use a `delete` step".to_owned()
+    } else if step.meanwhile.is_some() && !matches!(step.action, Action::Apply) {
+        "this step applies no plan, so there is no time for its `meanwhile`".to_owned()
     } else if step.waive.values().any(|reason| reason.trim().is_empty()) {
         "a waiver needs a reason".to_owned()
     } else if expect.live.iter().any(|live| live.absent && (live.has.is_some() || !live.lacks.is_empty())) {

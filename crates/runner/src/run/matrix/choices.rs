@@ -96,5 +96,8 @@ pub(super) fn skip_reason(
             return Some(reason);
         }
     }
+    if scenario.needs_simulated_nodes() && !nodes_are_simulated {
+        return Some("its `cluster` step needs the simulated node of `local`".to_owned());
+    }
     (requires.nodes.is_some() && nodes_are_simulated).then(|| "it requires real nodes".to_owned())
 }

@@ -68,7 +68,7 @@ impl OptionalChecks<'_, '_> {
     }
 
     /// `None` if the server has not published it, as for a definition that is only moments old.
-    async fn api_schema(&self, api_version: &str) -> Result<Option<Arc<OpenApi>>, Fault> {
+    pub(super) async fn api_schema(&self, api_version: &str) -> Result<Option<Arc<OpenApi>>, Fault> {
         let (known, key) =
             (&self.testbed.context.api_schemas, (self.job.target.cluster_config.label.clone(), api_version.to_owned()));
         if let Some(schema) = lock(known).get(&key) {

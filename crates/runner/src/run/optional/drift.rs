@@ -69,7 +69,7 @@ impl OptionalChecks<'_, '_> {
                 notes.unchecked.push(note);
             }
         }
-        Ok(())
+        self.delete_before_plan(baseline).await
     }
 
     async fn drift_rounds(

@@ -23,7 +23,7 @@ impl OptionalChecks<'_, '_> {
             let mut sent = self.dry_run(&object, &as_sent, name).await?;
             // The kind may prescribe the name, or the object may hold something that only one can, such as a node port.
             if sent.is_err() && self.testbed.wire.is_made_by(Actor::Provider, live) {
-                self.testbed.wire.clear(Clearing::One(&ObjectId::stable(live))).await?;
+                self.testbed.wire.clear(Clearing::Only(&[ObjectId::stable(live)])).await?;
                 (name, sent) = (&object.name, self.dry_run(&object, &as_sent, &object.name).await?);
             }
             for (field, request) in as_planned {

@@ -4,6 +4,7 @@
 //! webhook in force. One create serves several checks for as long as they leave its objects as they were.
 
 mod baseline;
+mod data_source;
 mod drift;
 mod faithful;
 mod import;
@@ -11,15 +12,21 @@ mod live_changes;
 mod neighbours;
 mod recovery;
 mod replay;
+mod sensitive;
+mod unknown;
 mod upgrade;
+mod vanished;
+mod wait;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use tfconform_core::attribute::ResourceValues;
 use tfconform_core::checks::{Need, needs};
 use tfconform_core::error::Fault;
 use tfconform_core::excuse::Unchecked;
 use tfconform_core::invariant::{Checks, Invariant};
 use tfconform_core::observation::{Applied, Observations, OptionalObservations, PlanKind};
+use tfconform_core::policy::Pods;
 use tfconform_core::scenario::Expect;
 
 use super::Job;
@@ -38,7 +45,21 @@ pub(super) struct OptionalChecks<'r, 'a> {
     asked: Checks,
     /// The resource, the pointer and the value of everything that `drift` has tried.
     drifted: BTreeSet<[String; 3]>,
+    /// What has been brought about already, by a name for the situation and for its subject.
+    tried: BTreeSet<(&'static str, String)>,
 }
+
+/// The work on a baseline. What leaves its objects as they were comes first.
+const ORDER: [Need; 8] = [
+    Need::CreateDryRuns,
+    Need::DataSources,
+    Need::Drift,
+    Need::Import,
+    Need::Neighbours,
+    Need::UnknownValues,
+    Need::Stalls,
+    Need::Faults,
+];
 
 /// What is to be done with one configuration.
 struct Task<'c> {
@@ -62,13 +83,17 @@ impl<'r, 'a> OptionalChecks<'r, 'a> {
         records: &'r [StepRecord],
     ) -> Self {
         let asked = job.checks(&testbed.context.settings);
-        Self { testbed, job, observed, records, asked, drifted: BTreeSet::new() }
+        Self { testbed, job, observed, records, asked, drifted: BTreeSet::new(), tried: BTreeSet::new() }
     }
 
     pub async fn run_all(&mut self) -> Result<(), Fault> {
         let limit = self.testbed.context.settings.timeout;
         let late = |index: usize| {
-            move |_| Fault::Timeout { limit, doing: format!("making the optional checks of step {}", index + 1) }
+            move |_| Fault::Timeout {
+                limit,
+                doing: format!("making the optional checks of step {}", index + 1),
+                seen: Vec::new(),
+            }
         };
         for index in self.steps_that_met_a_fault() {
             tokio::time::timeout(limit, self.recover_from_step(index)).await.map_err(late(index))??;
@@ -77,7 +102,7 @@ impl<'r, 'a> OptionalChecks<'r, 'a> {
             return Ok(());
         }
         let creates = self.creates();
-        if creates.is_empty() {
+        if creates.is_empty() && self.observed.steps.iter().all(|step| step.stall.is_none()) {
             self.could_not(0, self.asked.clone().iter(), "no step's configuration was applied");
         }
         let tasks = self.tasks(&creates);
@@ -105,7 +130,7 @@ impl<'r, 'a> OptionalChecks<'r, 'a> {
         {
             tokio::time::timeout(limit, self.upgrade(create)).await.map_err(late(create.index))??;
         }
-        Ok(())
+        if self.needs(Need::Exposures) { self.sensitive() } else { Ok(()) }
     }
 
     /// The configurations that the scenario applied, in order.
@@ -113,6 +138,7 @@ impl<'r, 'a> OptionalChecks<'r, 'a> {
         let mut creates = FreshCreate::of_steps(self.testbed.scenario, &self.testbed.wire, self.observed, self.records);
         for create in &mut creates {
             (create.environment.webhooks, create.environment.providers) = (0, self.job.target.providers.clone());
+            create.environment.policy.pods = Pods::Run;
         }
         creates.dedup_by(|later, earlier| later.is_like(earlier));
         creates
@@ -145,7 +171,7 @@ impl<'r, 'a> OptionalChecks<'r, 'a> {
     }
 
     fn checks_on_a_baseline(&self) -> Vec<Invariant> {
-        self.asked.iter().filter(|check| *check != Invariant::Upgrade).collect()
+        self.asked.iter().filter(|check| !matches!(check, Invariant::Upgrade | Invariant::Sensitive)).collect()
     }
 
     async fn run(&mut self, task: &Task<'_>) -> Result<(), Fault> {
@@ -170,28 +196,54 @@ impl<'r, 'a> OptionalChecks<'r, 'a> {
     }
 
     async fn check(&mut self, task: &Task<'_>, baseline: &mut Baseline, with_drift: bool) -> Result<(), Fault> {
-        let (create, has_faults) = (task.create, self.needs(Need::Faults));
-        if task.is_new && self.needs(Need::CreateDryRuns) {
-            self.faithful(baseline).await?;
+        for need in ORDER {
+            if !self.needs(need) {
+                continue;
+            }
+            tracing::info!("{need:?} for step {}", task.create.index + 1);
+            match need {
+                Need::CreateDryRuns if task.is_new => self.faithful(baseline).await?,
+                Need::DataSources if task.is_new => self.data_sources(baseline).await?,
+                Need::Drift if task.is_new && with_drift => self.drift(baseline).await?,
+                Need::Import if task.is_new => self.import(baseline).await?,
+                Need::Neighbours if task.next.is_some() || task.needs_an_update => {
+                    self.neighbours(baseline, task.next).await?
+                }
+                Need::UnknownValues => self.unknown_update(baseline, task.next).await?,
+                Need::Stalls => self.stalled_update(baseline, task.next).await?,
+                Need::Faults => self.recovery(task, baseline).await?,
+                _ => {}
+            }
         }
-        if with_drift && task.is_new && self.needs(Need::Drift) {
-            self.drift(baseline).await?;
+        // These start from nothing, so they end the baseline.
+        if task.is_new && self.needs(Need::Faults) {
+            self.create_under_failing_reads(task.create).await?;
         }
-        if task.is_new && self.needs(Need::Import) {
-            self.import(baseline).await?;
+        if task.is_new && self.needs(Need::Stalls) {
+            self.stalled_create(task.create).await?;
         }
-        let mut changes = self.observed.steps[create.index].plan.iter().flat_map(|plan| &plan.changes);
-        if has_faults && (task.is_first || changes.any(|it| it.kind == PlanKind::Create)) {
-            self.refresh_under_faults(baseline).await?;
+        if task.is_new && self.needs(Need::UnknownValues) {
+            self.unknown_create(task.create).await?;
         }
-        if self.needs(Need::Neighbours) && (task.next.is_some() || task.needs_an_update) {
-            self.neighbours(baseline, task.next).await?;
-        }
-        match task.next {
-            Some(next) if has_faults => self.update_under_faults(baseline, next).await,
-            None if has_faults && task.is_last => self.destroy_under_faults(baseline).await,
-            _ => Ok(()),
-        }
+        Ok(())
+    }
+
+    /// Whether any of `subjects` meets a situation for the first time.
+    fn is_untried(&mut self, situation: &'static str, subjects: impl IntoIterator<Item = String>) -> bool {
+        let known = self.tried.len();
+        self.tried.extend(subjects.into_iter().map(|subject| (situation, subject)));
+        self.tried.len() > known
+    }
+
+    /// The resources as the scenario had last applied them by a step.
+    fn values_at(&self, index: usize) -> Vec<ResourceValues> {
+        let applied = self.records.iter().take(index + 1).flat_map(|record| &record.values);
+        BTreeMap::from_iter(applied.map(|it| (&it.address, it))).into_values().cloned().collect()
+    }
+
+    /// The stand-in for the engine takes only literal resources, so some situations need the engine itself.
+    fn needs_engine(&self, what: &str) -> Result<(), Fault> {
+        if self.testbed.workspace.has_engine() { Ok(()) } else { Err(Fault::NeedsEngine(what.to_owned())) }
     }
 
     fn notes(&mut self, index: usize) -> &mut OptionalObservations {

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use tfconform_core::checks::drift::{self, DriftChange, Way};
-use tfconform_core::checks::{self, neighbours};
+use tfconform_core::checks;
+use tfconform_core::checks::drift::{DriftChange, Way};
+use tfconform_core::checks::{LiveChange, drift, neighbours};
 use tfconform_core::error::Fault;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::object::volatile::steady;
 use tfconform_core::object::{ObjectId, text};
-use tfconform_core::observation::{Added, FieldValue, NeighboursRun, OptionalObservations};
+use tfconform_core::observation::{Added, Applied, FieldValue, NeighboursRun, OptionalObservations};
+use tfconform_core::scenario::Expect;
 
 use super::OptionalChecks;
 use super::baseline::Baseline;
@@ -34,21 +36,30 @@ impl OptionalChecks<'_, '_> {
             |id: &&ObjectId| scope.0.get(id).zip(created.objects.get(id)).and_then(|(by, it)| steady(it, by)).is_some();
         let objects: Vec<_> = created.objects.keys().filter(is_compared).cloned().collect();
         let owner = self.testbed.cluster.api.get("/api/v1/namespaces/default").await?.unwrap_or_default();
-        let (nouns, changes): (Vec<_>, Vec<_>) =
-            neighbours::additions(created, &objects, text(&owner, "/metadata/uid")).into_iter().unzip();
-        let written = self.change_live(&changes, Ownership::Taken).await?;
-
+        let additions = |meanwhile| neighbours::additions(created, &objects, text(&owner, "/metadata/uid"), meanwhile);
+        let disowned = drift::disowned(created, self.testbed.scenario, index, self.testbed.cluster.foreign().is_some());
+        let disowned = disowned.into_iter().map(|change| ("disowned field".to_owned(), change));
+        let mut added = self.add(additions(false).into_iter().chain(disowned).collect(), false).await?;
         let before = self.testbed.wire.snapshot().await?;
-        let applied = self.apply(&Mode::Normal).await?;
+        self.testbed.wire.take_incidents();
+        self.testbed.wire.take_requests();
+        let (plan, saved) = self.testbed.plan("beside-others", &Expect::default()).await?;
+        let mut applied = Applied { plan, apply: None };
+        if applied.succeeded() {
+            added.extend(self.add(additions(true), true).await?);
+            applied.apply = Some(self.testbed.apply(&saved, &Expect::default()).await?);
+            self.testbed.note_writers(self.observed);
+        }
+        // A provider may rightly refuse to write over a change that its plan did not see.
+        if !applied.succeeded()
+            && applied.last().crash.is_none()
+            && self.testbed.wire.take_requests().iter().any(|it| it.status == 409)
+        {
+            applied = self.apply(&Mode::Normal).await?;
+        }
         let (requests, after) = (self.testbed.wire.take_requests(), self.testbed.wire.snapshot().await?);
         let shown = neighbours::shown_in_plan(created, &before, &self.testbed.workspace.applied_values()?);
-        let added = nouns
-            .into_iter()
-            .zip(changes)
-            .filter(|(_, change)| written.iter().any(|(field, _)| *field == change.field));
-        let added = added
-            .map(|(what, it)| Added { is_shown: neighbours::is_among(&it.field, &shown), field: it.field, what })
-            .collect();
+        added.iter_mut().for_each(|it| it.is_shown = !it.is_late && neighbours::is_among(&it.field, &shown));
         let is_removed = |id: &ObjectId| {
             let is_another = after
                 .get(id)
@@ -66,6 +77,17 @@ impl OptionalChecks<'_, '_> {
         }
         self.notes(index).neighbours = Some(NeighboursRun { added, drifted, applied, removed, after, requests });
         Ok(())
+    }
+
+    /// Writes as another writer what the API server accepts of these things, each of which has its noun.
+    async fn add(&self, things: Vec<(String, LiveChange)>, is_late: bool) -> Result<Vec<Added>, Fault> {
+        let written =
+            self.change_live(&Vec::from_iter(things.iter().map(|(_, it)| it.clone())), Ownership::Taken).await?;
+        let added = |(what, LiveChange { field, .. }): (String, LiveChange)| {
+            let value = written.iter().find(|(it, _)| *it == field)?.1.clone()?;
+            Some(Added { field: FieldValue { value, ..field }, what, is_late, is_shown: false })
+        };
+        Ok(things.into_iter().filter_map(added).collect())
     }
 
     /// Returns the values that it changed on the objects, which is one for each resource if there is no `next`.

@@ -5,7 +5,7 @@
 use tfconform_core::checks::{Need, needs, recovery};
 use tfconform_core::error::Fault;
 use tfconform_core::invariant::Invariant;
-use tfconform_core::observation::{Applied, FaultedRun, Observations, Phase, PlanKind, StepObservation};
+use tfconform_core::observation::{Applied, Controlled, FaultedRun, Observations, Phase, PlanKind, StepObservation};
 
 use super::OptionalChecks;
 use crate::engine::{Mode, State};
@@ -44,10 +44,16 @@ impl OptionalChecks<'_, '_> {
 
         let (_, control) = self.replay(index, false).await?;
         let controls = vec![control.applied().then(|| control.live.clone())];
-        let mut run = FaultedRun { phase, faulted, recovery, owners, objects, expected: control.live, controls };
+        let mut run = FaultedRun {
+            phase,
+            faulted,
+            recovery,
+            owners,
+            end: Controlled { objects, expected: control.live, controls },
+        };
         while recovery::needs_control(self.observed, &run) {
             let (_, control) = self.replay(index, false).await?;
-            run.controls.push(control.applied().then_some(control.live));
+            run.end.controls.push(control.applied().then_some(control.live));
         }
         self.notes(index).faults.push(run);
         Ok(())

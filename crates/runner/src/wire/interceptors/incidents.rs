@@ -5,7 +5,7 @@ use http::StatusCode;
 use super::chain::{ApiRequest, Handled, Next};
 use crate::cluster::api::Reply;
 use crate::sync::lock;
-use crate::wire::Wire;
+use crate::wire::{Actor, Wire};
 
 pub(super) fn intercept<'a>(wire: &'a Wire, request: &'a ApiRequest, next: Next<'a>) -> Handled<'a> {
     Box::pin(async move {
@@ -13,7 +13,13 @@ pub(super) fn intercept<'a>(wire: &'a Wire, request: &'a ApiRequest, next: Next<
         // Discovery fails for any API service that is down, and clients go on without it.
         let Some(route) = &request.route else { return Ok(answer) };
         let (path, key) = (request.http.uri().path().to_owned(), &route.key);
+        let status = answer.reply().map_or(StatusCode::OK, |reply| reply.status).as_u16();
+        // An object's name may be a secret.
+        tracing::debug!(provider = request.provider, "{} {} {status}", request.http.method(), key.plural);
         let mut inventory = lock(&wire.inventory);
+        if answer.reply().is_none() && request.actor == Actor::Provider && !route.subresource {
+            inventory.read.insert(path.clone());
+        }
         if answer.reply().is_none()
             && !key.name.is_empty()
             && key.plural != "namespaces"

@@ -49,13 +49,25 @@ async fn choose(wire: &Wire, request: &ApiRequest, route: &Route) -> Result<Opti
     };
     Ok(match &mut *lock(&wire.injection) {
         Injection::None => None,
-        Injection::OfStep { fault: InjectedFault { on, answer, times, .. }, resource, met } => {
+        Injection::OfStep { fault: InjectedFault { on, answer, times, after, .. }, resource, met } => {
             let is_of_kind = resource
                 .as_ref()
                 .is_none_or(|(group, plural)| (group, plural) == (&route.key.group, &route.key.plural));
-            let meets = *on == verb && is_of_kind && times.is_none_or(|times| *met < times.get());
-            *met += u32::from(meets);
-            meets.then_some(*answer)
+            let (is_alike, earlier) = (*on == verb && is_of_kind, *met);
+            *met = met.saturating_add(is_alike.into());
+            let is_due =
+                earlier.checked_sub(*after).is_some_and(|failed| times.is_none_or(|times| failed < times.get()));
+            (is_alike && is_due).then_some(*answer)
+        }
+        Injection::ReadsAfterWrites { failures } => {
+            let key = (route.key.clone(), Verb::Read);
+            if matches!(verb, Verb::Create | Verb::Update)
+                && !route.key.name.is_empty()
+                && !is_bookkeeping(request, live.as_ref())
+            {
+                failures.entry(key.clone()).or_default();
+            }
+            (verb == Verb::Read && failures.contains_key(&key) && count(failures, key)).then_some(SERVER_ERROR)
         }
         Injection::EachOnce { reads, failures } => {
             let meets = *reads == (verb == Verb::Read) && !is_bookkeeping(request, live.as_ref());

@@ -1,0 +1,126 @@
+//! `unknown`: a configuration gives the same objects when its values are unknown at plan, on create and on update.
+
+use std::collections::BTreeSet;
+
+use super::check::{Check, Need, Report, StepContext, with_requests};
+use super::{errors, history};
+use crate::address::is_instance_of;
+use crate::attribute::ResourceValues;
+use crate::checks::control;
+use crate::excuse::Rule;
+use crate::fields::manifests;
+use crate::hcl::Config;
+use crate::hcl::settings::{Setting, Unknown};
+use crate::invariant::Invariant;
+use crate::object::compare::Mismatch;
+use crate::object::diff::{differences, keys, overlaps};
+use crate::observation::{PlanKind, UnknownRun};
+use crate::verdict::Finding;
+
+pub(super) const CHECK: Check =
+    Check { invariants: &[Invariant::Unknown], needs: &[Need::UnknownValues], judge_step, judge_destroy: None };
+
+/// The settings to make unknown in a create. `values` are those of the configuration's resources.
+pub fn on_create(config: &Config, values: &[ResourceValues]) -> Vec<Setting> {
+    let may_be_unknown = |setting: &Setting| match of_block(values, setting).next() {
+        // A module decides by its other inputs what to make, and the engine has to know that.
+        _ if setting.block.starts_with("module.") => setting.is_text,
+        None => false,
+        Some(resource) => match (&manifests(&resource.config)[..], &setting.names[..]) {
+            ([], _) => true,
+            ([(name, _), ..], [top, ..]) if name != top => false,
+            // No provider can plan a manifest without knowing its kind.
+            (_, [top, rest @ ..]) if resource.config[top].is_object() => {
+                rest.len() > 1 || rest.iter().any(|key| !matches!(key.as_str(), "apiVersion" | "kind" | "metadata"))
+            }
+            _ => true,
+        },
+    };
+    config.settings().into_iter().filter(may_be_unknown).collect()
+}
+
+/// The settings that an update changes. With the others unknown too, a provider would rightly replace the object.
+pub fn on_update(config: &Config, [before, after]: [&[ResourceValues]; 2]) -> Vec<Setting> {
+    let has_changed = |setting: &Setting| {
+        let earlier = |now: &ResourceValues| before.iter().find(|it| it.address == now.address);
+        let changes = of_block(after, setting).filter_map(|now| Some(differences(&earlier(now)?.config, &now.config)));
+        changes.flatten().any(|change| {
+            let names = keys(&change.path).into_iter().filter(|key| key.parse::<usize>().is_err());
+            names.zip(&setting.names).all(|(one, other)| one == *other)
+        })
+    };
+    let is_identity = |it: &Setting| match &it.names[..] {
+        [_, key] if matches!(key.as_str(), "apiVersion" | "kind") => true,
+        [.., parent, key] => {
+            it.names.len() <= 3 && parent == "metadata" && matches!(key.as_str(), "name" | "namespace")
+        }
+        _ => false,
+    };
+    let settings = on_create(config, after).into_iter();
+    settings.filter(|it| !it.block.starts_with("module.") && has_changed(it) && !is_identity(it)).collect()
+}
+
+/// The ways to try. A value has no type only where the schema gives it none, as in a manifest.
+pub fn ways(settings: &[Setting], values: &[ResourceValues]) -> Vec<Unknown> {
+    let is_dynamic = |it: &ResourceValues| manifests(&it.config).iter().any(|(name, _)| it.config[name].is_object());
+    let has_untyped = settings.iter().flat_map(|setting| of_block(values, setting)).any(is_dynamic);
+    [Unknown::Typed].into_iter().chain(has_untyped.then_some(Unknown::Untyped)).collect()
+}
+
+fn of_block<'a>(values: &'a [ResourceValues], setting: &'a Setting) -> impl Iterator<Item = &'a ResourceValues> {
+    values.iter().filter(|it| !it.is_utility() && is_instance_of(&it.address, &setting.block))
+}
+
+fn judge_step(context: &StepContext<'_>, report: &mut Report) {
+    let mut found: Vec<Finding> = Vec::new();
+    for run in context.observed.optional.iter().flat_map(|optional| &optional.unknowns) {
+        let what = if run.how == Unknown::Typed { "values" } else { "values and types" };
+        let (lead, call) = (format!("with {what} unknown at plan, the {}", run.phase), run.applied.last());
+        if run.end.controls.iter().any(Option::is_none) {
+            report.could_not(Invariant::Unknown, None, format!("the {} fails with known values too", run.phase));
+            continue;
+        }
+        let mut own = match call.succeeded() {
+            true => differences_of(context, run, &lead, report),
+            false => errors::of_provider(context, Invariant::Unknown, &format!("{lead} fails: "), call),
+        };
+        if let [only] = &Vec::from_iter(run.attributes.values().flatten())[..] {
+            own.iter_mut()
+                .filter(|_| run.applied.apply.is_none() && run.how == Unknown::Typed)
+                .for_each(|it| it.path = Some((*only).clone()));
+        }
+        match call.failure_line().filter(|_| own.is_empty()) {
+            Some(error) => {
+                report.could_not(Invariant::Unknown, None, format!("the engine needs to know them: {error}"))
+            }
+            None => report.count(Invariant::Unknown, run.attributes.len(), run.attributes.values().map(Vec::len).sum()),
+        }
+        // What fails with a type fails without one for the same reason.
+        own.retain(|it| run.how == Unknown::Typed || found.iter().all(|other| other.resource != it.resource));
+        found.extend(own.into_iter().map(|finding| with_story(run, finding)));
+    }
+    report.findings.extend(found);
+}
+
+fn differences_of(context: &StepContext<'_>, run: &UnknownRun, lead: &str, report: &mut Report) -> Vec<Finding> {
+    let mut found = control::differences(context, (Invariant::Unknown, lead), &run.end, &run.owners, report);
+    let fresh =
+        context.observed.twins.last().map(|twin| history::scope(context.all).compare(&run.end.objects, &twin.objects));
+    let is_as_replaced = |finding: &mut Finding| {
+        let differs = |it: &Mismatch| overlaps(&it.difference.path, finding.path.as_deref().unwrap_or_default());
+        finding.resource.as_ref().is_some_and(|it| run.applied.plan.kind_of(it) == PlanKind::Replace)
+            && fresh.as_ref().is_some_and(|it| !it.mismatches.iter().any(differs))
+    };
+    for finding in found.extract_if(.., is_as_replaced) {
+        report.excuse(finding, Rule::Planned, "The unknown value forced a replacement, which is as a fresh create.");
+    }
+    found
+}
+
+fn with_story(run: &UnknownRun, finding: Finding) -> Finding {
+    let is_its = |block: &String| finding.resource.as_ref().is_none_or(|resource| is_instance_of(resource, block));
+    let names = run.attributes.iter().filter(|(block, _)| is_its(block)).flat_map(|(_, names)| names);
+    let story = format!("Unknown at plan: {}.", Vec::from_iter(BTreeSet::from_iter(names.cloned())).join(", "));
+    let detail = finding.detail.iter().fold(story, |story, detail| format!("{detail}\n{story}"));
+    with_requests(Finding { detail: Some(detail), ..finding }, &run.requests)
+}

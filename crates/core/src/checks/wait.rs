@@ -1,0 +1,112 @@
+//! `wait`: an apply that is told to wait does not succeed before the object is ready, ends within its own `timeouts`,
+//! and keeps the object in the state if it fails.
+
+use crate::hcl::Path;
+
+use serde_json::Value;
+
+use super::check::{Check, Need, Report, StepContext, with_requests};
+use super::errors;
+use crate::invariant::Invariant;
+use crate::object::{ObjectId, items, plain, readiness, text};
+use crate::observation::{Call, Held, Snapshot, Stall, StalledRun};
+use crate::rules::{Rules, Until};
+use crate::verdict::Finding;
+
+pub(super) const CHECK: Check =
+    Check { invariants: &[Invariant::Wait], needs: &[Need::Stalls], judge_step, judge_destroy: None };
+
+/// The objects that a step made, or changed so that they have to get ready again.
+pub fn awaited<'a>(before: &'a Snapshot, after: &'a Snapshot) -> impl Iterator<Item = (&'a ObjectId, &'a Value)> {
+    after.iter().filter(|(id, now)| {
+        let was = before.get(id).filter(|was| was["metadata"]["uid"] == now["metadata"]["uid"]);
+        let is_rolled_out = |was: &Value| {
+            id.group == "apps"
+                && (was["spec"]["template"] != now["spec"]["template"]
+                    || was["spec"]["replicas"].as_i64() < now["spec"]["replicas"].as_i64())
+        };
+        readiness::awaited(now).is_some()
+            && was.is_none_or(|was| readiness::awaited(was).is_none() || is_rolled_out(was))
+    })
+}
+
+/// An object that is not ready. Its resource comes with the attributes that it has in the state.
+pub fn held(rules: &Rules, object: &Value, resource: Option<(&String, &Value)>) -> Option<Held> {
+    let waits = resource.map(|(address, attributes)| rules.waits(address, attributes, object)).unwrap_or_default();
+    let unmet = waits.iter().find_map(|(wait, given)| Some((wait.setting(), why_unmet(wait.until, given, object)?)));
+    let (told_by, why) = match unmet {
+        Some((setting, why)) => (Some(setting), why),
+        None => (None, readiness::pending(object)?),
+    };
+    Some(Held { object: ObjectId::of(object), resource: resource.map(|(address, _)| address.clone()), why, told_by })
+}
+
+fn why_unmet(until: Until, given: &Value, object: &Value) -> Option<String> {
+    match until {
+        Until::Ready => readiness::pending(object),
+        Until::Conditions => {
+            let wanted = items(given, "").iter().map(|it| (text(it, "/type"), text(it, "/status")));
+            let (kind, status) = { wanted }.find(|(kind, status)| !readiness::has_condition(object, kind, status))?;
+            Some(format!("its condition {kind} is not {status}"))
+        }
+        Until::Fields => given.as_object()?.iter().find_map(|(path, pattern)| {
+            let pointer: String =
+                path.parse::<Path>().ok()?.segments().iter().map(|it| format!("/{}", it.key())).collect();
+            let fits = |live: &Value| {
+                *pattern == "*" || regex::Regex::new(text(pattern, "")).map_or(true, |it| it.is_match(&plain(live)))
+            };
+            (!object.pointer(&pointer).is_some_and(fits)).then(|| format!("its {path} does not match {pattern}"))
+        }),
+    }
+}
+
+fn judge_step(context: &StepContext<'_>, report: &mut Report) {
+    let observed = context.observed;
+    if let Some((stall, call)) = observed.stall.as_ref().zip(observed.change.as_ref()) {
+        let found = judge(context, stall, call, "apply", report);
+        report.findings.extend(found.into_iter().map(|finding| with_requests(finding, &observed.requests)));
+    }
+    for StalledRun { phase, applied, requests, stall } in observed.optional.iter().flat_map(|optional| &optional.stalls)
+    {
+        let found = match applied.last().crash {
+            Some(_) => errors::of_provider(context, Invariant::Wait, "when nothing gets ready, ", applied.last()),
+            None if observed.stall.iter().flat_map(|it| &it.held).any(|it| it.told_by.is_some()) => Vec::new(),
+            None => judge(context, stall, applied.last(), &phase.to_string(), report),
+        };
+        report.findings.extend(found.into_iter().map(|finding| with_requests(finding, requests)));
+    }
+}
+
+fn judge(context: &StepContext<'_>, stall: &Stall, call: &Call, phase: &str, report: &mut Report) -> Vec<Finding> {
+    let lost = Vec::from_iter(
+        call.errors()
+            .filter_map(|it| it.address.as_ref())
+            .filter(|it| call.unfinished.contains(it) && !stall.state.contains(it)),
+    );
+    let finding = |Held { object, resource, why, told_by }: &Held| {
+        // An object that is not in the state has no known resource, unless only one failed.
+        let resource = resource.as_ref().or(lost.first().copied().filter(|_| lost.len() == 1))?;
+        let message = match told_by {
+            _ if lost.contains(&resource) => {
+                format!("when the wait of the {phase} fails, {resource} stays out of the state, and {object} exists")
+            }
+            Some(_) if stall.finished.contains(resource) => {
+                format!("the {phase} of {resource} succeeds before {object} is ready")
+            }
+            Some(_) if stall.overdue.contains(resource) => {
+                format!("the {phase} of {resource} waits for {object} past its own time limit")
+            }
+            _ => return None,
+        };
+        let told = told_by.iter().map(|setting| format!(" The resource is told to wait by {setting}."));
+        let detail = Some(format!("The cluster held the object back, and {why}.{}", String::from_iter(told)));
+        Some(Finding {
+            resource: Some(resource.clone()),
+            object: Some(object.to_string()),
+            detail,
+            ..context.finding(Invariant::Wait, message)
+        })
+    };
+    report.count(Invariant::Wait, stall.held.iter().filter(|it| it.told_by.is_some()).count(), 0);
+    errors::once_each(stall.held.iter().filter_map(finding))
+}

@@ -1,0 +1,158 @@
+//! Applies a configuration whose values the engine learns only at the apply.
+
+use std::collections::BTreeMap;
+
+use tfconform_core::checks::{control, unknown};
+use tfconform_core::error::Fault;
+use tfconform_core::excuse::Unchecked;
+use tfconform_core::hcl::Config;
+use tfconform_core::hcl::settings::{Setting, Unknown};
+use tfconform_core::invariant::Invariant;
+use tfconform_core::observation::{Applied, Call, Controlled, Diagnostic, Phase, UnknownRun};
+use tfconform_core::scenario::Expect;
+
+use super::OptionalChecks;
+use super::baseline::Baseline;
+use crate::engine::Mode;
+use crate::run::fresh_create::FreshCreate;
+
+/// How often the settings are halved to find those that give no plan.
+const MOST_HALVINGS: usize = 6;
+
+/// Where an apply starts.
+enum Start<'a> {
+    Nothing(&'a FreshCreate),
+    Update(&'a mut Baseline, &'a FreshCreate),
+}
+
+fn name(setting: &Setting) -> String {
+    setting.names.join(".")
+}
+
+fn by_block(settings: &[Setting]) -> BTreeMap<String, Vec<String>> {
+    let mut names = BTreeMap::<_, Vec<_>>::new();
+    settings.iter().for_each(|it| names.entry(it.block.clone()).or_default().push(name(it)));
+    names
+}
+
+impl OptionalChecks<'_, '_> {
+    pub(super) async fn unknown_create(&mut self, create: &FreshCreate) -> Result<(), Fault> {
+        let settings = unknown::on_create(&create.config, &self.values_at(create.index));
+        match self.is_untried("unknown in a create", settings.iter().map(|it| format!("{}.{}", it.block, name(it)))) {
+            true => self.apply_unknown(Start::Nothing(create), &create.config, settings).await,
+            false => Ok(()),
+        }
+    }
+
+    pub(super) async fn unknown_update(
+        &mut self,
+        baseline: &mut Baseline,
+        next: Option<&FreshCreate>,
+    ) -> Result<(), Fault> {
+        let Some(next) = next else { return Ok(()) };
+        let (config, updated) = (&self.testbed.scenario.steps[next.index].config, self.updated_at(next.index));
+        let mut after = self.values_at(next.index);
+        after.retain(|it| updated.contains(&it.address));
+        let settings = unknown::on_update(config, [&baseline.created.resources, &after]);
+        match self.is_untried("unknown in an update", settings.iter().map(|it| format!("{}.{}", it.block, name(it)))) {
+            true => self.apply_unknown(Start::Update(baseline, next), config, settings).await,
+            false => Ok(()),
+        }
+    }
+
+    async fn go_to(&mut self, start: &mut Start<'_>, config: &Config) -> Result<(), Fault> {
+        match start {
+            Start::Nothing(create) => self.testbed.reset(create).await.map(drop)?,
+            Start::Update(baseline, _) => self.restore(baseline).await?,
+        }
+        self.testbed.workspace.configure(config).await
+    }
+
+    async fn apply_unknown(
+        &mut self,
+        mut start: Start<'_>,
+        config: &Config,
+        mut settings: Vec<Setting>,
+    ) -> Result<(), Fault> {
+        self.needs_engine("values are to be unknown")?;
+        let (phase, index) = match &start {
+            Start::Nothing(create) => (Phase::Create, create.index),
+            Start::Update(_, next) => (Phase::Update, next.index),
+        };
+        for how in unknown::ways(&settings, &self.values_at(index)) {
+            self.go_to(&mut start, &config.with_unknown(&settings, how)).await?;
+            let mut applied = self.apply(&Mode::Normal).await?;
+            // One value that cannot be planned must not keep the others from being tried.
+            if applied.apply.is_none()
+                && (how == Unknown::Typed || is_rejected(&applied.plan))
+                && self.can_plan(config).await?
+            {
+                settings = self.accepted_as_unknown((phase, index), config, settings, how).await?;
+                if settings.is_empty() {
+                    break;
+                }
+                self.testbed.workspace.configure(&config.with_unknown(&settings, how)).await?;
+                applied = self.apply(&Mode::Normal).await?;
+            }
+            let (requests, objects) = (self.testbed.wire.take_requests(), self.testbed.wire.snapshot().await?);
+            let owners = self.owners(&self.testbed.workspace.state()?, &objects);
+            let mut end =
+                Controlled { objects, expected: self.observed.steps[index].live.clone(), controls: Vec::new() };
+            while control::is_needed(self.observed, &applied, &end) {
+                self.go_to(&mut start, config).await?;
+                end.controls.push(self.control(&Mode::Normal).await?);
+            }
+            let (attributes, has_failed) = (by_block(&settings), !applied.succeeded());
+            self.notes(index).unknowns.push(UnknownRun { phase, how, attributes, applied, requests, owners, end });
+            if has_failed {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    async fn can_plan(&mut self, config: &Config) -> Result<bool, Fault> {
+        Ok(self.plan(config).await?.succeeded())
+    }
+
+    async fn plan(&mut self, config: &Config) -> Result<Call, Fault> {
+        self.testbed.workspace.configure(config).await?;
+        Ok(self.testbed.plan("unknown", &Expect::default()).await?.0)
+    }
+
+    /// Halves the settings until there is a plan with them, and records why the others give none.
+    async fn accepted_as_unknown(
+        &mut self,
+        (phase, index): (Phase, usize),
+        config: &Config,
+        mut all: Vec<Setting>,
+        how: Unknown,
+    ) -> Result<Vec<Setting>, Fault> {
+        let mut batches = vec![all.split_off(all.len() / 2), all];
+        let (mut accepted, mut plans) = (Vec::new(), 0..MOST_HALVINGS);
+        while let Some(mut batch) = batches.pop() {
+            if batch.is_empty() {
+                continue;
+            }
+            let plan = self.plan(&config.with_unknown(&[&accepted[..], &batch].concat(), how)).await?;
+            if plan.succeeded() {
+                accepted.extend(batch);
+            } else if batch.len() > 1 && plans.next().is_some() {
+                batches.extend([batch.split_off(batch.len() / 2), batch]);
+            } else if is_rejected(&plan) {
+                let reason = "the engine has to know it at plan, as for `count`";
+                let note = |it: &Setting| Unchecked::at(Invariant::Unknown, &it.block, &name(it), reason).inherent();
+                self.notes(index).unchecked.extend(batch.iter().map(note));
+            } else {
+                let (attributes, applied) = (by_block(&batch), Applied { plan, apply: None });
+                let (requests, owners, end) = Default::default();
+                self.notes(index).unknowns.push(UnknownRun { phase, how, attributes, applied, requests, owners, end });
+            }
+        }
+        Ok(accepted)
+    }
+}
+
+fn is_rejected(plan: &Call) -> bool {
+    plan.crash.is_none() && !plan.succeeded() && !plan.errors().any(Diagnostic::blames_provider)
+}

@@ -1,0 +1,8 @@
+description: No plan prints a sensitive value of a ConfigMap.
+tags: [sensitive]
+steps:
+  - apply: |
+      resource "kubernetes_config_map_v1" "settings" {
+        metadata { name = "settings" }
+        data = { endpoint = sensitive("postgres://made-up-login@db.example") }
+      }
