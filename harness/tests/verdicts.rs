@@ -40,7 +40,17 @@ fn every_verdict_is_right() {
     for invariant in
         ["applies", "no-crash", "consistent", "zero-diff", "removal", "update", "in-place", "destroy", "expect"]
             .into_iter()
-            .chain(["faithful", "drift", "import", "neighbours", "recovery", "unknown", "sensitive", "data-source", "wait"])
+            .chain([
+                "faithful",
+                "drift",
+                "import",
+                "neighbours",
+                "recovery",
+                "unknown",
+                "sensitive",
+                "data-source",
+                "wait",
+            ])
     {
         assert_eq!(finding(invariant)["invariant"], invariant);
     }
@@ -52,7 +62,9 @@ fn a_timeout_names_the_resource_the_open_call_and_the_pods() {
     let hcl = hcl.replace("replicas = 0", "").replace("wait_for_rollout = false", "");
     sandbox.write("s.yaml", json!({"steps": [{"cluster": {"pods": "stall"}}, {"apply": hcl}]}).to_string());
     let ran = sandbox.run(&["run", "s.yaml", "--timeout", "15s", "--verbose"]);
-    for said in [".web was still being applied", "not answered ApplyResourceChange", "ContainerCreating", "engine apply"] {
+    for said in
+        [".web was still being applied", "not answered ApplyResourceChange", "ContainerCreating", "engine apply"]
+    {
         assert!(ran.assert_exit(3).text.contains(said), "{said}: {}", ran.text);
     }
 }

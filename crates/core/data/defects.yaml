@@ -65,3 +65,29 @@
   types: ^kubernetes_(cron_job|ingress)(_v1)?$
   path: .
   cause: An update replaces the whole object, with all that others have put on it.
+- id: manifest-with-unknown-values
+  provider: kubernetes
+  versions: ">=2"
+  invariants: [unknown]
+  types: ^kubernetes_manifest$
+  cause: A manifest cannot be updated with a value that is unknown at plan, or planned with one of unknown type.
+- id: manifest-written-meanwhile
+  provider: kubernetes
+  versions: ">=2"
+  invariants: [neighbours]
+  types: ^kubernetes_manifest$
+  path: ^$
+  cause: An update fails if someone adds a label or an annotation between its plan and its apply.
+- id: lost-after-a-failed-wait
+  provider: kubernetes
+  versions: ">=2"
+  invariants: [recovery, wait]
+  types: ^kubernetes_(daemon_?set|daemon_set_v1)$
+  path: ^$
+  cause: A DaemonSet stays out of the state if its create fails, and its update does not wait for the new pods.
+- id: kubectl-under-faults
+  provider: kubectl
+  versions: ">=2"
+  invariants: [recovery]
+  types: ^kubectl_manifest$
+  cause: After a request fails, the provider may lose the object or the change.

@@ -112,6 +112,10 @@ equivalent:
     stays_for_import: It goes with automountServiceAccountToken, whose default means something, so that update is due anyway.
     value: true
 
+  - reason: The API documents true as the default, and only a Service with a load balancer has the field.
+    path: ^/spec/allocateLoadBalancerNodePorts$
+    value: true
+
 no_drift:
   - reason: A change to it can take the scenario's other resources out of the API.
     kinds: [CustomResourceDefinition.apiextensions.k8s.io, APIService.apiregistration.k8s.io]

@@ -1,5 +1,7 @@
 //! What a change of a user's module does to each of its objects.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::error::Place;
@@ -47,4 +49,21 @@ pub struct Revision {
     pub from: String,
     pub dropped_inputs: Vec<String>,
     pub newly_required_inputs: Vec<String>,
+}
+
+/// What one scenario tried of a user's module.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Exercised {
+    /// The inputs that it changed, and the resources that it made.
+    pub inputs: BTreeSet<String>,
+    pub resources: BTreeSet<String>,
+    /// The optional inputs, and the resources for a cluster. Only a scenario of one step has these and `made_up`.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub all_inputs: BTreeSet<String>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub all_resources: BTreeSet<String>,
+    /// The mock's values that reached the cluster.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub made_up: Vec<crate::made_up::MadeUp>,
 }

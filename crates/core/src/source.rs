@@ -13,9 +13,33 @@ pub trait Source {
     /// Lists the files at or below `path` in name order, without the files and folders that `skip` accepts.
     fn files(&self, path: &Path, skip: &dyn Fn(&Path) -> bool) -> Result<Vec<PathBuf>, InputError>;
 
+    /// The files and folders in a folder, where the engine can be led to them by a link.
+    fn entries(&self, _folder: &Path) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    /// Finds a module whose `source` is no plain local path.
+    fn module(&self, call: &ModuleCall) -> Result<ModuleFolder, InputError> {
+        Err(InputError::new(format!("module \"{}\" is not local", call.key)))
+    }
+
     fn document(&self, path: &Path) -> Result<Document, InputError> {
         Document::decode(path.display().to_string(), &self.bytes(path)?)
     }
+}
+
+pub struct ModuleCall {
+    /// The names of the calls that lead to it, with dots between.
+    pub key: String,
+    /// `None` if only the engine can work it out.
+    pub source: Option<String>,
+    pub version: Option<String>,
+}
+
+pub struct ModuleFolder {
+    pub folder: PathBuf,
+    /// The folder of all that was downloaded with it, if it was.
+    pub package: Option<PathBuf>,
 }
 
 /// Files in memory, for scenarios that are generated.

@@ -184,6 +184,8 @@ pub struct ScenarioResult {
     pub objects: Vec<ObjectFate>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub revision: Option<Revision>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exercised: Option<crate::fate::Exercised>,
     #[serde(skip)]
     pub moves: Moves,
     /// The warnings of the provider, such as deprecations, each once.

@@ -41,6 +41,10 @@ impl Source for Disk {
         read_bytes(path)
     }
 
+    fn entries(&self, folder: &Path) -> Vec<PathBuf> {
+        std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+    }
+
     fn files(&self, path: &Path, skip: &dyn Fn(&Path) -> bool) -> Result<Vec<PathBuf>, InputError> {
         let mut files = Vec::new();
         let walk = walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();

@@ -42,6 +42,7 @@ impl Compare {
         if self.old == self.new {
             return Err(InputError::new("--old and --new are the same provider").into());
         }
+        self.selection.module.for_engines(&self.setup.engine, self.setup.offline);
         let scenarios = self.selection.load_for(std::slice::from_ref(&self.new))?;
         super::module_options::keep_outside(&mut self.out.out, &scenarios)?;
         let mut session = self.out.session(&scenarios, console)?;

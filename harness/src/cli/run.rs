@@ -32,6 +32,7 @@ pub(super) struct Run {
 
 impl Run {
     pub async fn execute(mut self, console: &Console, cancel: CancellationToken) -> Result<Exit, Error> {
+        self.selection.module.for_engines(&self.setup.engine, self.setup.offline);
         let scenarios = self.selection.load_for(&self.provider)?;
         super::module_options::keep_outside(&mut self.reporting.out, &scenarios)?;
         let mut session = Session::of(&scenarios, &self.reporting, console)?;

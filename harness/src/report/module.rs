@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tfconform_core::address::is_instance_of;
 use tfconform_core::excuse::Rule;
+use tfconform_core::fate::Exercised;
 use tfconform_core::module::TAG;
 use tfconform_core::observation::PlanKind;
 use tfconform_core::verdict::{Results, ScenarioResult, UpgradePlan, Warning};
@@ -18,6 +19,7 @@ pub(super) fn lists(results: &Results) -> Vec<List> {
     // The warnings of a suite are those that its scenarios provoke, so only a module or an upgrade lists them.
     let warned = all.iter().filter(|it| it.tags.iter().any(|tag| tag == TAG) || !it.upgrades.is_empty());
     let mut lists = inputs(all);
+    lists.extend(exercised(all));
     lists.extend(upgrades(all));
     lists.extend(unavoidable(all));
     lists.extend(warnings(warned));
@@ -41,6 +43,35 @@ fn inputs(all: &[ScenarioResult]) -> Vec<List> {
             [format!("Inputs with findings on {}", result.provider), place, format!("{}{known}", finding.message)]
         })
     }))
+}
+
+/// What the scenarios of each module tried and left, and the mock's values that they rest on.
+fn exercised(all: &[ScenarioResult]) -> Vec<List> {
+    let mut lines = Vec::new();
+    for module in BTreeSet::from_iter(all.iter().filter(|it| it.exercised.is_some()).map(|it| &it.file)) {
+        let own = Vec::from_iter(all.iter().filter(|it| it.file == *module).filter_map(|it| it.exercised.as_ref()));
+        let union = |part: fn(&Exercised) -> &BTreeSet<String>| BTreeSet::from_iter(own.iter().copied().flat_map(part));
+        let parts = [
+            ("optional inputs", union(|it| &it.all_inputs), union(|it| &it.inputs)),
+            ("resources", union(|it| &it.all_resources), union(|it| &it.resources)),
+        ];
+        for (noun, declared, tried) in parts.iter().filter(|(_, declared, _)| !declared.is_empty()) {
+            let left = Vec::from_iter(declared.difference(tried).map(|it| it.as_str()));
+            let not = if left.is_empty() { String::new() } else { format!("; not {}", left.join(", ")) };
+            lines.push([
+                format!("Exercised in {module}"),
+                (*noun).to_owned(),
+                format!("{} of {}{not}", declared.len() - left.len(), declared.len()),
+            ]);
+        }
+        let title = "Values that the mock made up, and that reached the cluster (see --mocks)";
+        lines.extend(
+            own.iter()
+                .flat_map(|it| &it.made_up)
+                .map(|it| [title.to_owned(), format!("{}.{}", it.block, it.attribute), it.value.clone()]),
+        );
+    }
+    gathered(lines.into_iter())
 }
 
 fn unavoidable(all: &[ScenarioResult]) -> Vec<List> {

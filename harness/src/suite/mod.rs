@@ -4,6 +4,7 @@ mod built_in;
 mod git;
 pub(crate) mod module;
 pub(crate) mod pointer;
+mod remote;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};

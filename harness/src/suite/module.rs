@@ -11,6 +11,7 @@ use tfconform_core::yaml::Document;
 use tfconform_runner::files::{Disk, is_hidden};
 
 use super::git::GitRevision;
+use crate::suite::remote::WithRemotes;
 
 /// Whether `path` is a configuration file, or a folder that has some and no scenario that could be their user.
 pub(crate) fn is_module(path: &Path) -> bool {
@@ -44,8 +45,9 @@ pub(crate) fn load(path: &Path, options: &Request) -> Result<Vec<Scenario>, Erro
     };
     let absolute = Path::new(".").join(folder).canonicalize().map_err(unreadable)?;
     let request = Request { folder: folder.to_owned(), absolute: absolute.clone(), only_file, ..options.clone() };
+    let present = WithRemotes::new(&Disk, &request);
     match &request.from {
-        None => of_module(&Disk, &request, None),
+        None => of_module(&present, &request, None),
         Some(_) if request.only_file.is_some() => {
             Err(InputError::new("--from is for a module's folder, not for a single file").into())
         }
@@ -55,18 +57,23 @@ pub(crate) fn load(path: &Path, options: &Request) -> Result<Vec<Scenario>, Erro
                     .hint("for a revision, write --from git:REVISION")
             };
             let absolute = folder.canonicalize().map_err(unreadable)?;
-            of_module(&Disk, &request, Some(&Earlier { source: &Disk, folder: folder.clone(), absolute }))
+            let its_request = Request { absolute: absolute.clone(), ..request.clone() };
+            of_module(
+                &present,
+                &request,
+                Some(&Earlier { source: &WithRemotes::new(&Disk, &its_request), folder: folder.clone(), absolute }),
+            )
         }
         Some(EarlierRevision::Git(revision)) => {
             let source = GitRevision::open(&absolute, revision)?;
             // A pull request that adds the module has no users to break.
             let is_new = source.files(&absolute, &|file| !is_configuration(file))?.is_empty();
             let earlier = Earlier {
-                source: &source,
+                source: &WithRemotes::new(&source, &request),
                 folder: Path::new(&format!("git:{revision}")).join(folder.strip_prefix("/").unwrap_or(folder)),
                 absolute,
             };
-            of_module(&Disk, &request, Some(&earlier).filter(|_| !is_new))
+            of_module(&present, &request, Some(&earlier).filter(|_| !is_new))
         }
     }
 }

@@ -1,14 +1,18 @@
 //! The saved finding of a module. It says where the user's files are, and holds no copy of them.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tfconform_core::error::{Error, Fault, InputError, Place};
+use tfconform_core::hcl::normalize;
 use tfconform_core::mask::Mask;
+use tfconform_core::module::mocks::MockValues;
 use tfconform_core::module::{Assignment, EarlierRevision, Origin, Request};
-use tfconform_core::scenario::Scenario;
+use tfconform_core::scenario::{Scenario, Source};
 use tfconform_core::yaml::Document;
+use tfconform_runner::files::Disk;
 
 use super::module;
 
@@ -26,7 +30,7 @@ pub(crate) struct Pointer {
 struct Arguments {
     path: PathBuf,
     #[serde(default)]
-    var_files: Vec<PathBuf>,
+    var_files: Vec<Layers>,
     #[serde(default)]
     vars: Vec<String>,
     /// The inputs that were given by `--var` and are secret.
@@ -38,6 +42,29 @@ struct Arguments {
     from: Option<String>,
     #[serde(default)]
     allow_code: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    mocks: Option<PathBuf>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    sources: BTreeMap<String, PathBuf>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    workspace: Option<String>,
+}
+
+/// The files of one set of inputs.
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Layers {
+    One(PathBuf),
+    Several(Vec<PathBuf>),
+}
+
+impl Layers {
+    fn files(&self) -> &[PathBuf] {
+        match self {
+            Self::One(file) => std::slice::from_ref(file),
+            Self::Several(files) => files,
+        }
+    }
 }
 
 impl Pointer {
@@ -60,7 +87,18 @@ impl Pointer {
             .partition(|it| origin.module.is_sensitive(&it.name) || mask.text(&it.value) != it.value);
         let arguments = Arguments {
             path: relative(&request.only_file.iter().fold(request.absolute.clone(), |at, file| at.join(file)))?,
-            var_files: request.var_files.iter().map(relative).collect::<Result<_, _>>()?,
+            var_files: request
+                .var_files
+                .iter()
+                .map(|files| files.iter().map(relative).collect::<Result<_, _>>().map(Layers::Several))
+                .collect::<Result<_, _>>()?,
+            mocks: request.mocks_file.as_ref().map(relative).transpose()?,
+            sources: request
+                .sources
+                .iter()
+                .map(|(address, folder)| Ok((address.clone(), relative(folder)?)))
+                .collect::<Result<_, Fault>>()?,
+            workspace: request.workspace.clone(),
             vars: public.iter().map(|it| format!("{}={}", it.name, it.value)).collect(),
             withheld: secret.iter().map(|it| it.name.clone()).collect(),
             setup: request.setup.iter().map(relative).collect::<Result<_, _>>()?,
@@ -97,8 +135,18 @@ impl Pointer {
             };
             vars.push(given.vars.iter().rfind(|it| it.name == *input).ok_or_else(missing)?.clone());
         }
+        let mocks_file = arguments.mocks.as_ref().map(resolved);
+        let absolute = |path: &PathBuf| normalize(&std::path::absolute(resolved(path)).unwrap_or_default());
         let request = Request {
-            var_files: arguments.var_files.iter().map(resolved).collect(),
+            var_files: arguments.var_files.iter().map(|it| it.files().iter().map(resolved).collect()).collect(),
+            mocks: mocks_file
+                .as_ref()
+                .map(|path| MockValues::parse(Disk.document(path)?))
+                .transpose()?
+                .unwrap_or_default(),
+            mocks_file,
+            sources: arguments.sources.iter().map(|(address, folder)| (address.clone(), absolute(folder))).collect(),
+            workspace: arguments.workspace,
             setup: arguments.setup.iter().map(resolved).collect(),
             vars,
             allow_code: arguments.allow_code || given.allow_code,

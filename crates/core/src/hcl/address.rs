@@ -48,7 +48,12 @@ pub fn is_of_utility(address: &str) -> bool {
 impl Config {
     /// The `source` of the `module` block with this name.
     pub fn module_source(&self, name: &str) -> Option<&str> {
-        self.0.iter().find(|node| node.name == "module" && node.labels() == [name])?.child("source")?.string()
+        self.0
+            .iter()
+            .rev()
+            .filter(|node| node.name == "module" && node.labels() == [name])
+            .find_map(|it| it.child("source"))?
+            .string()
     }
 
     /// The block of this configuration that has the type and name of `address`.
@@ -59,9 +64,17 @@ impl Config {
     }
 
     /// What `ignore_changes` lists in the block with the type and name of `address`. An empty path stands for `all`.
+    /// An override, which comes later, replaces the list.
     pub fn ignore_changes(&self, address: &Address) -> Vec<Path> {
-        let listed = || self.resource(address)?.child("lifecycle")?.child("ignore_changes");
-        let Some(listed) = listed() else { return Vec::new() };
+        let blocks = self
+            .0
+            .iter()
+            .rev()
+            .filter(|node| node.name == "resource" && node.labels() == [&*address.resource_type, &address.name]);
+        let mut lists = blocks.filter_map(|block| block.child("lifecycle")?.child("ignore_changes"));
+        let Some(listed) = lists.find(|list| !list.children.is_empty() || !list.is_collection()) else {
+            return Vec::new();
+        };
         let path = |entry: &Node| match entry.reference()? {
             "all" | "*" => Some(Path(Vec::new())),
             written => Path::of_traversal(written),
@@ -91,6 +104,17 @@ impl Path {
 pub fn is_configuration(path: &std::path::Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     !name.starts_with('.') && [".tf", ".tofu", ".tf.json", ".tofu.json"].iter().any(|ending| name.ends_with(ending))
+}
+
+/// The configuration files of one folder that an engine reads, with the overrides last.
+pub fn in_merging_order(mut files: Vec<PathBuf>, reads_tofu: bool) -> Vec<PathBuf> {
+    let name = |path: &PathBuf| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let is_tofu = |name: &str| name.trim_end_matches(".json").ends_with(".tofu");
+    let as_tf = |name: String| name.rsplit_once(".tofu").map(|(stem, end)| format!("{stem}.tf{end}"));
+    let shadowed = Vec::from_iter(files.iter().map(name).filter(|it| is_tofu(it)).filter_map(as_tf));
+    files.retain(|path| if reads_tofu { !shadowed.contains(&name(path)) } else { !is_tofu(&name(path)) });
+    files.sort_by_key(|path| name(path).starts_with("override.") || name(path).contains("_override."));
+    files
 }
 
 /// Resolves `.` and `..` in a path by its text alone, as the engines do for a module's source.

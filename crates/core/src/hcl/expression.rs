@@ -1,10 +1,13 @@
 //! What an expression refers to: other parts of its module, and files.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use hcl_edit::expr::{Expression, FuncCall, Traversal, TraversalOperator};
 use hcl_edit::template::{Element, StringTemplate};
-use hcl_edit::visit::{self, Visit};
+use hcl_edit::visit;
+use hcl_edit::visit::Visit;
+use regex::Regex;
 
 use super::Node;
 
@@ -42,8 +45,14 @@ impl Node {
     pub fn own_references(&self) -> BTreeSet<String> {
         let mut references = References::default();
         let key = Some(self.spelling.as_str()).filter(|key| key.contains(['(', '$', '.']));
-        for expression in key.into_iter().chain(self.source()).filter_map(parse) {
-            references.visit_expr(&expression);
+        for source in key.into_iter().chain(self.source()).filter(|_| self.string().is_none() || key.is_some()) {
+            match parse(source) {
+                Some(expression) => references.visit_expr(&expression),
+                // The engine takes a few expressions that the parser does not. Too many references do no harm.
+                None => references
+                    .0
+                    .extend(SYMBOL.iter().flat_map(|it| it.find_iter(source)).map(|it| it.as_str().to_owned())),
+            }
         }
         references.0
     }
@@ -110,9 +119,14 @@ impl Node {
     }
 }
 
-fn parse(source: &str) -> Option<Expression> {
-    let body = hcl_edit::parser::parse_body(&format!("x = {source}\n")).ok()?;
-    body.into_attributes().next().map(|attribute| attribute.value)
+static SYMBOL: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"\b(data\.|ephemeral\.)?[a-z][\w-]*\.[\w-]+").ok());
+
+pub(crate) fn parse(source: &str) -> Option<Expression> {
+    match format!("({source}\n)").parse().ok()? {
+        Expression::Parenthesis(inside) => Some(inside.into_inner()),
+        _ => None,
+    }
 }
 
 /// The names with which a traversal starts: `var`, `a` and `b` for `var.a.b[0].c`.
@@ -142,6 +156,9 @@ impl Visit for References {
 }
 
 fn base(expression: &Expression) -> Option<Base> {
+    if let Some(call) = expression.as_func_call().filter(|call| call.name.name.as_str() == "abspath") {
+        return base(call.args.get(0)?);
+    }
     match names(expression.as_traversal()?)[..] {
         ["path", "module"] => Some(Base::Module),
         ["path", "root" | "cwd"] => Some(Base::Root),

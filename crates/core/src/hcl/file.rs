@@ -29,7 +29,8 @@ impl File {
 
     fn parse(document: Document, contents: Contents) -> Result<Self, InputError> {
         let Document { name, text } = &document;
-        let parsed = if is_json(&document) { json::parse(text, contents) } else { Config::parse(text) };
+        let parsed =
+            if is_json(&document) { json::parse(text, contents) } else { super::scan::nodes(text).map(Config) };
         let config =
             parsed.map_err(|error| InputError::new(&error).at(&Place::within(name, text, error.line, error.column)))?;
         Ok(Self { document, config, patches: Vec::new() })
@@ -50,6 +51,25 @@ impl File {
         let before = self.document.text.get(..node.extent.whole.start).unwrap_or_default();
         let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
         self.place_at(before.matches('\n').count() + 1, column)
+    }
+
+    /// The nodes that lead to the innermost one that has a line in it.
+    pub fn trail_at(&self, line: usize) -> Vec<&Node> {
+        let mut ends = self.document.text.split_inclusive('\n').take(line).map(str::len);
+        let start: usize = ends.by_ref().take(line.saturating_sub(1)).sum();
+        let end = start + ends.next().unwrap_or_default();
+        let on_it = |nodes: &'_ [Node]| {
+            Vec::from_iter(
+                (0..nodes.len())
+                    .filter(|at| nodes[*at].extent.whole.start < end && nodes[*at].extent.whole.end > start),
+            )
+        };
+        let (mut trail, mut nodes) = (Vec::new(), self.config.nodes());
+        while let [only] = on_it(nodes)[..] {
+            trail.push(&nodes[only]);
+            nodes = &nodes[only].children;
+        }
+        trail
     }
 
     pub fn place_at(&self, line: usize, column: usize) -> Place {

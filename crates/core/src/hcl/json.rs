@@ -162,6 +162,9 @@ impl Writer<'_> {
             }
             node.labels().iter().for_each(|label| self.out += &format!("{{{}:", Value::from(label.as_str())));
             match self.patches.iter().find(|(range, _)| *range == node.extent.value) {
+                Some((_, text)) if serde_json::from_str::<String>(text).is_ok_and(|it| !it.contains('{')) => {
+                    self.out += text
+                }
                 Some((_, expression)) => self.out += &Value::from(format!("${{{expression}}}")).to_string(),
                 None if node.source().is_some() => self.out += &self.text[node.extent.value.clone()],
                 None => self.children(&node.children, node.shape == Shape::List),

@@ -26,6 +26,13 @@ impl Config {
     }
 }
 
+impl Node {
+    /// `None` if any part of it needs evaluation.
+    pub fn literal(&self) -> Option<Value> {
+        value(self)
+    }
+}
+
 fn value(node: &Node) -> Option<Value> {
     match &node.shape {
         Shape::Leaf { string: Some(text), .. } => Some(text.as_str().into()),

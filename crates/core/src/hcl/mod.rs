@@ -10,13 +10,14 @@ mod literal;
 pub mod module;
 mod parse;
 mod path;
+mod scan;
 pub mod secrets;
 pub mod settings;
 
 use std::fmt::{self, Write};
 use std::ops::Range;
 
-pub use address::{Address, is_configuration, is_of_utility, normalize};
+pub use address::{Address, in_merging_order, is_configuration, is_of_utility, normalize};
 pub use edit::EditError;
 pub(crate) use file::File;
 pub use literal::LiteralResource;
@@ -91,6 +92,14 @@ impl Node {
 
     pub fn is_block(&self) -> bool {
         matches!(self.shape, Shape::Block { .. })
+    }
+
+    pub fn is_object(&self) -> bool {
+        self.shape == Shape::Object
+    }
+
+    pub fn is_collection(&self) -> bool {
+        matches!(self.shape, Shape::Object | Shape::List)
     }
 
     /// The name, or for a `dynamic` block the name of the blocks that it makes.

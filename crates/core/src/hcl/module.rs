@@ -166,6 +166,13 @@ impl Config {
         self.blocks("provider").any(|provider| provider.child("alias").is_some())
     }
 
+    /// The name and the source of each `module` block.
+    pub fn module_calls(&self) -> Vec<String> {
+        self.blocks("module")
+            .map(|it| format!("{} {:?}", it.symbol(), it.child("source").map(Node::expression)))
+            .collect()
+    }
+
     pub fn has_modules(&self) -> bool {
         self.blocks("module").next().is_some()
     }

@@ -214,6 +214,10 @@ impl Mask {
             texts.extend(row.why.iter_mut().chain([&mut row.object]));
             addresses.extend(&mut row.resource);
         }
+        for made_up in result.exercised.iter_mut().flat_map(|it| &mut it.made_up) {
+            texts.push(&mut made_up.value);
+            addresses.push(&mut made_up.block);
+        }
         for upgrade in &mut result.upgrades {
             texts.extend(&mut upgrade.why);
             addresses.push(&mut upgrade.resource);

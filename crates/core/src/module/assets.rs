@@ -74,7 +74,10 @@ impl Assets {
             // A word may name a file, and takes nothing from a folder of its name.
             // Most strings are no paths, and the engine says so if one that is leads nowhere.
             let mut files = source.files(&path, &|file| is_word || is_private(file)).unwrap_or_default();
-            files.retain(|file| !is_configuration(file) && !is_state(file));
+            files.retain(|file| {
+                !is_configuration(file)
+                    && !is_state(file.strip_prefix(folder).unwrap_or(file.file_name().unwrap_or_default().as_ref()))
+            });
             self.from_root.extend(files.iter().filter(|_| base == Base::Root).cloned());
             self.all.extend(files);
         }
@@ -87,7 +90,7 @@ fn is_state(path: &Path) -> bool {
 }
 
 /// What is left out of a folder that the module mentions as a whole.
-fn is_private(path: &Path) -> bool {
+pub(super) fn is_private(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     is_state(name.as_ref().as_ref())
         || matches!(&*name, ".git" | ".kube" | ".env" | "kubeconfig" | "tfconform-out")

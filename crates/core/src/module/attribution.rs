@@ -1,12 +1,16 @@
 //! Restates the result of a generated scenario in the terms of the user's module.
 
+use std::collections::BTreeSet;
+
 use super::excuses::excuse_unavoidable;
 use super::locate::locate;
-use super::{CALL, Origin, TrialKind};
+use super::{Origin, TrialKind};
 use crate::error::Place;
-use crate::fate::Fate;
-use crate::hcl::Address;
+use crate::fate::{Exercised, Fate};
+use crate::hcl::{Address, is_of_utility};
 use crate::invariant::Invariant;
+use crate::made_up::MadeUp;
+use crate::object::strings;
 use crate::observation::Observations;
 use crate::verdict::{Finding, ScenarioResult, Warning, Whose};
 
@@ -18,7 +22,8 @@ impl Origin {
             self.excuse_findings_of_first_step(result);
         }
 
-        let call = format!("module.{CALL}.");
+        self.excuse_made_up_changes(result);
+        self.note_what_was_exercised(result, observed);
         let findings = result
             .findings
             .iter_mut()
@@ -30,7 +35,7 @@ impl Origin {
             .chain(result.objects.iter_mut().flat_map(|it| &mut it.resource))
             .chain(result.upgrades.iter_mut().map(|it| &mut it.resource))
             .chain(result.warnings.iter_mut().flat_map(|it| &mut it.resource));
-        texts.for_each(|text| *text = text.replace(&call, ""));
+        texts.for_each(|text| *text = super::own_address(text));
 
         excuse_unavoidable(result);
         result.findings.iter_mut().filter(|it| it.whose.is_none()).for_each(|finding| self.place(finding));
@@ -57,6 +62,50 @@ impl Origin {
         }
     }
 
+    fn note_what_was_exercised(&self, result: &mut ScenarioResult, observed: &Observations) {
+        let applied = || observed.steps.iter().take_while(|step| step.applied());
+        let block = |address: &str| {
+            let Address { modules, resource_type, name, .. } = Address::parse(address)?;
+            Some(
+                modules
+                    .iter()
+                    .skip(1)
+                    .map(|call| format!("module.{call}."))
+                    .chain([format!("{resource_type}.{name}")])
+                    .collect(),
+            )
+        };
+        let mut exercised = Exercised {
+            resources: applied()
+                .flat_map(|step| &step.plan)
+                .flat_map(|plan| &plan.changes)
+                .filter_map(|it| block(&it.address))
+                .collect(),
+            inputs: (2..=applied().count()).flat_map(|step| self.trial.changed(step)).map(str::to_owned).collect(),
+            ..Exercised::default()
+        };
+        if self.trial.kind == TrialKind::Fresh {
+            let live = BTreeSet::from_iter(applied().flat_map(|step| step.live.values()).flat_map(strings));
+            let has_arrived = |it: &&MadeUp| it.value.len() >= 8 && live.iter().any(|text| text.contains(&it.value));
+            exercised.made_up = observed.made_up.iter().filter(has_arrived).cloned().collect();
+            exercised.all_inputs = self
+                .module
+                .variables
+                .iter()
+                .filter(|(_, it)| it.default.is_some())
+                .map(|(name, _)| name.clone())
+                .collect();
+            for folder in self.module.tree.folders.values() {
+                let own = folder
+                    .blocks("resource")
+                    .map(|(_, it)| it.symbol())
+                    .filter(|it| !folder.mocked.contains(it) && !is_of_utility(it));
+                exercised.all_resources.extend(own.map(|symbol| folder.address(&symbol)));
+            }
+        }
+        result.exercised = Some(exercised);
+    }
+
     fn place(&self, finding: &mut Finding) {
         finding.whose = Some(if finding.invariant == Invariant::Keeps { Whose::Module } else { Whose::Provider });
         // The optional checks and the final destroy would find the same whichever input had changed.
@@ -68,7 +117,11 @@ impl Origin {
         let used = location.iter().flat_map(|location| location.inputs.iter().cloned()).collect::<Vec<_>>();
         finding.inputs = if used.is_empty() { changed.iter().map(|name| (*name).to_owned()).collect() } else { used };
 
-        let declaration = |name: &String| Some(self.module.variables.get(name)?.place.clone());
+        if self.trial.left_out.iter().any(|it| it.contains(['.', '['])) && !finding.inputs.is_empty() {
+            finding.inputs.clone_from(&self.trial.left_out);
+        }
+        let declaration =
+            |name: &String| Some(self.module.variables.get(name.split(['.', '[']).next()?)?.place.clone());
         let block = finding.resource.iter().zip(&location).map(|(name, it)| format!("{name} starts at {}", it.block));
         let inputs = finding.inputs.iter();
         let inputs =
@@ -89,9 +142,11 @@ impl Origin {
             (TrialKind::Change(next), _) => format!("changed from {next} back to {}", self.trial.base),
             (TrialKind::Flip { to }, 2) => format!("set to {to}"),
             (TrialKind::Flip { to }, _) => format!("set back from {to}"),
-            (TrialKind::Without | TrialKind::Revision | TrialKind::Fresh | TrialKind::Control, _) => {
-                "taken out".to_owned()
-            }
+            (TrialKind::MadeUp, 2) => "given a value".to_owned(),
+            (
+                TrialKind::Without | TrialKind::MadeUp | TrialKind::Revision | TrialKind::Fresh | TrialKind::Control,
+                _,
+            ) => "taken out".to_owned(),
         };
         match finding.invariant {
             Invariant::Removal | Invariant::Update | Invariant::Applies => format!("{inputs} cannot be {change}"),

@@ -2,15 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::assets::Assets;
 use super::inputs::{Values, variables};
-use super::providers::{self, Requirement};
+use super::providers::Requirement;
 use super::tree::Tree;
-use super::{CALL, Trial};
+use super::{CALL, Request, Trial, providers};
 use crate::error::InputError;
 use crate::hcl::{File, Node, normalize, quote};
+use crate::module::layout::Layout;
+use crate::module::mocks;
 use crate::source::Source;
 use crate::yaml::Document;
 
@@ -19,7 +21,6 @@ pub(super) const FOLDER: &str = "module";
 /// That of an earlier revision.
 pub(super) const EARLIER_FOLDER: &str = "earlier-module";
 const REQUIREMENTS: &str = "tfconform-providers.tf";
-const MAX_BYTES: usize = 32 << 20;
 
 /// What the `module` block of every step has in common.
 #[derive(Debug)]
@@ -27,6 +28,8 @@ pub(super) struct Call {
     source: String,
     required: BTreeMap<String, Requirement>,
     sensitive: BTreeSet<String>,
+    /// The `import` blocks, which only a root module can have.
+    pub imports: String,
 }
 
 impl Call {
@@ -50,13 +53,14 @@ impl Call {
                 false => writeln!(text, "  {name} = {value}"),
             };
         }
-        text + "}\n"
+        text + "}\n" + &self.imports
     }
 }
 
 pub(super) struct Copied {
     /// By path from the generated root module, here and in `originals`.
     pub files: BTreeMap<PathBuf, Vec<u8>>,
+    pub links: BTreeMap<PathBuf, PathBuf>,
     pub originals: BTreeMap<PathBuf, File>,
     pub call: Call,
 }
@@ -67,6 +71,7 @@ pub(super) fn make(
     tree: &Tree,
     trials: &mut [Trial],
     folder: &'static str,
+    request: &Request,
 ) -> Result<Copied, InputError> {
     let mut values: BTreeMap<(String, String), File> = BTreeMap::new();
     for (name, value) in trials.iter().flat_map(|trial| &trial.steps).flatten().collect::<BTreeSet<_>>() {
@@ -82,10 +87,9 @@ pub(super) fn make(
     let mut files = layout.read(source, &assets)?;
     let module_source = format!("./{}", layout.path(&tree.root).display());
     let is_asset = |path: &str| assets.from_root.iter().any(|file| file.starts_with(normalize(&tree.root.join(path))));
-    let relocated = |trail: &[&Node]| match trail {
-        [block, setting] if block.name == "module" && setting.name == "source" => None,
-        // A variable's default cannot have a template, but it can have the plain string that this gives for one.
-        _ => confined_file(trail).or_else(|| trail.last()?.with_parent_paths_from(&module_source, &is_asset)),
+    // A variable's default cannot have a template, but it can have the plain string that this gives for one.
+    let relocated = |trail: &[&Node]| {
+        confined_file(trail).or_else(|| trail.last()?.with_parent_paths_from(&module_source, &is_asset))
     };
     values.values_mut().for_each(|file| file.replace(relocated));
     for (name, value) in trials.iter_mut().flat_map(|trial| &mut trial.steps).flatten() {
@@ -96,10 +100,21 @@ pub(super) fn make(
     let (in_use, mut required_by_root, mut originals) = (providers::in_use(tree), BTreeMap::new(), BTreeMap::new());
     for (path, mut folder) in tree.folders.clone() {
         let required = providers::take_requirements(&mut folder, &in_use, path == tree.root);
-        files.insert(layout.path(&path).join(REQUIREMENTS), providers::terraform_block(&required).into());
+        files.insert(
+            layout.path(&path).join(REQUIREMENTS),
+            providers::terraform_block(&required, &folder, request).into(),
+        );
+        let overrides = Some(mocks::overrides(&folder)).filter(|text| !text.is_empty());
+        files.extend(overrides.map(|text| (layout.path(&path).join(mocks::OVERRIDES), text.into())));
+        folder.remove(|trail| matches!(trail, [block, setting] if block.name == "module" && setting.name == "version"));
 
         for (name, mut file) in folder.files {
-            file.replace(relocated);
+            file.replace(|trail| match trail {
+                [block, setting] if block.name == "module" && setting.name == "source" => {
+                    Some(quote(&layout.source(&path, folder.calls.get(&block.labels().join("."))?)))
+                }
+                _ => relocated(trail),
+            });
             files.insert(layout.path(&path).join(&name), file.text().into());
             originals.insert(layout.path(&path).join(name), file);
         }
@@ -108,60 +123,16 @@ pub(super) fn make(
         }
     }
     let sensitive = variables(tree).into_iter().filter(|(_, it)| it.is_sensitive).map(|(name, _)| name).collect();
-    Ok(Copied { files, originals, call: Call { source: module_source, required: required_by_root, sensitive } })
+    let call = Call { source: module_source, required: required_by_root, sensitive, imports: String::new() };
+    Ok(Copied { links: layout.links(source, &assets, &files), files, originals, call })
 }
 
-/// An expression that keeps the file of a `local_file` resource inside the work folder.
+/// An expression that keeps the file of a `local_file` resource inside the work folder, and away from any link.
 fn confined_file(trail: &[&Node]) -> Option<String> {
     let [block, setting] = trail else { return None };
     let writes =
         block.name == "resource" && matches!(block.labels().first()?.as_str(), "local_file" | "local_sensitive_file");
     let name = setting.source().filter(|_| writes && setting.name == "filename")?;
     let end = if name.starts_with("<<") { "\n" } else { "" };
-    Some(format!(
-        r#"[for name in [{name}{end}] : can(regex("^/|\\.\\.", name)) ? "outside/${{sha1(name)}}" : name][0]"#
-    ))
-}
-
-/// Where the user's files go in the copy. They keep their places in relation to each other.
-struct Layout<'a> {
-    folder: &'static str,
-    root: &'a Path,
-    /// The deepest folder that has all of them below it.
-    top: &'a Path,
-}
-
-impl<'a> Layout<'a> {
-    fn new(tree: &'a Tree, assets: &Assets, folder: &'static str) -> Self {
-        let holds_all = |top: &&Path| tree.folders.keys().chain(&assets.all).all(|path| path.starts_with(top));
-        Self { folder, root: &tree.root, top: tree.root.ancestors().find(holds_all).unwrap_or(&tree.root) }
-    }
-
-    fn path(&self, absolute: &Path) -> PathBuf {
-        Path::new(self.folder).iter().chain(absolute.strip_prefix(self.top).unwrap_or(Path::new(""))).collect()
-    }
-
-    fn read(&self, source: &dyn Source, assets: &Assets) -> Result<BTreeMap<PathBuf, Vec<u8>>, InputError> {
-        let (mut files, mut size) = (BTreeMap::new(), 0);
-        for path in &assets.all {
-            let bytes = source.bytes(path)?;
-            size += bytes.len();
-            if size > MAX_BYTES {
-                let message = format!(
-                    "with {}, the files that the module mentions pass the limit of {} MiB",
-                    path.display(),
-                    MAX_BYTES >> 20
-                );
-                return Err(
-                    InputError::new(message).hint("a folder that it mentions as a whole counts with all that is in it")
-                );
-            }
-            // The engine runs in the generated root module, so that is where it looks for these.
-            if let Some(below) = path.strip_prefix(self.root).ok().filter(|_| assets.from_root.contains(path)) {
-                files.insert(below.to_owned(), bytes.clone());
-            }
-            files.insert(self.path(path), bytes);
-        }
-        Ok(files)
-    }
+    Some(format!(r#"format("tfconform-written/%s/%s", sha1({name}{end}), basename({name}{end}))"#))
 }

@@ -45,6 +45,12 @@ impl Origin {
         excuse(result, Rule::BeforeTheChange, &reason, is_excused);
     }
 
+    /// A made-up name replaces what it names, which nobody would do by mistake.
+    pub(super) fn excuse_made_up_changes(&self, result: &mut ScenarioResult) {
+        let is_excused = |it: &Finding| self.trial.kind == TrialKind::MadeUp && it.invariant == Invariant::Keeps;
+        excuse(result, Rule::AskedFor, "The value that asks for it is made up.", is_excused);
+    }
+
     /// What the first step shows on its own is no input's doing, and the trial that has only that step reports it.
     pub(super) fn excuse_findings_of_first_step(&self, result: &mut ScenarioResult) {
         let key = |it: &Finding| (it.invariant, it.resource.clone(), it.object.clone(), it.path.clone());
@@ -68,7 +74,8 @@ impl Origin {
     /// The trial that applies one step's inputs from no state. `index` counts from 0.
     pub fn step_alone(&self, index: usize) -> Self {
         let steps = Vec::from_iter(self.trial.steps.get(index).cloned());
-        Self { trial: Trial { kind: TrialKind::Control, steps, ..self.trial.clone() }, ..self.clone() }
+        let left_out = if index == 1 { self.trial.left_out.clone() } else { Vec::new() };
+        Self { trial: Trial { kind: TrialKind::Control, steps, left_out, ..self.trial.clone() }, ..self.clone() }
     }
 
     /// Takes back the findings that the [`Self::control`] has shown to come without any change of inputs.
@@ -78,8 +85,11 @@ impl Origin {
             self.excuse_as_base(result, |it| {
                 it.invariant == Invariant::Destroy && of_control.contains(&it.signature())
             });
-        } else if control.ending != Ending::Finished && control.findings.is_empty() {
+        } else if control.findings.iter().all(|it| it.invariant == Invariant::Defaults)
+            && (control.ending != Ending::Finished || !control.findings.is_empty())
+        {
             end_unproven(result, control.ending);
+            result.findings = control.findings;
         }
     }
 }

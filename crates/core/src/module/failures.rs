@@ -1,11 +1,11 @@
 //! Errors that say nothing about the provider, since the module has not been seen to work with those inputs.
 
-use std::path::Path;
-
 use super::excuses::end_unproven;
-use super::{CALL, Origin, TrialKind};
+use super::{Origin, TrialKind};
 use crate::excuse::Rule;
+use crate::hcl::Address;
 use crate::invariant::Invariant;
+use crate::module::defaults::Refusal;
 use crate::observation::{Call, Diagnostic, Observations};
 use crate::outcome::{Ending, Refuser};
 use crate::verdict::{Finding, ScenarioResult, Whose};
@@ -19,16 +19,15 @@ impl Origin {
         let is_judged = result.findings.iter().any(|finding| finding.invariant.is_fatal());
         let first = observed.steps.first().filter(|step| !step.applied());
         let first_error = first.and_then(|step| step.calls().flat_map(Call::errors).next());
-        let makes_nothing = observed.writers.is_empty() && observed.steps.iter().all(|step| step.requests.is_empty());
+        let makes_nothing = observed.writers.is_empty() && observed.steps.iter().all(|step| step.requests.is_empty() && step.owners.is_empty());
+        let is_invalid = first.is_some_and(|step| step.requests.iter().any(|it| it.status == 422));
+        let refusal = |error| Refusal { error, made_up: &observed.made_up, is_invalid };
         let ending = match (&self.trial.kind, first_error) {
             (TrialKind::Fresh | TrialKind::Control, Some(_)) if is_provider_s => return,
             // A single file is a scenario like any other, whose author vouches for it.
             (TrialKind::Fresh, Some(_)) if is_judged && self.module.request.only_file.is_some() => return,
-            (TrialKind::Fresh, Some(error)) => Ending::Rejected(
-                error.refuser(),
-                format!("the module cannot be applied: {}{}", self.module.describe(error), self.advice(error)),
-            ),
-            (TrialKind::Control, Some(error)) => self.refusal_of_inputs(error),
+            (TrialKind::Fresh, Some(error)) => return self.refuse_first_inputs(result, &refusal(error)),
+            (TrialKind::Control, Some(error)) => return self.refuse_inputs(result, &refusal(error)),
             (TrialKind::Revision, Some(error)) => Ending::Rejected(
                 error.refuser(),
                 format!(
@@ -43,12 +42,31 @@ impl Origin {
                 "the module makes no object with these inputs, so there is nothing to compare".into(),
             ),
             (_, None) if result.ending == Ending::Finished => return,
+            (_, None)
+                if let Some(error) =
+                    observed.steps.get(1).and_then(|step| step.failed_twin.as_ref()?.errors().next()) =>
+            {
+                return self.refuse_inputs(result, &refusal(error));
+            }
             (_, None) => match self.later_failure(observed) {
                 Some(ending) => ending,
                 None => return,
             },
         };
         end_unproven(result, ending);
+    }
+
+    fn refuse_first_inputs(&self, result: &mut ScenarioResult, refusal: &Refusal<'_>) {
+        let (error, finding) = (refusal.error, self.of_defaults(refusal));
+        let why = format!("the module cannot be applied: {}{}", self.module.describe(error), self.advice(refusal));
+        let ending = match finding {
+            Some(_) => Ending::Finished,
+            // The user has not vouched for these inputs.
+            None if self.trial.is_found || !self.trial.made_up.is_empty() => Ending::Refused(error.refuser(), why),
+            None => Ending::Rejected(error.refuser(), why),
+        };
+        end_unproven(result, ending);
+        result.findings.extend(finding);
     }
 
     /// The new revision has been planned from no state, so an error of the engine's comes from the earlier one's state.
@@ -75,8 +93,8 @@ impl Origin {
     }
 
     /// Its message has no line and no version, which would change its signature.
-    fn finding_of(&self, invariant: Invariant, step: usize, lead: &str, error: &Diagnostic) -> Finding {
-        let own = |text: &str| text.replace(&format!("module.{CALL}."), "");
+    pub(super) fn finding_of(&self, invariant: Invariant, step: usize, lead: &str, error: &Diagnostic) -> Finding {
+        let own = super::own_address;
         Finding {
             resource: error.address.as_deref().map(own),
             place: self.module.place_of(error),
@@ -86,39 +104,37 @@ impl Origin {
         }
     }
 
-    fn advice(&self, error: &Diagnostic) -> &'static str {
-        if error.from_provider {
-            "\nIf the module expects something to exist, such as a CRD or a Secret, give it with --setup."
-        } else if self.is_in_a_resource(error) {
-            "\nIf the module is written for another version of a provider, give --provider NAME@VERSION."
+    /// What to do about it, as far as its cause shows.
+    fn advice(&self, refusal: &Refusal<'_>) -> String {
+        let (error, made_up) =
+            (refusal.error, Vec::from_iter(self.trial.made_up.iter().map(|name| format!("`{name}`"))).join(", "));
+        let is_of_helm =
+            error.address.as_deref().and_then(Address::parse).is_some_and(|it| it.resource_type.starts_with("helm_"));
+        let cause = match self.mock_advice(refusal) {
+            _ if self.is_about_the_schema(error) => {
+                "\nIf the module is written for another version of a provider, give --provider NAME@VERSION.".to_owned()
+            }
+            Some(lines) if !is_of_helm => lines,
+            _ if !error.from_provider || error.is_from_validation || refusal.is_invalid => String::new(),
+            _ if is_of_helm => {
+                "\nThe chart has to be reachable without a login. Give what it expects to exist with --setup."
+                    .to_owned()
+            }
+            _ => "\nIf the module expects something to exist, such as a CRD or a Secret, give it with --setup."
+                .to_owned(),
+        };
+        if made_up.is_empty() {
+            cause
         } else {
-            ""
+            format!("{cause}\nThe values of {made_up} are made up; give your own with --var-file.")
         }
-    }
-
-    fn is_in_a_resource(&self, error: &Diagnostic) -> bool {
-        error.place.as_ref().is_some_and(|place| {
-            let file = self.module.originals.get(Path::new(&place.file));
-            let block = file.and_then(|file| file.config.nodes().iter().rfind(|it| file.place(it).line <= place.line));
-            block.is_some_and(|block| matches!(block.name.as_str(), "resource" | "data"))
-        })
     }
 
     fn later_failure(&self, observed: &Observations) -> Option<Ending> {
-        if let Some(error) = observed.steps.get(1).and_then(|step| step.failed_twin.as_ref()?.errors().next()) {
-            return Some(self.refusal_of_inputs(error));
-        }
         let (number, error) = (1..).zip(&observed.steps).find_map(|(number, step)| {
             Some((number, step.calls().flat_map(Call::errors).find(|error| !error.blames_provider())?))
         })?;
         let error = self.module.describe(error);
         Some(Ending::Rejected(Refuser::Engine, format!("the engine rejects the module at step {number}: {error}")))
-    }
-
-    /// Why a trial is skipped whose second inputs do not work even from no state.
-    pub(super) fn refusal_of_inputs(&self, error: &Diagnostic) -> Ending {
-        let why =
-            format!("the module does not take the changed inputs even from no state: {}", self.module.describe(error));
-        Ending::Refused(error.refuser(), why)
     }
 }

@@ -1,13 +1,16 @@
 //! A module's variables, and the values that variable files and `--var` give them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use super::Request;
 use super::tree::Tree;
-use super::{Request, all_or_errors};
+use super::types::Type;
 use crate::error::{Error, InputError, Place, suggest};
 use crate::hcl::{File, Node, normalize, quote};
+use crate::module::examples;
+use crate::module::examples::Example;
 use crate::source::Source;
 use crate::yaml::Document;
 
@@ -33,7 +36,9 @@ pub(super) struct Variable {
     /// An expression, here and in `type_constraint`.
     pub default: Option<String>,
     type_constraint: Option<String>,
-    description: Option<String>,
+    pub of: Type,
+    /// The conditions of its validations.
+    conditions: Vec<String>,
     pub is_sensitive: bool,
 }
 
@@ -45,18 +50,13 @@ impl Variable {
         }
     }
 
-    /// The lines for it in a variable file that the user is to fill in.
-    fn blank(&self, name: &str) -> String {
-        let constraint = self.type_constraint.as_deref().unwrap_or("string");
-        let value = match constraint.split('(').next().unwrap_or_default().trim() {
-            "number" => "0",
-            "bool" => "false",
-            "list" | "set" | "tuple" => "[]",
-            "map" | "object" => "{}",
-            _ => "\"\"",
-        };
-        let about = self.description.iter().flat_map(|text| text.trim().lines()).chain(constraint.lines());
-        about.map(|line| format!("# {line}\n")).chain([format!("{name} = {value}\n")]).collect()
+    pub fn made_up(&self, name: &str) -> String {
+        let any = Box::default;
+        match (&self.of, self.default.as_deref()) {
+            (Type::Any, Some("[]")) => Type::List(any()).made_up(name, &self.conditions),
+            (Type::Any, Some("{}")) => Type::Map(any()).made_up(name, &self.conditions),
+            (of, _) => of.made_up(name, &self.conditions),
+        }
     }
 }
 
@@ -78,11 +78,12 @@ pub(super) fn variables(tree: &Tree) -> Variables {
                     variable.type_constraint =
                         Some(setting.string().map_or_else(|| setting.expression(), str::to_owned))
                 }
-                "description" => variable.description = setting.string().map(str::to_owned),
+                "validation" => variable.conditions.extend(setting.child("condition").map(Node::expression)),
                 "sensitive" => variable.is_sensitive = setting.reference() == Some("true"),
                 _ => {}
             }
         }
+        variable.of = variable.type_constraint.as_deref().map(Type::parse).unwrap_or_default();
     }
     variables
 }
@@ -90,21 +91,34 @@ pub(super) fn variables(tree: &Tree) -> Variables {
 /// One complete choice of inputs.
 pub(super) struct InputSet {
     pub name: String,
-    /// Its variable file, as messages name it.
-    pub file: Option<String>,
+    /// What messages call it.
+    pub title: String,
+    pub kind: SetKind,
     pub values: Values,
+    /// The required inputs for which nothing gave a value.
+    pub made_up: BTreeSet<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum SetKind {
+    /// By `--var-file`.
+    Given,
+    /// No optional input but those that the engine would load by itself, and those of `--var`.
+    Defaults,
+    /// In an example or a test.
+    Found,
 }
 
 pub(super) struct Inputs {
     /// The variables that the copy of the module still has.
     pub variables: Variables,
-    /// One for each variable file, or one for the defaults.
+    /// One for each variable file, or else one for the defaults and one for each example.
     pub sets: Vec<InputSet>,
     pub notes: Vec<String>,
 }
 
 impl Inputs {
-    /// Layers the values as the engine does: the files that it loads by itself, then a named file, then `--var`.
+    /// Layers the values as the engine does: `TF_VAR_`, the files that it loads by itself, then a named file, then `--var`.
     ///
     /// The module is in the first of the two sources, and the named files are in the second. `declared` are the variables
     /// of both revisions, if there are two.
@@ -115,7 +129,9 @@ impl Inputs {
         variables: Variables,
     ) -> Result<Self, Error> {
         let mut inputs = Self { variables, sets: Vec::new(), notes: Vec::new() };
-        let mut automatic = Values::new();
+        let from_environment = request.environment.iter().filter(|it| declared.contains_key(&it.name));
+        let mut automatic: Values = from_environment.map(|it| assign(it, declared)).collect::<Result<_, _>>()?;
+        inputs.notes.extend(automatic.keys().map(|name| format!("Using TF_VAR_{name}, as the engine would")));
         for path in automatic_files(source, &request.absolute) {
             let shown = normalize(&request.folder.join(path.file_name().unwrap_or_default()));
             automatic.extend(inputs.read_file(source, &path, &shown, declared)?);
@@ -124,20 +140,53 @@ impl Inputs {
         let assigned = request.vars.iter().map(|assignment| assign(assignment, declared));
         let assigned: Values = assigned.collect::<Result<_, _>>()?;
 
-        let mut layers = Vec::new();
-        for (path, name) in request.var_files.iter().zip(set_names(&request.var_files)) {
-            layers.push((name, Some(path.display().to_string()), inputs.read_file(given, path, path, declared)?));
+        let layered = |inputs: &Self, own: Values| {
+            let all = automatic.clone().into_iter().chain(own).chain(assigned.clone());
+            Values::from_iter(all.filter(|(name, _)| inputs.variables.contains_key(name)))
+        };
+        let names = set_names(&Vec::from_iter(request.var_files.iter().filter_map(|files| files.last().cloned())));
+        for (files, name) in request.var_files.iter().zip(names) {
+            let own = files
+                .iter()
+                .map(|path| inputs.read_file(given, path, path, declared))
+                .collect::<Result<Vec<_>, _>>()?;
+            let title = Vec::from_iter(files.iter().map(|path| path.display().to_string())).join(" and ");
+            inputs.add(name, title, SetKind::Given, layered(&inputs, own.into_iter().flatten().collect()));
         }
-        if layers.is_empty() {
-            layers.push(("defaults".to_owned(), None, Values::new()));
+        if request.var_files.is_empty() {
+            let found =
+                if request.only_file.is_none() { examples::of(source, request, &inputs.variables) } else { Vec::new() };
+            let mut values = layered(&inputs, Values::new());
+            let title = if values.is_empty() { "its defaults" } else { "the given inputs" };
+            for (name, value) in
+                found.iter().flat_map(|it| &it.values).filter(|(name, _)| inputs.variables[*name].default.is_none())
+            {
+                values.entry(name.clone()).or_insert_with(|| value.clone());
+            }
+            let borrowed = Vec::from_iter(
+                values.keys().filter(|name| !automatic.contains_key(*name) && !assigned.contains_key(*name)).cloned(),
+            );
+            inputs.add("defaults".to_owned(), title.to_owned(), SetKind::Defaults, values);
+            inputs.sets.iter_mut().for_each(|set| set.made_up.extend(borrowed.iter().cloned()));
+            for Example { name, shown, values } in found {
+                inputs
+                    .notes
+                    .push(format!("Taking inputs from {shown}: {}", Vec::from_iter(values.keys().cloned()).join(", ")));
+                let is_taken = inputs.sets.iter().any(|set| set.name == name);
+                let name = if is_taken { format!("{name}-{}", inputs.sets.len() + 1) } else { name };
+                inputs.add(name, shown, SetKind::Found, layered(&inputs, values));
+            }
         }
-        for (name, file, own) in layers {
-            let mut values: Values = automatic.clone().into_iter().chain(own).chain(assigned.clone()).collect();
-            values.retain(|name, _| inputs.variables.contains_key(name));
-            inputs.sets.push(InputSet { name, file, values });
-        }
-        all_or_errors(inputs.sets.iter().filter_map(|set| inputs.missing(set)).collect())?;
         Ok(inputs)
+    }
+
+    /// Adds a set, with a made-up value for each required input that it lacks.
+    fn add(&mut self, name: String, title: String, kind: SetKind, mut values: Values) {
+        let missing = self.variables.iter().filter(|(name, it)| it.default.is_none() && !values.contains_key(*name));
+        let made_up = Values::from_iter(missing.map(|(name, it)| (name.clone(), it.made_up(name))));
+        self.notes.extend(made_up.iter().map(|(name, value)| format!("Making up the required input {name} = {value}")));
+        values.extend(made_up.clone());
+        self.sets.push(InputSet { name, title, kind, values, made_up: made_up.into_keys().collect() });
     }
 
     fn read_file(
@@ -165,27 +214,6 @@ impl Inputs {
             values.insert(node.name.clone(), node.expression());
         }
         Ok(values)
-    }
-
-    fn missing(&self, set: &InputSet) -> Option<InputError> {
-        let is_missing =
-            |(name, variable): &(&String, &Variable)| variable.default.is_none() && !set.values.contains_key(*name);
-        let missing: Vec<_> = self.variables.iter().filter(is_missing).collect();
-        let (_, first) = missing.first()?;
-        let names = missing.iter().map(|(name, _)| format!("`{name}`")).collect::<Vec<_>>().join(", ");
-        let blanks = missing.iter().map(|(name, variable)| variable.blank(name)).collect::<Vec<_>>().join("\n");
-        let inputs = if missing.len() == 1 { "input" } else { "inputs" };
-        let (message, advice) = match &set.file {
-            Some(file) => (
-                format!("{file} has no value for the required {inputs} {names}"),
-                "add these lines to it and fill them in",
-            ),
-            None => (
-                format!("there is no value for the required {inputs} {names}"),
-                "save these lines as inputs.tfvars, fill them in, and give --var-file inputs.tfvars",
-            ),
-        };
-        Some(InputError::new(message).hint(format!("{advice}:\n\n{blanks}")).at(&first.place))
     }
 }
 

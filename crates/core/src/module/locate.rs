@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::tree::{Folder, Tree};
 use crate::error::Place;
-
-use crate::hcl::{Address, File, Node, normalize};
+use crate::hcl::{Address, File, Node};
 
 pub(super) struct Location {
     /// The resource's block.
@@ -23,6 +22,11 @@ struct Dependents(BTreeMap<String, BTreeSet<String>>);
 impl Dependents {
     fn of(&self, symbols: &BTreeSet<String>) -> BTreeSet<String> {
         symbols.iter().filter_map(|symbol| self.0.get(symbol)).flatten().cloned().collect()
+    }
+
+    fn with_mocks(mut self, folder: &Folder) -> Self {
+        self.0.extend(folder.mocked.iter().map(|symbol| (symbol.clone(), [folder.address(symbol)].into())));
+        self
     }
 
     /// Adds the local values of a module, and with `through_blocks` its resources, data sources and modules too.
@@ -70,9 +74,37 @@ fn resource<'a>(
     seeds: &Dependents,
     through_blocks: bool,
 ) -> Option<(&'a File, &'a Node, Dependents)> {
-    let (mut at, mut folder, mut dependents) = (tree.root.clone(), tree.root(), seeds.clone());
+    let (folder, dependents) = descend(tree, &address.modules, seeds, through_blocks)?;
+    let (file, block) = folder.files.iter().find_map(|(_, file)| Some((file, file.config.resource(address)?)))?;
+    Some((file, block, dependents))
+}
+
+/// The inputs of the module under test, and the addresses of mocked blocks, that a line of a file depends on.
+pub(super) fn behind(tree: &Tree, file_name: &str, line: usize) -> BTreeSet<String> {
+    let inputs = tree.root().blocks("variable").map(|(_, it)| (it.symbol(), [it.labels().join(".")].into()));
+    let found = || {
+        let (own, file) = tree
+            .folders
+            .values()
+            .find_map(|it| Some((it, &it.files.iter().find(|(_, file)| file.name() == file_name)?.1)))?;
+        let (_, dependents) = descend(tree, &own.key, &Dependents(inputs.collect()).with_mocks(tree.root()), true)?;
+        let trail = file.trail_at(line);
+        Some(inputs_of(&dependents, &trail, &trail.last()?.references()))
+    };
+    found().unwrap_or_default()
+}
+
+/// The module at the end of these calls, and what depends there on the `seeds`.
+fn descend<'a>(
+    tree: &'a Tree,
+    calls: &[String],
+    seeds: &Dependents,
+    through_blocks: bool,
+) -> Option<(&'a Folder, Dependents)> {
+    let (mut folder, mut dependents) = (tree.root(), seeds.clone());
+    let follows_mocks = seeds.0.keys().any(|symbol| folder.mocked.contains(symbol));
     dependents.spread(folder, through_blocks);
-    for name in &address.modules {
+    for name in calls {
         let (_, call) = folder.blocks("module").find(|(_, block)| block.labels() == [name.as_str()])?;
         let mut inner = Dependents(BTreeMap::new());
         for argument in &call.children {
@@ -81,12 +113,11 @@ fn resource<'a>(
                 inputs_of(&dependents, &[call, argument], &argument.references()),
             );
         }
-        at = normalize(&at.join(call.child("source")?.string()?));
-        (folder, dependents) = (tree.folders.get(&at)?, inner);
+        folder = tree.folders.get(folder.calls.get(name)?)?;
+        dependents = if follows_mocks { inner.with_mocks(folder) } else { inner };
         dependents.spread(folder, through_blocks);
     }
-    let (file, block) = folder.files.iter().find_map(|(_, file)| Some((file, file.config.resource(address)?)))?;
-    Some((file, block, dependents))
+    Some((folder, dependents))
 }
 
 fn search(tree: &Tree, address: &Address, path: &str, changed: &[&str], through_blocks: bool) -> Option<Location> {

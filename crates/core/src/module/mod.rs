@@ -2,38 +2,52 @@
 
 mod assets;
 mod attribution;
+mod code;
+mod constants;
 mod copy;
+mod defaults;
+mod examples;
 mod excuses;
+pub mod expected;
 mod failures;
 mod inputs;
+mod layout;
 mod locate;
 mod lock_file;
+pub mod mocks;
 mod moved;
-mod namespaces;
 mod origin;
 mod providers;
 mod refusals;
+mod request;
 mod revision;
 mod tree;
 mod trials;
+mod types;
 mod unused;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
 
 use crate::error::{Error, InputError, Place};
 use crate::fate::Revision;
-use crate::hcl::Address;
+use crate::hcl::{Address, Node, quote};
 use crate::moves::Moves;
+use crate::object::text;
 use crate::observation::Diagnostic;
+use crate::scenario::Beside;
 use crate::source::Source;
-use crate::spec::ProviderName;
-pub use inputs::Assignment;
-pub use namespaces::{Namespaces, namespace};
-pub use origin::Origin;
+use crate::spec::{ProviderName, ProviderSpec};
 use providers::Constraint;
-pub use revision::{Earlier, EarlierRevision};
 use tree::Tree;
+
+pub use inputs::Assignment;
+pub use origin::Origin;
+pub use request::{Engines, Request};
+pub use revision::{Earlier, EarlierRevision};
 pub use trials::{Trial, TrialKind};
 
 /// The name of the `module` block by which a generated root module calls the user's.
@@ -42,39 +56,9 @@ const CALL: &str = "under_test";
 /// The tag of every scenario that is generated from a module.
 pub const TAG: &str = "module";
 
-/// What the user asks to have tested.
-#[derive(Clone, Debug, Default)]
-pub struct Request {
-    /// The module's folder, as the user wrote it.
-    pub folder: PathBuf,
-    /// The same folder from the root of the file system.
-    pub absolute: PathBuf,
-    /// The name of one file in the folder that stands for the whole module and is applied once.
-    pub only_file: Option<PathBuf>,
-    pub var_files: Vec<PathBuf>,
-    pub vars: Vec<Assignment>,
-    /// Files of Kubernetes objects that the module expects to exist.
-    pub setup: Vec<PathBuf>,
-    /// The earlier revision, as `--from` was given.
-    pub from: Option<EarlierRevision>,
-    /// Whether provisioners and the like may run.
-    pub allow_code: bool,
-    /// The providers for which the user has named a binary or a version.
-    pub providers: Vec<ProviderName>,
-    /// Whether a finding is saved with copies of the module and its inputs.
-    pub bundle: bool,
-    /// Whether it comes from a saved finding.
-    pub is_repeat: bool,
-}
-
-impl Request {
-    /// Whether its findings take the place of those that were saved before.
-    pub fn saves_findings(&self) -> bool {
-        self.bundle || !self.is_repeat
-    }
-    fn name(&self) -> String {
-        self.only_file.iter().fold(self.folder.clone(), |folder, file| folder.join(file)).display().to_string()
-    }
+/// A text with each address as the user's module has it, without the generated root's call.
+fn own_address(text: &str) -> String {
+    text.replace(&format!("module.{CALL}."), "")
 }
 
 /// A module that is ready to be tested.
@@ -90,8 +74,15 @@ pub struct Module {
     revision: Revision,
     moves: Moves,
     variables: inputs::Variables,
-    /// The copy for the engine, by path from the generated root module.
-    pub files: BTreeMap<PathBuf, Vec<u8>>,
+    /// The copy for the engine, and the same with that of the earlier revision.
+    pub beside: Arc<Beside>,
+    beside_earlier: Option<Arc<Beside>>,
+    /// Those that really run, in order of first use.
+    pub providers: Vec<ProviderName>,
+    /// A version that its syntax asks for in place of the default.
+    pub preferred: Option<ProviderSpec>,
+    mocks: Vec<mocks::Mock>,
+    hooks: Vec<code::Hook>,
     pub trials: Vec<Trial>,
     /// What the user should know about how the module was read.
     pub notes: Vec<String>,
@@ -127,7 +118,14 @@ impl Module {
         module.trials.extend(revision::trials(&earlier, &module));
         module.originals.extend(earlier.originals.clone());
         module.revision = revision::describe(from.to_string(), [&its_declared, &declared]);
-        Ok(Self { earlier: Some(earlier.into()), ..module })
+        let both = [&earlier.beside, &module.beside];
+        let (files, links) =
+            (both.iter().flat_map(|it| it.files.clone()).collect(), both.iter().flat_map(|it| it.links.clone()));
+        let links = links
+            .filter(|(place, _)| place.starts_with(copy::FOLDER) || place.starts_with(copy::EARLIER_FOLDER))
+            .collect();
+        let beside_earlier = Some(Arc::new(Beside::new(files, links)?));
+        Ok(Self { earlier: Some(earlier.into()), beside_earlier, ..module })
     }
 
     fn of_tree(
@@ -139,15 +137,34 @@ impl Module {
     ) -> Result<Self, Error> {
         let (as_written, constraints, sources) =
             (tree.clone(), providers::constraints(&tree), providers::sources(&tree));
-        providers::disconnect(&mut tree);
+        providers::disconnect(&mut tree, request);
+        let (hooks, mut errors) = if request.allow_code { Default::default() } else { code::disarm(&mut tree) };
         unused::remove(&mut tree, &request.providers);
-        all_or_errors(refusals::of(&tree, request))?;
+        let mocks = mocks::of(source, &mut tree, &as_written, request);
+        errors.extend(refusals::of(&tree, request).into_iter().chain(providers::second_cluster(&as_written, request)));
+        errors.extend(request.mocks.stray_targets(&tree).into_iter().filter(|_| folder == copy::FOLDER));
+        all_or_errors(errors)?;
         let inputs = inputs::Inputs::read([source, given], request, declared, inputs::variables(&tree))?;
         let mut trials = trials::of(&inputs, request);
-        let copy::Copied { files, call, originals } = copy::make(source, &tree, &mut trials, folder)?;
+        let copy::Copied { files, links, call, originals } = copy::make(source, &tree, &mut trials, folder, request)?;
+        let mut providers: Vec<ProviderName> = Vec::new();
+        for (_, name) in tree
+            .folders
+            .values()
+            .flat_map(|it| it.config().providers())
+            .filter(|(_, name)| !mocks::is_mocked(name, request))
+        {
+            providers.extend(Some(name.parse()?).filter(|it| !providers.contains(it)));
+        }
+        let preferred = providers::by_syntax(&tree).filter(|spec| !request.providers.contains(&spec.name));
         let mut notes = inputs.notes;
 
         notes.extend(lock_file::note(source, &tree));
+        notes.extend(
+            preferred
+                .iter()
+                .map(|spec| format!("Using {spec}, since the module has blocks that later versions do not take")),
+        );
         Ok(Self {
             name: request.name(),
             moves: moved::of(&as_written),
@@ -156,7 +173,12 @@ impl Module {
             revision: Revision::default(),
             tree,
             variables: inputs.variables,
-            files,
+            beside: Arc::new(Beside::new(files, links)?),
+            beside_earlier: None,
+            providers,
+            preferred,
+            mocks,
+            hooks,
             trials,
             notes,
             originals,
@@ -165,6 +187,33 @@ impl Module {
             constraints,
             call,
         })
+    }
+
+    /// Keeps the `import` blocks whose objects are among `setup`, and says that the others are left out.
+    pub(crate) fn keep_imports_of(&mut self, setup: &[Value]) {
+        let first = self.trials.first().and_then(|trial| trial.steps.first()).cloned().unwrap_or_default();
+        let constants = constants::Constants::of(self.as_written.root(), &first);
+        for (file, block) in self.as_written.root().blocks("import") {
+            let (to, id) = (
+                block.child("to").and_then(Node::reference),
+                block.child("id").and_then(|it| constants.text(&it.expression())),
+            );
+            let is_there = |id: &String| {
+                setup.iter().any(|it| {
+                    id.split(['/', ',', '=']).any(|word| word == text(it, "/metadata/name"))
+                        && (it["kind"] != "Namespace" || !id.contains('/'))
+                })
+            };
+            match to.zip(id.filter(is_there)) {
+                Some((to, id)) => {
+                    self.call.imports += &format!("import {{\n  to = module.{CALL}.{to}\n  id = {}\n}}\n", quote(&id))
+                }
+                None => self.notes.push(format!(
+                    "Leaving out the import at {}, since --setup does not give its object",
+                    file.place(block)
+                )),
+            }
+        }
     }
 
     /// The absolute path of its folder.
@@ -185,7 +234,7 @@ impl Module {
 
     /// The files of the copy that stand for the user's own.
     pub fn copy(&self) -> impl Iterator<Item = (&PathBuf, &Vec<u8>)> {
-        self.files.iter().filter(|(path, _)| path.starts_with(copy::FOLDER))
+        self.beside.files.iter().filter(|(path, _)| path.starts_with(copy::FOLDER))
     }
 
     /// The place in the user's files that the engine points at.
@@ -205,7 +254,7 @@ impl Module {
         text.extend(place.iter().map(|place| format!("\nAt {place}")));
         let line = place.iter().map(|place| place.text.trim()).filter(|line| line.len() <= Place::LONGEST_TEXT);
         text.extend(line.map(|line| format!(": {line}")));
-        text.replace(&format!("module.{CALL}."), "")
+        own_address(&text)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::tree::Tree;
-use crate::hcl::{Node, normalize};
+use crate::hcl::Node;
 use crate::moves::Moves;
 
 pub(super) fn of(tree: &Tree) -> Moves {
@@ -16,8 +16,8 @@ fn within(tree: &Tree, path: &Path, prefix: &str) -> Vec<[String; 2]> {
         |end: &Node| format!("{prefix}{}", end.string().map_or_else(|| end.expression(), str::to_owned).trim());
     let own = folder.blocks("moved").filter_map(|(_, it)| Some([it.child("from")?, it.child("to")?].map(address)));
     let of_call = |call: &Node| {
-        let path = normalize(&path.join(call.child("source")?.string()?));
-        Some(within(tree, &path, &format!("{prefix}module.{}.", call.labels().join("."))))
+        let path = folder.calls.get(&call.labels().join("."))?;
+        Some(within(tree, path, &format!("{prefix}module.{}.", call.labels().join("."))))
     };
     own.chain(folder.blocks("module").filter_map(|(_, call)| of_call(call)).flatten()).collect()
 }

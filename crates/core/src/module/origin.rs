@@ -1,14 +1,22 @@
 //! One trial of one module, and which of its checks and namespaces follow from that.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Module, Namespaces, Trial, TrialKind, namespace};
+use super::{Module, Trial, TrialKind};
 use crate::invariant::{Checks, Invariant};
-use crate::observation::Diagnostic;
+use crate::made_up::MadeUp;
+use crate::module::defaults::Refusal;
+use crate::module::expected::Expected;
+use crate::module::mocks::Mock;
+use crate::module::{code, expected};
+use crate::object::ObjectId;
+use crate::observation::{Diagnostic, ResourceChange};
 use crate::outcome::Ending;
+use crate::scenario::Beside;
+use crate::verdict::ScenarioResult;
 
 /// What a scenario was generated from.
 #[derive(Clone, Debug)]
@@ -26,7 +34,11 @@ impl Origin {
         let is_made = |check: &Invariant| match self.trial.kind {
             TrialKind::Fresh => true,
             TrialKind::Change(_) => check.looks_at_updates(),
-            TrialKind::Without | TrialKind::Flip { .. } | TrialKind::Revision | TrialKind::Control => false,
+            TrialKind::Without
+            | TrialKind::Flip { .. }
+            | TrialKind::MadeUp
+            | TrialKind::Revision
+            | TrialKind::Control => false,
         };
         asked.iter().filter(is_made).collect()
     }
@@ -39,31 +51,63 @@ impl Origin {
         ))
     }
 
-    /// The namespaces to create, by each step's plan from no state, or else the reason to skip the trial.
-    pub fn expected_namespaces(&self, plans: &[Result<Namespaces, Diagnostic>]) -> Result<BTreeSet<String>, Ending> {
+    /// What a plan from no state expects of the cluster.
+    pub fn expected_by(&self, index: usize, changes: &[ResourceChange]) -> Expected {
+        let module = self.earlier_at(index).unwrap_or(&self.module);
+        Expected { code: code::in_plan(&module.tree, &module.hooks, changes), ..Expected::of_plan(changes) }
+    }
+
+    /// The objects to create, by each step's plan from no state. `None` if the trial ends here, as `result` then says.
+    pub fn expected_objects(
+        &self,
+        plans: &[Result<Expected, Diagnostic>],
+        made_up: &[MadeUp],
+        result: &mut ScenarioResult,
+    ) -> Option<BTreeSet<ObjectId>> {
         let (mut steps, is_revision) = (Vec::new(), self.trial.kind == TrialKind::Revision);
         for (index, plan) in plans.iter().enumerate() {
             match plan {
-                Ok(namespaces) => steps.push(namespaces),
+                Ok(Expected { code: Some(reason), .. }) => result.ending = Ending::NotApplicable(reason.clone()),
+                Ok(expected) => {
+                    steps.push(expected);
+                    continue;
+                }
                 // The run itself will show why, with the evidence.
-                Err(_) if self.trial.kind == TrialKind::Fresh => {}
-                Err(_) if index == 0 && is_revision => return Ok(BTreeSet::new()),
-                Err(_) if index == 0 => return Err(self.without_base()),
-                Err(error) => return Err(self.refusal_of_inputs(error)),
+                Err(_) if self.trial.kind == TrialKind::Fresh => continue,
+                Err(_) if index == 0 && is_revision => return Some(BTreeSet::new()),
+                Err(_) if index == 0 => result.ending = self.without_base(),
+                Err(error) => self.refuse_inputs(result, &Refusal { error, made_up, is_invalid: false }),
             }
+            return None;
         }
-        let mut expected: BTreeSet<_> = steps.iter().flat_map(|step| step.expected()).cloned().collect();
+        let mut expected: BTreeSet<_> = steps.iter().flat_map(|step| step.missing()).cloned().collect();
         if let Some(earlier) = steps.first().filter(|_| is_revision) {
             // Its users have what the earlier revision made, and the new one has to cope with that.
-            expected.retain(|name| !earlier.made.contains(name));
-        } else if let Some(name) = expected.iter().find(|name| steps.iter().any(|step| step.made.contains(*name))) {
-            return Err(Ending::NotApplicable(format!(
-                "the module makes the namespace {name} at one step and expects it to exist at another"
-            )));
+            expected.retain(|id| !earlier.made.contains(id));
+        } else if let Some(id) = expected.iter().find(|id| steps.iter().any(|step| step.made.contains(*id))) {
+            result.ending =
+                Ending::NotApplicable(format!("the module makes {id} at one step and expects it to exist at another"));
+            return None;
         }
-        expected
-            .retain(|name| !self.setup.iter().any(|it| it["kind"] == "Namespace" && it["metadata"]["name"] == *name));
-        Ok(expected)
+        expected.retain(|id| !self.setup.iter().any(|it| it["kind"] == *id.kind && it["metadata"]["name"] == *id.name));
+        Some(expected)
+    }
+
+    pub fn beside(&self) -> &Arc<Beside> {
+        self.module
+            .beside_earlier
+            .as_ref()
+            .filter(|_| self.trial.kind == TrialKind::Revision)
+            .unwrap_or(&self.module.beside)
+    }
+
+    /// The mocks of both revisions.
+    pub fn mocks(&self) -> Vec<Mock> {
+        let mut all = BTreeMap::<_, Mock>::new();
+        for mock in self.module.mocks.iter().chain(self.module.earlier.iter().flat_map(|it| &it.mocks)) {
+            all.entry(&mock.name).or_insert_with(|| mock.clone()).types.extend(mock.types.iter().cloned());
+        }
+        all.into_values().collect()
     }
 
     /// The root module for each step.
@@ -77,11 +121,10 @@ impl Origin {
         self.module.earlier.as_deref().filter(|_| index == 0 && self.trial.kind == TrialKind::Revision)
     }
 
-    /// The same, with these namespaces before its other setup objects.
-    pub fn with_namespaces(&self, names: &BTreeSet<String>) -> Self {
-        Self {
-            setup: names.iter().map(|name| namespace(name)).chain(self.setup.iter().cloned()).collect(),
-            ..self.clone()
-        }
+    /// The same, with these objects, which have nothing in them, beside its other setup objects.
+    pub fn with_objects(&self, ids: &BTreeSet<ObjectId>) -> Self {
+        let mut setup = Vec::from_iter(ids.iter().map(expected::empty).chain(self.setup.iter().cloned()));
+        setup.sort_by_key(|object| object["kind"] != "Namespace");
+        Self { setup, ..self.clone() }
     }
 }

@@ -3,9 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
+use super::Request;
 use super::tree::{Folder, Tree};
-use crate::error::Place;
+use crate::error::{InputError, Place};
 use crate::hcl::{Node, quote};
+use crate::module::mocks;
+use crate::spec::ProviderSpec;
 use crate::version::{Range, Version};
 
 /// The only provider settings that the copy keeps. Any other might name a cluster, a registry or a folder of the user's.
@@ -66,12 +69,55 @@ pub(super) fn sources(tree: &Tree) -> Vec<(String, Place)> {
     sources.filter_map(|(file, source)| Some((source?.string()?.to_owned(), file.place(source?)))).collect()
 }
 
+/// Two `provider` blocks that name different clusters, if the module has them.
+pub(super) fn second_cluster(tree: &Tree, request: &Request) -> Option<InputError> {
+    const NAMING: [&str; 5] = ["host", "config_path", "config_paths", "config_context", "config_context_cluster"];
+    let mut first = BTreeMap::new();
+    for folder in tree.folders.values() {
+        let config = folder.config();
+        for (file, block) in folder.blocks("provider").filter(|(file, _)| !file.name().contains("override.")) {
+            let name = config.provider_name(&block.labels().join("."));
+            let naming = block.descendants().into_iter().filter(|it| NAMING.contains(&it.name.as_str()));
+            let cluster = BTreeSet::from_iter(naming.map(Node::expression));
+            if cluster.is_empty() || mocks::is_mocked(&name, request) {
+                continue;
+            }
+            let (known, place) =
+                first.entry((folder.key.clone(), name)).or_insert((cluster.clone(), file.place(block)));
+            if *known != cluster {
+                let error = InputError::new(format!(
+                    "this provider is for another cluster than the one at {place}, and a scenario has one"
+                ));
+                return Some(error.hint("test the module that you call for each cluster").at(&file.place(block)));
+            }
+        }
+    }
+    None
+}
+
+/// The helm provider takes `set` and the like as blocks only up to version 2.
+pub(super) fn by_syntax(tree: &Tree) -> Option<ProviderSpec> {
+    let releases = tree
+        .folders
+        .values()
+        .flat_map(Folder::nodes)
+        .filter(|(_, it)| it.labels().first().is_some_and(|kind| kind.starts_with("helm_")));
+    let is_old =
+        |it: &Node| it.is_block() && matches!(it.effective_name(), "set" | "set_list" | "set_sensitive" | "postrender");
+    releases.flat_map(|(_, it)| &it.children).any(is_old).then(|| "helm@2.17.0".parse().ok())?
+}
+
 /// Removes all that could reach the user's own cluster or state, and what would stop the final destroy.
-pub(super) fn disconnect(tree: &mut Tree) {
+pub(super) fn disconnect(tree: &mut Tree, request: &Request) {
     for folder in tree.folders.values_mut() {
+        let config = folder.config();
+        let is_mock = |block: &Node| mocks::is_mocked(&config.provider_name(&block.labels().join(".")), request);
         folder.remove(|trail| match trail {
             [block] => block.name == "import",
             [block, setting] if block.name == "terraform" => setting.name != "required_providers",
+            [block, setting] if block.name == "provider" && is_mock(block) => {
+                !matches!(&*setting.name, "alias" | "for_each")
+            }
             [block, setting] if block.name == "provider" => !KEPT.contains(&setting.name.as_str()),
             [_, lifecycle, setting] => {
                 lifecycle.name == "lifecycle" && lifecycle.is_block() && setting.name == "prevent_destroy"
@@ -146,12 +192,17 @@ pub(super) fn take_requirements(
 }
 
 /// A `terraform` block with no version limits. The harness supplies each binary, so one namespace serves for all.
-pub(super) fn terraform_block(required: &BTreeMap<String, Requirement>) -> String {
+pub(super) fn terraform_block(required: &BTreeMap<String, Requirement>, folder: &Folder, request: &Request) -> String {
     let mut text = "terraform {\n  required_providers {\n".to_owned();
     for (local, Requirement { own_name, aliases, .. }) in required {
+        let namespace = if mocks::is_mocked(own_name, request) { mocks::NAMESPACE } else { "hashicorp" };
         let (source, aliases) =
-            (quote(&format!("hashicorp/{own_name}")), Vec::from_iter(aliases.iter().cloned()).join(", "));
+            (quote(&format!("{namespace}/{own_name}")), Vec::from_iter(aliases.iter().cloned()).join(", "));
         let _ = writeln!(text, "    {local} = {{ source = {source}, configuration_aliases = [{aliases}] }}");
     }
-    text + "  }\n}\n"
+    if folder.mocked.iter().any(|symbol| symbol.starts_with(&format!("data.{}.", mocks::NETWORKED.0))) {
+        let _ = writeln!(text, "    {} = {{ source = \"{}/tls\" }}", mocks::NETWORKED.1, mocks::NAMESPACE);
+    }
+    // The engine's own functions need it.
+    text + "    terraform = { source = \"terraform.io/builtin/terraform\" }\n  }\n}\n"
 }

@@ -69,8 +69,9 @@ pub(super) fn trials(earlier: &Module, present: &Module) -> Vec<Trial> {
         id: format!("{}-from-earlier", new.base),
         description: "The module can be changed from its earlier revision to this one.".to_owned(),
         kind: TrialKind::Revision,
-        steps: [old.steps, new.steps].concat(),
-        base: new.base,
+        steps: [old.steps, new.steps.clone()].concat(),
+        ..new
     };
-    fresh(earlier).into_iter().zip(fresh(present)).map(trial).collect()
+    let with_earlier = |new: Trial| Some((fresh(earlier).into_iter().find(|old| old.base == new.base)?, new));
+    fresh(present).into_iter().filter_map(with_earlier).map(trial).collect()
 }

@@ -1,12 +1,13 @@
-//! The configuration files of a module and of the local modules that it calls.
+//! The configuration files of a module and of the modules that it calls.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::{Request, all_or_errors};
 use crate::error::{Error, InputError};
-use crate::hcl::{Config, File, Node, is_configuration, normalize};
-use crate::source::Source;
+use crate::hcl::{Config, File, Node, in_merging_order, is_configuration, normalize, quote};
+use crate::module::Engines;
+use crate::source::{ModuleCall, ModuleFolder, Source};
 use crate::yaml::Document;
 
 #[derive(Clone, Debug)]
@@ -14,6 +15,8 @@ pub(super) struct Tree {
     /// The absolute path of the module under test, and the key of one of `folders`.
     pub root: PathBuf,
     pub folders: BTreeMap<PathBuf, Folder>,
+    /// The folders that were downloaded.
+    pub packages: Vec<PathBuf>,
 }
 
 /// One module.
@@ -21,6 +24,12 @@ pub(super) struct Tree {
 pub(super) struct Folder {
     /// With their names, in the order in which the engine merges them.
     pub files: Vec<(PathBuf, File)>,
+    /// The names of the first calls that lead to it.
+    pub key: Vec<String>,
+    /// The folder of each module that it calls.
+    pub calls: BTreeMap<String, PathBuf>,
+    /// The symbols whose values come from the mock.
+    pub mocked: BTreeSet<String>,
 }
 
 impl Folder {
@@ -40,41 +49,32 @@ impl Folder {
     pub fn remove(&mut self, unwanted: impl Fn(&[&Node]) -> bool) {
         self.files.iter_mut().for_each(|(_, file)| file.remove(&unwanted));
     }
+
+    /// The address of one of its blocks, from the module under test.
+    pub fn address(&self, symbol: &str) -> String {
+        self.key.iter().map(|name| format!("module.{name}.")).chain([symbol.to_owned()]).collect()
+    }
+
+    /// One setting of a call, as the last override gives it.
+    fn setting(&self, call: &str, name: &str) -> Option<(&File, &Node)> {
+        self.blocks("module")
+            .filter(|(_, it)| it.labels() == [call])
+            .filter_map(|(file, it)| Some((file, it.child(name)?)))
+            .last()
+    }
+}
+
+pub(super) fn is_local(source: &str) -> bool {
+    matches!(source.split(['/', '\\']).next(), Some("." | ".."))
 }
 
 impl Tree {
     pub fn read(source: &dyn Source, request: &Request) -> Result<Self, Error> {
-        let root = request.absolute.clone();
-        let (mut folders, mut errors) = (BTreeMap::new(), Vec::new());
-        // Each folder comes with the name that messages give it, and with the call that leads to it.
-        let mut waiting = vec![(root.clone(), request.folder.clone(), None, Vec::new())];
-        while let Some((path, shown, call, mut callers)) = waiting.pop() {
-            let at_call = |error: InputError| call.iter().fold(error, InputError::at);
-            if callers.contains(&path) {
-                errors.push(at_call(InputError::new("the module calls itself")));
-            }
-            if folders.contains_key(&path) {
-                continue;
-            }
-            let only = request.only_file.as_deref().filter(|_| path == root);
-            let folder = read_folder(source, &path, &shown, only).unwrap_or_else(|error| {
-                errors.push(at_call(error));
-                Folder::default()
-            });
-            callers.push(path.clone());
-            for (file, block) in folder.blocks("module") {
-                let Some(written) = block.child("source") else { continue };
-                match written.string().filter(|it| matches!(it.split('/').next(), Some("." | ".."))) {
-                    Some(local) => {
-                        let (path, shown) = (normalize(&path.join(local)), normalize(&shown.join(local)));
-                        waiting.push((path, shown, Some(file.place(written)), callers.clone()));
-                    }
-                    None => errors.push(remote(block, written).at(&file.place(written))),
-                }
-            }
-            folders.insert(path, folder);
-        }
-        all_or_errors(errors).map(|()| Self { root, folders })
+        let mut tree = Self { root: request.absolute.clone(), folders: BTreeMap::new(), packages: Vec::new() };
+        let mut reader = Reader { source, request, tree: &mut tree, callers: Vec::new(), errors: Vec::new() };
+        let root = reader.read(&request.absolute, &request.folder, Vec::new());
+        reader.errors.extend(root.err());
+        all_or_errors(reader.errors).map(|()| tree)
     }
 
     pub fn root(&self) -> &Folder {
@@ -82,30 +82,108 @@ impl Tree {
     }
 }
 
-fn remote(block: &Node, source: &Node) -> InputError {
-    let (name, source) = (block.labels().join("."), source.expression());
-    InputError::new(format!("module \"{name}\" comes from {source}, and tfconform fetches no modules"))
-        .hint("in a copy of your module, give it a local `source` such as \"./vendor/NAME\"; or test a module that does without it")
+struct Reader<'a> {
+    source: &'a dyn Source,
+    request: &'a Request,
+    tree: &'a mut Tree,
+    callers: Vec<PathBuf>,
+    errors: Vec<InputError>,
 }
 
-fn read_folder(source: &dyn Source, path: &Path, shown: &Path, only: Option<&Path>) -> Result<Folder, InputError> {
-    let mut paths = match only {
+impl Reader<'_> {
+    /// `shown` is the name that messages give the folder.
+    fn read(&mut self, path: &Path, shown: &Path, key: Vec<String>) -> Result<(), InputError> {
+        if self.callers.iter().any(|it| it == path) {
+            return Err(InputError::new("the module calls itself"));
+        } else if self.tree.folders.contains_key(path) {
+            return Ok(());
+        }
+        let mut folder = Folder { key, ..read_folder(self.source, path, shown, self.request)? };
+        self.callers.push(path.to_owned());
+        for name in BTreeSet::from_iter(folder.blocks("module").map(|(_, call)| call.labels().join("."))) {
+            let Some((file, written)) = folder.setting(&name, "source") else { continue };
+            match self.follow(&folder, &name, written, [path, shown]) {
+                Ok(called) => _ = folder.calls.insert(name, called),
+                Err(error) => self.errors.push(error.at(&file.place(written))),
+            }
+        }
+        self.callers.pop();
+        self.tree.folders.insert(path.to_owned(), folder);
+        Ok(())
+    }
+
+    fn follow(
+        &mut self,
+        caller: &Folder,
+        name: &str,
+        written: &Node,
+        [path, shown]: [&Path; 2],
+    ) -> Result<PathBuf, InputError> {
+        let (key, address) =
+            ([&caller.key[..], &[name.to_owned()]].concat(), caller.address(&format!("module.{name}")));
+        if let Some(outputs) = self.request.mocks.modules.get(&address) {
+            let path = self.tree.root.join(format!("tfconform-{address}"));
+            self.tree.folders.insert(path.clone(), Folder { key, ..stand_in(caller, name, outputs)? });
+            return Ok(path);
+        }
+        let given = written.string().and_then(|it| self.request.source_for(it));
+        let (path, shown) = match (written.string().filter(|it| is_local(it)).map(|it| it.replace('\\', "/")), given) {
+            (Some(local), _) => (normalize(&path.join(&local)), normalize(&shown.join(&local))),
+            (None, Some(given)) => (given.clone(), given),
+            (None, None) => {
+                let version = caller.setting(name, "version").and_then(|(_, it)| it.string()).map(str::to_owned);
+                let call = ModuleCall { key: key.join("."), source: written.string().map(str::to_owned), version };
+                let ModuleFolder { folder, package } = self.source.module(&call)?;
+                let package = package.filter(|it| !self.tree.packages.contains(it));
+                self.tree.packages.extend(package);
+                (folder, address.into())
+            }
+        };
+        self.read(&path, &shown, key).map(|()| path)
+    }
+}
+
+/// A module that takes a call's arguments, and gives the outputs of an `override_module`.
+fn stand_in(caller: &Folder, name: &str, outputs: &[Node]) -> Result<Folder, InputError> {
+    let arguments = caller.blocks("module").filter(|(_, it)| it.labels() == [name]).flat_map(|(_, it)| &it.children);
+    let names = arguments
+        .map(|it| it.name.as_str())
+        .filter(|it| !matches!(*it, "source" | "version" | "providers" | "count" | "for_each" | "depends_on"));
+    let variables = BTreeSet::from_iter(names).into_iter().map(|name| format!("variable \"{name}\" {{}}\n"));
+    let outputs =
+        outputs.iter().map(|it| format!("output {} {{\n  value = {}\n}}\n", quote(&it.name), it.expression()));
+    let file = File::configuration(Document::new("--mocks", &String::from_iter(variables.chain(outputs))))?;
+    Ok(Folder { files: vec![("main.tf".into(), file)], ..Folder::default() })
+}
+
+pub(super) fn read_folder(
+    source: &dyn Source,
+    path: &Path,
+    shown: &Path,
+    request: &Request,
+) -> Result<Folder, InputError> {
+    let paths = match request.only_file.as_deref().filter(|_| path == request.absolute) {
         Some(name) => vec![path.join(name)],
         None => source.files(path, &|file| !is_configuration(file) || file.parent() != Some(path))?,
+    };
+    let [by_tofu, by_terraform] = [true, false].map(|reads_tofu| in_merging_order(paths.clone(), reads_tofu));
+    let paths = match request.engines {
+        Engines::Both if by_tofu != by_terraform => {
+            let error =
+                InputError::new(format!("{} has .tofu files, so it is another module to each engine", shown.display()));
+            return Err(error.hint("give one --engine at a time"));
+        }
+        Engines::Terraform => by_terraform,
+        Engines::Tofu | Engines::Both => by_tofu,
     };
     if paths.is_empty() {
         return Err(InputError::new(format!("there is no .tf or .tf.json file in {}", shown.display()))
             .hint("give the folder that has the module's own files"));
     }
-    let is_override = |path: &PathBuf| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        name.starts_with("override.") || name.contains("_override.")
-    };
-    paths.sort_by_key(is_override);
     let read = |path: PathBuf| {
         let name = PathBuf::from(path.file_name().unwrap_or_default());
         let document = Document::decode(normalize(&shown.join(&name)).display().to_string(), &source.bytes(&path)?)?;
         Ok((name, File::configuration(document)?))
     };
-    Ok(Folder { files: paths.into_iter().map(read).collect::<Result<_, InputError>>()? })
+    Ok(Folder { files: paths.into_iter().map(read).collect::<Result<_, InputError>>()?, ..Folder::default() })
 }

@@ -136,6 +136,9 @@ pub struct Diagnostic {
     pub address: Option<String>,
     /// Whether a provider under test gave it in answer to one of the engine's calls.
     pub from_provider: bool,
+    /// Whether the provider gave it when it had seen nothing but the block's values.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_from_validation: bool,
     /// The provider such as `local` that gave it, or that it is about. With neither, the engine raised it by itself.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub from_utility: Option<String>,

@@ -47,6 +47,8 @@ pub struct Observations {
     pub field_managers: BTreeSet<String>,
     /// How often the API server called each of the scenario's webhooks, from the first step to the end of the destroy.
     pub webhook_calls: Vec<usize>,
+    #[serde(skip)]
+    pub made_up: Vec<crate::made_up::MadeUp>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

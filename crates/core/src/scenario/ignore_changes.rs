@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use super::Scenario;
-use crate::hcl::{Address, Config, File, Path, is_configuration, normalize};
-use crate::yaml::Document;
+use crate::hcl::{Address, Path, normalize};
 
 impl Scenario {
     /// The attribute paths that `ignore_changes` covers for a resource instance. An empty path stands for `all`.
@@ -12,20 +11,13 @@ impl Scenario {
     /// `step` is an index into `steps`, so it counts from 0.
     pub fn ignore_changes(&self, step: usize, address: &str) -> Vec<Path> {
         let (Some(step), Some(address)) = (self.steps.get(step), Address::parse(address)) else { return Vec::new() };
-        let (mut folder, mut configs) = (PathBuf::new(), vec![step.config.clone()]);
+        let (mut folder, mut config) = (PathBuf::new(), Some(&step.config));
         for call in &address.modules {
-            let Some(source) = configs.iter().find_map(|config| config.module_source(call)) else { return Vec::new() };
+            let Some(source) = config.and_then(|config| config.module_source(call)) else { return Vec::new() };
             folder = normalize(&folder.join(source));
-            configs = self.module_in(&folder);
+            config = self.beside.modules.get(&folder);
         }
-        configs.iter().flat_map(|config| config.ignore_changes(&address)).collect()
-    }
-
-    /// The files of the local module in `folder`. They were checked when the scenario was loaded.
-    fn module_in(&self, folder: &std::path::Path) -> Vec<Config> {
-        let files = self.files.iter().filter(|(path, _)| path.parent() == Some(folder) && is_configuration(path));
-        let documents = files.filter_map(|(path, bytes)| Document::decode(path.display().to_string(), bytes).ok());
-        documents.filter_map(|document| File::configuration(document).ok()).map(|file| file.config).collect()
+        config.map(|config| config.ignore_changes(&address)).unwrap_or_default()
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde_json::Value;
 use serde_saphyr::Spanned;
@@ -10,6 +11,7 @@ use super::{Action, Scenario, format};
 use crate::error::{InputError, Place};
 use crate::hcl::{Config, File, is_configuration};
 use crate::object::text;
+use crate::scenario::Beside;
 use crate::source::Source;
 use crate::spec::ProviderName;
 use crate::yaml::Document;
@@ -53,16 +55,19 @@ impl Loader<'_> {
         for entry in &file.files {
             self.copy(&entry.value, &mut files).map_err(|error| error.at(&self.place(entry)))?;
         }
-        let modules = self.modules(&files)?;
+        check_modules(&files)?;
+        let beside = Beside::new(files, BTreeMap::new())?;
         let mut setup = Vec::new();
         for entry in &file.setup {
             setup.extend(self.objects(&entry.value).map_err(|error| error.at(&self.place(entry)))?);
         }
-        let has_tfvars = files.keys().any(|path| path.to_string_lossy().contains(".tfvars"));
+        let has_tfvars = beside.files.keys().any(|path| path.to_string_lossy().contains(".tfvars"));
         let steps = super::steps::load(file.steps, self.source, self.document, self.folder, has_tfvars)?;
 
         let mut providers: Vec<ProviderName> = Vec::new();
-        for (_, name) in steps.iter().map(|step| &step.config).chain(&modules).flat_map(Config::providers) {
+        for (_, name) in
+            steps.iter().map(|step| &step.config).chain(beside.modules.values()).flat_map(Config::providers)
+        {
             let name = name.parse()?;
             if !providers.contains(&name) {
                 providers.push(name);
@@ -94,11 +99,10 @@ impl Loader<'_> {
             links: file.links,
             checks: file.checks.iter().flat_map(|name| name.0.iter()).collect(),
             requires: file.requires.map(|requires| requires.value).unwrap_or_default(),
-            files,
+            beside: Arc::new(beside),
             setup,
             steps,
             providers,
-            modules,
             origin: None,
         })
     }
@@ -141,20 +145,6 @@ impl Loader<'_> {
         Ok(())
     }
 
-    /// Checks the configurations among `files` as the root module is checked, and gives one for each folder.
-    fn modules(&self, files: &BTreeMap<PathBuf, Vec<u8>>) -> Result<Vec<Config>, InputError> {
-        let mut folders: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (path, bytes) in files {
-            if !is_configuration(path) {
-                continue;
-            }
-            let file = File::configuration(Document::decode(path.display().to_string(), bytes)?)?;
-            file.config.check(false).map_err(|error| InputError::new(error).at(&Place::file(file.name())))?;
-            folders.entry(path.parent()).or_default().push(file.config);
-        }
-        Ok(folders.into_values().map(Config::from_iter).collect())
-    }
-
     fn objects(&self, entry: &Value) -> Result<Vec<Value>, InputError> {
         match entry.as_object() {
             Some(map) if map.len() == 1 && !text(entry, "/file").is_empty() => {
@@ -163,6 +153,15 @@ impl Loader<'_> {
             _ => setup_objects(vec![entry.clone()]),
         }
     }
+}
+
+/// Checks the configurations among `files` as the root module is checked.
+fn check_modules(files: &BTreeMap<PathBuf, Vec<u8>>) -> Result<(), InputError> {
+    for path in files.keys().filter(|path| is_configuration(path)) {
+        let file = File::configuration(files.document(path)?)?;
+        file.config.check(false).map_err(|error| InputError::new(error).at(&Place::file(file.name())))?;
+    }
+    Ok(())
 }
 
 /// The objects in some YAML documents, each of which may be a `List`.

@@ -1,6 +1,7 @@
 //! Scenarios, checked and with every step's configuration worked out, so that bad input shows before a cluster starts.
 
 mod action;
+mod beside;
 mod expect;
 mod fault;
 mod format;
@@ -12,8 +13,7 @@ mod secrets;
 mod steps;
 mod text_or;
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -24,6 +24,7 @@ use crate::spec::ProviderName;
 
 pub use crate::source::Source;
 pub use action::{Action, Operation, Plans, Response, Step, Webhook};
+pub use beside::Beside;
 pub use expect::{Expect, Live};
 pub use fault::{FaultAnswer, InjectedFault, Verb};
 pub use format::Requires;
@@ -41,14 +42,12 @@ pub struct Scenario {
     pub requires: Requires,
     /// The optional checks that it turns on.
     pub checks: Checks,
-    /// What goes beside the configuration, by path from the work folder.
-    pub files: BTreeMap<PathBuf, Vec<u8>>,
+    pub beside: Arc<Beside>,
     pub setup: Vec<Value>,
     pub steps: Vec<Step>,
     /// The providers that its resources use, in order of first use. Never empty.
     pub providers: Vec<ProviderName>,
-    /// The configurations of its local modules.
-    pub modules: Vec<Config>,
+
     /// The user's module that it was generated from, if it was.
     pub origin: Option<crate::module::Origin>,
 }
@@ -94,7 +93,7 @@ impl Scenario {
 
     /// The root module at each step, and the local modules.
     pub fn configs(&self) -> impl Iterator<Item = &Config> {
-        self.steps.iter().map(|step| &step.config).chain(&self.modules)
+        self.steps.iter().map(|step| &step.config).chain(self.beside.modules.values())
     }
 }
 

@@ -1,4 +1,4 @@
-//! The scenarios of a user's module. Each is written out as files and loaded from them, so a saved one is the one that ran.
+//! The scenarios of a user's module. They share its files.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -7,13 +7,19 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::expect::Expect;
 use super::load::setup_objects;
-use super::{Scenario, Source};
+use super::{Action, Scenario, Source};
 use crate::error::{Error, InputError, Place};
+use crate::hcl::File;
 use crate::invariant::Checks;
-use crate::module::{Earlier, Module, Origin, Request, TAG};
+use crate::module::{Earlier, Module, Origin, Request, TAG, expected};
 use crate::object::text;
 use crate::policy::Policy;
+use crate::scenario::action::Plans;
+use crate::scenario::{Requires, Step};
+use crate::spec::ProviderName;
+use crate::yaml::Document;
 
 const BUILT_IN_NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
 
@@ -42,21 +48,52 @@ pub fn of_module(
     let created = missing.iter().map(|name| format!("Creating the namespace {name}, which the setup objects are in"));
     module.notes.extend(created);
 
-    let (module, setup) = (Arc::new(module), [namespaces, contents].concat());
+    let (setup, missing) =
+        ([namespaces, contents].concat(), BTreeSet::from_iter(missing.iter().map(|name| expected::namespace(name))));
+    module.keep_imports_of(&setup);
+    let module = Arc::new(module);
     let origins =
         module.trials.iter().map(|trial| Origin { module: module.clone(), trial: trial.clone(), setup: setup.clone() });
-    Ok(origins.map(|origin| Scenario::from_origin(origin.with_namespaces(&missing))).collect::<Result<_, _>>()?)
+    Ok(origins.map(|origin| Scenario::from_origin(origin.with_objects(&missing))).collect::<Result<_, _>>()?)
 }
 
 impl Scenario {
     pub fn from_origin(origin: Origin) -> Result<Self, InputError> {
-        let (files, path) = (files(&origin, &Checks::default(), ""), file_name(&origin));
-        let whole = Place::file(&origin.module.name);
-        // The user has never seen the generated file, so an error cannot point into it.
-        let loaded = files.document(&path).and_then(|document| Self::from_document(&files, &path, &document));
-        let mut scenario = loaded.map_err(|error| InputError { place: None, ..error }.at(&whole))?;
-        scenario.steps.iter_mut().for_each(|step| (step.place, step.policy) = (whole.clone(), Policy::READY));
-        Ok(Self { file: whole.file, tags: vec![TAG.to_owned()], origin: Some(origin), ..scenario })
+        let (Origin { module, trial, setup }, whole) = (&origin, Place::file(&origin.module.name));
+        let step = |root: String| {
+            // The user has never seen the generated file, so an error cannot point into it.
+            let parsed = File::configuration(Document::new("main.tf", &root));
+            Ok(Step {
+                place: whole.clone(),
+                action: Action::Apply,
+                plans: Plans::Always(1),
+                config: parsed.map_err(|error| InputError { place: None, ..error }.at(&whole))?.config,
+                policy: Policy::READY,
+                meanwhile: None,
+                written: None,
+                expect: Expect::default(),
+                fault: None,
+                waive: BTreeMap::new(),
+            })
+        };
+        let earlier =
+            origin.earlier_at(0).into_iter().flat_map(|it| &it.providers).filter(|it| !module.providers.contains(it));
+        let mut providers = Vec::from_iter(module.providers.iter().chain(earlier).cloned());
+        providers.sort_by_key(ProviderName::is_utility);
+        Ok(Self {
+            id: trial.id.clone(),
+            file: module.name.clone(),
+            description: Some(trial.description.clone()),
+            tags: vec![TAG.to_owned()],
+            links: Vec::new(),
+            requires: Requires::default(),
+            checks: Checks::default(),
+            beside: origin.beside().clone(),
+            setup: setup.clone(),
+            steps: origin.steps().into_iter().map(step).collect::<Result<_, InputError>>()?,
+            providers,
+            origin: Some(origin),
+        })
     }
 }
 
@@ -66,14 +103,10 @@ fn file_name(origin: &Origin) -> PathBuf {
 
 /// `ID.yaml`, which turns on `checks`, and below `fixtures/ID/` all that it refers to.
 pub fn saved_files(origin: &Origin, checks: &Checks) -> BTreeMap<PathBuf, Vec<u8>> {
-    files(origin, checks, "  - cluster: { claims: ready, load_balancers: ready }\n")
-}
-
-fn files(origin: &Origin, checks: &Checks, first_step: &str) -> BTreeMap<PathBuf, Vec<u8>> {
-    let Origin { module, trial, setup } = origin;
+    let Origin { trial, setup, .. } = origin;
     let folder = Path::new("fixtures").join(&trial.id);
     let quoted = |name: &Path| Value::from(folder.join(name).to_string_lossy());
-    let own: BTreeMap<_, _> = origin.earlier_at(0).iter().flat_map(|it| &it.files).chain(&module.files).collect();
+    let own = &origin.beside().files;
     let mut files: BTreeMap<_, _> =
         own.iter().map(|(path, bytes)| (folder.join("files").join(path), bytes.to_vec())).collect();
 
@@ -92,7 +125,7 @@ fn files(origin: &Origin, checks: &Checks, first_step: &str) -> BTreeMap<PathBuf
             setup.iter().map(|it| format!("---\n{it:#}\n")).collect::<String>().into(),
         );
     }
-    yaml.extend(["steps:\n", first_step]);
+    yaml += "steps:\n  - cluster: { claims: ready, load_balancers: ready }\n";
     for (index, root) in origin.steps().into_iter().enumerate() {
         let name = PathBuf::from(format!("step-{}.tf", index + 1));
         let _ = writeln!(yaml, "  - apply: {{ file: {} }}", quoted(&name));

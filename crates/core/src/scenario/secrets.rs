@@ -18,13 +18,13 @@ impl Scenario {
     pub fn secret_strings(&self, unplanned: &[&Config], attributes: &SecretAttributes) -> BTreeSet<String> {
         let mut secrets: BTreeSet<_> = self.configs().flat_map(Config::sensitive_strings).collect();
         let mut variables: BTreeSet<_> = self.configs().flat_map(Config::secret_variables).collect();
-        let modules = self.modules.iter().filter(|_| !unplanned.is_empty());
+        let modules = self.beside.modules.values().filter(|_| !unplanned.is_empty());
         for parts in unplanned.iter().copied().chain(modules).map(|config| config.secret_parts(attributes)) {
             secrets.extend(parts.strings);
             variables.extend(parts.variables);
         }
         secrets.extend(self.configs().flat_map(|config| config.strings_given_for(&variables)));
-        for (path, bytes) in &self.files {
+        for (path, bytes) in &self.beside.files {
             let name = path.to_string_lossy();
             let text = || Document::decode(name.to_string(), bytes).map(|document| document.text).unwrap_or_default();
             if name.ends_with(".tfvars") {

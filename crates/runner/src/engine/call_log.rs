@@ -33,6 +33,7 @@ pub(super) struct CallLog {
     pub open: Vec<String>,
     /// The summary of each diagnostic, and the text of each other error, that the provider answered with.
     said: HashSet<String>,
+    said_in_validation: HashSet<String>,
     /// Whether the connection broke during a call.
     pub is_connection_lost: bool,
     /// Why a further process did not come up.
@@ -55,9 +56,15 @@ impl CallLog {
         });
         let said: Vec<_> = said.iter().chain(&grpc_error).map(|text| single_spaced(text)).collect();
         let is_silent = said.is_empty();
+        self.said_in_validation
+            .extend(said.iter().filter(|text| method.starts_with("Validate") && !text.is_empty()).cloned());
         self.said.extend(said.into_iter().filter(|text| !text.is_empty()));
         self.exchanges.extend(exchange);
         is_silent
+    }
+
+    pub fn has_said_in_validation(&self, diagnostic: &Diagnostic) -> bool {
+        self.said_in_validation.contains(&single_spaced(&diagnostic.summary))
     }
 
     /// Whether the engine only passes on what this provider answered. It may wrap the text, or put words before it.

@@ -156,6 +156,13 @@ impl Workspace {
 
 /// Notes whose a diagnostic is. Two providers may say the same, so one about a resource is only its own provider's.
 fn mark_speaker(diagnostic: &mut Diagnostic, logs: &BTreeMap<ProviderName, CallLog>) {
+    if diagnostic.is_protocol_violation()
+        && diagnostic.detail.contains(&format!("/{}/", tfconform_core::module::mocks::NAMESPACE))
+    {
+        diagnostic.from_utility = Some("mock".to_owned());
+        return;
+    }
+    diagnostic.is_from_validation = logs.values().any(|log| log.has_said_in_validation(diagnostic));
     let named = |text: &str| ProviderName::of_type(&Address::parse(text)?.resource_type);
     // The engine gives a breach of the protocol no address, and names the resource in its text.
     let in_text = || diagnostic.detail.split([' ', ',']).filter_map(named).find(|name| logs.contains_key(name));

@@ -8,6 +8,7 @@ mod clock;
 mod commands;
 mod direct;
 mod messages;
+mod mock;
 mod mode;
 mod output;
 mod plugin;
@@ -22,6 +23,7 @@ mod workspace;
 
 pub use activity::Activity;
 pub use applied_plan::AppliedPlan;
+pub use mock::MockSchema;
 pub use mode::Mode;
 pub use plugin::check_provider;
 pub use providers::ShortCuts;

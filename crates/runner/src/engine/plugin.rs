@@ -78,13 +78,12 @@ impl Plugin {
         tokio::spawn(connection);
         Ok(sender)
     }
+}
 
-    /// Its entry in `TF_REATTACH_PROVIDERS`. `Test` keeps the engine from ending it.
-    pub fn attachment(&self, socket: &Path) -> Value {
-        let address = json!({"Network": "unix", "String": socket.to_string_lossy()});
-        let pid = self.child.process.id();
-        json!({"Protocol": "grpc", "ProtocolVersion": self.protocol, "Pid": pid, "Test": true, "Addr": address})
-    }
+/// An entry in `TF_REATTACH_PROVIDERS`. `Test` keeps the engine from ending the process.
+pub(super) fn attachment(protocol: u8, pid: Option<u32>, socket: &Path) -> Value {
+    let address = json!({"Network": "unix", "String": socket.to_string_lossy()});
+    json!({"Protocol": "grpc", "ProtocolVersion": protocol, "Pid": pid, "Test": true, "Addr": address})
 }
 
 /// Refuses a file that does not greet as a provider does.

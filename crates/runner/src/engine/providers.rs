@@ -49,6 +49,7 @@ pub(super) struct Providers {
     short_cuts: ShortCuts,
     schemas: Schemas,
     running: Vec<Relay>,
+    pub mocks: Vec<super::mock::MockServer>,
     logs: BTreeMap<ProviderName, Arc<Mutex<CallLog>>>,
     /// Each block that a provider was given, by its type, or by the provider's name for its own block.
     configs: HashSet<(String, DynamicValue)>,
@@ -91,6 +92,7 @@ impl Providers {
             short_cuts,
             schemas: schemas.clone(),
             running: Vec::new(),
+            mocks: Vec::new(),
             logs: BTreeMap::new(),
             configs: HashSet::new(),
             stderr: Stderr::new(root.join("stderr"))?,
@@ -136,7 +138,10 @@ impl Providers {
         let source = |provider: &Provider| self.sources.get(provider.spec.name.as_str()).cloned().unwrap_or_default();
         let attachments =
             self.chosen.iter().zip(&self.running).map(|(it, relay)| (source(it), relay.attachment.clone()));
-        Ok(Value::from(Map::from_iter(attachments)).to_string())
+        Ok(Value::from(Map::from_iter(
+            attachments.chain(self.mocks.iter().map(|it| (it.source.clone(), it.attachment.clone()))),
+        ))
+        .to_string())
     }
 
     /// The running provider, if there is exactly one.

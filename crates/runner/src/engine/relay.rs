@@ -34,8 +34,8 @@ use super::schema::{Schema, Schemas};
 use crate::host::Host;
 use crate::sync::lock;
 
-const GRPC_OK: &str = "0";
-const GRPC_UNIMPLEMENTED: &str = "12";
+pub(super) const GRPC_OK: &str = "0";
+pub(super) const GRPC_UNIMPLEMENTED: &str = "12";
 const GRPC_UNAVAILABLE: &str = "14";
 
 type Body = BoxBody<Bytes, hyper::Error>;
@@ -101,7 +101,8 @@ impl Relay {
         let (plugin, connection) = options.launch().await?;
         let socket = plugin.folder.path().join("relay");
         let listener = UnixListener::bind(&socket).map_err(Fault::file("listen at", &socket))?;
-        let (attachment, protocol) = (plugin.attachment(&socket), plugin.protocol);
+        let (attachment, protocol) =
+            (super::plugin::attachment(plugin.protocol, plugin.child.process.id(), &socket), plugin.protocol);
         let (processes, first) = (Mutex::new(vec![plugin]), Mutex::new(Some(connection)));
         let (cut_schema, valid_settings) = Default::default();
         let shared = Arc::new(Shared { options, processes, first, cut_schema, valid_settings });
@@ -255,13 +256,13 @@ impl Shared {
     }
 }
 
-fn grpc_request(method: &str, message: &[u8]) -> Option<http::Request<Bytes>> {
+pub(super) fn grpc_request(method: &str, message: &[u8]) -> Option<http::Request<Bytes>> {
     let request = http::Request::post(format!("http://localhost/{method}"));
     let request = request.header(http::header::CONTENT_TYPE, "application/grpc").header(http::header::TE, "trailers");
     request.body(protocol::frame(message)?).ok()
 }
 
-fn full(bytes: Bytes) -> Body {
+pub(super) fn full(bytes: Bytes) -> Body {
     Full::new(bytes).map_err(|never| match never {}).boxed()
 }
 
@@ -269,7 +270,7 @@ fn with_trailers(bytes: Bytes, trailers: HeaderMap) -> Body {
     full(bytes).with_trailers(std::future::ready(Some(Ok(trailers)))).boxed()
 }
 
-fn grpc(message: Bytes, status: &'static str) -> Response {
+pub(super) fn grpc(message: Bytes, status: &'static str) -> Response {
     let status = (http::HeaderName::from_static("grpc-status"), HeaderValue::from_static(status));
     let mut response = Response::new(with_trailers(message, HeaderMap::from_iter([status])));
     response.headers_mut().insert(http::header::CONTENT_TYPE, HeaderValue::from_static("application/grpc"));

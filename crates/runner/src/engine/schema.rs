@@ -9,7 +9,7 @@ use prost::{DecodeError, Message};
 use tfconform_core::hcl::secrets::SecretAttributes;
 
 use super::messages::schema_response::Entry;
-use super::messages::{SchemaResponse, Secrets5, Secrets6, secrets5, secrets6};
+use super::messages::{Schema5, Schema6, SchemaResponse, schema5, schema6};
 use super::protocol;
 use crate::protobuf::{self, Field};
 use crate::sync::lock;
@@ -60,6 +60,23 @@ impl Schema {
         protocol::frame(&kept.map(|(_, field)| &field.whole[..]).collect::<Vec<_>>().concat())
     }
 
+    /// The framed message for a mock: only these types, each with `addition`, and a provider that takes no settings.
+    pub fn for_mock(&self, types: &BTreeSet<String>, addition: &[u8]) -> Option<Bytes> {
+        let own = |entries: &[Entry]| {
+            let used = entries.iter().filter(|it| types.contains(&it.type_name));
+            Vec::from_iter(used.map(|it| Entry { schema: [&it.schema[..], addition].concat().into(), ..it.clone() }))
+        };
+        let SchemaResponse { resources, data_sources, ephemeral_resources, .. } = &self.message;
+        let message = SchemaResponse {
+            provider: Schema5::default().encode_to_vec().into(),
+            resources: own(resources),
+            data_sources: own(data_sources),
+            ephemeral_resources: own(ephemeral_resources),
+            ..SchemaResponse::default()
+        };
+        protocol::frame(&message.encode_to_vec())
+    }
+
     pub fn has_data_source(&self, name: &str) -> bool {
         self.message.data_sources.iter().any(|it| it.type_name == name)
     }
@@ -82,21 +99,21 @@ impl Schema {
         let mut all = SecretAttributes::new();
         for (name, schema) in used.chain([(name, provider)]) {
             all.entry(name.to_owned()).or_default().extend(match self.is_protocol_6 {
-                true => secrets_6(&Secrets6::decode(schema.clone())?.block),
-                false => secrets_5(&Secrets5::decode(schema.clone())?.block),
+                true => secrets_6(&Schema6::decode(schema.clone())?.block),
+                false => secrets_5(&Schema5::decode(schema.clone())?.block),
             });
         }
         Ok(all)
     }
 }
 
-fn secrets_5(block: &secrets5::Block) -> Vec<Vec<String>> {
+fn secrets_5(block: &schema5::Block) -> Vec<Vec<String>> {
     let own = block.attributes.iter().filter(|it| it.sensitive || it.write_only).map(|it| vec![it.name.clone()]);
     own.chain(block.blocks.iter().flat_map(|it| below(&it.name, secrets_5(&it.block)))).collect()
 }
 
-fn secrets_6(block: &secrets6::Block) -> Vec<Vec<String>> {
-    fn of_attribute(it: &secrets6::Attribute) -> Vec<Vec<String>> {
+fn secrets_6(block: &schema6::Block) -> Vec<Vec<String>> {
+    fn of_attribute(it: &schema6::Attribute) -> Vec<Vec<String>> {
         let inside = it.nested_type.iter().flat_map(|object| &object.attributes).flat_map(of_attribute);
         below(&it.name, if it.sensitive || it.write_only { vec![Vec::new()] } else { inside.collect() })
     }

@@ -36,7 +36,12 @@ struct Instance {
 fn is_utility(resource: &Value) -> bool {
     // It is spelt `provider["HOST/NAMESPACE/NAME"]`, with a module's address before it or an alias after it.
     let source = text(resource, "/provider").split('"').nth(1).unwrap_or_default();
-    source.rsplit('/').next().and_then(|name| name.parse::<ProviderName>().ok()).is_some_and(|name| name.is_utility())
+    source.rsplit('/').nth(1) == Some(tfconform_core::module::mocks::NAMESPACE)
+        || source
+            .rsplit('/')
+            .next()
+            .and_then(|name| name.parse::<ProviderName>().ok())
+            .is_some_and(|name| name.is_utility())
 }
 
 fn address(resource: &Value, instance: &Value) -> String {

@@ -10,20 +10,24 @@ use tfconform_core::attribute::ResourceValues;
 use tfconform_core::error::Fault;
 use tfconform_core::hcl::secrets::SecretAttributes;
 use tfconform_core::hcl::{Config, quote};
+use tfconform_core::made_up::MadeUp;
+use tfconform_core::module::mocks::MockValues;
 use tfconform_core::observation::{Applied, Call};
 use tfconform_core::spec::ProviderName;
 
-use super::answers;
 use super::applied_plan::AppliedPlan;
 use super::call_log::{CallLog, Exchange};
 use super::clock::Clock;
 use super::direct::{Direct, Peer, Plan, needs_engine};
 use super::mode::Mode;
 use super::plugin::StartError;
-use super::providers::{self, Environment, Providers, ShortCuts};
+use super::providers::{Environment, Providers, ShortCuts};
 use super::schema::Schemas;
 use super::state::State;
-use crate::host::{self, Host, Tail};
+use super::{answers, providers};
+use crate::host;
+use crate::host::{Host, Tail};
+use crate::sync::lock;
 use crate::tools::{Engine, Provider};
 
 const STATE: &str = "terraform.tfstate";
@@ -58,6 +62,8 @@ pub struct Workspace {
     plans: BTreeMap<String, Plan>,
     /// The `provider` blocks that the running providers have seen.
     settings: String,
+    /// The calls of modules that the engine has last been told of.
+    calls: Vec<String>,
     pub(super) log: Tail,
     /// What the providers applied, and called gone, in the last `apply`.
     applied: Vec<Exchange>,
@@ -66,6 +72,8 @@ pub struct Workspace {
     /// What the providers were asked to plan in the last command.
     planned: Vec<Exchange>,
     pub clock: Clock,
+    made_up: super::mock::MadeUpLog,
+    state_file: PathBuf,
     pub activity: super::activity::SharedActivity,
     pub(super) module: PathBuf,
     _folders: [TempDir; 2],
@@ -112,11 +120,14 @@ impl Workspace {
             direct: (options.driver == Driver::Protocol).then(|| Direct::new(options.engine.version())),
             plans: BTreeMap::new(),
             settings: String::new(),
+            calls: Vec::new(),
             log: Tail::default(),
             applied: Vec::new(),
             is_as_applied: false,
             planned: Vec::new(),
             clock: Clock::default(),
+            made_up: Arc::default(),
+            state_file: module.join(STATE),
             activity: Arc::default(),
             module,
             _folders: [folder, sockets],
@@ -135,6 +146,36 @@ impl Workspace {
     /// Whether the real engine runs its commands.
     pub fn has_engine(&self) -> bool {
         self.direct.is_none()
+    }
+
+    /// Sets `terraform.workspace`.
+    pub fn select(&mut self, name: &str) -> Result<(), Fault> {
+        if name != "default" {
+            self.environment.push(("TF_WORKSPACE".into(), name.into()));
+            self.state_file = self.module.join("terraform.tfstate.d").join(name).join(STATE);
+        }
+        host::write(&self.state_file, "")
+    }
+
+    pub fn mock(&mut self, schema: &Arc<super::MockSchema>, given: &MockValues) -> Result<(), Fault> {
+        self.providers.mocks.push(super::mock::MockServer::start(&self.host, schema, given, &self.made_up)?);
+        Ok(())
+    }
+
+    pub fn made_up(&self) -> Vec<MadeUp> {
+        lock(&self.made_up).iter().cloned().collect()
+    }
+
+    pub fn add_links(&self, links: &BTreeMap<PathBuf, PathBuf>) -> Result<(), Fault> {
+        for (place, target) in links {
+            let place = self.module.join(place);
+            let made = place
+                .parent()
+                .map_or(Ok(()), fs::create_dir_all)
+                .and_then(|()| std::os::unix::fs::symlink(target, &place));
+            made.map_err(Fault::file("link", &place))?;
+        }
+        Ok(())
     }
 
     pub fn add_files(&self, files: &BTreeMap<PathBuf, Vec<u8>>) -> Result<(), Fault> {
@@ -168,7 +209,12 @@ impl Workspace {
         if std::mem::replace(&mut self.settings, config.provider_settings()) != self.settings {
             self.providers.stop();
         }
-        if config.has_modules() { self.text(&["get", "-no-color"]).await.map(drop) } else { Ok(()) }
+        // The copies stay where they are, so the engine has to look for them only when the calls change.
+        if config.has_modules() && std::mem::replace(&mut self.calls, config.module_calls()) != self.calls {
+            self.text(&["get", "-no-color"]).await.map(drop)
+        } else {
+            Ok(())
+        }
     }
 
     pub async fn plan(&mut self, name: &str, mode: &Mode) -> Result<(Call, SavedPlan), Fault> {
@@ -253,12 +299,12 @@ impl Workspace {
         if let Some(direct) = &self.direct {
             return Ok(direct.state().clone());
         }
-        let path = self.module.join(STATE);
-        match fs::read(&path) {
+        let path = &self.state_file;
+        match fs::read(path) {
             Ok(bytes) if bytes.is_empty() => Ok(State::default()),
             Ok(bytes) => Ok(State::new(serde_json::from_slice(&bytes).map_err(Fault::doing("read the state"))?)),
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(State::default()),
-            Err(error) => Err(Fault::file("read", &path)(error)),
+            Err(error) => Err(Fault::file("read", path)(error)),
         }
     }
 
@@ -314,7 +360,7 @@ impl Workspace {
         self.is_as_applied = false;
         match &mut self.direct {
             Some(direct) => direct.set_state(state.clone()),
-            None => host::write(&self.module.join(STATE), state.to_text())?,
+            None => host::write(&self.state_file, state.to_text())?,
         }
         Ok(())
     }

@@ -151,7 +151,10 @@ impl Matrix {
         let mut errors: Vec<_> = providers.values().filter_map(|provider| provider.as_ref().err().cloned()).collect();
         for one in &combinations {
             match one.job(&providers, &context.settings.upgrade_from) {
-                Ok(job) => planned.jobs.push(job),
+                Ok(job) => {
+                    context.interruptible(super::module::fetch_mocks(context, &job)).await?;
+                    planned.jobs.push(job);
+                }
                 Err(error) => {
                     planned
                         .not_run

@@ -1,29 +1,29 @@
 //! What a scenario that was generated from a user's module needs before and after its run.
 
 use std::collections::{BTreeMap, BTreeSet};
-
 use std::sync::{Arc, Mutex};
 
 use http::Method;
-use tfconform_core::error::Fault;
+use tfconform_core::error::{Error, Fault};
 use tfconform_core::event::Event;
-use tfconform_core::module::{Namespaces, Origin, TrialKind, namespace};
-use tfconform_core::object::{items, text};
+use tfconform_core::module::expected::Expected;
+use tfconform_core::module::{Origin, TrialKind, expected};
 use tfconform_core::observation::Diagnostic;
 use tfconform_core::outcome::Ending;
 use tfconform_core::scenario::{Expect, Scenario};
-use tfconform_core::verdict::{Outcome, ScenarioResult};
+use tfconform_core::verdict::Outcome;
 
 use super::scenario_run::ScenarioRun;
 use super::testbed::Testbed;
 use super::{Context, Depth, Driver, Job, JobReport, evidence};
 use crate::cluster::Cluster;
 use crate::cluster::api::JSON;
+use crate::engine::MockSchema;
 use crate::sync::lock;
 use crate::wire::{Actor, Clearing};
 
-/// The namespaces in a root module's plan from no state, or the error that it has in place of a plan.
-type FreshPlan = Result<Namespaces, Diagnostic>;
+/// What a root module expects by its plan from no state, or the error that it has in place of a plan.
+type FreshPlan = Result<Expected, Diagnostic>;
 
 /// What the scenarios of one module learn from each other.
 #[derive(Default)]
@@ -33,6 +33,8 @@ pub(super) struct Learned {
     failed: Mutex<BTreeSet<Key>>,
     /// The notes that the user has had.
     said: Mutex<BTreeSet<String>>,
+    /// By the module's name.
+    mocks: Mutex<BTreeMap<String, Vec<Arc<MockSchema>>>>,
 }
 
 /// The module, the providers, the engine, the cluster and one step's root module.
@@ -47,7 +49,7 @@ fn key(job: &Job, step: usize) -> Key {
 pub(super) enum Prepared {
     /// The job, with the namespaces that the module expects among its setup objects.
     Ready(Job),
-    Ended(Box<ScenarioResult>),
+    Ended(Box<JobReport>),
 }
 
 fn say_once(context: &Context, note: &str) {
@@ -56,7 +58,30 @@ fn say_once(context: &Context, note: &str) {
     }
 }
 
-/// Plans each step from no state, since only the engine can work out which namespaces the module's expressions name.
+/// Fetches the schemas for a module's mocks, unless an earlier scenario of it has.
+pub(super) async fn fetch_mocks(context: &Context, job: &Job) -> Result<(), Error> {
+    let Some(origin) =
+        job.scenario.origin.as_ref().filter(|_| !lock(&context.modules.mocks).contains_key(&job.scenario.file))
+    else {
+        return Ok(());
+    };
+    let mut all = Vec::new();
+    for mock in origin.mocks() {
+        let schema = MockSchema::fetch(&mock, &context.tools, &context.host, &job.target.engine).await?;
+        say_once(context, &format!("Mocking {}, with the schema of {}", mock.name, schema.label));
+        all.push(Arc::new(schema));
+    }
+    lock(&context.modules.mocks).insert(job.scenario.file.clone(), all);
+    Ok(())
+}
+
+impl Learned {
+    pub fn mocks(&self, scenario: &Scenario) -> Vec<Arc<MockSchema>> {
+        lock(&self.mocks).get(&scenario.file).cloned().unwrap_or_default()
+    }
+}
+
+/// Plans each step from no state, since only the engine can work out which objects the module's expressions name.
 pub(super) async fn prepare(
     context: &Context,
     cluster: &Cluster,
@@ -68,33 +93,47 @@ pub(super) async fn prepare(
         && origin.earlier_at(0).is_none()
         && lock(&context.modules.failed).contains(&key(job, 0))
     {
-        return Ok(Prepared::Ended(job.result(origin.without_base()).into()));
+        return Ok(Prepared::Ended(JobReport::of(job.result(origin.without_base())).into()));
     }
     let mut run = ScenarioRun::new(context, cluster, job, Depth::Search(Driver::Engine), None).await?;
     let limit = context.settings.timeout;
-    let plans = tokio::time::timeout(limit, context.interruptible(fresh_plans(&mut run.testbed, job))).await;
+    let plans = tokio::time::timeout(limit, context.interruptible(fresh_plans(&mut run.testbed, job, origin))).await;
     let plans = plans
         .unwrap_or_else(|_| Err(Fault::Timeout { limit, doing: "planning the module".to_owned(), seen: Vec::new() }));
-    let cut_short = |fault: Fault| Ending::CutShort(fault.to_string());
-    let is_interrupted = matches!(plans, Err(Fault::Interrupted));
-    let expected = plans.map_err(cut_short).and_then(|plans| origin.expected_namespaces(&plans));
-    let mut expected = expected.map_err(|ending| job.result(ending));
-    if let Err(ended) = &mut expected {
+    let (is_interrupted, mut result) = (matches!(plans, Err(Fault::Interrupted)), job.result(Ending::Finished));
+    let expected = match plans {
+        Ok(plans) => origin.expected_objects(&plans, &run.testbed.workspace.made_up(), &mut result),
+        Err(fault) => {
+            result.ending = Ending::CutShort(fault.to_string());
+            None
+        }
+    };
+    let mut report = JobReport::of(result);
+    if expected.is_none() {
         // This masks the reason, which may quote an input.
-        evidence::collect(&mut run, ended, Depth::Search(Driver::Engine), false).await?;
+        (_, report.mask) =
+            evidence::collect(&mut run, &mut report.result, Depth::Search(Driver::Engine), false).await?;
     }
     run.testbed.tear_down(job, false).await?;
     let mut missing = match expected {
         _ if is_interrupted => return Err(Fault::Interrupted),
-        Ok(names) => names,
-        Err(ended) => return Ok(Prepared::Ended(ended.into())),
+        Some(ids) => ids,
+        None => return Ok(Prepared::Ended(JobReport { origin: Some(origin.clone()), ..report }.into())),
     };
-    let existing = cluster.api.get("/api/v1/namespaces").await?.unwrap_or_default();
-    missing.retain(|name| !items(&existing, "/items").iter().any(|it| text(it, "/metadata/name") == name));
-    for name in &missing {
-        say_once(context, &format!("Creating the namespace {name}, which the module expects to exist"));
+    for id in missing.clone() {
+        let scope = if id.is_namespace() { String::new() } else { format!("/namespaces/{}", id.namespace) };
+        let url = format!("/api/v1{scope}/{}s/{}", id.kind.to_lowercase(), id.name);
+        // A name that cannot be in an address is the module's mistake, which its apply will show.
+        if !id.name.chars().chain(id.namespace.chars()).all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-' | '.'))
+            || cluster.api.get(&url).await?.is_some()
+        {
+            missing.remove(&id);
+        } else {
+            let name = if id.is_namespace() { format!("the namespace {}", id.name) } else { id.to_string() };
+            say_once(context, &format!("Creating {name}, which the module expects to exist"));
+        }
     }
-    Ok(Prepared::Ready(with_origin(job, origin.with_namespaces(&missing))?))
+    Ok(Prepared::Ready(with_origin(job, origin.with_objects(&missing))?))
 }
 
 /// The same cell of the matrix with another scenario of the module.
@@ -103,7 +142,7 @@ pub(super) fn with_origin(job: &Job, origin: Origin) -> Result<Job, Fault> {
     Ok(Job { scenario: Arc::new(scenario), ..job.clone() })
 }
 
-async fn fresh_plans(testbed: &mut Testbed<'_>, job: &Job) -> Result<Vec<FreshPlan>, Fault> {
+async fn fresh_plans(testbed: &mut Testbed<'_>, job: &Job, origin: &Origin) -> Result<Vec<FreshPlan>, Fault> {
     let (known, mut plans) = (&testbed.context.modules.plans, Vec::new());
     for index in 0..job.scenario.steps.len() {
         let key = key(job, index);
@@ -116,14 +155,14 @@ async fn fresh_plans(testbed: &mut Testbed<'_>, job: &Job) -> Result<Vec<FreshPl
         testbed.create_fixtures(&[]).await?;
         testbed.workspace.use_providers(&job.providers_of_module(index).unwrap_or_default());
         testbed.configure_step(index).await?;
-        let plan = fresh_plan(testbed).await?;
+        let plan = fresh_plan(testbed, origin, index).await?;
         lock(known).insert(key, plan.clone());
         plans.push(plan);
     }
     Ok(plans)
 }
 
-async fn fresh_plan(testbed: &mut Testbed<'_>) -> Result<FreshPlan, Fault> {
+async fn fresh_plan(testbed: &mut Testbed<'_>, origin: &Origin, index: usize) -> Result<FreshPlan, Fault> {
     let mut missed = BTreeSet::new();
     let call = loop {
         let call = testbed.plan_with_values(&Expect::default()).await?;
@@ -134,14 +173,23 @@ async fn fresh_plan(testbed: &mut Testbed<'_>) -> Result<FreshPlan, Fault> {
         }
         // A data source, or the dry run of a custom resource, needs its namespace as early as the plan.
         for name in &absent {
-            testbed.wire.send(Actor::Setup, Method::POST, "/api/v1/namespaces", JSON, &namespace(name)).await?;
+            testbed
+                .wire
+                .send(
+                    Actor::Setup,
+                    Method::POST,
+                    "/api/v1/namespaces",
+                    JSON,
+                    &expected::empty(&expected::namespace(name)),
+                )
+                .await?;
         }
     };
     // A crash or a breach of the protocol is a finding, so the run has to meet it again.
     let is_finding = call.crash.is_some() || call.errors().any(Diagnostic::is_protocol_violation);
-    let mut namespaces = Namespaces::of_plan(&call.values);
-    namespaces.used.extend(missed);
-    Ok(call.errors().next().filter(|_| !is_finding).cloned().map_or(Ok(namespaces), Err))
+    let mut expected = origin.expected_by(index, &call.values);
+    expected.used.extend(missed.iter().map(|name| expected::namespace(name)));
+    Ok(call.errors().next().filter(|_| !is_finding).cloned().map_or(Ok(expected), Err))
 }
 
 /// Gives a report its trial, and remembers a first step that could not be applied.

@@ -7,6 +7,7 @@ use tfconform_core::checks::{needs, neighbours};
 use tfconform_core::error::Fault;
 use tfconform_core::hcl::Config;
 use tfconform_core::invariant::Invariant;
+use tfconform_core::module::mocks;
 use tfconform_core::observation::{Applied, Call, Observations};
 use tfconform_core::policy::Policy;
 use tfconform_core::rules::Rules;
@@ -56,7 +57,12 @@ impl Spare {
                 short_cuts(scenario, &context.settings.rules)
             },
         };
-        Ok(Self { workspace: Workspace::new(&context.host, options)?, proxy })
+        let mut workspace = Workspace::new(&context.host, options)?;
+        if let Some(request) = scenario.origin.as_ref().map(|origin| &origin.module.request) {
+            request.workspace.iter().try_for_each(|name| workspace.select(name))?;
+            context.modules.mocks(scenario).iter().try_for_each(|schema| workspace.mock(schema, &request.mocks))?;
+        }
+        Ok(Self { workspace, proxy })
     }
 }
 
@@ -86,7 +92,8 @@ impl<'a> Testbed<'a> {
             }
             None => Spare::start(context, job, driver, &wire).await?,
         };
-        workspace.add_files(&scenario.files)?;
+        workspace.add_files(&scenario.beside.files)?;
+        workspace.add_links(&scenario.beside.links)?;
         let policy = scenario.steps.first().map(|step| step.policy).unwrap_or_default();
         let mut testbed =
             Self { context, cluster, scenario, wire, workspace, live_twin: None, policy, proxy, api_epoch: 0 };
@@ -126,7 +133,7 @@ impl<'a> Testbed<'a> {
     /// Takes on a step's configuration. Two revisions of a module may differ in a file that both read from the root.
     pub async fn configure_step(&mut self, index: usize) -> Result<(), Fault> {
         if let Some(origin) = self.scenario.origin.as_ref().filter(|origin| origin.earlier_at(0).is_some()) {
-            self.workspace.add_files(&origin.earlier_at(index).unwrap_or(&origin.module).files)?;
+            self.workspace.add_files(&origin.earlier_at(index).unwrap_or(&origin.module).beside.files)?;
         }
         self.workspace.configure(&self.scenario.steps[index].config).await
     }
@@ -241,7 +248,7 @@ impl<'a> Testbed<'a> {
 fn short_cuts(scenario: &Scenario, rules: &Rules) -> ShortCuts {
     // A running provider holds one configuration. An alias is a second, and so is a module's own `provider` block.
     let has_several = scenario.configs().any(Config::has_provider_alias)
-        || scenario.modules.iter().any(|module| !module.provider_settings().is_empty());
+        || scenario.beside.modules.values().any(|module| !module.provider_settings().is_empty());
     let types = scenario.resource_types();
     let readers = BTreeSet::from_iter(types.iter().filter_map(|name| Some(rules.read_by(name)?.0.to_owned())));
     ShortCuts { keeps_provider: !has_several, types: Some(Arc::new(&types | &readers)) }
@@ -249,10 +256,13 @@ fn short_cuts(scenario: &Scenario, rules: &Rules) -> ShortCuts {
 
 /// The address of each provider. It only has to agree with what the scenario's modules declare.
 fn sources(scenario: &Scenario) -> BTreeMap<String, String> {
-    let declared: Vec<_> = scenario.modules.iter().flat_map(|module| module.declared_sources().into_values()).collect();
+    let declared = scenario.beside.modules.values().flat_map(|module| module.declared_sources().into_values());
+    let (mocked, declared): (Vec<_>, Vec<_>) = declared.partition(|source| source.starts_with(mocks::NAMESPACE));
     let source = |name: &str| {
         let declared = declared.iter().find(|source| source.rsplit('/').next() == Some(name));
         declared.map_or_else(|| format!("hashicorp/{name}"), |source| (*source).to_owned())
     };
-    scenario.providers.iter().map(|name| (name.to_string(), source(name.as_str()))).collect()
+    let mocked =
+        mocked.into_iter().filter_map(|source| Some((source.rsplit_once('/')?.1.to_owned(), source.to_owned())));
+    mocked.chain(scenario.providers.iter().map(|name| (name.to_string(), source(name.as_str())))).collect()
 }

@@ -151,7 +151,7 @@ async fn attempt_module(
 ) -> Result<(JobReport, Afterwards), Fault> {
     let unprepared = job;
     let job = match module::prepare(context, cluster, job, origin).await? {
-        module::Prepared::Ended(result) => return Ok((JobReport::of(*result), Afterwards::Reuse(None))),
+        module::Prepared::Ended(report) => return Ok((*report, Afterwards::Reuse(None))),
         module::Prepared::Ready(job) => job,
     };
     let (mut report, mut afterwards) = attempt(context, cluster, &job, depth, None).await?;
@@ -214,6 +214,7 @@ async fn attempt(
         Fault::WebhookUnreachable(_) if cluster.foreign().is_some() => Fault::NotApplicable(fault.to_string()),
         other => other,
     });
+    run.observed.made_up = run.testbed.workspace.made_up();
     let (mut result, fault) = checks::conclude(job.result(Ending::Finished), &job.scenario, &run.observed, fault);
     let collected = evidence::collect(&mut run, &mut result, depth, has_ended).await;
 

@@ -32,7 +32,7 @@ pub struct Cache {
 }
 
 /// An entry that is being made. It holds a lock, so that no other run makes the same one.
-pub(super) struct Staging {
+pub(crate) struct Staging {
     pub folder: TempDir,
     entry: PathBuf,
     _lock: File,
@@ -85,12 +85,30 @@ impl Cache {
         }
     }
 
-    pub(super) fn entry(&self, name: &str) -> PathBuf {
+    /// The versions that end the names of the entries which start with `prefix`, oldest first.
+    pub(crate) fn cached_versions(&self, prefix: &str) -> Vec<Version> {
+        let names = fs::read_dir(&self.root).into_iter().flatten().flatten().map(|entry| entry.file_name());
+        BTreeSet::from_iter(names.filter_map(|name| name.to_str()?.strip_prefix(prefix)?.parse().ok()))
+            .into_iter()
+            .collect()
+    }
+
+    /// Unpacks a package that is not to be kept, and returns its folder.
+    pub(crate) async fn unpack_in(
+        &self,
+        staging: &Staging,
+        package: &Package<'_>,
+        version: &Version,
+    ) -> Result<PathBuf, Error> {
+        Ok(self.unpack(staging, &self.build(package, version).await?).await?)
+    }
+
+    pub(crate) fn entry(&self, name: &str) -> PathBuf {
         self.root.join(name)
     }
 
     /// Begins an entry, unless it is there or another run makes it first. `look_up` says what goes in it.
-    pub(super) async fn begin<T>(
+    pub(crate) async fn begin<T>(
         &self,
         name: &str,
         look_up: impl AsyncFnOnce() -> Result<T, Error>,
@@ -144,6 +162,11 @@ impl Cache {
     }
 
     async fn fill(&self, package: &Package<'_>, (staging, build): (Staging, Build)) -> Result<(), Fault> {
+        let unpacked = self.unpack(&staging, &build).await?;
+        staging.commit(&unpacked, package.programs)
+    }
+
+    async fn unpack(&self, staging: &Staging, build: &Build) -> Result<PathBuf, Fault> {
         let failed = |cause: String| Fault::Download { what: build.file.clone(), cause };
         let (archive, unpacked) = (staging.folder.path().join(&build.file), staging.folder.path().join("unpacked"));
         let sha256 = self.channel.download(&build.file, &archive, &self.events).await?;
@@ -154,7 +177,7 @@ impl Cache {
         let into = unpacked.clone();
         let unpacking = tokio::task::spawn_blocking(move || rattler_package_streaming::fs::extract(&archive, &into));
         unpacking.await.map_err(Fault::doing("unpack"))?.map_err(Fault::doing(&format!("unpack {}", build.file)))?;
-        staging.commit(&unpacked, package.programs)
+        Ok(unpacked)
     }
 
     fn saved_index(&self) -> Vec<Build> {
@@ -195,23 +218,26 @@ fn versions_in(builds: &[Build], package: &Package<'_>) -> Vec<Version> {
     versions.into_iter().collect()
 }
 
+/// A program that is somewhere below a folder, perhaps with a version after its name.
+pub(crate) fn find_program(folder: &Path, program: &str) -> Result<PathBuf, Fault> {
+    let is_it = |file: &walkdir::DirEntry| file.file_name().to_string_lossy().split('_').next() == Some(program);
+    let files = walkdir::WalkDir::new(folder).follow_links(true).into_iter().flatten();
+    // A package may also hold a small script or a manual page of the same name.
+    let found = files.filter(|file| file.file_type().is_file() && is_it(file));
+    let found = found.max_by_key(|file| file.metadata().map_or(0, |metadata| metadata.len()));
+    let lacking = || Fault::Download { what: program.to_owned(), cause: "its package does not hold it".to_owned() };
+    found.map(walkdir::DirEntry::into_path).ok_or_else(lacking)
+}
+
 impl Staging {
     /// Makes the entry from the `programs` that are somewhere below `from`.
     pub fn commit(self, from: &Path, programs: &[&str]) -> Result<(), Fault> {
         let ready = self.folder.path().join("ready");
         fs::create_dir(&ready).map_err(Fault::file("create", &ready))?;
         for program in programs {
-            let is_it =
-                |file: &walkdir::DirEntry| file.file_name().to_string_lossy().split('_').next() == Some(program);
-            let files = walkdir::WalkDir::new(from).follow_links(true).into_iter().flatten();
-            // A package may also hold a small script or a manual page of the same name.
-            let found = files.filter(|file| file.file_type().is_file() && is_it(file));
-            let found = found.max_by_key(|file| file.metadata().map_or(0, |metadata| metadata.len()));
-            let lacking =
-                || Fault::Download { what: (*program).to_owned(), cause: "its package does not hold it".to_owned() };
             let to = ready.join(program);
             // After a power cut, half a provider would look like one that crashes.
-            let copied = fs::copy(found.ok_or_else(lacking)?.path(), &to).and_then(|_| File::open(&to)?.sync_all());
+            let copied = fs::copy(find_program(from, program)?, &to).and_then(|_| File::open(&to)?.sync_all());
             copied.map_err(Fault::file("write", &to))?;
         }
         fs::rename(&ready, &self.entry).map_err(Fault::file("write", &self.entry))

@@ -13,6 +13,7 @@ use tfconform_core::spec::{self, EngineSpec, Origin, ProviderName, ProviderSpec}
 use tfconform_core::version::Version;
 
 use crate::host::{self, Host};
+pub(crate) use cache::find_program;
 pub use cache::{Cache, Package};
 
 const PROVIDER_ALTERNATIVE: &str = "give --provider registry:NAMESPACE/NAME@VERSION or a binary's path";
@@ -83,7 +84,9 @@ impl Tools {
         match &spec.origin {
             Origin::Channel => self.program(&program, &program, &spec.version, PROVIDER_ALTERNATIVE).await,
             Origin::Path(path) => Ok(executable(path)?),
-            Origin::Registry(address) => Ok(self.install(address, spec, engine).await?.join(program)),
+            Origin::Registry(address) => {
+                Ok(self.install(address, &program, &spec.version.to_string(), engine).await?.join(program))
+            }
         }
     }
 
@@ -100,33 +103,37 @@ impl Tools {
     }
 
     /// Runs the engine's `init`, with the caller's CLI configuration, since that holds mirrors and credentials.
-    async fn install(&self, address: &str, spec: &ProviderSpec, engine: &Engine) -> Result<PathBuf, Error> {
-        // The two engines have different default registries.
-        let installer = engine.label.split('@').next().unwrap_or_default();
-        let entry = format!("registry-{installer}-{}-{}", address.replace('/', "+"), spec.version);
+    pub(crate) async fn install(
+        &self,
+        address: &str,
+        program: &str,
+        version: &str,
+        engine: &Engine,
+    ) -> Result<PathBuf, Error> {
+        let entry = entry_name(engine, address, version);
         let Some((staging, ())) = self.cache.begin(&entry, async || Ok(())).await? else {
             return Ok(self.cache.entry(&entry));
         };
         let folder = staging.folder.path().join("module");
-        let wanted = format!("source = {}, version = \"{}\"", quote(address), spec.version);
+        let wanted = format!(
+            "source = {}, version = {}",
+            quote(address),
+            quote(if version.is_empty() { ">= 0" } else { version })
+        );
         host::write(
             &folder.join("main.tf"),
             format!("terraform {{\n required_providers {{\n  p = {{ {wanted} }}\n }}\n}}\n"),
         )?;
-        let passed =
-            |name: &str| !name.starts_with("TF_") || name == "TF_CLI_CONFIG_FILE" || name.starts_with("TF_TOKEN_");
-        let mut command = self.host.command(&engine.binary);
-        command.envs(std::env::vars_os().filter(|(name, _)| passed(&name.to_string_lossy())));
-        command.args(["init", "-input=false", "-no-color"]).env("CHECKPOINT_DISABLE", "1").current_dir(&folder);
+        let mut command = self.as_the_caller(engine, &folder);
+        command.args(["init", "-input=false", "-no-color"]);
         let output = self.host.run(&mut command, |_| false).await?;
         if !output.status.success() {
-            let printed = output.text.split_once("Error: ").map_or(output.text.as_str(), |(_, error)| error);
-            let cause = printed.split_whitespace().collect::<Vec<_>>().join(" ");
+            let cause = first_error(&output.text);
             let unknown = ["no available releases match", "does not have a provider", "was not found in any"];
             return Err(if unknown.iter().any(|words| cause.contains(words)) {
-                InputError::new(format!("the registry has no {address} {}: {cause}", spec.version)).into()
+                InputError::new(format!("the registry has no {address} {version}: {cause}")).into()
             } else {
-                Fault::Download { what: format!("{address} {}", spec.version), cause }.into()
+                Fault::Download { what: format!("{address} {version}"), cause }.into()
             });
         }
         // Terraform 1.15 passes over a provider that `dev_overrides` names, and succeeds.
@@ -137,9 +144,48 @@ impl Tools {
                 .hint("set TF_CLI_CONFIG_FILE to a file without that entry, or to an empty one")
                 .into());
         }
-        staging.commit(&folder, &[&program_name(&spec.name)])?;
+        staging.commit(&folder, &[program])?;
         Ok(self.cache.entry(&entry))
     }
+
+    /// Has the engine put the modules that `folder` calls below `data`, which leaves the folder as it is.
+    ///
+    /// It returns the engine's error, after which some of them may be there all the same.
+    pub async fn get(
+        &self,
+        engine: &Engine,
+        folder: &Path,
+        data: &Path,
+        options: &[String],
+    ) -> Result<Option<String>, Fault> {
+        let mut command = self.as_the_caller(engine, folder);
+        command.args(["get", "-no-color"]).args(options).env("TF_DATA_DIR", data).env("GIT_TERMINAL_PROMPT", "0");
+        let output = self.host.run(&mut command, |_| false).await?;
+        Ok((!output.status.success()).then(|| first_error(&output.text)))
+    }
+
+    fn as_the_caller(&self, engine: &Engine, folder: &Path) -> tokio::process::Command {
+        let passed = |name: &str| {
+            !name.starts_with("TF_")
+                || name == "TF_CLI_CONFIG_FILE"
+                || name.starts_with("TF_TOKEN_")
+                || name.starts_with("TF_VAR_")
+        };
+        let mut command = self.host.command(&engine.binary);
+        command.envs(std::env::vars_os().filter(|(name, _)| passed(&name.to_string_lossy())));
+        command.env("CHECKPOINT_DISABLE", "1").current_dir(folder);
+        command
+    }
+}
+
+fn first_error(output: &str) -> String {
+    output.split_once("Error: ").map_or(output, |(_, error)| error).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The cache's entry for a provider from a registry. The two engines have different default registries.
+pub(crate) fn entry_name(engine: &Engine, address: &str, version: &str) -> String {
+    let installer = engine.label.split('@').next().unwrap_or_default();
+    format!("registry-{installer}-{address}-{version}").replace(['/', ' '], "+")
 }
 
 /// The actions `setup-terraform` and `setup-opentofu` rename the engine to `terraform-bin` or `tofu-bin`, and put a

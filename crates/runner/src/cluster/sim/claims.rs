@@ -38,5 +38,6 @@ pub(super) fn provide(claim: &Value, policy: Supply) -> Option<Write> {
 
 pub(super) fn reclaim(volume: &Value) -> Option<Write> {
     let is_own = volume["metadata"]["annotations"]["pv.kubernetes.io/provisioned-by"] == PROVISIONER;
-    (is_own && text(volume, "/status/phase") == "Released" && !is_being_deleted(volume)).then_some(Write::Delete { after: Duration::ZERO })
+    (is_own && text(volume, "/status/phase") == "Released" && !is_being_deleted(volume))
+        .then_some(Write::Delete { after: Duration::ZERO })
 }

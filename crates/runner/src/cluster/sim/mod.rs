@@ -33,7 +33,8 @@ const WRITES_AT_ONCE: usize = 16;
 enum Write {
     Create { collection: String, object: Value, after: Duration },
     Status(Value),
-    Delete { after: Duration }, Finalize,
+    Delete { after: Duration },
+    Finalize,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

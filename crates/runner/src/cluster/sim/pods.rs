@@ -53,8 +53,7 @@ pub(super) fn advance(pod: &Value, url: &str, policy: Pods) -> Option<Write> {
     }
     let waiting = text(pod, "/status/containerStatuses/0/state/waiting/reason");
     let restart = text(pod, "/spec/restartPolicy");
-    let is_task =
-        helm::is_hook(pod) || is_owned_by(pod, "Job");
+    let is_task = helm::is_hook(pod) || is_owned_by(pod, "Job");
     let state = match (policy, text(pod, "/status/phase")) {
         (Pods::Stall, "Pending") if waiting.is_empty() => State::Creating,
         (Pods::Fail, "Pending") if restart == "Never" => State::Failed,

@@ -27,7 +27,9 @@ pub(super) fn choices(scenario: &Scenario, given: &[ProviderSpec]) -> Result<Vec
                 origin: Origin::Channel,
             };
             let skipped = (!uses_any(scenario, given)).then_some(unused);
-            options.push(ProviderSpec::default_for(name).or(skipped).ok_or_else(unknown)?);
+            let preferred =
+                scenario.origin.as_ref().and_then(|it| it.module.preferred.clone()).filter(|it| it.name == *name);
+            options.push(preferred.or_else(|| ProviderSpec::default_for(name)).or(skipped).ok_or_else(unknown)?);
         }
         let extend = |choice: &Vec<_>| {
             options.iter().map(|spec| [&choice[..], std::slice::from_ref(spec)].concat()).collect::<Vec<_>>()
@@ -45,8 +47,7 @@ pub(super) fn namesakes(
     given: &[ProviderSpec],
     choice: &[ProviderSpec],
 ) -> Result<Vec<String>, InputError> {
-    let declared =
-        scenario.configs().chain(&scenario.modules).flat_map(|config| config.declared_sources().into_values());
+    let declared = scenario.configs().flat_map(|config| config.declared_sources().into_values());
     let required: Vec<_> = match &scenario.origin {
         Some(origin) => origin.module.sources.iter().map(|(source, place)| (source.as_str(), Some(place))).collect(),
         None => declared.map(|source| (source, None)).collect(),

@@ -1,0 +1,37 @@
+# Plausible texts for made-up values, by a regular expression for the attribute's or the input's name. The first fit wins.
+# {hex} differs between instances, {name} is the instance's own name, and {index} counts the items of a list from 1.
+# Every host and address is reserved for documentation, so it reaches nothing.
+- { name: '(^|_)oidc_provider_arn$', text: 'arn:aws:iam::123456789012:oidc-provider/oidc.example.invalid/id/{hex}' }
+- { name: '(^|_)polic(y|ies)_arns?$|boundary', text: 'arn:aws:iam::123456789012:policy/{name}' }
+- { name: '(^|_)arns?$|arn$', text: 'arn:aws:iam::123456789012:role/{name}' }
+- { name: '^(account|owner)_id$|^(project_)?number$', text: '123456789012' }
+- { name: '^(tenant|client|principal|object|subscription|application)_id$', text: '00000000-0000-4000-8000-{hex}' }
+- { name: ^partition$, text: aws }
+- { name: ^dns_suffix$, text: example.invalid }
+- { name: '(^|_)(region|location)(_name)?$|^aws_region\.(name|id)$', text: us-east-1 }
+- { name: '(^|_)zones?$|^aws_availability_zones\.names$', text: 'us-east-1-zone-{index}' }
+- { name: '^project(_id)?$', text: made-up-project }
+- { name: '(^|_)issuer(_url)?$', text: 'https://oidc.example.invalid/id/{hex}' }
+- { name: '(^|_)(url|uri|endpoint|repository|self_link)s?$', text: 'https://{hex}.example.invalid' }
+- { name: '(^|_)(host|hostname|domain|domain_name|fqdn|dns_name)s?$', text: '{hex}.example.invalid' }
+- { name: '(^|_)emails?$', text: '{name}@example.invalid' }
+- { name: ^member$, text: 'serviceAccount:{name}@example.invalid' }
+- { name: 'cidr|source_ranges$', text: 192.0.2.0/24 }
+- { name: '(^|_)(ip|address)(s|es)?$', text: '192.0.2.{index}' }
+- { name: '(^|_)(json|policy|policy_data|body|secret_string|rendered)$', text: '{}' }
+- { name: 'base64|certificate|(^|_)ca_cert$|^data$|^private_key$', text: bWFkZS11cA== }
+- { name: 'fingerprint|thumbprint', text: '{hex}{hex}{hex}0000' }
+- { name: '(^|_)(version|tag)$', text: '1.30' }
+- { name: '(^|_)(created_at|creation_date|create_date|expiration)$', text: '2020-01-01T00:00:00Z' }
+- { name: '(^|_)path$', text: /made-up }
+- { name: '(^|_)cpu(_|$)', text: 100m }
+- { name: '(^|_)(memory|size|storage|limits|requests)$|^memory', text: 64Mi }
+- { name: '(^|_)image$', text: 'example.invalid/made-up:1' }
+- { name: '(^|_)schedule$', text: '0 3 * * *' }
+- { name: '(^|_)values$', text: 'madeUp: true' }
+- { name: '(^|_)port$', text: '8080' }
+- { name: '(^|_)protocol$', text: TCP }
+- { name: ^operator$, text: Equal }
+- { name: ^effect$, text: NoSchedule }
+- { name: ^id$, text: '{name}' }
+- { name: '', text: 'made-up-{hex}' }

@@ -1,0 +1,128 @@
+//! The sets of inputs that a module's examples and tests give it.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::constants::Constants;
+use super::inputs::{Values, Variables};
+use super::tree::Folder;
+use super::{Request, tree};
+use crate::hcl::{File, Node, is_configuration, normalize, quote};
+use crate::source::Source;
+
+const MOST_SETS: usize = 8;
+/// How far above a module its repository's examples may be.
+const HIGHEST: usize = 3;
+
+pub(super) struct Example {
+    pub name: String,
+    /// Its folder or file, as messages name it.
+    pub shown: String,
+    pub values: Values,
+}
+
+fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// What cannot be read is passed over, since the user has not asked for it.
+pub(super) fn of(source: &dyn Source, request: &Request, variables: &Variables) -> Vec<Example> {
+    let (root, mut all) = (&request.absolute, Vec::new());
+    let mut files = Vec::new();
+    for (height, top) in root.ancestors().take(HIGHEST + 1).enumerate() {
+        let is_for_examples = |name: &str| name.starts_with("example") || (name.starts_with("test") && height == 0);
+        let is_skipped = |path: &Path| {
+            let name = name_of(path);
+            name.starts_with('.')
+                || (path.parent() == Some(top) && !is_for_examples(&name))
+                || path.iter().count() > top.iter().count() + 4
+        };
+        let skip = |path: &Path| is_skipped(path) && !(height == 0 && name_of(path).ends_with(".tftest.hcl"));
+        files.extend(source.files(top, &skip).unwrap_or_default());
+        if source.entries(top).iter().any(|it| it.ends_with(".git")) {
+            break;
+        }
+    }
+    for folder in BTreeSet::from_iter(files.iter().filter(|it| is_configuration(it)).filter_map(|it| it.parent())) {
+        if let Some(module) = tree::read_folder(source, folder, folder, request).ok().filter(|_| folder != root) {
+            all.extend(of_folder(source, request, variables, folder, &module));
+        }
+    }
+    for path in files.iter().filter(|it| name_of(it).ends_with(".tftest.hcl")) {
+        let file = source.document(path).and_then(File::configuration);
+        all.extend(file.iter().flat_map(|file| of_test(file, &name_of(path))));
+    }
+    all.iter_mut().for_each(|it| it.values.retain(|name, _| variables.contains_key(name)));
+    all.retain(|it| !it.values.is_empty());
+    all.truncate(MOST_SETS);
+    all
+}
+
+fn of_folder(
+    source: &dyn Source,
+    request: &Request,
+    variables: &Variables,
+    folder: &Path,
+    module: &Folder,
+) -> Vec<Example> {
+    let shared = folder.iter().zip(&request.absolute).take_while(|(one, other)| one == other).count();
+    let from_root = PathBuf::from_iter(
+        request.absolute.iter().skip(shared).map(|_| "..".as_ref()).chain(folder.iter().skip(shared)),
+    );
+    let is_it = |call: &Node| match call.child("source").and_then(Node::string) {
+        Some(local) if tree::is_local(local) => normalize(&folder.join(local)) == request.absolute,
+        // An example often calls its own module by the address under which that is published.
+        Some(address) => match request.source_for(address) {
+            Some(given) => given == request.absolute,
+            None => {
+                folder.starts_with(&request.absolute)
+                    && arguments(call).count() > 0
+                    && arguments(call).all(|it| variables.contains_key(&it.name))
+            }
+        },
+        None => false,
+    };
+    let calls = Vec::from_iter(module.blocks("module").map(|(_, call)| call).filter(|call| is_it(call)));
+    let files = source.files(folder, &|path| !name_of(path).ends_with(".tfvars")).unwrap_or_default();
+    let files = files.iter().filter_map(|path| File::values(source.document(path).ok()?).ok());
+    let given =
+        files.flat_map(|file| Vec::from_iter(file.config.nodes().iter().map(|it| (it.name.clone(), it.expression()))));
+    let (own_name, own_path) = (quote(&name_of(folder)), from_root.to_string_lossy());
+    let placed = |text: &str| text.replace("basename(path.cwd)", &own_name).replace("${path.module}", &own_path);
+    let constants = Constants::of(module, &given.collect()).map(placed);
+    let example = |call: &&Node| {
+        let value =
+            |argument: &Node| Some((argument.name.clone(), constants.expression(&placed(&argument.expression()))?));
+        let name =
+            if calls.len() == 1 { name_of(folder) } else { format!("{}-{}", name_of(folder), call.labels().join("-")) };
+        let shown = normalize(&request.folder.join(&from_root)).display().to_string();
+        Example { name, shown, values: arguments(call).filter_map(value).collect() }
+    };
+    calls.iter().map(example).collect()
+}
+
+fn arguments(call: &Node) -> impl Iterator<Item = &Node> {
+    call.children
+        .iter()
+        .filter(|it| !matches!(&*it.name, "source" | "version" | "providers" | "count" | "for_each" | "depends_on"))
+}
+
+/// One for each `run` of the module itself that is meant to succeed.
+fn of_test(file: &File, file_name: &str) -> Vec<Example> {
+    let values = |nodes: &[Node], shared: &Values| {
+        let constants = Constants::of(&Folder::default(), shared);
+        let own = nodes.iter().filter(|it| it.name == "variables").flat_map(|it| &it.children);
+        let own = own.filter_map(|it| Some((it.name.clone(), constants.expression(&it.expression())?)));
+        Values::from_iter(shared.clone().into_iter().chain(own))
+    };
+    let shared = values(file.config.nodes(), &Values::new());
+    let runs =
+        file.config.blocks("run").filter(|run| run.child("module").is_none() && run.child("expect_failures").is_none());
+    let mut all = Vec::from_iter(runs.map(|run| Example {
+        name: format!("{}-{}", file_name.trim_end_matches(".tftest.hcl"), run.labels().join("-")),
+        shown: file_name.to_owned(),
+        values: values(&run.children, &shared),
+    }));
+    all.dedup_by(|one, other| one.values == other.values);
+    all
+}

@@ -1,0 +1,175 @@
+//! The providers that a stand-in answers for, and the values that `--mocks` gives it.
+
+use crate::version::Range;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use super::tree::{Folder, Tree};
+use super::{Request, providers, unused};
+use crate::address::is_instance_of;
+use crate::error::{InputError, Place, suggest};
+use crate::hcl::{File, Node};
+use crate::source::Source;
+use crate::spec::PROVIDER_PREFIX;
+use crate::yaml::Document;
+
+/// The namespace in a mock's source address.
+pub const NAMESPACE: &str = "tfconform-mock";
+/// The attribute that the mock adds to each type, since the plugin protocol does not say whose call it is.
+pub const ADDRESS: &str = "tfconform_address";
+/// The name makes the engine merge it into the module's own blocks.
+pub(super) const OVERRIDES: &str = "zz-tfconform_override.tf";
+/// A utility's type that would reach the network, and the local name of the mock that takes it.
+pub(super) const NETWORKED: (&str, &str) = ("tls_certificate", "tls-mock");
+
+#[derive(Clone, Debug, Default)]
+pub struct Mock {
+    pub name: String,
+    /// The real provider's.
+    pub source: String,
+    pub ranges: Vec<Range>,
+    /// The real provider's binary, if the module's folder has it.
+    pub installed: Option<PathBuf>,
+    pub types: BTreeSet<String>,
+}
+
+/// What `--mocks` gives.
+#[derive(Clone, Debug, Default)]
+pub struct MockValues {
+    /// By `TYPE` or `data.TYPE`, and by address.
+    given: BTreeMap<String, Value>,
+    /// The outputs of each module that is not to run, by its address.
+    pub(super) modules: BTreeMap<String, Vec<Node>>,
+    targets: Vec<(String, Place)>,
+}
+
+impl MockValues {
+    pub fn parse(document: Document) -> Result<Self, InputError> {
+        let (file, mut all) = (File::configuration(document)?, Self::default());
+        let inside = file.config.blocks("mock_provider").flat_map(|block| &block.children);
+        for block in file.config.nodes().iter().chain(inside).filter(|it| it.is_block()) {
+            let wrong = |what: &str| InputError::new(format!("`{}` needs {what}", block.name)).at(&file.place(block));
+            let target = || {
+                block.child("target").and_then(Node::reference).map(str::to_owned).ok_or_else(|| wrong("a `target`"))
+            };
+            let (key, setting) = match (block.name.as_str(), block.labels()) {
+                ("mock_resource", [name]) => (name.clone(), "defaults"),
+                ("mock_data", [name]) => (format!("data.{name}"), "defaults"),
+                ("override_resource" | "override_data", _) => (target()?, "values"),
+                ("override_module", _) => {
+                    all.modules
+                        .insert(target()?, block.child("outputs").map(|it| it.children.clone()).unwrap_or_default());
+                    continue;
+                }
+                ("mock_provider" | "run" | "variables" | "provider" | "test", _) => continue,
+                _ => return Err(wrong("to be mock_resource or mock_data with a type, or an override_ block")),
+            };
+            let values = block
+                .child(setting)
+                .map(|it| it.literal().filter(Value::is_object).ok_or_else(|| wrong("an object of plain values")));
+            all.targets.extend((setting == "values").then(|| (key.clone(), file.place(block))));
+            all.given.extend(values.transpose()?.map(|values| (key, values)));
+        }
+        Ok(all)
+    }
+
+    /// The value for an attribute of the instance at `address`, whose type is `TYPE` or `data.TYPE`.
+    pub fn get(&self, kind: &str, address: &str, attribute: &str) -> Option<&Value> {
+        let block = address.split('[').next().unwrap_or(address);
+        [address, block, kind].into_iter().find_map(|key| self.given.get(key)?.get(attribute))
+    }
+
+    pub(super) fn stray_targets(&self, tree: &Tree) -> Vec<InputError> {
+        let all =
+            Vec::from_iter(tree.folders.values().flat_map(|it| it.mocked.iter().map(|symbol| it.address(symbol))));
+        let stray = self.targets.iter().filter(|(target, _)| !all.iter().any(|it| is_instance_of(target, it)));
+        let error = |target| {
+            InputError::new(format!("`{target}` is not mocked")).hint(suggest(target, all.iter().map(String::as_str)))
+        };
+        stray.map(|(target, place)| error(target).at(place)).collect()
+    }
+}
+
+/// Whether the mock answers for the provider with this own name.
+pub(super) fn is_mocked(name: &str, request: &Request) -> bool {
+    name != "terraform"
+        && (!unused::is_available(name, &request.providers) || (name == "external" && !request.allow_code))
+}
+
+/// Finds the mocks, and marks in each folder the blocks and the calls that they answer for.
+pub(super) fn of(source: &dyn Source, tree: &mut Tree, as_written: &Tree, request: &Request) -> Vec<Mock> {
+    let mut all = BTreeMap::<String, Mock>::new();
+    for folder in tree.folders.values_mut() {
+        let config = folder.config();
+        for (_, name) in config.providers().into_iter().filter(|(_, name)| is_mocked(name, request)) {
+            all.entry(name).or_default();
+        }
+        for block in config.typed_blocks() {
+            let (name, kind) = (config.provider_name(block.provider().unwrap_or_default()), block.labels().first());
+            if let Some(kind) = kind.filter(|kind| is_mocked(&name, request) || *kind == NETWORKED.0) {
+                all.entry(name).or_default().types.insert(kind.clone());
+                folder.mocked.insert(block.symbol());
+            }
+        }
+    }
+    for _ in 0..tree.folders.len() {
+        let with_mocks = BTreeSet::from_iter(
+            tree.folders.iter().filter(|(_, it)| !it.mocked.is_empty()).map(|(path, _)| path.clone()),
+        );
+        for Folder { calls, mocked, .. } in tree.folders.values_mut() {
+            mocked.extend(
+                calls.iter().filter(|(_, path)| with_mocks.contains(*path)).map(|(name, _)| format!("module.{name}")),
+            );
+        }
+    }
+    let (sources, constraints) = (providers::sources(as_written), providers::constraints(as_written));
+    let installed = source.files(&tree.root.join(".terraform/providers"), &|_| false).unwrap_or_default();
+    let complete = |(name, mock): (String, Mock)| {
+        let declared = sources
+            .iter()
+            .map(|(it, _)| it)
+            .find(|it| it.rsplit('/').next().is_some_and(|it| it.eq_ignore_ascii_case(&name)));
+        let program = format!("{PROVIDER_PREFIX}{name}");
+        let is_it = |path: &&PathBuf| {
+            path.file_name().is_some_and(|it| it.to_string_lossy().split('_').next() == Some(&program))
+        };
+        Mock {
+            source: declared.cloned().unwrap_or_else(|| format!("hashicorp/{name}")),
+            ranges: constraints
+                .iter()
+                .filter(|it| it.provider.as_ref() == Some(&name))
+                .map(|it| it.range.clone())
+                .collect(),
+            installed: installed.iter().rfind(is_it).cloned(),
+            name,
+            ..mock
+        }
+    };
+    all.into_iter().map(complete).collect()
+}
+
+/// The text of an override file that tells the mock each block's address. It is empty if there is no such block.
+pub(super) fn overrides(folder: &Folder) -> String {
+    let mut blocks = BTreeMap::<_, Vec<&Node>>::new();
+    let is_mocked =
+        |block: &&Node| matches!(&*block.name, "resource" | "data") && folder.mocked.contains(&block.symbol());
+    folder.nodes().map(|(_, it)| it).filter(is_mocked).for_each(|it| blocks.entry(it.symbol()).or_default().push(it));
+    let block = |(symbol, parts): (&String, &Vec<&Node>)| {
+        let (first, has) = (parts.first()?, |name| parts.iter().any(|it| it.child(name).is_some()));
+        let [kind, name] = first.labels() else { return None };
+        let key = match (has("count"), has("for_each")) {
+            (true, _) => "[${count.index}]",
+            (_, true) => "[${jsonencode(each.key)}]",
+            _ => "",
+        };
+        let provider = if kind == NETWORKED.0 { format!("  provider = {}\n", NETWORKED.1) } else { String::new() };
+        Some(format!(
+            "{} \"{kind}\" \"{name}\" {{\n{provider}  {ADDRESS} = \"{}{key}\"\n}}\n",
+            first.name,
+            folder.address(symbol)
+        ))
+    };
+    blocks.iter().filter_map(block).collect()
+}

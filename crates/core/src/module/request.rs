@@ -1,0 +1,71 @@
+//! What the user asks to have tested.
+
+use std::path::PathBuf;
+
+use super::mocks::MockValues;
+use super::{Assignment, EarlierRevision};
+use crate::hcl::normalize;
+use crate::spec::{EngineSpec, ProviderName};
+
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// The module's folder, as the user wrote it.
+    pub folder: PathBuf,
+    /// The same folder from the root of the file system.
+    pub absolute: PathBuf,
+    /// The name of one file in the folder that stands for the whole module and is applied once.
+    pub only_file: Option<PathBuf>,
+    /// For each set of inputs, its files from the lowest layer up.
+    pub var_files: Vec<Vec<PathBuf>>,
+    pub vars: Vec<Assignment>,
+    /// What `TF_VAR_` variables give.
+    pub environment: Vec<Assignment>,
+    /// Files of Kubernetes objects that the module expects to exist.
+    pub setup: Vec<PathBuf>,
+    /// The earlier revision, as `--from` was given.
+    pub from: Option<EarlierRevision>,
+    pub mocks: MockValues,
+    pub mocks_file: Option<PathBuf>,
+    /// The absolute path of a folder for each remote module's address.
+    pub sources: Vec<(String, PathBuf)>,
+    pub workspace: Option<String>,
+    pub engines: Engines,
+    /// The engine that fetches remote modules. `None` if nothing may be fetched.
+    pub fetcher: Option<EngineSpec>,
+    /// Whether provisioners and the like may run.
+    pub allow_code: bool,
+    /// The providers for which the user has named a binary or a version.
+    pub providers: Vec<ProviderName>,
+    /// Whether a finding is saved with copies of the module and its inputs.
+    pub bundle: bool,
+    /// Whether it comes from a saved finding.
+    pub is_repeat: bool,
+}
+
+/// Which engines are to read the module. Only OpenTofu reads `.tofu` files.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Engines {
+    #[default]
+    Tofu,
+    Terraform,
+    Both,
+}
+
+impl Request {
+    /// Whether its findings take the place of those that were saved before.
+    pub fn saves_findings(&self) -> bool {
+        self.bundle || !self.is_repeat
+    }
+
+    pub(super) fn name(&self) -> String {
+        self.only_file.iter().fold(self.folder.clone(), |folder, file| folder.join(file)).display().to_string()
+    }
+
+    /// The folder that `--source` gives for an address, which may go on with a subfolder or a query.
+    pub(super) fn source_for(&self, address: &str) -> Option<PathBuf> {
+        self.sources.iter().find_map(|(given, folder)| {
+            let rest = address.strip_prefix(given.as_str())?.split('?').next()?;
+            (rest.is_empty() || rest.starts_with("//")).then(|| normalize(&folder.join(rest.trim_start_matches('/'))))
+        })
+    }
+}
