@@ -1,6 +1,13 @@
 # What a finding can cost a user, which sets its rank. The first rule that matches decides. `at` is matched against the
 # end of the name of the field at fault, and `symptoms` against the end of the id. A rule without one of them matches any.
 impact:
+  - at: kubernetes_role*|kubernetes_cluster_role*.**
+    impact: security
+    reason: The object decides who may do what, so any fault in it can grant or withhold access.
+  - symptoms: [sensitive]
+    impact: security
+    reason: A secret gets into plans and logs.
+
   # Replacement
   - at: kubernetes_persistent_volume*|kubernetes_namespace*.**
     symptoms: [replaced]
@@ -32,6 +39,12 @@ impact:
   - symptoms: [upgrade]
     impact: outage
     reason: A new version of the provider changes or replaces an object whose configuration is the same.
+  - symptoms: [wait]
+    impact: outage
+    reason: What depends on the object starts before it is ready, or the object is lost from the state.
+  - symptoms: [data-source]
+    impact: blocked
+    reason: Another configuration cannot read the object as it is.
   - symptoms: [import]
     impact: blocked
     reason: An existing object cannot be brought under Terraform as it is.
@@ -43,7 +56,7 @@ impact:
   - at: reclaim_policy|persistent_volume_reclaim_policy|persistent_volume_claim_retention_policy|claim_ref|volume_name|volume_mode|storage_class_name.**
     impact: data
     reason: It decides which volume holds the data, or whether that is deleted.
-  - at: kubernetes_role*|kubernetes_cluster_role*|kubernetes_network_policy*|kubernetes_service_account*|kubernetes_default_service_account*|kubernetes_validating_*|kubernetes_mutating_*.**
+  - at: kubernetes_network_policy*|kubernetes_service_account*|kubernetes_default_service_account*|kubernetes_validating_*|kubernetes_mutating_*.**
     impact: security
     reason: The object grants or restricts access, and is not as configured.
   - at: security_context|service_account_name|automount_service_account_token|image_pull_secrets|host_network|host_pid|host_ipc|keyring|*secret_ref|tls|load_balancer_source_ranges|ca_bundle.**

@@ -32,10 +32,16 @@ pub enum CaseType {
     Unusable,
     /// A type that edits an object of someone else's is pointed at another object, or at another part of it.
     Retarget,
+    /// An attribute gets each value that its schema or a convention of Kubernetes singles out.
+    Particular,
+    /// A list gets equal items, and two lists of different lengths. Two types edit one object.
+    Together,
+    /// Random edits of several fields.
+    Sequence,
 }
 
 impl CaseType {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 14] = [
         Self::Values,
         Self::Empty,
         Self::Zero,
@@ -47,6 +53,9 @@ impl CaseType {
         Self::Requests,
         Self::Unusable,
         Self::Retarget,
+        Self::Particular,
+        Self::Together,
+        Self::Sequence,
     ];
     /// Every sweep has these.
     pub const BASIC: [Self; 2] = [Self::Values, Self::Empty];
@@ -64,6 +73,9 @@ impl CaseType {
             Self::Requests => "requests",
             Self::Unusable => "unusable",
             Self::Retarget => "retarget",
+            Self::Particular => "particular",
+            Self::Together => "together",
+            Self::Sequence => "sequence",
         }
     }
 }

@@ -5,9 +5,11 @@
 //!
 //! This crate is a part of tfconform and has no stable API of its own. Depend on `tfconform`.
 
+mod budget;
 mod case_type;
 mod cases;
 mod causes;
+mod differences;
 mod executor;
 mod result;
 mod scheduler;
@@ -17,6 +19,7 @@ mod selection;
 mod symptom;
 mod workers;
 
+pub use budget::Budget;
 pub use case_type::CaseType;
 pub use cases::scenario_file::{FIXTURES, ScenarioFile};
 
@@ -26,6 +29,7 @@ pub use executor::{Execution, Executor, Purpose, Worker};
 pub use result::{SweepFinding, SweepResult};
 pub use schema::pattern::Pattern;
 pub use search::coverage::BaseFailure;
+pub use search::ending::CaseEnding;
 pub use selection::Selection;
 pub use symptom::Symptom;
 pub use workers::Sweep;

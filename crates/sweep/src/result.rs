@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 
 use tfconform_core::excuse::Unchecked;
+use tfconform_core::invariant::Checks;
 use tfconform_core::outcome::Ending;
 use tfconform_core::triage::{Class, Impact, Triage};
 use tfconform_core::verdict::{Coverage, ScenarioResult, SkippedField};
 
+use crate::CaseEnding;
 use crate::cases::target::Target;
 use crate::causes::groups::{Confirmation, Group, Groups, Member};
 use crate::search::coverage::{BaseFailure, FieldStatus, TargetCoverage};
@@ -19,7 +21,7 @@ pub struct SweepFinding<'a> {
     pub field: &'a str,
     /// The other fields that have the same fault, by what they showed in a batch.
     pub same_cause: BTreeSet<&'a str>,
-    members: &'a [Member],
+    pub(crate) members: &'a [Member],
 }
 
 impl SweepFinding<'_> {
@@ -40,7 +42,7 @@ impl SweepFinding<'_> {
 
 /// All that the sweep of one provider came to.
 pub struct SweepResult {
-    parts: Vec<(Target, TargetCoverage)>,
+    pub(crate) parts: Vec<(Target, TargetCoverage)>,
     groups: Groups,
 }
 
@@ -89,6 +91,15 @@ impl SweepResult {
     /// The label of each target, with the number of its optional fields and of those that were exercised.
     pub fn coverage_by_target(&self) -> impl Iterator<Item = (&str, usize, usize)> {
         self.selected().map(|(target, coverage)| (target.label.as_str(), coverage.fields.len(), coverage.exercised()))
+    }
+
+    /// The label of each target, with how many of its cases had each ending. A case counts once more for each group of
+    /// optional checks that it is run for.
+    pub fn endings(&self) -> impl Iterator<Item = (&str, [usize; CaseEnding::ALL.len()])> {
+        self.selected().map(|(target, coverage)| {
+            let count = |ending| coverage.endings.values().filter(|it| **it == ending).count();
+            (target.label.as_str(), CaseEnding::ALL.map(count))
+        })
     }
 
     /// How many of the optional fields belong to types that the cluster does not serve.
@@ -158,20 +169,26 @@ impl SweepResult {
         let blamed: BTreeSet<usize> =
             self.groups.all.iter().flat_map(Group::confirmed).map(|it| it.cause.target).collect();
         let whole = self.parts.iter().enumerate().filter_map(|(index, part @ (target, coverage))| {
-            let unchecked = unchecked(part);
+            // Which checks it got to depends on the machine, so a gate must not go by them.
+            let unchecked = if coverage.is_cut { Vec::new() } else { unchecked(part) };
             let ending = match coverage.faults.first() {
                 Some((field, fault)) => Ending::CutShort(format!("{field}: {fault}")),
                 None if coverage.fields.is_empty() => return None,
                 // Nothing of it was tested. A known failure of its base must not turn that into a pass.
                 None if let Some(failure) = &coverage.base_failure => Ending::CutShort(failure.reason.clone()),
-                None if (blamed.contains(&index) && unchecked.is_empty()) || !coverage.is_complete => return None,
+                None if (blamed.contains(&index) && unchecked.is_empty())
+                    || !(coverage.is_complete || coverage.is_cut) =>
+                {
+                    return None;
+                }
                 None if coverage.exercised() > 0 => Ending::Finished,
                 None => Ending::NotApplicable(coverage.main_reason().unwrap_or_default().to_owned()),
             };
             let description =
                 Some(format!("{} of {} optional fields exercised.", coverage.exercised(), coverage.fields.len()));
             let scenario = format!("{}{suffix}", target.label);
-            let (checks, compared) = (target.checks.clone(), Some(coverage.compared.clone()));
+            let checks = if coverage.is_cut { Checks::default() } else { target.checks.clone() };
+            let compared = Some(coverage.compared.clone());
             Some(ScenarioResult { scenario, ending, compared, description, checks, unchecked, ..blank.clone() })
         });
         whole.collect()

@@ -5,20 +5,24 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::mem::take;
+use std::time::Instant;
 
 use tfconform_core::observation::Observations;
 use tfconform_core::verdict::ScenarioResult;
 
+use crate::Budget;
 use crate::cases::batch::Batch;
 use crate::cases::scenario_file::ScenarioFile;
 use crate::causes::assign::Assignment;
 use crate::causes::copies::Copies;
 use crate::causes::groups::{Confirmation, Groups};
+use crate::causes::reduce;
 use crate::causes::resolve::{Missing, Resolver, Searched, possible_cases};
 use crate::executor::Purpose;
 use crate::result::SweepResult;
 use crate::search::coverage::TargetCoverage;
-use crate::search::outcome::{self, BatchOutcome, ObjectOutcome};
+use crate::search::outcome;
+use crate::search::outcome::{BatchOutcome, ObjectOutcome};
 use crate::search::rejection::RejectionParser;
 use crate::search::rounds::TargetSearch;
 use crate::selection::TargetPlan;
@@ -65,13 +69,13 @@ struct TargetQueue<'a> {
 
 impl TargetQueue<'_> {
     /// Starts the next round if the last one is back.
-    fn advance(&mut self) {
+    fn advance(&mut self, tier: usize) {
         if self.is_over || !self.queued.is_empty() || !self.running.is_empty() {
             return;
         }
         self.collect();
-        self.queued = self.search.round().into_iter().enumerate().collect();
-        self.is_over = self.queued.is_empty();
+        self.queued = self.search.round(tier).into_iter().enumerate().collect();
+        self.is_over = self.queued.is_empty() && self.search.waiting() == 0;
     }
 
     /// The next batch of the round. `target` is this queue's index.
@@ -101,17 +105,29 @@ pub(crate) struct Scheduler<'a> {
     grouped: usize,
     groups: Groups,
     assignment: Assignment<'a>,
+    budget: Option<Budget>,
+    /// The cases of a higher tier wait.
+    tier: usize,
 }
 
 impl<'a> Scheduler<'a> {
-    pub(crate) fn new(plans: Vec<TargetPlan>, parser: &'a RejectionParser, assignment: Assignment<'a>) -> Self {
+    pub(crate) fn new(
+        plans: Vec<TargetPlan>,
+        parser: &'a RejectionParser,
+        assignment: Assignment<'a>,
+        budget: Option<Budget>,
+    ) -> Self {
         let queue = |TargetPlan { target, mut coverage, mut cases, mut unselected }| {
-            let known = assignment.separate.known.iter().filter_map(|id| Some((id.clone(), target.field_of_id(id)?)));
+            // A sequence that was found with one seed says nothing of a run with another.
+            let known = assignment.separate.known.iter().filter(|id| target.seed == 0 || !reduce::is_of_sequence(id));
+            let known = known.filter_map(|id| Some((id.clone(), target.field_of_id(id)?)));
             coverage.known = known.filter(|(_, field)| coverage.is_selected(target.optional_part(field))).collect();
             // A known failure is fixed only if none of the cases that could stand for it shows it.
             let needed: Vec<_> =
                 coverage.known.iter().flat_map(|(id, field)| possible_cases(&target, id, field)).collect();
-            cases.iter_mut().chain(&mut unselected).for_each(|case| case.is_copy &= !needed.contains(&case.path));
+            for case in cases.iter_mut().chain(&mut unselected).filter(|case| needed.contains(&case.path)) {
+                (case.is_copy, case.is_shallow) = (false, false);
+            }
             let (copies, selected) = (Copies::new(&target), Vec::len(&cases));
             let mut search = TargetSearch::new(target, coverage, cases, unselected, assignment.hints, parser);
             TargetQueue {
@@ -124,14 +140,51 @@ impl<'a> Scheduler<'a> {
                 is_over: false,
             }
         };
-        Self { queues: plans.into_iter().map(queue).collect(), grouped: 0, groups: Groups::default(), assignment }
+        let tier = if budget.is_some() { 0 } else { usize::MAX };
+        Self {
+            queues: plans.into_iter().map(queue).collect(),
+            grouped: 0,
+            groups: Groups::default(),
+            assignment,
+            budget,
+            tier,
+        }
     }
 
     /// Work for an idle worker. If there is none and no task is out, the sweep is over.
-    pub(crate) fn take(&mut self, end: End) -> Option<Task> {
+    pub(crate) fn take(&mut self, end: End, now: Instant) -> Option<Task> {
+        let Some(budget) = self.budget else { return self.next(end, true) };
+        let confirms = budget.confirm_until.is_some_and(|end| now < end);
+        if now >= budget.search_until {
+            for queue in &mut self.queues {
+                queue.search.cut(queue.queued.drain(..).map(|(_, batch)| batch));
+            }
+            return self.next(end, confirms);
+        }
+        loop {
+            let task = self.next(end, confirms);
+            let is_held = |queue: &TargetQueue<'_>| !queue.is_over && queue.running.is_empty();
+            match task {
+                None if self.queues.iter().any(is_held) => self.tier += 1,
+                None if budget.fills && self.grouped == self.queues.len() && self.draw_again() => {}
+                task => return task,
+            }
+        }
+    }
+
+    /// Reopens each search that can draw more sequences, and returns whether there is one.
+    fn draw_again(&mut self) -> bool {
+        for queue in self.queues.iter_mut().filter(|queue| queue.search.sequences.can_draw()) {
+            (queue.search.sequences.is_due, queue.is_over, self.grouped) = (true, false, 0);
+        }
+        self.grouped < self.queues.len()
+    }
+
+    fn next(&mut self, end: End, confirms: bool) -> Option<Task> {
+        let tier = self.tier;
         if let End::Last = end
             && let Some(task) = self.queues.iter_mut().enumerate().rev().find_map(|(target, queue)| {
-                queue.advance();
+                queue.advance(tier);
                 queue.take(target)
             })
         {
@@ -139,13 +192,15 @@ impl<'a> Scheduler<'a> {
         }
         let mut target = 0;
         while target < self.queues.len() {
-            self.queues[target].advance();
+            self.queues[target].advance(tier);
             if self.group_finished_targets() {
                 target = 0;
                 continue;
             }
             // Confirming comes first, so that an interrupted sweep has findings to show.
-            if let Some(task) = self.confirmation().or_else(|| self.queues[target].take(target)) {
+            if let Some(task) =
+                confirms.then(|| self.confirmation()).flatten().or_else(|| self.queues[target].take(target))
+            {
                 return Some(task);
             }
             target += 1;
@@ -155,7 +210,11 @@ impl<'a> Scheduler<'a> {
 
     fn confirmation(&mut self) -> Option<Task> {
         let targets: Vec<_> = self.queues.iter().map(|queue| &queue.search.target).collect();
-        self.groups.take(&targets).map(|(group, file)| Task { file, work: Work::Confirm { group } })
+        // What is not known yet decides the gate, so under a budget it goes first.
+        let known = &self.assignment.separate.known;
+        let news = self.budget.and_then(|_| self.groups.take(&targets, |group| !group.is_among(known)));
+        news.or_else(|| self.groups.take(&targets, |_| true))
+            .map(|(group, file)| Task { file, work: Work::Confirm { group } })
     }
 
     /// Groups the candidates of the next targets whose searches are over. Returns whether that reopened a search.
@@ -244,8 +303,19 @@ impl<'a> Scheduler<'a> {
         }
         let open = self.groups.open().flat_map(|group| &group.members);
         let unconfirmed: BTreeSet<_> = open.map(|member| member.cause.target).collect();
+        // A gate must not be green for lack of the time to confirm what is new.
+        let known = &self.assignment.separate.known;
+        let is_red = self.groups.all.iter().any(|it| it.confirmation.is_some() && !it.is_among(known));
+        if self.budget.is_some_and(|it| it.confirm_until.is_some()) && !is_red {
+            for member in self.groups.open().filter(|it| !it.is_among(known)).filter_map(|it| it.members.first()) {
+                let fault = "the budget ran out before what it showed could be confirmed".to_owned();
+                self.queues[member.cause.target].search.coverage.faults.push((member.field.clone(), fault));
+            }
+        }
         let parts = self.queues.into_iter().enumerate().map(|(index, TargetQueue { search, is_over, .. })| {
-            (search.target, TargetCoverage { is_complete: is_over && !unconfirmed.contains(&index), ..search.coverage })
+            let is_cut = search.coverage.is_cut || (self.budget.is_some() && is_over && unconfirmed.contains(&index));
+            let is_complete = is_over && !is_cut && !unconfirmed.contains(&index);
+            (search.target, TargetCoverage { is_complete, is_cut, ..search.coverage })
         });
         SweepResult::new(parts.collect(), self.groups)
     }

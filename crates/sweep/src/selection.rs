@@ -2,6 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::cases::build;
+use crate::cases::config::{DEPENDS_ON, Item};
+use crate::cases::target::Beside;
+use crate::schema::hints::SharedObject;
+use serde_json::Map;
 use serde_json::Value;
 use tfconform_core::error::{InputError, Place, suggest};
 use tfconform_core::invariant::Checks;
@@ -30,6 +35,10 @@ pub struct Selection {
     pub case_types: BTreeSet<CaseType>,
 
     pub checks: Checks,
+    /// Whether every copy of a pod spec is changed down to its leaves.
+    pub is_deep: bool,
+    /// Of the random sequences.
+    pub seed: u64,
     custom: Vec<Target>,
     pub(crate) hints: Hints,
 }
@@ -70,6 +79,8 @@ impl Selection {
             case_types: CaseType::BASIC.into(),
 
             checks: Checks::default(),
+            is_deep: false,
+            seed: 0,
             custom,
             hints,
         })
@@ -80,7 +91,7 @@ impl Selection {
         let names = self.resources.iter().chain(self.custom.iter().map(|target| &target.label));
         let words: BTreeSet<_> = names.cloned().chain(self.fields.iter().map(Pattern::to_string)).collect();
         let kinds = self.case_types.iter().filter(|it| !CaseType::BASIC.contains(it)).map(|kind| format!("+{kind}"));
-        words.into_iter().chain(kinds).collect::<Vec<_>>().join(" ")
+        words.into_iter().chain(kinds).chain(self.is_deep.then(|| "+deep".to_owned())).collect::<Vec<_>>().join(" ")
     }
 
     /// The resource types to sweep, in order: those asked for, or with nothing asked for, all that are current.
@@ -127,10 +138,26 @@ impl Selection {
         root.hint.case = base.and_then(|base| base.case).or(root.hint.case);
         self.skip_other_kinds(&mut root);
         let mut target = Target::new(name, name, root, base.map(|base| base.base.clone()));
+        let waiting = self.hints.waiting.get(base.map_or(name, |base| &base.r#type));
+        target.waiting = waiting.into_iter().flatten().map(|given| build::base(&target.root, given)).collect();
         target.files = base.map(|base| base.files.clone()).unwrap_or_default();
         target.kind = base.and_then(|base| base.kind.clone());
         target.is_served = kind.is_none_or(|kind| api.is_some_and(|api| api.schema_of(kind).is_some()));
         target
+    }
+
+    /// For each other type that can edit an object which this one can, a resource that does so after it.
+    pub(crate) fn beside(&self, name: &str, declared: &BTreeMap<String, Declared>) -> Vec<Beside> {
+        let body = |name: &str, given: &Map<String, Value>| {
+            Some(build::base(&self.target(name, declared.get(name)?, None).root, given))
+        };
+        let pairs = self.hints.shared.iter().flat_map(|shared| shared.editors.iter().map(move |other| (shared, other)));
+        let pair = |(shared, (other, given)): (&SharedObject, (&String, &Map<String, Value>))| {
+            let mut own = body(name, shared.editors.get(name).filter(|_| other != name)?)?;
+            own.0.insert(DEPENDS_ON.to_owned(), Item::After(other.clone(), body(other, given)?));
+            Some(Beside { other: other.clone(), body: own, object: shared.object.clone() })
+        };
+        pairs.filter_map(pair).collect()
     }
 
     /// Skips each field that needs a kind of case which this sweep does not have.
@@ -146,6 +173,7 @@ impl Selection {
         let [mut of_selection, mut of_all] = [(); 2].map(|()| Generator::default());
         let plan = |mut target: Target| {
             (target.checks, target.case_types) = (self.checks.clone(), self.case_types.clone());
+            (target.is_deep, target.seed) = (self.is_deep, self.seed);
             let mut paths = target.root.optional_paths();
             let mut unselected: Vec<_> = paths.iter().flat_map(|path| of_all.cases(&target, path)).collect();
             paths.retain(|path| self.fields.is_empty() || self.fields.iter().any(|it| names(it, &target.label, path)));

@@ -49,16 +49,28 @@ pub enum Symptom {
     Neighbours,
     #[serde(rename = "recovery")]
     Recovery,
+    #[serde(rename = "unknown")]
+    Unknown,
+    #[serde(rename = "sensitive")]
+    Sensitive,
+    #[serde(rename = "data-source")]
+    DataSource,
+    #[serde(rename = "wait")]
+    Wait,
 }
 
 /// Each optional check has one symptom, which has the check's name.
-const OF_OPTIONAL_CHECKS: [(Invariant, Symptom); 6] = [
+const OF_OPTIONAL_CHECKS: [(Invariant, Symptom); 10] = [
     (Invariant::Faithful, Symptom::Faithful),
     (Invariant::Drift, Symptom::Drift),
     (Invariant::Import, Symptom::Import),
     (Invariant::Upgrade, Symptom::Upgrade),
     (Invariant::Neighbours, Symptom::Neighbours),
     (Invariant::Recovery, Symptom::Recovery),
+    (Invariant::Unknown, Symptom::Unknown),
+    (Invariant::Sensitive, Symptom::Sensitive),
+    (Invariant::DataSource, Symptom::DataSource),
+    (Invariant::Wait, Symptom::Wait),
 ];
 
 impl fmt::Display for Symptom {
@@ -90,6 +102,10 @@ impl Symptom {
             Self::Upgrade => "changes after an upgrade of the provider",
             Self::Neighbours => "an update removes what others put there",
             Self::Recovery => "does not recover from a failed request",
+            Self::Unknown => "goes wrong if the value is unknown at plan",
+            Self::Sensitive => "shows a secret",
+            Self::DataSource => "not read as it is by the data source",
+            Self::Wait => "does not wait as it is told to",
         }
     }
 

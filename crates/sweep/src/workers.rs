@@ -9,6 +9,7 @@ use tfconform_core::event::{Event, Events};
 use tfconform_core::verdict::Shard;
 use tokio::sync::Notify;
 
+use crate::Budget;
 use crate::causes::assign::Assignment;
 use crate::causes::groups::{Confirmation, SeparateIds};
 use crate::executor::{Execution, Executor, Worker};
@@ -21,12 +22,17 @@ use crate::selection::{Selection, TargetPlan};
 /// About this many cases take as long as one written scenario.
 const CASES_PER_SCENARIO: usize = 8;
 
+/// Older providers list every definition at each call for a custom resource, and allow themselves 5 requests a second in
+/// each process. Such cases mostly wait, so they are worth more workers.
+const CUSTOM_WEIGHT: usize = 256;
+
 /// The sweep of one provider.
 pub struct Sweep<'a> {
     pub selection: &'a Selection,
     pub shard: Option<Shard>,
     pub separate: &'a SeparateIds,
     pub events: &'a Events,
+    pub budget: Option<Budget>,
 }
 
 impl Sweep<'_> {
@@ -47,11 +53,12 @@ impl Sweep<'_> {
                 return Err(error);
             }
         };
-        let scenarios = plans.iter().map(|plan| plan.cases.len()).sum::<usize>().div_ceil(CASES_PER_SCENARIO);
+        let weight = |plan: &TargetPlan| plan.cases.len() * if plan.target.zero_values { CUSTOM_WEIGHT } else { 1 };
+        let scenarios = plans.iter().map(weight).sum::<usize>().div_ceil(CASES_PER_SCENARIO);
         let assignment = Assignment { hints: &self.selection.hints, separate: self.separate };
         let pool = WorkerPool {
             events: self.events,
-            scheduler: RefCell::new(Scheduler::new(plans, &parser, assignment)),
+            scheduler: RefCell::new(Scheduler::new(plans, &parser, assignment, self.budget)),
             found: RefCell::new(found),
             busy: Cell::new(0),
             done: Cell::new(0),
@@ -78,7 +85,9 @@ impl Sweep<'_> {
                 documents.insert(path.clone(), document.map_err(Fault::doing("read the API server's OpenAPI"))?);
             }
             let api = path.and_then(|path| documents.get(&path)?.as_ref());
-            targets.push(selection.target(&name, &declared[&name], api));
+            let mut target = selection.target(&name, &declared[&name], api);
+            target.beside = selection.beside(&name, &declared);
+            targets.push(target);
         }
         Ok(selection.plans(targets, |digest| shard.is_none_or(|shard| shard.takes(digest as u32 as usize))))
     }
@@ -122,7 +131,7 @@ impl<F> WorkerPool<'_, F> {
 
     async fn next(&self, end: End) -> Option<Task> {
         while self.fault.borrow().is_none() {
-            let task = self.scheduler.borrow_mut().take(end);
+            let task = self.scheduler.borrow_mut().take(end, std::time::Instant::now());
             if task.is_some() || self.busy.get() == 0 {
                 return task;
             }

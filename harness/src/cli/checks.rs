@@ -76,8 +76,12 @@ mod tests {
     }
 
     #[rstest]
-    #[case::default("", None, "faithful drift import neighbours recovery")]
-    #[case::all("--check all", Some(""), "faithful drift import neighbours recovery")]
+    #[case::default("", None, "faithful drift import neighbours recovery unknown sensitive data-source wait")]
+    #[case::all(
+        "--check all",
+        Some(""),
+        "faithful drift import neighbours recovery unknown sensitive data-source wait"
+    )]
     #[case::in_place_of_the_default("--check import --check drift", None, "drift import")]
     #[case::only_the_nine("--check core", None, "")]
     #[case::one_of_the_nine("--check removal", None, "")]

@@ -86,7 +86,7 @@ pub(crate) struct Setup {
     pub cluster_options: ClusterOptions,
 }
 
-fn duration(text: &str) -> Result<Duration, String> {
+pub(super) fn duration(text: &str) -> Result<Duration, String> {
     match text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text)) {
         Ok(duration) if duration.is_zero() => Err("it has to be more than 0".to_owned()),
         other => other.map_err(|error| error.to_string()),

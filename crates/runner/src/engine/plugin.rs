@@ -21,6 +21,10 @@ use crate::host::{Child, Host, Tail};
 const COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
 const GREETING_LIMIT: std::time::Duration = std::time::Duration::from_secs(60);
 
+/// Where a provider that was built with `go build -cover` writes which of its code ran.
+const COVERAGE: &str = "GOCOVERDIR";
+const SHUTDOWN_LIMIT: std::time::Duration = std::time::Duration::from_secs(5);
+
 pub(super) type Connection = http2::SendRequest<BoxBody<Bytes, hyper::Error>>;
 
 pub(super) struct Plugin {
@@ -50,6 +54,7 @@ impl Plugin {
     pub async fn start(host: &Host, command: &mut Command) -> Result<Self, StartError> {
         let folder = host.socket_folder()?;
         command.env("TF_PLUGIN_MAGIC_COOKIE", COOKIE).env("PLUGIN_PROTOCOL_VERSIONS", "5,6");
+        command.envs(coverage_folder().map(|folder| (COVERAGE, folder)));
         let mut child = host.spawn(command.env("TMPDIR", folder.path()).stdout(Stdio::piped()))?;
         let (sender, greeting) = oneshot::channel();
         let mut sender = Some(sender);
@@ -77,6 +82,32 @@ impl Plugin {
         // It ends with the provider's process.
         tokio::spawn(connection);
         Ok(sender)
+    }
+}
+
+fn coverage_folder() -> Option<PathBuf> {
+    std::path::absolute(std::env::var_os(COVERAGE)?).ok()
+}
+
+impl Drop for Plugin {
+    /// A Go program writes its coverage only as it ends by itself, so it is asked to before it is killed.
+    fn drop(&mut self) {
+        let shut_down = async |plugin: &mut Self| {
+            let request = super::relay::shutdown_request()?;
+            // The answer is cut short by the end of the process.
+            let _ = plugin.connect().await.ok()?.send_request(request).await;
+            while plugin.child.exited().is_none() {
+                tokio::time::sleep(SHUTDOWN_LIMIT / 500).await;
+            }
+            Some(())
+        };
+        if coverage_folder().is_some() {
+            let wait = || {
+                let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().ok()?;
+                runtime.block_on(async { tokio::time::timeout(SHUTDOWN_LIMIT, shut_down(self)).await.ok()? })
+            };
+            std::thread::scope(|scope| _ = scope.spawn(wait).join());
+        }
     }
 }
 

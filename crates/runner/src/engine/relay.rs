@@ -150,6 +150,10 @@ impl Drop for Relay {
     }
 }
 
+pub(super) fn shutdown_request() -> Option<http::Request<BoxBody<Bytes, hyper::Error>>> {
+    Some(grpc_request("plugin.GRPCController/Shutdown", &[])?.map(full))
+}
+
 async fn serve(listener: UnixListener, shared: Arc<Shared>) {
     let mut connections = JoinSet::new();
     while let Ok((stream, _)) = listener.accept().await {

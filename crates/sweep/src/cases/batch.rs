@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
+use std::mem::discriminant;
 use tfconform_core::invariant::Checks;
 
 use crate::cases::case::{BuiltCase, CaseKind, StepOrder};
@@ -65,6 +66,8 @@ impl PackedObject {
     fn has_room_for(&self, built: &BuiltCase) -> bool {
         self.cases.iter().map(|it| it.serial).collect::<BTreeSet<_>>().len() < CASES_PER_OBJECT
             && self.order() == Some(built.order)
+            && self.bodies.len() == built.bodies.len()
+            && self.cases.iter().all(|other| discriminant(&other.case.kind) == discriminant(&built.case.kind))
             && self.check_group() == Some(built.case.checks)
             && self
                 .cases
@@ -136,12 +139,12 @@ impl Batch {
         self.0.iter().map(|pack| pack.cases.len()).sum()
     }
 
-    /// Those of the `enabled` optional checks that its cases are run for. The base gets all, so that what a type does
-    /// wrong whatever its fields is known before any field is tried.
+    /// Those of the `enabled` optional checks that its cases are run for. The base gets all that need no engine, so
+    /// that what a type does wrong whatever its fields is known before any field is tried.
     pub(crate) fn checks(&self, enabled: &Checks) -> Checks {
-        match self.0.first().and_then(|pack| pack.cases.first()) {
-            Some(built) if built.case.kind != CaseKind::Base => built.case.checks.among(enabled),
-            _ => enabled.clone(),
+        match self.0.first().and_then(|pack| pack.cases.first()).map(|built| &built.case) {
+            Some(case) if case.kind != CaseKind::Base || case.checks.needs_engine() => case.checks.among(enabled),
+            _ => enabled.iter().filter(|check| !CheckGroup::of(*check).needs_engine()).collect(),
         }
     }
 

@@ -40,6 +40,19 @@ pub(crate) enum State {
     /// The field's parent is there once for each of these: with the field if it is true, and otherwise as a second,
     /// different block without the field.
     Parents(Vec<bool>),
+    /// This value, or a list or map of it, in place of an ordinary one.
+    Particular(Value),
+    /// The same block or element twice.
+    Equal,
+    /// Two of the field's parent, with one of the field in the first and two in the second.
+    Uneven,
+}
+
+impl State {
+    /// Whether its case only goes to an ordinary value and back.
+    pub(crate) fn is_unusual(&self) -> bool {
+        matches!(self, Self::Particular(_) | Self::Equal | Self::Uneven)
+    }
 }
 
 /// Makes values. `serial` replaces `{n}`, which keeps names apart where cases share an object.
@@ -221,6 +234,15 @@ impl Route<'_> {
                 let item = Item::Blocks(parent.block()?.syntax, blocks.enumerate().collect());
                 body.block_mut(path.split_last()?.1)?.0.insert(parent.name.clone(), item);
             }
+            State::Uneven => {
+                let (builder, mut second) =
+                    (ValueBuilder { serial: self.serial, variant: Variant::Second }, Body::default());
+                second.0.insert(field.name.clone(), builder.pair(field));
+                builder.complete(parent, &mut second, None);
+                let blocks = [(0, body.block_mut(&path)?.clone()), (1, second)];
+                let item = Item::Blocks(parent.block()?.syntax, blocks.into());
+                body.block_mut(path.split_last()?.1)?.0.insert(parent.name.clone(), item);
+            }
             _ => {}
         }
         Some(())
@@ -254,7 +276,9 @@ impl Route<'_> {
         }
         if is_subject {
             // The field's siblings are the same with it and without it, unless it is one of several alternatives.
-            if !is_alternative {
+            // An empty list or map is alone in its block, which a provider may then take for an empty one.
+            let is_empty = matches!(state, State::Particular(it) if *it == json!({}) || *it == json!([]));
+            if !is_alternative && !is_empty {
                 self.builder(depth).complete(parent, body, Some(&child.name));
             }
             if let Some(item) = self.subject(child, state) {
@@ -273,7 +297,19 @@ impl Route<'_> {
         let builder = |variant: &Variant| ValueBuilder { serial: self.serial, variant: *variant };
         match state {
             State::Absent | State::Omitted => None,
-            State::Parents(_) => Some(builder(&Variant::First).item(field)),
+            State::Parents(_) | State::Uneven => Some(builder(&Variant::First).item(field)),
+            State::Particular(value) => {
+                let mut field = field.clone();
+                field.hint.values = Some(vec![value.clone()]);
+                Some(builder(&Variant::First).item(&field))
+            }
+            State::Equal => Some(match builder(&Variant::First).item(field) {
+                Item::Blocks(syntax, one) => {
+                    Item::Blocks(syntax, one.values().chain(one.values()).cloned().enumerate().collect())
+                }
+                Item::Value(Value::Array(one)) => Item::Value([&one[..], &one].concat().into()),
+                other => other,
+            }),
             State::One(variant) => Some(builder(variant).item(field)),
             State::Two(variant) => Some(builder(variant).pair(field)),
             State::Empty => Some(Item::Blocks(field.block()?.syntax, [(0, Body::default())].into())),

@@ -1,5 +1,7 @@
 //! A case takes one field through a few configurations, which add it, change it and remove it.
 
+use super::sequence::Sequence;
+use super::target::Beside;
 use serde_json::Value;
 
 use crate::cases::build::{Route, State, Variant};
@@ -25,6 +27,26 @@ pub(crate) enum CaseKind {
     Omitted,
     /// A fresh create of one state, to learn whether it is valid.
     FreshCreate(State),
+    /// The configurations that the hints give for an object that the provider waits for.
+    Waiting,
+    /// With a resource of another type that edits the same object. Holds an index into the target's `beside`.
+    Beside(usize),
+    Sequence(Sequence),
+}
+
+impl CaseKind {
+    /// Whether its configurations are given whole, and are not those of one field.
+    pub(crate) fn is_whole(&self) -> bool {
+        matches!(self, Self::Waiting | Self::Beside(_) | Self::Sequence(_))
+    }
+}
+
+/// Tells a case from the others of its target, also in the sweep of another provider.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct CaseKey {
+    path: Vec<String>,
+    kind: String,
+    pub(crate) checks: CheckGroup,
 }
 
 /// One field and what to try with it.
@@ -35,6 +57,10 @@ pub(crate) struct Case {
     pub(crate) checks: CheckGroup,
     /// Whether an earlier type has this field in a shared block, so that the checks of a create are made there.
     pub(crate) is_copy: bool,
+    /// Whether it is deep inside such a copy, and so is only created.
+    pub(crate) is_shallow: bool,
+    /// The step, from 0, that it starts with. An earlier run failed before it got past that one.
+    pub(crate) from: usize,
     /// Whether the cases of the field's siblings may be in the same block.
     pub(crate) may_share_block: bool,
     /// The value to start with, which should not be the default.
@@ -116,6 +142,8 @@ impl Case {
             kind,
             checks: CheckGroup::Invariants,
             is_copy: false,
+            is_shallow: false,
+            from: 0,
             may_share_block: false,
             first: Variant::First,
             rejected: Vec::new(),
@@ -124,12 +152,62 @@ impl Case {
         }
     }
 
+    pub(crate) fn key(&self) -> CaseKey {
+        CaseKey { path: self.path.clone(), kind: format!("{:?}", self.kind), checks: self.checks }
+    }
+
+    /// Under a budget the lower ones run first, in all types. They find the most for their time.
+    pub(crate) fn tier(&self) -> usize {
+        match (&self.kind, self.checks) {
+            (CaseKind::Values, CheckGroup::Invariants) if !self.is_copy => 0,
+            (CaseKind::Edge(state), _) if state.is_unusual() => 2,
+            (_, CheckGroup::Invariants | CheckGroup::OnStall) => 1,
+            (CaseKind::Base, _) | (_, CheckGroup::OnCreate | CheckGroup::OnUpgrade) => 3,
+            (_, CheckGroup::OnUpdate | CheckGroup::OnEngine) => 4,
+        }
+    }
+
+    fn build_whole(&self, target: &Target, serial: usize) -> BuiltCase {
+        let (bodies, setup, own) = match &self.kind {
+            CaseKind::Beside(index) => {
+                let Beside { body, object, .. } = &target.beside[*index];
+                (vec![body.clone()], vec![object.clone()], Some(Isolation::Cluster))
+            }
+            CaseKind::Sequence(sequence) => {
+                let fields = sequence.fields.iter().flat_map(|path| target.chain(path));
+                (sequence.bodies(target), fields.flat_map(|it| it.hint.setup.iter().flatten().cloned()).collect(), None)
+            }
+            _ => (target.waiting.clone(), Vec::new(), None),
+        };
+        BuiltCase {
+            case: self.clone(),
+            serial,
+            has_stand_in: false,
+            order: StepOrder::ChangeLast,
+            states: vec![State::One(Variant::First); bodies.len()],
+            bodies,
+            setup,
+            own,
+            group: None,
+            claim: None,
+        }
+    }
+
     /// Builds the configurations. `serial`, from 1 up, must differ among cases that are to share an object,
     /// unless they share a block too.
     pub(crate) fn build(&self, target: &Target, serial: usize) -> BuiltCase {
+        if self.kind.is_whole() {
+            return self.build_whole(target, serial);
+        }
         let chain = target.chain(&self.path);
         let (order, mut states) = self.states(&chain);
-        states.truncate(self.checks.steps());
+        if let Some(first) = states.get(self.from).cloned() {
+            states[..self.from].fill(first);
+        }
+        let steps = if self.is_shallow { 0..1 } else { self.checks.steps() };
+        states.truncate(steps.end);
+        states.drain(..steps.start.min(states.len() - 1));
+        let is_particular = matches!(self.kind, CaseKind::Edge(State::Particular(_)));
         let depth = claim_depth(&chain);
         let slot = depth.filter(|&depth| depth + 1 < chain.len() && chain[depth].repeats()).map(|_| serial);
         let is_for_create_checks = matches!(self.checks, CheckGroup::OnCreate | CheckGroup::OnUpgrade);
@@ -159,8 +237,8 @@ impl Case {
             claim: claim.filter(|_| {
                 own < Some(Isolation::Object)
                     && !in_base
-                    && self.kind == CaseKind::Values
-                    && self.checks != CheckGroup::OnUpdate
+                    && (self.kind == CaseKind::Values || is_particular)
+                    && self.checks < CheckGroup::OnUpdate
             }),
         }
     }
@@ -175,6 +253,9 @@ impl Case {
             CaseKind::Order => {
                 let orders = [vec![true, false], vec![false], vec![true, false], vec![false, true]];
                 (StepOrder::ChangeLast, orders.map(State::Parents))
+            }
+            CaseKind::Edge(edge) if edge.is_unusual() => {
+                (StepOrder::ReturnLast, [edge.clone(), one, edge.clone(), edge.clone()])
             }
             CaseKind::Edge(edge) => (StepOrder::ReturnLast, [edge.clone(), State::Absent, one, edge.clone()]),
             _ if field.repeats() || (is_collection && field.hint.single != Some(true)) => {

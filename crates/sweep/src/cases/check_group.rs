@@ -16,6 +16,10 @@ pub(crate) enum CheckGroup {
     OnUpgrade,
     /// The checks of how a type updates its object. A few fields of each type get them, in an object each.
     OnUpdate,
+    /// The checks that need the engine itself. The same fields get them, on the last change of their case.
+    OnEngine,
+    /// `wait`, on the configurations that the hints give for it.
+    OnStall,
 }
 
 impl CheckGroup {
@@ -23,6 +27,8 @@ impl CheckGroup {
         match check {
             Invariant::Neighbours | Invariant::Recovery => Self::OnUpdate,
             Invariant::Upgrade => Self::OnUpgrade,
+            Invariant::Unknown | Invariant::Sensitive | Invariant::DataSource => Self::OnEngine,
+            Invariant::Wait => Self::OnStall,
             _ if check.is_optional() => Self::OnCreate,
             _ => Self::Invariants,
         }
@@ -33,11 +39,16 @@ impl CheckGroup {
         enabled.iter().filter(|check| Self::of(*check) == self).collect()
     }
 
-    /// How many of a case's configurations it needs, from the first on.
-    pub(crate) fn steps(self) -> usize {
+    /// The steps of a case that it needs, counted from 0.
+    pub(crate) fn steps(self) -> std::ops::Range<usize> {
         match self {
-            Self::Invariants | Self::OnUpdate => usize::MAX,
-            Self::OnCreate | Self::OnUpgrade => 1,
+            Self::Invariants | Self::OnUpdate | Self::OnStall => 0..usize::MAX,
+            Self::OnCreate | Self::OnUpgrade => 0..1,
+            Self::OnEngine => 2..usize::MAX,
         }
+    }
+
+    pub(crate) fn needs_engine(self) -> bool {
+        self >= Self::OnEngine
     }
 }

@@ -8,6 +8,10 @@ use tfconform_core::hcl::quote;
 
 use crate::schema::field::Syntax;
 
+pub(crate) const DEPENDS_ON: &str = "depends_on";
+/// The name of the resource that an [`Item::After`] stands for.
+const OTHER: &str = "other";
+
 /// Tells apart the blocks of one name. Cases that share an object share the blocks in slot 0.
 pub(crate) type Slot = usize;
 
@@ -20,6 +24,8 @@ pub(crate) struct Body(pub(crate) BTreeMap<String, Item>);
 pub(crate) enum Item {
     Value(Value),
     Blocks(Syntax, BTreeMap<Slot, Body>),
+    /// Another resource, of this type, that is applied first.
+    After(String, Body),
 }
 
 impl Item {
@@ -28,6 +34,7 @@ impl Item {
         let object = |body: &Body| body.0.iter().map(|(name, item)| (name.clone(), item.to_json())).collect::<Value>();
         match self {
             Self::Value(value) => value.clone(),
+            Self::After(_, body) => object(body),
             Self::Blocks(Syntax::Objects, slots) => slots.values().map(object).collect(),
             Self::Blocks(_, slots) if slots.len() > 1 => slots.values().map(object).collect(),
             Self::Blocks(_, slots) => slots.values().next().map_or(Value::Null, object),
@@ -40,7 +47,7 @@ impl Body {
     pub(crate) fn enter(&mut self, name: &str, syntax: Syntax, slot: Slot) -> Option<&mut Self> {
         match self.0.entry(name.to_owned()).or_insert_with(|| Item::Blocks(syntax, BTreeMap::new())) {
             Item::Blocks(_, slots) => Some(slots.entry(slot).or_default()),
-            Item::Value(_) => None,
+            Item::Value(_) | Item::After(..) => None,
         }
     }
 
@@ -50,7 +57,7 @@ impl Body {
         match self.0.get(name)? {
             item if rest.is_empty() => Some(item),
             Item::Blocks(_, slots) => slots.values().next()?.get(rest),
-            Item::Value(_) => None,
+            Item::Value(_) | Item::After(..) => None,
         }
     }
 
@@ -58,7 +65,7 @@ impl Body {
     pub(crate) fn block_mut(&mut self, path: &[String]) -> Option<&mut Self> {
         path.iter().try_fold(self, |body, name| match body.0.get_mut(name)? {
             Item::Blocks(_, slots) => slots.values_mut().next(),
-            Item::Value(_) => None,
+            Item::Value(_) | Item::After(..) => None,
         })
     }
 
@@ -103,6 +110,7 @@ impl Body {
         let mut found = Vec::new();
         for (name, item) in &self.0 {
             match item {
+                Item::After(..) => {}
                 Item::Value(value) => found.push((vec![name.clone()], value)),
                 Item::Blocks(_, slots) => {
                     found.extend(slots.values().flat_map(Self::attributes).map(|(mut path, value)| {
@@ -119,7 +127,10 @@ impl Body {
     pub(crate) fn resource(&self, r#type: &str, name: &str) -> String {
         let mut hcl = Writer { text: format!("resource {} {} ", quote(r#type), quote(name)), depth: 0, name };
         hcl.body(self);
-        hcl.text + "\n"
+        match self.0.get(DEPENDS_ON) {
+            Some(Item::After(other, body)) => format!("{}\n{}", hcl.text, body.resource(other, OTHER)),
+            _ => hcl.text + "\n",
+        }
     }
 }
 
@@ -150,6 +161,7 @@ impl Writer<'_> {
 
     fn item(&mut self, name: &str, item: &Item) {
         match item {
+            Item::After(other, _) => self.line(&format!("{name} = [{other}.{OTHER}]")),
             Item::Value(value) => self.line(&format!("{} = {}", key(name), self.expression(value))),
             Item::Blocks(Syntax::Objects, slots) => {
                 self.line(&format!("{} = [", key(name)));

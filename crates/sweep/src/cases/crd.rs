@@ -97,6 +97,7 @@ fn field(name: &str, required: bool, schema: &Schema, hints: &Hints) -> Field {
     field.hint.single = Some(schema.max_items == Some(1));
     if field.block().is_none() {
         field.hint.values = element_values(schema, hints);
+        field.hint.particular = Some(schema.element().unwrap_or(schema).particular(None, hints));
     }
     field
 }

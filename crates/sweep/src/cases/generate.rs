@@ -63,10 +63,23 @@ impl Generator {
                 }
             }
         }
+        let unusual = [
+            (CaseType::Particular, super::particular::values(parent, field, target.zero_values)),
+            (CaseType::Together, super::particular::groups(parent, field)),
+        ];
+        // Elsewhere, two blocks that look alike may each have their own validation.
+        let is_shared = target.shared_depth(path).is_some() || parent.name == "metadata";
+        for (r#type, states) in unusual.into_iter().filter(|(it, _)| target.case_types.contains(it)) {
+            if !is_shared || self.earlier_copy(target, r#type, field, parent).is_none() {
+                kinds.extend(states.into_iter().map(CaseKind::Edge));
+            }
+        }
         let earlier =
             target.shared_depth(path).and_then(|_| self.earlier_copy(target, CaseType::Values, field, parent));
+        let is_copy = earlier.is_some_and(|label| label != target.label);
         let values = Case {
-            is_copy: earlier.is_some_and(|label| label != target.label),
+            is_copy,
+            is_shallow: is_copy && !target.is_deep && parent.hint.independent != Some(true),
             may_share_block: earlier.is_some(),
             ..Case::new(path, CaseKind::Values)
         };

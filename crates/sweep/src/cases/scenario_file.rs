@@ -7,6 +7,8 @@ use serde_json::{Value, json};
 use tfconform_core::invariant::Checks;
 
 use crate::cases::batch::Batch;
+use crate::cases::case::BuiltCase;
+use crate::cases::check_group::CheckGroup;
 use crate::cases::file_name::file_safe;
 use crate::cases::target::Target;
 use crate::schema::hints::Files;
@@ -57,6 +59,9 @@ impl ScenarioFile {
         if !checks.is_empty() {
             _ = writeln!(text, "checks: {}", flow(&json!(checks)));
         }
+        if checks.includes(tfconform_core::invariant::Invariant::Wait) {
+            text += "cluster: { claims: ready, load_balancers: ready }\n";
+        }
         let entries: BTreeSet<_> = target.files.keys().filter_map(|path| path.iter().next()).collect();
         if !entries.is_empty() {
             let entries = entries.iter().map(|name| format!("{id}/{FIXTURES}/{}", name.display()));
@@ -77,6 +82,30 @@ impl ScenarioFile {
             }
         }
         Self { id, text, checks, modules, setup: setup.to_vec(), files: target.files.clone() }
+    }
+
+    /// Whether the stand-in for the engine cannot make its checks.
+    pub fn needs_engine(&self) -> bool {
+        self.checks.iter().any(|check| CheckGroup::of(check).needs_engine())
+    }
+
+    pub(crate) fn rename(&mut self, id: String) {
+        self.text = self.text.replace(&format!("\"{}", self.id), &format!("\"{id}"));
+        self.id = id;
+    }
+
+    /// It applies only the configuration of one step.
+    pub(crate) fn of_refusal(target: &Target, built: &BuiltCase, step: usize) -> Self {
+        let (field, module) =
+            (target.field_name(&built.case.path), built.bodies[step].resource(&target.r#type, "subject"));
+        let description = &format!("Found by a sweep. {field}: refused on a fresh create.");
+        let header = Header {
+            id: format!("{}.refused", file_safe(&field)),
+            description,
+            checks: Checks::default(),
+            setup: &built.setup,
+        };
+        Self::new(target, header, &[Step::Apply(module.clone())], vec![module])
     }
 
     pub(crate) fn of_batch(target: &Target, batch: &Batch) -> Self {

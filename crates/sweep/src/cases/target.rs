@@ -33,7 +33,21 @@ pub(crate) struct Target {
     /// The optional checks that are turned on.
     pub(crate) checks: Checks,
     pub(crate) case_types: BTreeSet<CaseType>,
+    /// Whether a later copy of a shared block is changed down to its leaves.
+    pub(crate) is_deep: bool,
+    pub(crate) seed: u64,
+    /// A create and an update for which the provider is told to wait.
+    pub(crate) waiting: Vec<Body>,
+    pub(crate) beside: Vec<Beside>,
     given: Option<Map<String, Value>>,
+}
+
+/// A resource that edits an object after a resource of another type has.
+#[derive(Clone, Debug)]
+pub(crate) struct Beside {
+    pub(crate) other: String,
+    pub(crate) body: Body,
+    pub(crate) object: Value,
 }
 
 impl Target {
@@ -53,6 +67,10 @@ impl Target {
             files: Files::new(),
             checks: Checks::default(),
             case_types: CaseType::BASIC.into(),
+            is_deep: false,
+            seed: 0,
+            waiting: Vec::new(),
+            beside: Vec::new(),
             given,
         }
     }

@@ -1,10 +1,10 @@
 //! What a script has to know of a confirming run, beside its finding.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
-use tfconform_core::object::text;
-use tfconform_core::observation::{FieldValue, Observations};
+use tfconform_core::object::{is_zero, leaves, text};
+use tfconform_core::observation::{FieldValue, Observations, Request};
 use tfconform_core::verdict::Finding;
 
 /// Nothing in it is masked.
@@ -17,6 +17,10 @@ pub struct Circumstances {
     /// What `neighbours` put on that object, and the values that it changed to bring about an update.
     pub added: Vec<FieldValue>,
     pub drifted: Vec<FieldValue>,
+    /// What the plan of the finding's step changes: each attribute's pointer, with its value before and after.
+    pub planned: Vec<(String, Value, Value)>,
+    /// The provider's writes in that step.
+    pub sent: Vec<Request>,
     /// The id by which `import` took the object in.
     pub import_id: Option<String>,
     /// `NAME@VERSION` of the first earlier provider whose state gives another plan under `upgrade`.
@@ -38,6 +42,16 @@ impl Circumstances {
             if request.object.as_ref().is_some_and(|object| object.ends_with(&format!("/{name}"))) {
                 found.made.insert(if request.method == "POST" { format!("{url}/{name}") } else { url.to_owned() });
             }
+        }
+        found.sent = step.map(|step| step.requests.clone()).unwrap_or_default();
+        for resource in step.iter().flat_map(|step| &step.plan).flat_map(|plan| &plan.values) {
+            let [before, after] = [&resource.change.before, &resource.change.after]
+                .map(|it| BTreeMap::from_iter(leaves(it).into_iter().filter(|(_, leaf)| !is_zero(leaf))));
+            let at =
+                |side: &BTreeMap<String, &Value>, path: &String| side.get(path).copied().cloned().unwrap_or_default();
+            let paths =
+                BTreeSet::from_iter(before.keys().chain(after.keys()).filter(|it| before.get(*it) != after.get(*it)));
+            found.planned.extend(paths.into_iter().map(|path| (path.clone(), at(&before, path), at(&after, path))));
         }
         let Some(optional) = step.and_then(|step| step.optional.as_ref()) else { return found };
         if let Some(run) = &optional.neighbours {

@@ -90,6 +90,10 @@ pub(crate) struct Group {
 }
 
 impl Group {
+    pub(crate) fn is_among(&self, ids: &BTreeSet<String>) -> bool {
+        self.members.first().is_some_and(|it| ids.contains(&it.cause.id))
+    }
+
     fn next_file(&self) -> Option<&ScenarioFile> {
         let member = self.members.get(self.refuted).filter(|_| self.confirmation.is_none())?;
         Some(&member.reproductions.first()?.file)
@@ -151,13 +155,19 @@ impl Groups {
     }
 
     /// The next scenario to run, with its group.
-    pub(crate) fn take(&mut self, targets: &[&Target]) -> Option<(usize, ScenarioFile)> {
-        self.all.iter_mut().enumerate().filter(|(_, group)| !group.running).find_map(|(index, group)| {
-            group.skip_refuted(targets);
-            let file = group.next_file()?.clone();
-            group.running = true;
-            Some((index, file))
-        })
+    pub(crate) fn take(
+        &mut self,
+        targets: &[&Target],
+        is_wanted: impl Fn(&Group) -> bool,
+    ) -> Option<(usize, ScenarioFile)> {
+        self.all.iter_mut().enumerate().filter(|(_, group)| !group.running && is_wanted(group)).find_map(
+            |(index, group)| {
+                group.skip_refuted(targets);
+                let file = group.next_file()?.clone();
+                group.running = true;
+                Some((index, file))
+            },
+        )
     }
 
     /// The groups that have no confirmation, and have not run out of scenarios.

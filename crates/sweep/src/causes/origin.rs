@@ -22,6 +22,8 @@ impl<'a> Resolver<'a> {
     /// The cause that this one follows from, which may be itself.
     pub(crate) fn origin(&self, cause: &Cause) -> Result<Cause, Missing> {
         let rules: &[Rule<'a>] = match cause.candidate.symptom {
+            _ if cause.candidate.built.case.kind.is_whole() => &[],
+            Symptom::Unknown => &[Self::first_dropped_unknown],
             Symptom::NeedsOptional => &[Self::first_sibling],
             Symptom::FailedUpdate => &[Self::first_in_updated_block, Self::first_sibling],
             Symptom::IgnoredChange => &[Self::first_in_updated_block, Self::first_like_block],

@@ -15,6 +15,7 @@ use crate::symptom::Symptom;
 
 /// The name of the resource, and of the object, in a saved finding.
 const SUBJECT: &str = "subject";
+const SEQUENCE: &str = "sequence-";
 
 /// A scenario that might show a candidate alone.
 #[derive(Clone, Debug)]
@@ -29,6 +30,11 @@ pub(crate) struct Reproduction {
 /// The id of the finding that a candidate gives for the field at fault. It is the same for every version of a provider.
 pub(crate) fn id(target: &Target, field: &[String], candidate: &Candidate) -> String {
     let kind = match &candidate.built.case.kind {
+        CaseKind::Beside(index) => &format!("beside-{}-", file_safe(&target.beside[*index].other)),
+        CaseKind::Sequence(_) => SEQUENCE,
+        CaseKind::Edge(State::Particular(_)) => "value-",
+        CaseKind::Edge(State::Equal) => "equal-",
+        CaseKind::Edge(State::Uneven) => "uneven-",
         CaseKind::Edge(State::Empty) => "empty-",
         CaseKind::Edge(State::Literal(Value::Null)) => "null-",
         CaseKind::Edge(_) => "zero-",
@@ -36,6 +42,17 @@ pub(crate) fn id(target: &Target, field: &[String], candidate: &Candidate) -> St
         _ => "",
     };
     format!("{}.{kind}{}", file_safe(&target.field_name(field)), candidate.symptom)
+}
+
+pub(crate) fn is_of_sequence(id: &str) -> bool {
+    id.rsplit_once('.').is_some_and(|(_, end)| end.starts_with(SEQUENCE))
+}
+
+/// The scenario with every step of a candidate's case, up to the candidate's own.
+pub(crate) fn whole_case(target: &Target, candidate: &Candidate) -> Option<ScenarioFile> {
+    let mut file = reproductions(target, &candidate.built.case.path, candidate).pop()?.file;
+    file.rename(format!("{}-at-step-{}", file.id, candidate.finding.step));
+    Some(file)
 }
 
 /// Scenarios that end with the candidate's step, shortest first. `field` is the one at fault.
@@ -64,7 +81,14 @@ pub(crate) fn reproductions(target: &Target, field: &[String], candidate: &Candi
             let header = Header { id, description: &description, checks: checks.clone(), setup: &built.setup };
             all.push(Reproduction {
                 file: ScenarioFile::new(target, header, &steps, modules),
-                change: describe_change(changed, Vec::from_iter(&built.bodies[first..=shown_at])),
+                change: match &built.case.kind {
+                    CaseKind::Waiting => "apply while nothing gets ready".to_owned(),
+                    CaseKind::Beside(index) => format!("edit an object after {}", target.beside[*index].other),
+                    CaseKind::Sequence(it) => {
+                        format!("edit {}", Vec::from_iter(it.fields.iter().map(|it| it.join("."))).join(" and "))
+                    }
+                    _ => describe_change(changed, Vec::from_iter(&built.bodies[first..=shown_at])),
+                },
                 configured: built.bodies[last].get(field).map(Item::to_json),
             });
         }

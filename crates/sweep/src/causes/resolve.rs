@@ -59,7 +59,7 @@ impl Resolver<'_> {
         let (target, case, symptom) = (self.0[index].target, &candidate.built.case, candidate.symptom);
         let cause = |field: &[String], candidate: &Rc<Candidate>| Ok(Cause::new(index, target, field, candidate));
         let blamed = blamed_field(target, candidate);
-        if case.kind == CaseKind::Base {
+        if case.kind == CaseKind::Base || case.kind.is_whole() {
             return cause(&blamed, candidate);
         }
         if let (Symptom::IgnoredChange | Symptom::NeedlessReplacement, Some(depth)) =
@@ -131,6 +131,7 @@ impl Resolver<'_> {
         let shared = cause.field.iter().zip(&case.path).take_while(|(a, b)| a == b).count();
         let is_of_a_sibling = cause.field.len() == shared + 1 && case.path.len() == shared + 1;
         let identity = match (&case.kind, candidate.symptom) {
+            (kind, _) if kind.is_whole() => None,
             (CaseKind::Base, _) | (_, Symptom::Neighbours | Symptom::Recovery) => None,
             (CaseKind::Edge(State::Empty), _) => Identity::of_block(target, &cause.field),
             _ if cause.field.starts_with(&case.path) || is_of_a_sibling => Identity::of_field(target, &cause.field),

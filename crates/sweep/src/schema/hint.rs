@@ -13,6 +13,8 @@ pub(crate) struct Hint {
     pub(crate) at: Pattern,
     /// Valid values, of which the first should not be the default. For a list or map, its elements.
     pub(crate) values: Option<Vec<Value>>,
+    /// More values, each of which gets a case of its own. One that is refused is no finding.
+    pub(crate) particular: Option<Vec<Value>>,
     /// The keys of a map.
     pub(crate) keys: Option<Vec<String>>,
     /// Optional children that a valid block must have.
@@ -72,6 +74,7 @@ impl Hint {
         }
         take!(
             values,
+            particular,
             keys,
             needs,
             valid_without,

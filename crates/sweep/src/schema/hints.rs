@@ -17,7 +17,7 @@ use crate::schema::pattern::Pattern;
 use crate::symptom::Symptom;
 
 /// The files that ship in the binary, in the order in which they apply.
-pub(crate) const BUILT_IN: [(&str, &str); 9] = [
+pub(crate) const BUILT_IN: [(&str, &str); 11] = [
     ("formats.yaml", include_str!("../../data/formats.yaml")),
     ("bases.yaml", include_str!("../../data/bases.yaml")),
     ("pod-spec.yaml", include_str!("../../data/pod-spec.yaml")),
@@ -25,6 +25,8 @@ pub(crate) const BUILT_IN: [(&str, &str); 9] = [
     ("edits.yaml", include_str!("../../data/edits.yaml")),
     ("manifests.yaml", include_str!("../../data/manifests.yaml")),
     ("requests.yaml", include_str!("../../data/requests.yaml")),
+    ("particular.yaml", include_str!("../../data/particular.yaml")),
+    ("situations.yaml", include_str!("../../data/situations.yaml")),
     ("impact.yaml", include_str!("../../data/impact.yaml")),
     ("equivalent.yaml", include_str!("../../data/equivalent.yaml")),
 ];
@@ -37,6 +39,11 @@ pub(crate) struct Hints {
     pub(crate) fields: Vec<Hint>,
     /// Values by OpenAPI format, or by the name of an OpenAPI type.
     pub(crate) formats: BTreeMap<String, Vec<Value>>,
+    /// By the same keys, the values that each get a case of their own.
+    pub(crate) particular: BTreeMap<String, Vec<Value>>,
+    /// By type, a create and perhaps an update for which the provider is told to wait.
+    pub(crate) waiting: BTreeMap<String, Vec<Map<String, Value>>>,
+    pub(crate) shared: Vec<SharedObject>,
     pub(crate) messages: Vec<Message>,
     pub(crate) equivalent: Vec<Equivalence>,
     pub(crate) refused: Vec<Refusal>,
@@ -60,6 +67,14 @@ pub(crate) struct Base {
     pub(crate) case: Option<CaseType>,
     #[serde(default, deserialize_with = "files")]
     pub(crate) files: Files,
+}
+
+/// An object that several types can edit, with a base for each that does.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct SharedObject {
+    pub(crate) object: Value,
+    pub(crate) editors: BTreeMap<String, Map<String, Value>>,
 }
 
 /// Text files to put beside the configuration, such as a chart, by their paths from there.
@@ -130,6 +145,9 @@ impl Hints {
         }
         self.fields.extend(later.fields);
         self.formats.extend(later.formats);
+        self.particular.extend(later.particular);
+        self.waiting.extend(later.waiting);
+        self.shared.extend(later.shared);
         self.messages.splice(0..0, later.messages);
         self.equivalent.extend(later.equivalent);
         self.refused.extend(later.refused);

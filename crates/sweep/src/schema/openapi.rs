@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::Value;
+use tfconform_core::object::is_zero;
 
 use crate::schema::field::{Field, Shape, Type};
 use crate::schema::hints::Hints;
@@ -65,6 +66,10 @@ struct Kind {
     kind: String,
 }
 
+fn number(value: f64) -> Value {
+    if value.fract() == 0.0 { (value as i64).into() } else { value.into() }
+}
+
 /// The longest string made to satisfy a `minLength`.
 const LONGEST: usize = 4096;
 
@@ -91,6 +96,27 @@ impl Schema {
         (!values.is_empty()).then_some(values)
     }
 
+    /// The members of its enum, its default, its bounds, and what the hints have for its format or for the type `name`.
+    pub(crate) fn particular(&self, name: Option<&str>, hints: &Hints) -> Vec<Value> {
+        let bounds = [(self.minimum, self.exclusive_minimum), (self.maximum, self.exclusive_maximum)];
+        let bounds = bounds.into_iter().filter_map(|(bound, is_exclusive)| bound.filter(|_| !is_exclusive).map(number));
+        let is_fraction = self.r#type == Some(JsonType::Number);
+        let keys = [
+            name,
+            self.format.as_deref(),
+            self.int_or_string.then_some("IntOrString"),
+            is_fraction.then_some("number"),
+        ];
+        let hinted = keys.into_iter().flatten().find_map(|key| hints.particular.get(key));
+        let own = self.r#enum.iter().chain(&self.default).chain(hinted.into_iter().flatten()).filter(|it| !is_zero(it));
+        let sample = self.pattern.as_deref().and_then(tfconform_core::pattern::sample).map(Value::from);
+        let mut all = Vec::new();
+        for value in own.cloned().chain(bounds).chain(sample) {
+            all.extend((!all.contains(&value)).then_some(value));
+        }
+        all
+    }
+
     fn numbers(&self) -> Option<Vec<Value>> {
         self.minimum.or(self.maximum).or(self.multiple_of)?;
         let (low, high) = (self.minimum.unwrap_or(f64::MIN), self.maximum.unwrap_or(f64::MAX));
@@ -102,7 +128,7 @@ impl Schema {
             (it > low || (it == low && !self.exclusive_minimum))
                 && (it < high || (it == high && !self.exclusive_maximum))
         });
-        Some(valid.take(2).map(|it| if it.fract() == 0.0 { (it as i64).into() } else { it.into() }).collect())
+        Some(valid.take(2).map(number).collect())
     }
 
     /// Strings within the length bounds. A pattern is met by trying common shapes, the example and the default.
@@ -115,10 +141,12 @@ impl Schema {
         let common = ["10s", "20s", "1Gi", "2Gi", "/a", "/b", "a.invalid", "b.invalid", "v1.0.0", "v2.0.0"];
         let given = self.example.iter().chain(&self.default).filter_map(Value::as_str);
         let pattern = self.pattern.as_deref().and_then(|it| regex::Regex::new(it).ok());
-        let valid = filled.iter().map(String::as_str).chain(common).chain(given).filter(|text| {
-            (self.min_length.unwrap_or(0)..=self.max_length.unwrap_or(usize::MAX)).contains(&text.len())
-                && pattern.as_ref().is_none_or(|pattern| pattern.is_match(text))
-        });
+        let sample = self.pattern.as_deref().and_then(tfconform_core::pattern::sample);
+        let valid =
+            filled.iter().map(String::as_str).chain(common).chain(given).chain(sample.as_deref()).filter(|text| {
+                (self.min_length.unwrap_or(0)..=self.max_length.unwrap_or(usize::MAX)).contains(&text.len())
+                    && pattern.as_ref().is_none_or(|pattern| pattern.is_match(text))
+            });
         Some(valid.take(2).map(Value::from).collect())
     }
 }
@@ -145,6 +173,7 @@ impl Document {
     pub(crate) fn annotate(&self, kind: &str, root: &mut Field, hints: &Hints) {
         if let Some(schema) = self.schema_of(kind) {
             self.annotate_block(schema, root, hints);
+            self.add_particular(schema, root, hints);
         }
     }
 
@@ -157,6 +186,22 @@ impl Document {
         let reference = schema.all_of.first().unwrap_or(schema).reference.as_deref();
         let target = reference.and_then(|it| self.components.schemas.get(it.rsplit('/').next()?));
         (target.unwrap_or(schema), reference.and_then(|it| it.rsplit('.').next()))
+    }
+
+    /// A wrong guess costs only a refused case here, so a property also counts if its name just ends like the field's.
+    fn add_particular(&self, schema: &Schema, block: &mut Field, hints: &Hints) {
+        for child in block.children_mut() {
+            let wanted = stem(&child.name);
+            let alike = schema.properties.iter().filter(|(name, _)| stem(name).ends_with(&wanted));
+            let Some((_, property)) = alike.min_by_key(|(name, _)| name.len()) else {
+                self.add_particular(schema, child, hints);
+                continue;
+            };
+            let outer = self.resolve(property);
+            let (inner, name) = outer.0.element().map_or(outer, |it| self.resolve(it));
+            child.hint.particular = Some(inner.particular(name, hints));
+            self.add_particular(inner, child, hints);
+        }
     }
 
     fn annotate_block(&self, schema: &Schema, block: &mut Field, hints: &Hints) {

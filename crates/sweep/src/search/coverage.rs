@@ -7,6 +7,8 @@ use tfconform_core::invariant::Invariant;
 use tfconform_core::outcome::Compared;
 use tfconform_core::verdict::Finding;
 
+use crate::CaseEnding;
+use crate::cases::case::{Case, CaseKey};
 use crate::cases::target::Target;
 use crate::search::candidate::Candidate;
 use crate::search::review::Settled;
@@ -43,6 +45,12 @@ pub(crate) struct TargetCoverage {
     pub(crate) base_failure: Option<BaseFailure>,
     pub(crate) fields: BTreeMap<Vec<String>, FieldStatus>,
     pub(crate) candidates: Vec<Rc<Candidate>>,
+    /// Every finding of every step, also those that only follow from a candidate.
+    pub(crate) shown: Vec<Candidate>,
+    pub(crate) endings: BTreeMap<CaseKey, CaseEnding>,
+    pub(crate) refusals: Vec<super::ending::Refusal>,
+    /// Whether a budget kept it from being complete.
+    pub(crate) is_cut: bool,
     /// The known failures whose fields are selected, by id, each with the path of its field.
     pub(crate) known: BTreeMap<String, Vec<String>>,
     pub(crate) notes: Vec<Note>,
@@ -83,6 +91,10 @@ impl TargetCoverage {
         waiting.for_each(|status| *status = FieldStatus::Skipped(reason.to_owned()));
     }
 
+    pub(crate) fn end(&mut self, case: &Case, ending: CaseEnding) {
+        self.endings.entry(case.key()).and_modify(|it| *it = ending.min(*it)).or_insert(ending);
+    }
+
     pub(crate) fn credit(&mut self, path: &[String]) {
         if let Some(status) = self.fields.get_mut(path) {
             *status = FieldStatus::Exercised;
@@ -107,6 +119,7 @@ impl TargetCoverage {
     /// Keeps the candidates and the notes of a case.
     pub(crate) fn keep(&mut self, field: &str, settled: Settled) {
         self.candidates.extend(settled.candidates.into_iter().map(Rc::new));
+        self.shown.extend(settled.shown);
         let note = |reason| Note { field: field.to_owned(), reason };
         self.notes.extend(settled.notes.into_iter().map(note));
     }

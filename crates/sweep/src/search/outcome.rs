@@ -8,10 +8,10 @@ use tfconform_core::invariant::Invariant;
 use tfconform_core::object::diff::child;
 use tfconform_core::object::volatile::steady;
 use tfconform_core::object::{items, text};
-use tfconform_core::observation::PlanKind;
-use tfconform_core::observation::{Call, Observations, Snapshot, StepObservation};
+use tfconform_core::observation::{Call, Observations, PlanKind, Snapshot, StepObservation};
 use tfconform_core::verdict::{Finding, ScenarioResult};
 
+use crate::CaseEnding;
 use crate::cases::batch::Batch;
 
 /// How the run of a batch went.
@@ -64,6 +64,8 @@ pub(crate) struct Stop {
     pub(crate) step: usize,
     pub(crate) kind: StopKind,
     pub(crate) message: String,
+    /// How its case ends if this is a refusal.
+    pub(crate) refused: CaseEnding,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -142,7 +144,15 @@ fn stop(
         (None, Some(message)) => (StopKind::Refused, message),
         _ => (StopKind::Refused, step.failed_twin.as_ref().and_then(errors)?),
     };
-    Some(Stop { step: number, kind, message })
+    let calls = || step.calls().chain(&step.failed_twin);
+    let error = calls().flat_map(Call::errors).find(|it| is_own(it.address.as_deref()));
+    let mut refusals = step.requests.iter().filter_map(|it| it.refusal.as_deref()).filter(|it| !it.is_empty());
+    let refused = match error {
+        Some(error) if !error.blames_provider() => CaseEnding::RefusedByEngine,
+        _ if refusals.any(|it| message.contains(it)) => CaseEnding::RefusedByApiServer,
+        _ => CaseEnding::RefusedByProvider,
+    };
+    Some(Stop { step: number, kind, message, refused })
 }
 
 impl Step {

@@ -35,6 +35,8 @@ pub(crate) struct Settled {
     /// The steps, from 0, at which it changed the live object.
     pub(crate) effects: Vec<usize>,
     pub(crate) candidates: Vec<Candidate>,
+    /// These, and the findings that only follow from them.
+    pub(crate) shown: Vec<Candidate>,
     /// The reasons why its other leftovers mean the same as absence.
     pub(crate) notes: Vec<String>,
 }
@@ -71,7 +73,7 @@ pub(crate) fn review(pack: &PackedObject, observed: &ObjectOutcome, rules: &[Equ
         }
         let effects = moves.into_iter().filter(|step| has_effect(built, &share, *step)).collect();
         let settled = settle(built, share, effects, rules);
-        if alone || !settled.effects.is_empty() || !settled.candidates.is_empty() {
+        if alone || built.case.is_shallow || !settled.effects.is_empty() || !settled.candidates.is_empty() {
             Review::Settled(settled)
         } else if built.shares_block() {
             Review::Mixed
@@ -178,8 +180,10 @@ fn settle(built: &BuiltCase, share: ObjectOutcome, effects: Vec<usize>, rules: &
         let is_stand_ins = built.has_stand_in
             && symptom == Symptom::NeverSettles
             && built.states.get(finding.step.saturating_sub(1)) == Some(&State::Absent);
+        let candidate = Candidate { built: built.clone(), finding: finding.clone(), symptom };
+        settled.shown.push(candidate.clone());
         if !is_stand_ins && !settled.candidates.iter().any(follows) {
-            settled.candidates.push(Candidate { built: built.clone(), finding: finding.clone(), symptom });
+            settled.candidates.push(candidate);
         }
     }
     settled

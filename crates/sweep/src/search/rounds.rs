@@ -10,12 +10,14 @@ use std::mem::take;
 
 use tfconform_core::verdict::Finding;
 
+use super::sequences::Sequences;
 use crate::cases::batch::{Batch, PackedObject, pack};
 use crate::cases::build::{State, Variant};
 use crate::cases::case::{BuiltCase, Case, CaseKind};
 use crate::cases::check_group::CheckGroup;
 use crate::cases::siblings;
 use crate::cases::target::Target;
+use crate::schema::hint::Isolation;
 use crate::schema::hints::Hints;
 use crate::search::candidate::identity;
 use crate::search::coverage::{BaseFailure, TargetCoverage};
@@ -23,10 +25,13 @@ use crate::search::outcome::{BatchOutcome, ObjectOutcome};
 use crate::search::rejection::RejectionParser;
 use crate::search::review::{Review, Settled, review};
 use crate::symptom::Symptom;
+use crate::{CaseEnding, CaseType};
 
 const NO_EFFECT: &str = "applied, but the live object did not change";
 const ONE_STATE: &str = "only one configuration of it is valid, so there is nothing to compare";
 const COPY: &str = "an earlier type has the same field, and is checked in its place";
+
+const SHALLOW: &str = "an earlier type has the same field, so here it is only created; --deep changes it too";
 
 /// What is known of the target's base.
 #[derive(Clone, Copy, PartialEq)]
@@ -44,6 +49,9 @@ pub(crate) struct TargetSearch<'a> {
     parser: &'a RejectionParser,
     /// The cases of a whole sweep that this one runs only if it needs them to name a cause.
     pub(crate) unselected: Vec<Case>,
+    pub(crate) sequences: Sequences,
+    /// Whether no more batches may start.
+    is_late: bool,
     base: Base,
     /// Cases that wait until the base is known to work.
     held: Vec<Case>,
@@ -54,7 +62,7 @@ pub(crate) struct TargetSearch<'a> {
     packs: Vec<PackedObject>,
     batches: Vec<Batch>,
     /// Failed updates, held until a fresh create shows whether the configuration is valid.
-    failed_updates: Vec<(Case, BuiltCase, ObjectOutcome)>,
+    failed_updates: Vec<(BuiltCase, BuiltCase, ObjectOutcome)>,
 }
 
 impl<'a> TargetSearch<'a> {
@@ -67,6 +75,8 @@ impl<'a> TargetSearch<'a> {
         parser: &'a RejectionParser,
     ) -> Self {
         Self {
+            sequences: Sequences::new(&target),
+            is_late: false,
             packs: Vec::new(),
             unselected,
             base: Base::Untried,
@@ -89,15 +99,51 @@ impl<'a> TargetSearch<'a> {
         self.held.len() - waiting
     }
 
-    /// The batches to run next, once those of the last round are back. There are none when the target is done.
-    pub(crate) fn round(&mut self) -> Vec<Batch> {
+    /// Gives up these batches and all that would follow.
+    pub(crate) fn cut(&mut self, queued: impl Iterator<Item = Batch>) {
+        self.batches.extend(queued);
+        self.unselected.clear();
+        self.is_late = true;
+    }
+
+    fn abandon(&mut self) {
+        let packs = take(&mut self.packs).into_iter().chain(take(&mut self.batches).into_iter().flat_map(|it| it.0));
+        let built = packs.flat_map(|it| it.cases).chain(take(&mut self.failed_updates).into_iter().map(|it| it.1));
+        let cases =
+            built.map(|it| it.case).chain(take(&mut self.held)).chain(take(&mut self.loose).into_values().flatten());
+        for case in cases.filter(|it| !matches!(it.kind, CaseKind::FreshCreate(_) | CaseKind::Sequence(_))) {
+            self.coverage.end(&case, CaseEnding::NotReached);
+            self.coverage.is_cut |= self.base != Base::Fails;
+        }
+    }
+
+    /// Keeps the sequences that are as short as they get, and has the others run.
+    fn go_on_with_sequences(&mut self) {
+        let (cases, shortest) = self.sequences.next(self.coverage.shown.iter());
+        cases.into_iter().for_each(|case| self.again(case));
+        self.coverage
+            .keep(&self.target.label, Settled { shown: shortest.clone(), candidates: shortest, ..Settled::default() });
+    }
+
+    /// The batches to run next, once those of the last round are back. The cases of a higher tier wait.
+    pub(crate) fn round(&mut self, tier: usize) -> Vec<Batch> {
+        if self.is_late {
+            // The second call gives up shrinking what the first took in.
+            (0..2).for_each(|_| self.go_on_with_sequences());
+            self.abandon();
+        } else if self.base == Base::Works && self.waiting() == 0 {
+            self.go_on_with_sequences();
+        }
         match self.base {
             Base::Untried if !self.held.is_empty() && self.packs.is_empty() => {
                 self.packs.push(PackedObject::of(Case::new(&[], CaseKind::Base).build(&self.target, 1)));
             }
             Base::Untried => {}
             Base::Works => self.loose.entry(None).or_default().append(&mut self.held),
-            Base::Fails => self.held.clear(),
+            Base::Fails => self.abandon(),
+        }
+        if let Some(cases) = self.loose.get_mut(&None) {
+            self.held.extend(cases.extract_if(.., |case| case.tier() > tier));
         }
         for cases in take(&mut self.loose).into_values() {
             self.packs.extend(pack(siblings::build_all(&self.target, &cases)));
@@ -165,6 +211,7 @@ impl<'a> TargetSearch<'a> {
 
     fn unjudged(&mut self, case: &Case, fault: &str) {
         self.coverage.faults.push((self.target.field_name(&case.path), fault.to_owned()));
+        self.coverage.end(case, CaseEnding::NoVerdict);
         self.give_up(case, &format!("no verdict: {fault}"));
     }
 
@@ -184,7 +231,7 @@ impl<'a> TargetSearch<'a> {
                 self.coverage.skip_all("the cluster does not serve its kind");
             }
             CaseKind::Values | CaseKind::FreshCreate(_) => self.coverage.skip(&case.path, reason),
-            CaseKind::Edge(_) | CaseKind::Order | CaseKind::Omitted => {}
+            _ => {}
         }
     }
 
@@ -197,11 +244,16 @@ impl<'a> TargetSearch<'a> {
         if let [built] = pack.cases.as_slice() {
             match built.case.kind {
                 CaseKind::FreshCreate(_) => return self.decide_failed_update(built, &observed),
-                CaseKind::Base => {
+                CaseKind::Base if self.base == Base::Untried => {
                     self.base = Base::Works;
                     self.record(built, &pack, &observed);
                     self.background = observed.findings;
-                    return;
+                    return self.queue_cases_of_the_type();
+                }
+                CaseKind::Base => {
+                    observed.findings.retain(|finding| finding.invariant.is_optional());
+                    self.record(built, &pack, &observed);
+                    return self.background.extend(observed.findings);
                 }
                 _ => {}
             }
@@ -222,12 +274,51 @@ impl<'a> TargetSearch<'a> {
         }
     }
 
-    fn settle(&mut self, built: &BuiltCase, settled: Settled) {
+    /// The cases that belong to no field.
+    fn queue_cases_of_the_type(&mut self) {
+        let Target { checks, waiting, beside, case_types, .. } = &self.target;
+        let with = |kind, checks| Case { checks, ..Case::new(&[], kind) };
+        let mut cases = vec![with(CaseKind::Base, CheckGroup::OnEngine)];
+        if self.coverage.owns_base {
+            cases.extend((!waiting.is_empty()).then(|| with(CaseKind::Waiting, CheckGroup::OnStall)));
+            let pairs = (0..beside.len()).filter(|_| case_types.contains(&CaseType::Together));
+            cases.extend(pairs.map(|index| Case::new(&[], CaseKind::Beside(index))));
+        }
+        self.held.extend(
+            cases.into_iter().filter(|it| it.checks == CheckGroup::Invariants || !it.checks.among(checks).is_empty()),
+        );
+    }
+
+    fn settle(&mut self, built: &BuiltCase, mut settled: Settled) {
         let case = &built.case;
-        if case.checks != CheckGroup::Invariants {
+        let is_idle = settled.effects.is_empty() && settled.shown.is_empty() && built.bodies.len() > 1;
+        let is_idle = is_idle && case.checks == CheckGroup::Invariants;
+        self.coverage.end(case, if is_idle { CaseEnding::WithoutEffect } else { CaseEnding::Run });
+        if let CaseKind::Sequence(_) = case.kind {
+            return self.sequences.shown.append(&mut settled.candidates);
+        }
+        // A cause goes by the first run of its case, which has the earlier steps too.
+        let has_symptom = |symptom| {
+            self.coverage.candidates.iter().any(|it| it.symptom == symptom && it.built.case.key() == case.key())
+        };
+        settled.candidates.retain(|it| case.from == 0 || !has_symptom(it.symptom));
+        if case.checks != CheckGroup::Invariants || case.from > 0 {
             return self.coverage.keep(&self.target.field_name(&case.path), settled);
         }
-        self.queue_optional_checks(case, &settled);
+        let is_free = self
+            .target
+            .chain(&case.path)
+            .iter()
+            .all(|it| it.hint.update_checks != Some(false) && it.hint.revised_by.is_none());
+        if case.kind == CaseKind::Values
+            && !settled.effects.is_empty()
+            && settled.shown.is_empty()
+            && is_free
+            && built.own < Some(Isolation::Cluster)
+        {
+            self.sequences.sound.push((case.path.clone(), built.states.clone()));
+        }
+        self.queue_optional_checks(built, &settled);
         // A value that equals the default tests no removal, and shows by having no effect when it is taken out.
         let removal = built.states.iter().position(|state| *state == State::Absent);
         let was_default = removal.is_some_and(|step| !settled.effects.contains(&step))
@@ -241,6 +332,8 @@ impl<'a> TargetSearch<'a> {
         if !settled.effects.is_empty() {
             self.coverage.credit(&case.path);
             self.target.revision_of(&case.path).iter().for_each(|revision| self.coverage.credit(revision));
+        } else if case.is_shallow {
+            self.coverage.skip(&case.path, SHALLOW);
         } else if !settled.candidates.is_empty() {
             self.coverage.skip(&case.path, "what it showed was not confirmed alone");
         } else {
@@ -253,16 +346,23 @@ impl<'a> TargetSearch<'a> {
     }
 
     /// Has a case run again for each group of optional checks, unless what it has shown would only show there again.
-    fn queue_optional_checks(&mut self, case: &Case, settled: &Settled) {
-        let on_create = matches!(case.kind, CaseKind::Values | CaseKind::Edge(_));
-        let on_update = case.kind == CaseKind::Values && self.target.has_update_checks(&case.path);
-        let groups =
-            [(CheckGroup::OnCreate, on_create), (CheckGroup::OnUpgrade, on_create), (CheckGroup::OnUpdate, on_update)];
+    fn queue_optional_checks(&mut self, BuiltCase { case, own, .. }: &BuiltCase, settled: &Settled) {
+        let is_values = case.kind == CaseKind::Values;
+        let on_create = is_values || matches!(&case.kind, CaseKind::Edge(state) if !state.is_unusual());
+        let on_update = is_values && self.target.has_update_checks(&case.path);
+        // The fields of a manifest each have a type of their own to be unknown in.
+        let on_engine = (on_update || (is_values && self.target.zero_values)) && *own < Some(Isolation::Cluster);
+        let groups = [
+            (CheckGroup::OnCreate, on_create),
+            (CheckGroup::OnUpgrade, on_create),
+            (CheckGroup::OnUpdate, on_update),
+            (CheckGroup::OnEngine, on_engine && case.first == Variant::First && !case.is_copy),
+        ];
         for (group, is_due) in groups {
             if !is_due || group.among(&self.target.checks).is_empty() {
                 continue;
             }
-            let in_its_steps = settled.candidates.iter().filter(|it| it.finding.step <= group.steps());
+            let in_its_steps = settled.candidates.iter().filter(|it| it.finding.step <= group.steps().end);
             let mut obstacles =
                 in_its_steps.filter(|it| it.finding.invariant.is_fatal() || it.symptom == Symptom::NeverSettles);
             let case = Case { checks: group, ..case.clone() };
@@ -276,6 +376,7 @@ impl<'a> TargetSearch<'a> {
 
     /// Keeps the findings of the base.
     fn record(&mut self, built: &BuiltCase, pack: &PackedObject, observed: &ObjectOutcome) {
+        self.coverage.end(&built.case, CaseEnding::Run);
         for review in review(pack, observed, &self.hints.equivalent).unwrap_or_default() {
             if let Review::Settled(settled) = review {
                 self.coverage.keep(&self.target.field_name(&built.case.path), settled);

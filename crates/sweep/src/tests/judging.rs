@@ -34,7 +34,7 @@ fn leftover(path: &str, actual: Value) -> Finding {
 fn stopped(step: usize, kind: StopKind) -> BatchOutcome {
     BatchOutcome::Stopped(vec![ObjectOutcome {
         findings: vec![Finding::new(Invariant::Applies, step + 1, "no")],
-        stop: Some(Stop { step, kind, message: "no".to_owned() }),
+        stop: Some(Stop { step, kind, message: "no".to_owned(), refused: crate::CaseEnding::RefusedByProvider }),
         ..changing(&[])
     }])
 }
@@ -46,7 +46,7 @@ fn explore(fields: &[&str], run: impl Fn(&Batch) -> BatchOutcome) -> TargetCover
     let cases = paths.iter().map(|path| Case::new(path, CaseKind::Values)).collect();
     let mut search =
         TargetSearch::new(toy(), TargetCoverage::new(&toy(), &paths, true), cases, Vec::new(), &hints, &parser);
-    while let round @ [_, ..] = search.round().as_slice() {
+    while let round @ [_, ..] = search.round(usize::MAX).as_slice() {
         for batch in round {
             let is_base = batch.0[0].cases[0].case.kind == CaseKind::Base;
             search

@@ -6,6 +6,7 @@ mod causes;
 mod inputs;
 mod judging;
 mod origins;
+mod reach;
 mod repeats;
 mod shared_blocks;
 mod stand_in;

@@ -44,7 +44,7 @@ pub(super) struct StandIn {
 
 impl StandIn {
     pub fn sweep(&self, selection: &Selection, shard: Option<Shard>, separate: &SeparateIds) -> SweepResult {
-        let sweep = Sweep { selection, shard, separate, events: &Events::new(|_| {}) };
+        let sweep = Sweep { selection, shard, separate, budget: None, events: &Events::new(|_| {}) };
         futures::executor::block_on(sweep.run(self, |_, ()| Ok(()))).unwrap().0
     }
 }

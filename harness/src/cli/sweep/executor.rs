@@ -83,10 +83,10 @@ impl RunnerWorker<'_> {
         Ok(report)
     }
 
-    async fn search(&mut self, job: &Job) -> Result<JobReport, Fault> {
+    async fn search(&mut self, job: &Job, needs_engine: bool) -> Result<JobReport, Fault> {
         let (RunnerExecutor { driver, drivers, .. }, id) = (self.executor, &job.scenario.id);
         let known = drivers.borrow().get(id).copied();
-        let mut driver = known.unwrap_or(*driver);
+        let mut driver = if needs_engine { Driver::Engine } else { known.unwrap_or(*driver) };
         let mut report = self.attempt(job, Depth::Search(driver)).await?;
         // A base that fails, and a fault, are reported with no confirmation, so only the engine may show them.
         let is_final = may_be_the_cluster(&report) || (known.is_none() && has_failed_call(&report));
@@ -98,9 +98,9 @@ impl RunnerWorker<'_> {
         Ok(report)
     }
 
-    async fn run_for(&mut self, job: &Job, purpose: Purpose) -> Result<JobReport, Fault> {
+    async fn run_for(&mut self, job: &Job, file: &ScenarioFile, purpose: Purpose) -> Result<JobReport, Fault> {
         match purpose {
-            Purpose::Search => self.search(job).await,
+            Purpose::Search => self.search(job, file.needs_engine()).await,
             Purpose::Confirm => self.attempt(job, Depth::Confirm).await,
         }
     }
@@ -117,10 +117,10 @@ impl Worker for RunnerWorker<'_> {
 
     async fn run(&mut self, file: &ScenarioFile, purpose: Purpose) -> Result<Execution<Evidence>, Fault> {
         let (context, job) = (self.executor.context, self.executor.job(file)?);
-        let mut report = self.run_for(&job, purpose).await?;
+        let mut report = self.run_for(&job, file, purpose).await?;
         if may_be_the_cluster(&report) && !context.settings.keep {
             self.inner.close().await;
-            report = self.run_for(&job, purpose).await?;
+            report = self.run_for(&job, file, purpose).await?;
         }
         if context.cancel.is_cancelled() {
             return Err(Fault::Interrupted);

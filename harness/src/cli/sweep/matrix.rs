@@ -13,6 +13,7 @@ use tfconform_core::spec::ProviderSpec;
 use tfconform_core::verdict::{Outcome, ScenarioResult, Shard, SkippedField};
 use tfconform_runner::run::{Context, Driver, JobReport, Matrix, Target, run_all};
 use tfconform_runner::tools::Provider;
+use tfconform_sweep::{Budget, CaseEnding, CaseType};
 use tfconform_sweep::{Confirmation, Selection, SeparateIds, Sweep, SweepFinding, SweepResult};
 
 use super::executor::RunnerExecutor;
@@ -34,18 +35,20 @@ pub(super) struct MatrixSweep<'a> {
     /// Whether the findings are about to become known failures.
     pub is_blessing: bool,
     pub trace: bool,
+    /// When it began, and how long it may take.
+    pub budget: Option<(std::time::Instant, std::time::Duration)>,
     /// What to search with.
     pub driver: Driver,
 }
 
 /// The sweep of one provider with one engine and one kind of cluster.
-struct Swept<'a> {
-    target: &'a Target,
+pub(super) struct Swept<'a> {
+    pub target: &'a Target,
     /// A result with the target's labels and nothing else.
-    blank: ScenarioResult,
+    pub blank: ScenarioResult,
     provider: &'a ProviderSpec,
-    upgrade_from: Vec<Arc<Provider>>,
-    sweep: SweepResult,
+    pub upgrade_from: Vec<Arc<Provider>>,
+    pub sweep: SweepResult,
     /// The first version with each finding, by id.
     since: BTreeMap<String, String>,
 }
@@ -74,9 +77,15 @@ impl MatrixSweep<'_> {
         session: &mut Session,
     ) -> Result<(), Error> {
         let (mut all, mut recorder) = (Vec::new(), Recorder::new(session, comparison));
-        let mut ended = self.sweep_each(targets, &mut recorder, &mut all).await;
+        if self.selection.case_types.contains(&CaseType::Sequence) {
+            self.note(&format!("The random sequences have --seed {}", self.selection.seed));
+        }
+        let mut ended = self.sweep_each(targets, comparison.is_some(), &mut recorder, &mut all).await;
         if ended.is_ok() {
             ended = self.cross_check(&all, &mut recorder).await.map_err(Error::from);
+        }
+        if ended.is_ok() && comparison.is_some() {
+            ended = self.compare_steps(&all, &mut recorder).await.map_err(Error::from);
         }
         if ended.is_ok() && self.trace {
             ended = self.trace(&mut all).await;
@@ -103,7 +112,9 @@ impl MatrixSweep<'_> {
         }
         let suffix = self.shard.map(|shard| format!(" (shard {}/{})", shard.index, shard.count)).unwrap_or_default();
         if comparison.is_some() {
-            newly_uncreatable(&all, &suffix).into_iter().for_each(|result| recorder.take(JobReport::of(result)));
+            super::differences::newly_uncreatable(&all, &suffix)
+                .into_iter()
+                .for_each(|result| recorder.take(JobReport::of(result)));
         }
         recorder.release();
         session.judge_again(|known, result| {
@@ -145,6 +156,10 @@ impl MatrixSweep<'_> {
             for skipped in &mut coverage.skipped {
                 skipped.reason = self.store.mask().text(&skipped.reason);
             }
+            let counts = (0..CaseEnding::ALL.len()).map(|at| last.sweep.endings().map(|(_, it)| it[at]).sum::<usize>());
+            let counts = counts.zip(CaseEnding::ALL).filter(|(count, _)| *count > 0);
+            let counts = Vec::from_iter(counts.map(|(count, ending)| format!("{count} {}", ending.describe())));
+            self.note(&format!("Cases with {}: {}", last.blank.provider, counts.join(", ")));
             let page = self.store.summarise(&pages.join("\n"))?;
             self.note(&format!("Findings by rank and coverage by type: {}", page.display()));
         }
@@ -153,10 +168,10 @@ impl MatrixSweep<'_> {
 
     /// Whether it takes only some of the fields of its types.
     fn is_partial(&self) -> bool {
-        self.shard.is_some() || !self.selection.fields.is_empty()
+        self.shard.is_some() || self.budget.is_some() || !self.selection.fields.is_empty()
     }
 
-    fn executor<'e>(&'e self, target: &'e Target, upgrade_from: &'e [Arc<Provider>]) -> RunnerExecutor<'e> {
+    pub(super) fn executor<'e>(&'e self, target: &'e Target, upgrade_from: &'e [Arc<Provider>]) -> RunnerExecutor<'e> {
         let Self { context, store, driver, .. } = *self;
         RunnerExecutor { context, target, upgrade_from, store, driver, drivers: Default::default() }
     }
@@ -168,11 +183,16 @@ impl MatrixSweep<'_> {
     async fn sweep_each<'c>(
         &self,
         targets: &'c [Target],
+        is_comparison: bool,
         recorder: &mut Recorder<'_>,
         all: &mut Vec<Swept<'c>>,
     ) -> Result<(), Error> {
         for (target, provider) in targets.iter().filter_map(|it| Some((it, &it.providers.first()?.spec))) {
             let blank = blank(target);
+            if is_comparison && let Some(pair) = self.without_schema(all, target, &blank).await {
+                pair.into_iter().for_each(|result| recorder.take(JobReport::of(result)));
+                continue;
+            }
             let listed =
                 recorder.session.known.as_ref().zip(blank.subject()).map(|(known, it)| known.ids_for(it.0, &it.1));
             let separate = SeparateIds {
@@ -192,10 +212,11 @@ impl MatrixSweep<'_> {
                 recorder.take(JobReport { evidence, ..JobReport::of(result) });
                 Ok(())
             };
-            let sweep = Sweep { selection, shard, separate: &separate, events: &context.events };
+            let budget = self.budget_of(all.len(), targets.len(), is_comparison);
+            let sweep = Sweep { selection, shard, budget, separate: &separate, events: &context.events };
             let upgrade_from = self.earlier_providers(target).await?;
             let (sweep, fault) = sweep.run(&&self.executor(target, &upgrade_from), found).await?;
-            if let Some(earlier) = all.last().filter(|_| fault.is_none())
+            if let Some(earlier) = all.last().filter(|_| fault.is_none() && budget.is_none())
                 && let lost @ [first, ..] = sweep.lost_since(&earlier.sweep).as_slice()
             {
                 let (old, new, count) = (&earlier.blank.provider, &blank.provider, lost.len());
@@ -208,6 +229,16 @@ impl MatrixSweep<'_> {
             fault.map_or(Ok(()), Err)?;
         }
         Ok(())
+    }
+
+    /// Each sweep has an equal share of the time. In a comparison those of the old provider come first.
+    fn budget_of(&self, index: usize, count: usize, is_comparison: bool) -> Option<Budget> {
+        let (start, length) = self.budget?;
+        let share = |sweeps: usize| length.mul_f64(sweeps as f64 / count as f64);
+        Some(match is_comparison {
+            true => Budget::compared(start, share(index + 1), index + 1 == count),
+            false => Budget::alone(start + share(index), share(1)),
+        })
     }
 
     /// The providers for `upgrade`, as the engine of `target` installs them.
@@ -276,23 +307,6 @@ impl MatrixSweep<'_> {
         };
         if run_all(self.context, jobs, take).await > 0 { Err(Fault::Interrupted) } else { Ok(()) }
     }
-}
-
-/// A pair of results for each type that the old provider creates and the new one fails to, which is a regression.
-fn newly_uncreatable(all: &[Swept<'_>], suffix: &str) -> Vec<ScenarioResult> {
-    let mut results = Vec::new();
-    for (index, new) in all.iter().enumerate() {
-        let Some(old) = all[..index].iter().find(|old| old.blank.key()[2..] == new.blank.key()[2..]) else { continue };
-        let was_swept = |label| old.sweep.coverage_by_target().any(|(it, _, exercised)| it == label && exercised > 0);
-        for (label, failure) in
-            new.sweep.base_failures().filter(|(label, it)| !it.findings.is_empty() && was_swept(*label))
-        {
-            let (scenario, findings) = (format!("{label}{suffix}"), failure.findings.clone());
-            results.push(ScenarioResult { scenario: scenario.clone(), ..old.blank.clone() });
-            results.push(ScenarioResult { scenario, findings, ..new.blank.clone() });
-        }
-    }
-    results
 }
 
 fn blank(target: &Target) -> ScenarioResult {

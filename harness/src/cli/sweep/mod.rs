@@ -1,5 +1,6 @@
 //! `tfconform sweep`
 
+mod differences;
 mod executor;
 mod matrix;
 mod recorder;
@@ -38,10 +39,20 @@ pub(super) struct Sweep {
     #[arg(long, value_name = "PATTERN", value_parser = |text: &str| Pattern::try_from(text.to_owned()))]
     field: Vec<Pattern>,
     /// Beside ordinary values and empty blocks, only this kind of case: zero, order, omitted, edits, manifest,
-    /// write-only, requests, unusable or retarget, or `values` for none of them; repeat for more
+    /// write-only, requests, unusable, retarget, particular, together or sequence, or `values` for none of them;
+    /// repeat for more
     /// [default: all, or those of the known-failures file]
     #[arg(long, value_name = "KIND", value_parser = case_types)]
     case: Vec<BTreeSet<CaseType>>,
+    /// Run the most telling cases first and stop in this time, such as 5m; time left over goes to random sequences
+    #[arg(long, value_name = "TIME", value_parser = super::options::duration, conflicts_with_all = ["bless", "trace"])]
+    budget: Option<std::time::Duration>,
+    /// Repeat the random sequences of the run that printed this seed [default: 0 with a known-failures file, else random]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Change every copy of a pod spec down to its leaves, and not only the first
+    #[arg(long)]
+    deep: bool,
     /// Find the first published version that has each finding; this downloads and runs about seven versions for each
     #[arg(long)]
     trace: bool,
@@ -87,7 +98,9 @@ impl Sweep {
         let read = |files: &[PathBuf]| files.iter().map(|file| read_document(file)).collect::<Result<Vec<_>, _>>();
         let hints = read(&self.hints)?;
         let mut selection = Selection::parse(&self.resource, &read(&self.crd)?, &hints)?;
-        selection.fields = self.field;
+        (selection.fields, selection.is_deep) = (self.field, self.deep);
+        let random = || if self.reporting.known_failures.is_some() { 0 } else { u64::from(fastrand::u32(1..)) };
+        selection.seed = self.seed.unwrap_or_else(random);
         let mut session = Session::open(&self.reporting, &[Kind::SweepFinding], console)?;
         session.results.shard = self.shard;
         let ended = async {
@@ -111,6 +124,7 @@ impl Sweep {
                 store: &store,
                 is_blessing: self.reporting.bless,
                 trace: self.trace,
+                budget: self.budget.map(|length| (std::time::Instant::now(), length)),
                 driver: if self.engine_only || context.settings.fresh_provider {
                     Driver::Engine
                 } else {

@@ -1,9 +1,9 @@
 //! Puts the results of a sweep's findings into the session, and in a comparison pairs them up first.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tfconform_core::observation::Observations;
-use tfconform_core::verdict::ScenarioResult;
+use tfconform_core::verdict::{Direction, ScenarioResult};
 use tfconform_runner::run::JobReport;
 
 use crate::cli::session::Session;
@@ -30,6 +30,20 @@ impl<'a> Recorder<'a> {
 
     pub fn results(&mut self) -> impl Iterator<Item = &mut ScenarioResult> {
         self.session.results.results.iter_mut().chain(self.held.iter_mut().map(|report| &mut report.result))
+    }
+
+    /// The ids of the scenarios that have regressed so far.
+    pub fn regressed(&self) -> BTreeSet<String> {
+        let Some(comparison) = self.comparison else { return BTreeSet::new() };
+        let mut pairs: BTreeMap<_, [Option<ScenarioResult>; 2]> = BTreeMap::new();
+        for JobReport { result, .. } in &self.held {
+            if let Some((key, side)) = comparison.side_of(result) {
+                pairs.entry(key).or_default()[side] = Some(result.clone());
+            }
+        }
+        let changes =
+            pairs.into_values().filter_map(|mut pair| comparison.compare(pair.each_mut().map(Option::as_mut)));
+        changes.filter(|it| it.change == Direction::Regressed).map(|it| it.scenario).collect()
     }
 
     pub fn release(self) {

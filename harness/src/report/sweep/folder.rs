@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tfconform_core::hcl::quote;
 use tfconform_core::spec::{Origin, ProviderSpec};
 use tfconform_core::verdict::{Finding, ScenarioResult};
@@ -51,6 +51,29 @@ fn versions(provider: &ProviderSpec) -> String {
     )
 }
 
+/// The plan, the requests and the live object of the finding's step.
+fn evidence(finding: &Finding, seen: &tfconform_sweep::Circumstances) -> String {
+    let line = |sign: char, path: &str, value: &Value| {
+        if value.is_null() { String::new() } else { format!("{sign} {path} = {value}\n") }
+    };
+    let planned = seen.planned.iter().map(|(path, before, after)| line('-', path, before) + &line('+', path, after));
+    let requests = if finding.requests.is_empty() { &seen.sent } else { &finding.requests };
+    let sent = requests.iter().map(|it| format!("{} {} -> {}\n{:#}\n", it.method, it.url, it.status, it.body));
+    let live = seen.object.clone().map(|mut object| {
+        object["metadata"].as_object_mut().map(|it| it.remove("managedFields"));
+        format!("{object:#}")
+    });
+    let sections = [
+        ("The plan of that step", "diff", String::from_iter(planned), "It changes nothing."),
+        ("What the provider sent", "", String::from_iter(sent), "It wrote nothing."),
+        ("The live object", "json", live.unwrap_or_default(), "There is none."),
+    ];
+    let section = |(title, language, text, none): (&str, &str, String, &str)| {
+        format!("## {title}\n\n{}\n", if text.is_empty() { format!("{none}\n") } else { fenced(language, &text) })
+    };
+    sections.map(section).concat()
+}
+
 fn report(confirmation: &Confirmation, result: &ScenarioResult, finding: &Finding) -> String {
     let Confirmation { file, symptom, .. } = confirmation;
     let mut page = format!("# {}: {}\n\n", code(finding.field.as_deref().unwrap_or(&file.id)), symptom.describe());
@@ -94,7 +117,12 @@ fn report(confirmation: &Confirmation, result: &ScenarioResult, finding: &Findin
         let _ = writeln!(page, "- {actual_name}: {actual}\n- {expected_name}: {expected}\n");
     }
     wrong_side(finding).into_iter().for_each(|text| _ = writeln!(page, "{text}\n"));
+    let seen = &confirmation.circumstances;
+    super::markdown::direction(*symptom, finding, seen.object.as_ref())
+        .into_iter()
+        .for_each(|text| _ = writeln!(page, "{text}\n"));
     finding.detail.iter().for_each(|detail| _ = writeln!(page, "{}", fenced("", detail)));
+    page += &evidence(finding, seen);
     if let Some(others) = finding.same_cause.as_ref().filter(|others| !others.is_empty()) {
         let _ = writeln!(
             page,

@@ -1,6 +1,7 @@
 //! The pieces of Markdown that `sweep.md` and the report of a finding share. Text from outside stays text in each.
 
 use serde_json::Value;
+use tfconform_core::object::leaves;
 use tfconform_core::triage::Side;
 use tfconform_core::verdict::Finding;
 use tfconform_sweep::Symptom;
@@ -37,10 +38,31 @@ pub(super) fn sides(symptom: Symptom, finding: &Finding) -> Option<[(&'static st
         Symptom::Faithful => ["Live", "Planned"],
         Symptom::Import | Symptom::Upgrade => ["In the state", "Planned"],
         Symptom::Drift | Symptom::Neighbours | Symptom::Recovery => ["Live after the apply", "Expected"],
+        Symptom::Unknown => ["Live", "With known values"],
+        Symptom::DataSource => ["Read", "Live"],
         _ => ["Live after the update", "After a fresh create"],
     };
     let show = |value: &Value| if value.is_null() { "absent".to_owned() } else { code(&value.to_string()) };
     (finding.actual != finding.expected).then(|| [(actual, show(&finding.actual)), (expected, show(&finding.expected))])
+}
+
+/// Whether the provider reads or writes wrongly, where the evidence shows it. `live` is the object.
+pub(super) fn direction(symptom: Symptom, finding: &Finding, live: Option<&Value>) -> Option<&'static str> {
+    let is_read = match symptom {
+        Symptom::Import | Symptom::DataSource => true,
+        Symptom::Faithful | Symptom::Neighbours | Symptom::FailedUpdate => false,
+        _ if symptom.is_live() => false,
+        // Only text is unlikely to be in the object by chance.
+        Symptom::NeverSettles => {
+            let planned = finding.expected.as_str().filter(|it| it.len() > 1)?;
+            leaves(live?).iter().any(|(_, it)| **it == planned).then_some(true)?
+        }
+        _ => return None,
+    };
+    Some(match is_read {
+        true => "The fault is in reading: the object is right, and what the provider makes of it is not.",
+        false => "The fault is in writing: the provider does not send what it should.",
+    })
 }
 
 pub(super) fn wrong_side(finding: &Finding) -> Option<&'static str> {

@@ -68,6 +68,14 @@ impl Store {
         self.out.save_finding(Kind::SweepFinding, &files).map(drop)
     }
 
+    /// Writes a scenario that no finding stands for.
+    pub fn save_scenario(&self, file: &ScenarioFile) -> Result<(), Fault> {
+        let fixtures = file.files.iter().map(|(path, text)| (Path::new(&file.id).join(FIXTURES).join(path), text));
+        let files = fixtures.chain([(name_of(file), &file.text)]);
+        let files = Vec::from_iter(files.map(|(path, text)| (path, self.mask().numbered(text).into_bytes())));
+        self.out.save_finding(Kind::SweepFinding, &files).map(drop)
+    }
+
     /// Returns the page's path.
     pub fn summarise(&self, text: &str) -> Result<PathBuf, Fault> {
         self.out.write_sweep(&self.mask().text(text))

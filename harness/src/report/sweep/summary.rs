@@ -5,6 +5,7 @@ use std::fmt::{self, Write};
 
 use tfconform_core::triage::{Class, Side};
 use tfconform_core::verdict::ScenarioResult;
+use tfconform_sweep::CaseEnding;
 use tfconform_sweep::{SweepResult, Symptom};
 
 use super::markdown::{code, plain, sides};
@@ -26,6 +27,7 @@ impl fmt::Display for Summary<'_> {
         self.findings(f, Class::Defect, "Defects")?;
         self.findings(f, Class::Declared, "Behaviour that the schema declares")?;
         self.coverage(f)?;
+        self.cases(f)?;
         self.notes(f)?;
         let unchecked = self
             .sweep
@@ -72,6 +74,15 @@ impl Summary<'_> {
         let served = served.map(|fields| row("all that the cluster serves".to_owned(), fields, all.exercised));
         let rows = types.chain([row("all".to_owned(), all.fields, all.exercised)]).chain(served);
         table(f, "Coverage", ["resource type", "optional fields", "exercised", "share"], rows.collect())
+    }
+
+    fn cases(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let head: [_; CaseEnding::ALL.len() + 1] =
+            std::array::from_fn(|at| at.checked_sub(1).map_or("resource type", |at| CaseEnding::ALL[at].describe()));
+        let rows = self.sweep.endings().map(|(label, counts)| {
+            std::array::from_fn(|at| at.checked_sub(1).map_or_else(|| code(label), |at| counts[at].to_string()))
+        });
+        table(f, "Cases", head, rows.collect())
     }
 
     fn notes(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -185,6 +185,7 @@ fn made_up(r#type: &Value, name: &str, given: Option<&Value>, instance: Instance
 #[cfg(test)]
 mod tests {
     use super::*;
+    use tfconform_core::yaml::Document;
 
     #[test]
     fn a_create_is_open_at_plan_and_then_has_the_given_or_a_made_up_value() {

@@ -3,7 +3,7 @@
 use crate::cases::case::CaseKind;
 use crate::cases::target::{Target, UPDATED_WHOLE};
 use crate::causes::blame::{blamed_field, fingerprint, live_field};
-use crate::causes::resolve::{Cause, Missing, Resolver};
+use crate::causes::resolve::{Cause, Missing, Resolver, Searched};
 use crate::schema::field::{Field, Shape, Type};
 use crate::schema::path::{names, prefixes};
 use crate::search::candidate::Candidate;
@@ -93,6 +93,26 @@ impl Resolver<'_> {
             let theirs = self.own_cause(cause.target, other)?;
             if like.contains(&theirs.field) {
                 return self.origin(&theirs).map(Some);
+            }
+        }
+        Ok(None)
+    }
+
+    /// The maps of every type lose a value that is unknown at plan in the same code, which is the SDK's.
+    pub(super) fn first_dropped_unknown(&self, cause: &Cause) -> Result<Option<Cause>, Missing> {
+        let is_map = |target: &Target, path: &[String]| {
+            target.chain(path).pop().is_some_and(|it| matches!(it.shape, Shape::Attribute(Type::Map(_))))
+        };
+        let is_dropped = |it: &Candidate| it.symptom == Symptom::Unknown && it.finding.path.is_some();
+        if !is_dropped(&cause.candidate) || !is_map(self.0[cause.target].target, &cause.field) {
+            return Ok(None);
+        }
+        for (index, Searched { target, .. }) in self.0.iter().enumerate().take(cause.target + 1) {
+            let mut maps = target.fields_with_update_checks();
+            maps.retain(|it| is_map(target, it));
+            if let Some(first) = self.candidates(index, &maps, &CaseKind::Values)?.into_iter().find(|it| is_dropped(it))
+            {
+                return self.own_cause(index, first).map(Some);
             }
         }
         Ok(None)

@@ -1,15 +1,15 @@
 //! Decides what follows from an error that stopped an object: another value, a smaller object, or a candidate.
 
-use std::rc::Rc;
-
 use tfconform_core::verdict::Finding;
 
 use super::{TargetSearch, brief};
+use crate::ScenarioFile;
 use crate::cases::batch::PackedObject;
 use crate::cases::build::State;
-use crate::cases::case::{BuiltCase, Case, CaseKind};
+use crate::cases::case::{BuiltCase, Case, CaseKind, StepOrder};
 use crate::cases::check_group::CheckGroup;
 use crate::search::candidate::Candidate;
+use crate::search::ending::Refusal;
 use crate::search::outcome::{ObjectOutcome, Stop, StopKind};
 use crate::search::review::{Settled, owns};
 use crate::search::unusable;
@@ -22,10 +22,14 @@ impl TargetSearch<'_> {
     pub(super) fn stopped(&mut self, pack: PackedObject, observed: ObjectOutcome, stop: &Stop) {
         let [built] = pack.cases.as_slice() else { return self.single_out(pack, stop) };
         let case = &built.case;
-        if case.kind == CaseKind::Base {
+        if case.kind == CaseKind::Base && case.checks == CheckGroup::Invariants {
             self.background.clone_from(&observed.findings);
         }
         match (&case.kind, stop.kind) {
+            (CaseKind::Waiting, _) => {
+                self.coverage.end(case, stop.refused);
+                self.give_up(case, &brief(&stop.message));
+            }
             // These steps worked when they first ran, so there is no verdict on them now.
             _ if case.checks != CheckGroup::Invariants => self.unjudged(case, &brief(&stop.message)),
             (CaseKind::FreshCreate(_), _) => self.decide_failed_update(built, &observed),
@@ -33,20 +37,48 @@ impl TargetSearch<'_> {
             (CaseKind::Values, StopKind::Refused)
                 if let Some(candidate) = unusable::candidate(&self.target, self.parser, built, &observed) =>
             {
-                self.settle(built, Settled { candidates: vec![candidate], ..Settled::default() })
+                let candidates = vec![candidate];
+                self.settle(built, Settled { shown: candidates.clone(), candidates, ..Settled::default() })
             }
-            (_, StopKind::Refused) => self.rejected(built, stop.step, &stop.message),
+            (_, StopKind::Refused) => self.rejected(built, stop),
             (_, StopKind::UpdateFailed) if built.bodies[stop.step] != built.bodies[0] => {
                 let fresh_create =
                     Case { kind: CaseKind::FreshCreate(built.states[stop.step].clone()), ..case.clone() };
-                self.packs.push(PackedObject::of(fresh_create.build(&self.target, built.serial)));
+                let (states, bodies) = (vec![built.states[stop.step].clone()], vec![built.bodies[stop.step].clone()]);
+                let fresh_create = BuiltCase {
+                    case: fresh_create,
+                    states,
+                    bodies,
+                    order: StepOrder::ChangeLast,
+                    claim: None,
+                    ..built.clone()
+                };
+                self.packs.push(PackedObject::of(fresh_create.clone()));
                 self.failed_updates.push((fresh_create, built.clone(), observed));
             }
             (CaseKind::Base, _) => {
                 self.record(built, &pack, &observed);
                 self.give_up(case, &brief(&stop.message));
             }
-            _ => self.finished(pack, observed),
+            _ => {
+                self.resume(
+                    built,
+                    stop.step + usize::from(stop.step == 0 || built.bodies[stop.step - 1] == built.bodies[stop.step]),
+                );
+                self.finished(pack, observed);
+            }
+        }
+    }
+
+    /// Has the steps of a case run that a failure hid, from a fresh create of the one with this index.
+    fn resume(&mut self, built: &BuiltCase, from: usize) {
+        let earlier = &built.states[..from.min(built.states.len())];
+        // A create that fails would fail again.
+        let is_open = |at: &usize| from > 1 || built.states[*at] != built.states[0];
+        let Some(from) = (from..built.states.len()).find(is_open).filter(|it| *it > built.case.from) else { return };
+        let has_more = built.states[from..].iter().any(|it| *it != built.states[from] || !earlier.contains(it));
+        if has_more && built.case.kind == CaseKind::Values {
+            self.packs.push(PackedObject::of(Case { from, ..built.case.clone() }.build(&self.target, built.serial)));
         }
     }
 
@@ -64,11 +96,12 @@ impl TargetSearch<'_> {
     /// The failure of an update stands if a fresh create of the same configuration works. If that is refused, the
     /// configuration is invalid. If it breaks the provider, that is the defect.
     pub(super) fn decide_failed_update(&mut self, fresh_create: &BuiltCase, afresh: &ObjectOutcome) {
-        let Some(index) = self.failed_updates.iter().position(|(case, ..)| *case == fresh_create.case) else { return };
+        let is_it = |it: &BuiltCase| it.case == fresh_create.case && it.bodies == fresh_create.bodies;
+        let Some(index) = self.failed_updates.iter().position(|(it, ..)| is_it(it)) else { return };
         let (_, mut built, observed) = self.failed_updates.remove(index);
         if let Some((fresh, stop)) = afresh.stop.as_ref().zip(observed.stop.as_ref()) {
             if fresh.kind == StopKind::Refused {
-                return self.rejected(&built, stop.step, &fresh.message);
+                return self.rejected(&built, &Stop { step: stop.step, ..fresh.clone() });
             }
             built.case.fails_afresh = true;
             let candidate = |finding: &Finding| Candidate {
@@ -77,15 +110,28 @@ impl TargetSearch<'_> {
                 symptom: Symptom::of(finding, afresh, fresh_create, 1),
             };
             let fatal = afresh.findings.iter().filter(|it| it.invariant.is_fatal()).max_by_key(|it| it.invariant);
-            self.coverage.candidates.extend(fatal.map(candidate).map(Rc::new));
+            let candidates = Vec::from_iter(fatal.map(candidate).filter(|_| !built.case.kind.is_whole()));
+            self.coverage
+                .keep(&self.target.label, Settled { shown: candidates.clone(), candidates, ..Settled::default() });
+        }
+        if let Some(stop) = &observed.stop {
+            self.resume(&built, stop.step + usize::from(built.case.fails_afresh));
         }
         self.finished(PackedObject::of(built), observed)
     }
 
     /// The configuration of a step was refused on a fresh create. Tries what the message suggests, or goes without it.
-    fn rejected(&mut self, built: &BuiltCase, step: usize, message: &str) {
-        let mut case = built.case.clone();
-        let is_ordinary = !matches!(built.states[step], State::Empty | State::Literal(_) | State::Parents(_));
+    fn rejected(&mut self, built: &BuiltCase, &Stop { step, ref message, refused, .. }: &Stop) {
+        let (mut case, state) = (built.case.clone(), &built.states[step]);
+        if !matches!(case.kind, CaseKind::Sequence(_) | CaseKind::Base) {
+            let file = ScenarioFile::of_refusal(&self.target, built, step);
+            self.coverage.refusals.push(Refusal { case: case.key(), state: state.clone(), file });
+        }
+        self.coverage.end(&case, refused);
+        if case.kind.is_whole() || case.from > 0 {
+            return;
+        }
+        let is_ordinary = !state.is_unusual() && !matches!(state, State::Empty | State::Literal(_) | State::Parents(_));
         if case.corrections < MAX_CORRECTIONS && is_ordinary {
             let corrections = self.parser.corrections(message, &built.bodies[step], &self.target.root, self.hints);
             corrections.iter().for_each(|correction| correction.apply(&mut self.target.root));

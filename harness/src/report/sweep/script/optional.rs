@@ -30,7 +30,8 @@ pub(super) fn lines(symptom: Symptom, finding: &Finding, steps: usize, seen: &Ci
         Symptom::Drift => script.drift(),
         Symptom::Import => script.import(),
         Symptom::Neighbours => script.neighbours(),
-        _ => script.recovery(),
+        Symptom::Recovery => script.recovery(),
+        _ => None,
     };
     Some([vec!["begin".to_owned()], body?].concat())
 }

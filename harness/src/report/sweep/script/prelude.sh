@@ -1,6 +1,7 @@
 #!/bin/sh
 # Shows the defect in report.md with only tofu and kubectl. It makes and deletes objects on the cluster that KUBECONFIG
-# names, so use one that you can throw away. Set ENGINE=terraform to use Terraform.
+# names, so use one that you can throw away. Set ENGINE=terraform to use Terraform, and PROVIDER to the path of
+# a provider's binary to use your own build.
 # Exits with 1 if the defect shows, with 0 if it does not, and with 2 if something else failed.
 set -u
 if [ ! -f "${KUBECONFIG:-}" ]; then
@@ -13,6 +14,10 @@ for name in $(env | sed -nE 's/^((HELM_)?KUBE[A-Z0-9_]*|TF_CLI_ARGS[a-z_]*|TF_DA
   unset "$name"
 done
 export KUBECONFIG="$config" KUBE_CONFIG_PATH="$config" KUBE_CONFIG="$config"
+if [ -n "${PROVIDER:-}" ]; then
+  build=$(cd "$(dirname "$PROVIDER")" && pwd)/$(basename "$PROVIDER") && [ -x "$build" ] ||
+    { echo "PROVIDER is not the path of a program." >&2 && exit 2; }
+fi
 here=$(cd "$(dirname "$0")" && pwd) && work=$(mktemp -d) && cd "$work" || exit 2
 
 own=
@@ -47,5 +52,12 @@ not_shown() { finish 0 "The defect does not show."; }
 
 trap 'finish 2 Interrupted.' INT TERM
 # Installs the provider that this file names, or else the one under test.
-use() { cp "$here/${1:-versions.tf}" versions.tf && engine init -upgrade -input=false; }
+use() {
+  cp "$here/${1:-versions.tf}" versions.tf || return
+  [ -n "${PROVIDER:-}" ] && [ -z "${1:-}" ] || { engine init -upgrade -input=false; return; }
+  source=$(sed -n 's/.*source = "\([^"]*\)".*/\1/p' versions.tf)
+  mkdir -p build && ln -sf "$build" "build/terraform-provider-${source##*/}" && rm -f .terraform.lock.hcl || return
+  printf 'provider_installation {\n  dev_overrides { "%s" = "%s" }\n}\n' "$source" "$work/build" >build.tfrc
+  export TF_CLI_CONFIG_FILE="$work/build.tfrc"
+}
 begin() { { [ ! -d "$here/fixtures" ] || cp -R "$here/fixtures/." .; } && use "${1:-}" && set_up || exit 2; }

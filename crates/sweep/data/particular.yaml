@@ -1,0 +1,29 @@
+# Values that a convention of Kubernetes singles out. Each gets a case of its own. Enums, defaults and bounds come from
+# OpenAPI. docs/sweep.md describes the keys.
+
+# By the `format` of an OpenAPI schema, or the name of an OpenAPI type.
+particular:
+  # The API server writes these back in another form, but for the first.
+  Quantity: [500m, "0.5", 1024Mi]
+  IntOrString: &int-or-string [5%, 50%, 100%, http]
+  int-or-string: *int-or-string
+  number: &fractions [0.5, 0.1]
+  double: *fractions
+  duration: [90s, 1h0m0s]
+  date-time: ["2030-01-01T01:00:00+01:00"]
+
+fields:
+  # Clients often take what is under kubernetes.io for the cluster's own.
+  - at: labels|annotations|node_selector|match_labels
+    particular: [{ app.kubernetes.io/name: a }, { sweep.kubernetes.io/a: a }, { sweep.invalid/a: "" }]
+  - at: toleration.key
+    particular:
+      - node.kubernetes.io/not-ready
+      - node.kubernetes.io/unreachable
+      - node.kubernetes.io/unschedulable
+      - node-role.kubernetes.io/control-plane
+  - { at: topology_key|match_expressions.key, particular: [kubernetes.io/hostname] }
+  # A slash and a tilde have to be escaped in a JSON patch, and text that looks like another type has to stay text.
+  - { at: kubernetes_*.data, particular: [{ a.b: "" }, { one: "1e3" }, { one: "true" }, { one: "é\n~/\n" }] }
+  # The controller that aggregates roles would take in the cluster's own.
+  - { at: cluster_role_selectors.**, particular: [] }

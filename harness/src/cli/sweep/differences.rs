@@ -1,0 +1,100 @@
+//! The regressions that no finding of a sweep stands for: single steps, a type that is lost, and the schema.
+
+use std::collections::BTreeSet;
+use std::ops::ControlFlow;
+
+use tfconform_core::error::Fault;
+use tfconform_core::invariant::Invariant;
+use tfconform_core::verdict::{Finding, ScenarioResult};
+use tfconform_runner::run::{Target, run_all};
+use tfconform_sweep::{Executor, ScenarioFile};
+
+use super::matrix::{MatrixSweep, Swept};
+use super::recorder::Recorder;
+
+/// Under a budget, so many differences are run at a time, until one is a regression.
+const AT_ONCE: usize = 8;
+
+/// Each sweep of the new provider, after that of the old one with the same engine and cluster.
+fn pairs<'a, 'b>(all: &'a [Swept<'b>]) -> impl Iterator<Item = [&'a Swept<'b>; 2]> {
+    all.iter().enumerate().filter_map(|(index, new)| Some([old_of(&all[..index], &new.blank)?, new]))
+}
+
+fn field_of(id: &str) -> &str {
+    id.rsplit_once('.').map_or(id, |(field, _)| field)
+}
+
+fn old_of<'a, 'b>(earlier: &'a [Swept<'b>], new: &ScenarioResult) -> Option<&'a Swept<'b>> {
+    earlier.iter().find(|old| old.blank.key()[2..] == new.key()[2..])
+}
+
+impl MatrixSweep<'_> {
+    /// Runs each step in which the two searches differ with both providers, on the real engine.
+    pub(super) async fn compare_steps(&self, all: &[Swept<'_>], recorder: &mut Recorder<'_>) -> Result<(), Fault> {
+        for pair @ [old, new] in pairs(all) {
+            let mut files = new.sweep.differences_from(&old.sweep, &recorder.regressed());
+            let most = if self.budget.is_some() { AT_ONCE } else { usize::MAX };
+            let mut is_first = true;
+            while !files.is_empty() {
+                // One regression of a field is enough, so at first each field gets one try.
+                let mut fields = BTreeSet::new();
+                let is_due = |file: &mut ScenarioFile| fields.insert(field_of(&file.id).to_owned()) || !is_first;
+                let due = Vec::from_iter(files.extract_if(.., is_due).take(most));
+                let mut jobs = Vec::new();
+                for file in &due {
+                    self.store.save_scenario(file)?;
+                    for Swept { target, upgrade_from, .. } in pair {
+                        jobs.push(self.executor(target, upgrade_from).job(file)?);
+                    }
+                }
+                let take = |report| {
+                    recorder.take(report);
+                    ControlFlow::Continue(())
+                };
+                if run_all(self.context, jobs, take).await > 0 {
+                    return Err(Fault::Interrupted);
+                }
+                let regressed = recorder.regressed();
+                files.retain(|file| {
+                    !regressed.iter().any(|id| self.budget.is_some() || field_of(id) == field_of(&file.id))
+                });
+                is_first = false;
+            }
+        }
+        Ok(())
+    }
+
+    /// A pair of results, if the old provider gave its schema to this engine and the new one does not.
+    pub(super) async fn without_schema(
+        &self,
+        earlier: &[Swept<'_>],
+        target: &Target,
+        blank: &ScenarioResult,
+    ) -> Option<[ScenarioResult; 2]> {
+        let old = old_of(earlier, blank)?;
+        let fault = (&self.executor(target, &[])).provider_schema().await.err();
+        let fault = fault.filter(|it| !matches!(it, Fault::Interrupted | Fault::Io { .. } | Fault::Cluster(_)))?;
+        let finding = Finding::new(Invariant::Applies, 1, "the provider does not give its schema");
+        let (scenario, findings) = ("schema".to_owned(), vec![Finding { detail: Some(fault.to_string()), ..finding }]);
+        Some([
+            ScenarioResult { scenario: scenario.clone(), ..old.blank.clone() },
+            ScenarioResult { scenario, findings, ..blank.clone() },
+        ])
+    }
+}
+
+/// A pair of results for each type that the old provider creates and the new one fails to, which is a regression.
+pub(super) fn newly_uncreatable(all: &[Swept<'_>], suffix: &str) -> Vec<ScenarioResult> {
+    let mut results = Vec::new();
+    for [old, new] in pairs(all) {
+        let was_swept = |label| old.sweep.coverage_by_target().any(|(it, _, exercised)| it == label && exercised > 0);
+        for (label, failure) in
+            new.sweep.base_failures().filter(|(label, it)| !it.findings.is_empty() && was_swept(*label))
+        {
+            let (scenario, findings) = (format!("{label}{suffix}"), failure.findings.clone());
+            results.push(ScenarioResult { scenario: scenario.clone(), ..old.blank.clone() });
+            results.push(ScenarioResult { scenario, findings, ..new.blank.clone() });
+        }
+    }
+    results
+}
