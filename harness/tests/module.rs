@@ -105,11 +105,36 @@ fn another_publisher_s_provider_does_not_stand_in_unasked() {
 }
 
 #[test]
-fn a_required_input_is_asked_for_before_anything_starts() {
+fn a_module_with_a_cloud_and_a_remote_module_runs_with_nothing_written() {
     let sandbox = Sandbox::new();
-    sandbox.write("main.tf", "variable \"name\" {}\nresource \"kubernetes_x\" \"x\" { name = var.name }");
-    assert_says(&run(&sandbox, "module .").assert_exit(2).text, &["main.tf:1:1", "name = \"\""]);
-    assert_eq!(contents(&sandbox.path("")).len(), 1);
+    let account = r#"variable "role" {}
+    resource "kubernetes_config_map_v1" "m" {
+      metadata { name = "m" }
+      data = { role = var.role }
+    }"#;
+    sandbox.write("upstream/main.tf", account);
+    for arguments in ["init -q", "add .", "-c user.name=t -c user.email=t@example.invalid commit -qm first"] {
+        assert!(
+            Command::new("git")
+                .args(arguments.split(' '))
+                .current_dir(sandbox.path("upstream"))
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
+    let main = r#"variable "name" { type = string }
+    data "http" "role" { url = "https://${var.name}.invalid" }
+    module "account" {
+      source = "git::file://UPSTREAM"
+      role   = data.http.role.response_body
+    }"#;
+    sandbox.write("app/main.tf", main.replace("UPSTREAM", &sandbox.path("upstream").to_string_lossy()));
+    let before = contents(&sandbox.path("app"));
+    let ran = run(&sandbox, "module app --check core");
+    assert_eq!(ran.assert_exit(0).verdict("defaults"), "pass");
+    assert_says(&ran.text, &["Mocking http", "Making up the required input name", "data.http.role"]);
+    assert_eq!(contents(&sandbox.path("app")), before);
 }
 
 #[test]
@@ -122,7 +147,7 @@ fn a_root_module_is_tested_without_its_cloud_and_nobody_is_blamed_for_bad_inputs
     let verdicts = ["", "-with-chart-false", "-with-public-false", "-with-misnamed-true", "-with-monitoring-true"]
         .map(|suffix| ran.verdict(&format!("defaults{suffix}")));
     assert_eq!(verdicts, ["pass", "pass", "pass", "skip", "skip"]);
-    let notes = ["Not waiting for claims", "It has kubernetes@2.38.0", "excludes tofu@", "svc/main.tf.json:3:"];
+    let notes = ["It has kubernetes@2.38.0", "excludes tofu@", "svc/main.tf.json:3:"];
     assert_says(&ran.text, &notes);
     assert_eq!(contents(&sandbox.path("app")), before);
 }
@@ -174,7 +199,7 @@ fn a_refused_change_is_a_finding_only_if_the_new_inputs_work_from_no_state() {
     sandbox.write("app/main.tf", REFUSED);
     sandbox.write("in.tfvars", "port = 81\nvalue = \"b\"");
     let ran = run(&sandbox, "module app --var-file in.tfvars --check removal --filter without");
-    assert_eq!([ran.verdict("in-without-port"), ran.verdict("in-without-value")], ["skip", "fail applies"]);
+    assert_eq!([ran.verdict("in-without-port"), ran.verdict("in-without-value")], ["fail defaults", "fail applies"]);
     assert_says(&ran.text, &["`value` cannot be taken out"]);
 }
 

@@ -144,7 +144,10 @@ fn every_check_is_made_by_default_and_an_empty_known_failures_file_turns_none_of
     let sandbox = Sandbox::new();
     sandbox.write("known.yaml", "");
     let ran = sandbox.run(&["run", &fixture("verdicts/deleted-by-a-step.yaml"), "--known-failures", "known.yaml"]);
-    assert_eq!(ran.results()[0]["checks"], json!(["faithful", "drift", "import", "neighbours", "recovery"]));
+    assert_eq!(
+        ran.results()[0]["checks"],
+        json!(["faithful", "drift", "import", "neighbours", "recovery", "unknown", "sensitive", "data-source", "wait"])
+    );
 }
 
 #[test]
@@ -168,7 +171,7 @@ fn claims_do_not_outlive_their_scenario() {
 #[test]
 fn a_healthy_run_leaves_no_check_unmade() {
     let result = RUN.0.result("healthy-with-every-check");
-    assert_eq!(result["checks"].as_array().map(Vec::len), Some(5));
+    assert_eq!(result["checks"].as_array().map(Vec::len), Some(9));
     for check in ["zero-diff", "destroy", "faithful", "drift", "import", "neighbours", "recovery"] {
         assert!(result["compared"][check]["objects"].as_u64() > Some(0), "{check}: {result:#}");
     }

@@ -4,6 +4,7 @@
 
 pub mod address;
 pub mod attribute;
+mod beside;
 mod check_list;
 pub mod checks;
 mod defects;
@@ -23,6 +24,7 @@ pub mod object;
 pub mod observation;
 pub mod outcome;
 pub mod pattern;
+mod plan_kind;
 pub mod policy;
 pub mod rules;
 pub mod scenario;

@@ -10,8 +10,8 @@ use crate::error::{InputError, Place};
 use crate::hcl::{Address, Path};
 use crate::invariant::Invariant;
 use crate::object::{ObjectId, is_zero, leaves, plain, strings};
-use crate::observation::PlanKind;
 use crate::pattern::Pattern;
+use crate::plan_kind::PlanKind;
 use crate::yaml::Document;
 
 /// A unit test parses the file, so the fallback is never taken.

@@ -101,7 +101,7 @@ mod tests {
             std::os::unix::fs::symlink("user@host.1234", at(lock)).unwrap();
         }
         let loaded = load(&[at(""), at(".b.yaml")]).unwrap();
-        assert_eq!(loaded.iter().map(|scenario| scenario.files.len()).collect::<Vec<_>>(), [1, 0]);
+        assert_eq!(loaded.iter().map(|scenario| scenario.beside.files.len()).collect::<Vec<_>>(), [1, 0]);
 
         std::os::unix::fs::symlink("gone.yaml", at("c.yaml")).unwrap();
         assert!(load(&[at("")]).unwrap_err().to_string().contains("c.yaml"));
@@ -122,7 +122,7 @@ mod tests {
         let loaded = load(&[root[0].clone(), root[0].join("a.yml")]).unwrap();
         assert_eq!(loaded.len(), 1);
         assert_eq!(loaded[0].steps[0].config, Scenario::parse(Path::new("s.yaml"), APPLY).unwrap().steps[0].config);
-        assert_eq!(loaded[0].files.keys().collect::<Vec<_>>(), [Path::new("chart/Chart.yaml")]);
+        assert_eq!(loaded[0].beside.files.keys().collect::<Vec<_>>(), [Path::new("chart/Chart.yaml")]);
 
         fs::write(root[0].join("b.yaml"), format!("name: a\n{APPLY}")).unwrap();
         assert!(load(&root).unwrap_err().to_string().contains("the id `a` is also that of"));

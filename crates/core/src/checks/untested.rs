@@ -1,20 +1,25 @@
 //! Finds the scenarios whose pass would mean nothing, because a part of them was never put to the test.
 
 use crate::error::Fault;
-use crate::hcl::is_of_utility;
+use crate::hcl::{Address, is_of_utility};
 use crate::observation::{Observations, PlanKind};
 use crate::scenario::{Action, Scenario};
 
 /// Says what a scenario that ran to its end did not test.
 pub(super) fn find(scenario: &Scenario, observed: &Observations) -> Option<Fault> {
-    unwatched_create(observed).or_else(|| uncalled_webhook(scenario, observed))
+    unwatched_create(scenario, observed).or_else(|| uncalled_webhook(scenario, observed))
 }
 
 /// The provider's writes may have gone to another cluster.
-fn unwatched_create(observed: &Observations) -> Option<Fault> {
+fn unwatched_create(scenario: &Scenario, observed: &Observations) -> Option<Fault> {
+    let mocked = Vec::from_iter(scenario.origin.iter().flat_map(|it| it.mocks()).flat_map(|it| it.types));
+    let is_of_a_cluster = |address: &str| {
+        !is_of_utility(address) && !Address::parse(address).is_some_and(|it| mocked.contains(&it.resource_type))
+    };
     let applied = observed.steps.iter().filter(|step| step.applied()).flat_map(|step| &step.plan);
-    let created =
-        applied.flat_map(|plan| &plan.changes).find(|it| it.kind == PlanKind::Create && !is_of_utility(&it.address))?;
+    let created = applied
+        .flat_map(|plan| &plan.changes)
+        .find(|it| it.kind == PlanKind::Create && is_of_a_cluster(&it.address))?;
     let is_unwatched = observed.steps.iter().all(|step| step.requests.is_empty());
     is_unwatched.then(|| Fault::Scenario(format!("{} was created, yet no write reached the cluster", created.address)))
 }

@@ -66,11 +66,9 @@ impl Config {
     /// What `ignore_changes` lists in the block with the type and name of `address`. An empty path stands for `all`.
     /// An override, which comes later, replaces the list.
     pub fn ignore_changes(&self, address: &Address) -> Vec<Path> {
-        let blocks = self
-            .0
-            .iter()
-            .rev()
-            .filter(|node| node.name == "resource" && node.labels() == [&*address.resource_type, &address.name]);
+        let blocks = self.0.iter().rev().filter(|node| {
+            !address.is_data && node.name == "resource" && node.labels() == [&*address.resource_type, &address.name]
+        });
         let mut lists = blocks.filter_map(|block| block.child("lifecycle")?.child("ignore_changes"));
         let Some(listed) = lists.find(|list| !list.children.is_empty() || !list.is_collection()) else {
             return Vec::new();

@@ -21,7 +21,6 @@ pub use address::{Address, in_merging_order, is_configuration, is_of_utility, no
 pub use edit::EditError;
 pub(crate) use file::File;
 pub use literal::LiteralResource;
-pub use parse::SyntaxError;
 pub use path::{Path, Segment};
 
 /// A root module. Two that differ only in layout and comments are equal.
@@ -202,6 +201,14 @@ impl fmt::Display for Config {
 /// `text` as an HCL string that holds no template.
 pub fn quote(text: &str) -> String {
     hcl_edit::expr::Expression::from(text).to_string()
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("invalid HCL: {message}")]
+pub struct SyntaxError {
+    pub message: String,
+    pub line: usize,
+    pub column: usize,
 }
 
 #[cfg(test)]

@@ -1,14 +1,6 @@
 //! HCL text to tree.
 
-use super::{Config, Node};
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("invalid HCL: {message}")]
-pub struct SyntaxError {
-    pub message: String,
-    pub line: usize,
-    pub column: usize,
-}
+use super::{Config, Node, SyntaxError};
 
 impl Config {
     pub fn parse(text: &str) -> Result<Self, SyntaxError> {

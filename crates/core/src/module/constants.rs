@@ -24,7 +24,7 @@ pub(super) struct Constants {
 }
 
 impl Constants {
-    pub fn of(folder: &Folder, values: &super::inputs::Values) -> Self {
+    pub fn of(folder: &Folder, values: &super::variables::Values) -> Self {
         let defaults =
             folder.blocks("variable").filter_map(|(_, it)| Some((it.symbol(), it.child("default")?.expression())));
         let locals = folder

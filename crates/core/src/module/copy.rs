@@ -5,9 +5,9 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use super::assets::Assets;
-use super::inputs::{Values, variables};
 use super::providers::Requirement;
 use super::tree::Tree;
+use super::variables::{Values, variables};
 use super::{CALL, Request, Trial, providers};
 use crate::error::InputError;
 use crate::hcl::{File, Node, normalize, quote};

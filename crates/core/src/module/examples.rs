@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::constants::Constants;
-use super::inputs::{Values, Variables};
 use super::tree::Folder;
+use super::variables::{Values, Variables};
 use super::{Request, tree};
 use crate::hcl::{File, Node, is_configuration, normalize, quote};
 use crate::source::Source;

@@ -1,16 +1,57 @@
 //! Errors that say nothing about the provider, since the module has not been seen to work with those inputs.
 
+use std::collections::BTreeSet;
+
 use super::excuses::end_unproven;
 use super::{Origin, TrialKind};
 use crate::excuse::Rule;
 use crate::hcl::Address;
 use crate::invariant::Invariant;
+use crate::made_up::MadeUp;
 use crate::module::defaults::Refusal;
+use crate::module::expected::Expected;
+use crate::object::ObjectId;
 use crate::observation::{Call, Diagnostic, Observations};
 use crate::outcome::{Ending, Refuser};
 use crate::verdict::{Finding, ScenarioResult, Whose};
 
 impl Origin {
+    /// The objects to create, by each step's plan from no state. `None` if the trial ends here, as `result` then says.
+    pub fn expected_objects(
+        &self,
+        plans: &[Result<Expected, Diagnostic>],
+        made_up: &[MadeUp],
+        result: &mut ScenarioResult,
+    ) -> Option<BTreeSet<ObjectId>> {
+        let (mut steps, is_revision) = (Vec::new(), self.trial.kind == TrialKind::Revision);
+        for (index, plan) in plans.iter().enumerate() {
+            match plan {
+                Ok(Expected { code: Some(reason), .. }) => result.ending = Ending::NotApplicable(reason.clone()),
+                Ok(expected) => {
+                    steps.push(expected);
+                    continue;
+                }
+                // The run itself will show why, with the evidence.
+                Err(_) if self.trial.kind == TrialKind::Fresh => continue,
+                Err(_) if index == 0 && is_revision => return Some(BTreeSet::new()),
+                Err(_) if index == 0 => result.ending = self.without_base(),
+                Err(error) => self.refuse_inputs(result, &Refusal { error, made_up, is_invalid: false }),
+            }
+            return None;
+        }
+        let mut expected: BTreeSet<_> = steps.iter().flat_map(|step| step.missing()).cloned().collect();
+        if let Some(earlier) = steps.first().filter(|_| is_revision) {
+            // Its users have what the earlier revision made, and the new one has to cope with that.
+            expected.retain(|id| !earlier.made.contains(id));
+        } else if let Some(id) = expected.iter().find(|id| steps.iter().any(|step| step.made.contains(*id))) {
+            result.ending =
+                Ending::NotApplicable(format!("the module makes {id} at one step and expects it to exist at another"));
+            return None;
+        }
+        expected.retain(|id| !self.setup.iter().any(|it| it["kind"] == *id.kind && it["metadata"]["name"] == *id.name));
+        Some(expected)
+    }
+
     /// Gives a trial that ended in such an error its ending.
     pub(super) fn explain_failure(&self, result: &mut ScenarioResult, observed: &Observations) {
         // A crash and a breach of the protocol are the provider's fault whatever the inputs are.
@@ -19,7 +60,8 @@ impl Origin {
         let is_judged = result.findings.iter().any(|finding| finding.invariant.is_fatal());
         let first = observed.steps.first().filter(|step| !step.applied());
         let first_error = first.and_then(|step| step.calls().flat_map(Call::errors).next());
-        let makes_nothing = observed.writers.is_empty() && observed.steps.iter().all(|step| step.requests.is_empty() && step.owners.is_empty());
+        let makes_nothing = observed.writers.is_empty()
+            && observed.steps.iter().all(|step| step.requests.is_empty() && step.owners.is_empty());
         let is_invalid = first.is_some_and(|step| step.requests.iter().any(|it| it.status == 422));
         let refusal = |error| Refusal { error, made_up: &observed.made_up, is_invalid };
         let ending = match (&self.trial.kind, first_error) {

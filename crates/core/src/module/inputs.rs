@@ -1,92 +1,16 @@
 //! A module's variables, and the values that variable files and `--var` give them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 
-use super::Request;
-use super::tree::Tree;
-use super::types::Type;
+use super::variables::{Values, Variables};
+use super::{Assignment, Request};
 use crate::error::{Error, InputError, Place, suggest};
 use crate::hcl::{File, Node, normalize, quote};
 use crate::module::examples;
 use crate::module::examples::Example;
 use crate::source::Source;
 use crate::yaml::Document;
-
-/// `NAME=VALUE`, as `--var` takes it.
-#[derive(Clone, Debug)]
-pub struct Assignment {
-    pub name: String,
-    pub value: String,
-}
-
-impl FromStr for Assignment {
-    type Err = InputError;
-
-    fn from_str(text: &str) -> Result<Self, InputError> {
-        let (name, value) = text.split_once('=').ok_or_else(|| InputError::new("write NAME=VALUE"))?;
-        Ok(Self { name: name.trim().to_owned(), value: value.to_owned() })
-    }
-}
-
-#[derive(Clone, Debug, Default)]
-pub(super) struct Variable {
-    pub place: Place,
-    /// An expression, here and in `type_constraint`.
-    pub default: Option<String>,
-    type_constraint: Option<String>,
-    pub of: Type,
-    /// The conditions of its validations.
-    conditions: Vec<String>,
-    pub is_sensitive: bool,
-}
-
-impl Variable {
-    pub fn is_bool(&self) -> bool {
-        match &self.type_constraint {
-            Some(constraint) => constraint == "bool",
-            None => matches!(self.default.as_deref(), Some("true" | "false")),
-        }
-    }
-
-    pub fn made_up(&self, name: &str) -> String {
-        let any = Box::default;
-        match (&self.of, self.default.as_deref()) {
-            (Type::Any, Some("[]")) => Type::List(any()).made_up(name, &self.conditions),
-            (Type::Any, Some("{}")) => Type::Map(any()).made_up(name, &self.conditions),
-            (of, _) => of.made_up(name, &self.conditions),
-        }
-    }
-}
-
-pub(super) type Variables = BTreeMap<String, Variable>;
-
-/// The expression for each input that is set.
-pub(super) type Values = BTreeMap<String, String>;
-
-/// The variables of the module under test. A later block of one name is an override of the earlier.
-pub(super) fn variables(tree: &Tree) -> Variables {
-    let mut variables = Variables::new();
-    for (file, block) in tree.root().blocks("variable") {
-        let new = || Variable { place: file.place(block), ..Variable::default() };
-        let variable = variables.entry(block.labels().join(".")).or_insert_with(new);
-        for setting in &block.children {
-            match setting.name.as_str() {
-                "default" => variable.default = Some(setting.expression()),
-                "type" => {
-                    variable.type_constraint =
-                        Some(setting.string().map_or_else(|| setting.expression(), str::to_owned))
-                }
-                "validation" => variable.conditions.extend(setting.child("condition").map(Node::expression)),
-                "sensitive" => variable.is_sensitive = setting.reference() == Some("true"),
-                _ => {}
-            }
-        }
-        variable.of = variable.type_constraint.as_deref().map(Type::parse).unwrap_or_default();
-    }
-    variables
-}
 
 /// One complete choice of inputs.
 pub(super) struct InputSet {

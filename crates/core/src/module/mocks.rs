@@ -1,29 +1,25 @@
 //! The providers that a stand-in answers for, and the values that `--mocks` gives it.
 
-use crate::version::Range;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use serde_json::Value;
-
+use super::providers::{NETWORKED, is_mocked};
 use super::tree::{Folder, Tree};
-use super::{Request, providers, unused};
+use super::{Request, providers};
 use crate::address::is_instance_of;
-use crate::error::{InputError, Place, suggest};
-use crate::hcl::{File, Node};
+use crate::error::{InputError, suggest};
+use crate::hcl::Node;
 use crate::source::Source;
 use crate::spec::PROVIDER_PREFIX;
-use crate::yaml::Document;
+use crate::version::Range;
 
-/// The namespace in a mock's source address.
-pub const NAMESPACE: &str = "tfconform-mock";
+pub use super::mock_values::MockValues;
+pub use super::providers::NAMESPACE;
+
 /// The attribute that the mock adds to each type, since the plugin protocol does not say whose call it is.
 pub const ADDRESS: &str = "tfconform_address";
 /// The name makes the engine merge it into the module's own blocks.
 pub(super) const OVERRIDES: &str = "zz-tfconform_override.tf";
-/// A utility's type that would reach the network, and the local name of the mock that takes it.
-pub(super) const NETWORKED: (&str, &str) = ("tls_certificate", "tls-mock");
-
 #[derive(Clone, Debug, Default)]
 pub struct Mock {
     pub name: String,
@@ -33,69 +29,6 @@ pub struct Mock {
     /// The real provider's binary, if the module's folder has it.
     pub installed: Option<PathBuf>,
     pub types: BTreeSet<String>,
-}
-
-/// What `--mocks` gives.
-#[derive(Clone, Debug, Default)]
-pub struct MockValues {
-    /// By `TYPE` or `data.TYPE`, and by address.
-    given: BTreeMap<String, Value>,
-    /// The outputs of each module that is not to run, by its address.
-    pub(super) modules: BTreeMap<String, Vec<Node>>,
-    targets: Vec<(String, Place)>,
-}
-
-impl MockValues {
-    pub fn parse(document: Document) -> Result<Self, InputError> {
-        let (file, mut all) = (File::configuration(document)?, Self::default());
-        let inside = file.config.blocks("mock_provider").flat_map(|block| &block.children);
-        for block in file.config.nodes().iter().chain(inside).filter(|it| it.is_block()) {
-            let wrong = |what: &str| InputError::new(format!("`{}` needs {what}", block.name)).at(&file.place(block));
-            let target = || {
-                block.child("target").and_then(Node::reference).map(str::to_owned).ok_or_else(|| wrong("a `target`"))
-            };
-            let (key, setting) = match (block.name.as_str(), block.labels()) {
-                ("mock_resource", [name]) => (name.clone(), "defaults"),
-                ("mock_data", [name]) => (format!("data.{name}"), "defaults"),
-                ("override_resource" | "override_data", _) => (target()?, "values"),
-                ("override_module", _) => {
-                    all.modules
-                        .insert(target()?, block.child("outputs").map(|it| it.children.clone()).unwrap_or_default());
-                    continue;
-                }
-                ("mock_provider" | "run" | "variables" | "provider" | "test", _) => continue,
-                _ => return Err(wrong("to be mock_resource or mock_data with a type, or an override_ block")),
-            };
-            let values = block
-                .child(setting)
-                .map(|it| it.literal().filter(Value::is_object).ok_or_else(|| wrong("an object of plain values")));
-            all.targets.extend((setting == "values").then(|| (key.clone(), file.place(block))));
-            all.given.extend(values.transpose()?.map(|values| (key, values)));
-        }
-        Ok(all)
-    }
-
-    /// The value for an attribute of the instance at `address`, whose type is `TYPE` or `data.TYPE`.
-    pub fn get(&self, kind: &str, address: &str, attribute: &str) -> Option<&Value> {
-        let block = address.split('[').next().unwrap_or(address);
-        [address, block, kind].into_iter().find_map(|key| self.given.get(key)?.get(attribute))
-    }
-
-    pub(super) fn stray_targets(&self, tree: &Tree) -> Vec<InputError> {
-        let all =
-            Vec::from_iter(tree.folders.values().flat_map(|it| it.mocked.iter().map(|symbol| it.address(symbol))));
-        let stray = self.targets.iter().filter(|(target, _)| !all.iter().any(|it| is_instance_of(target, it)));
-        let error = |target| {
-            InputError::new(format!("`{target}` is not mocked")).hint(suggest(target, all.iter().map(String::as_str)))
-        };
-        stray.map(|(target, place)| error(target).at(place)).collect()
-    }
-}
-
-/// Whether the mock answers for the provider with this own name.
-pub(super) fn is_mocked(name: &str, request: &Request) -> bool {
-    name != "terraform"
-        && (!unused::is_available(name, &request.providers) || (name == "external" && !request.allow_code))
 }
 
 /// Finds the mocks, and marks in each folder the blocks and the calls that they answer for.
@@ -172,4 +105,16 @@ pub(super) fn overrides(folder: &Folder) -> String {
         ))
     };
     blocks.iter().filter_map(block).collect()
+}
+
+impl MockValues {
+    pub(super) fn stray_targets(&self, tree: &Tree) -> Vec<InputError> {
+        let all =
+            Vec::from_iter(tree.folders.values().flat_map(|it| it.mocked.iter().map(|symbol| it.address(symbol))));
+        let stray = self.targets.iter().filter(|(target, _)| !all.iter().any(|it| is_instance_of(target, it)));
+        let error = |target| {
+            InputError::new(format!("`{target}` is not mocked")).hint(suggest(target, all.iter().map(String::as_str)))
+        };
+        stray.map(|(target, place)| error(target).at(place)).collect()
+    }
 }

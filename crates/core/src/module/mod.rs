@@ -14,6 +14,7 @@ mod inputs;
 mod layout;
 mod locate;
 mod lock_file;
+mod mock_values;
 pub mod mocks;
 mod moved;
 mod origin;
@@ -25,6 +26,7 @@ mod tree;
 mod trials;
 mod types;
 mod unused;
+mod variables;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -32,22 +34,21 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use crate::beside::Beside;
 use crate::error::{Error, InputError, Place};
 use crate::fate::Revision;
 use crate::hcl::{Address, Node, quote};
 use crate::moves::Moves;
 use crate::object::text;
 use crate::observation::Diagnostic;
-use crate::scenario::Beside;
 use crate::source::Source;
 use crate::spec::{ProviderName, ProviderSpec};
 use providers::Constraint;
 use tree::Tree;
 
-pub use inputs::Assignment;
 pub use origin::Origin;
-pub use request::{Engines, Request};
-pub use revision::{Earlier, EarlierRevision};
+pub use request::{Assignment, EarlierRevision, Engines, Request};
+pub use revision::Earlier;
 pub use trials::{Trial, TrialKind};
 
 /// The name of the `module` block by which a generated root module calls the user's.
@@ -73,7 +74,7 @@ pub struct Module {
     earlier: Option<Box<Module>>,
     revision: Revision,
     moves: Moves,
-    variables: inputs::Variables,
+    variables: variables::Variables,
     /// The copy for the engine, and the same with that of the earlier revision.
     pub beside: Arc<Beside>,
     beside_earlier: Option<Arc<Beside>>,
@@ -97,7 +98,7 @@ pub struct Module {
 impl Module {
     pub fn read(source: &dyn Source, request: &Request, earlier: Option<&Earlier<'_>>) -> Result<Self, Error> {
         let tree = Tree::read(source, request)?;
-        let declared = inputs::variables(&tree);
+        let declared = variables::variables(&tree);
         let Some((earlier, from)) = earlier.zip(request.from.as_ref()) else {
             let mut module = Self::of_tree(tree, [source; 2], request, &declared, copy::FOLDER)?;
             module.notes.extend(
@@ -110,7 +111,7 @@ impl Module {
         };
         let its_request = earlier.request(request);
         let its_tree = Tree::read(earlier.source, &its_request)?;
-        let its_declared = inputs::variables(&its_tree);
+        let its_declared = variables::variables(&its_tree);
         let of_both = its_declared.clone().into_iter().chain(declared.clone()).collect();
         let mut module = Self::of_tree(tree, [source; 2], request, &of_both, copy::FOLDER)?;
         let of_both = declared.clone().into_iter().chain(its_declared.clone()).collect();
@@ -132,7 +133,7 @@ impl Module {
         mut tree: Tree,
         [source, given]: [&dyn Source; 2],
         request: &Request,
-        declared: &inputs::Variables,
+        declared: &variables::Variables,
         folder: &'static str,
     ) -> Result<Self, Error> {
         let (as_written, constraints, sources) =
@@ -144,7 +145,7 @@ impl Module {
         errors.extend(refusals::of(&tree, request).into_iter().chain(providers::second_cluster(&as_written, request)));
         errors.extend(request.mocks.stray_targets(&tree).into_iter().filter(|_| folder == copy::FOLDER));
         all_or_errors(errors)?;
-        let inputs = inputs::Inputs::read([source, given], request, declared, inputs::variables(&tree))?;
+        let inputs = inputs::Inputs::read([source, given], request, declared, variables::variables(&tree))?;
         let mut trials = trials::of(&inputs, request);
         let copy::Copied { files, links, call, originals } = copy::make(source, &tree, &mut trials, folder, request)?;
         let mut providers: Vec<ProviderName> = Vec::new();
@@ -152,7 +153,7 @@ impl Module {
             .folders
             .values()
             .flat_map(|it| it.config().providers())
-            .filter(|(_, name)| !mocks::is_mocked(name, request))
+            .filter(|(_, name)| !providers::is_mocked(name, request))
         {
             providers.extend(Some(name.parse()?).filter(|it| !providers.contains(it)));
         }

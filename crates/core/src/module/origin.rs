@@ -6,17 +6,14 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{Module, Trial, TrialKind};
+use crate::beside::Beside;
 use crate::invariant::{Checks, Invariant};
-use crate::made_up::MadeUp;
-use crate::module::defaults::Refusal;
 use crate::module::expected::Expected;
 use crate::module::mocks::Mock;
 use crate::module::{code, expected};
 use crate::object::ObjectId;
-use crate::observation::{Diagnostic, ResourceChange};
+use crate::observation::ResourceChange;
 use crate::outcome::Ending;
-use crate::scenario::Beside;
-use crate::verdict::ScenarioResult;
 
 /// What a scenario was generated from.
 #[derive(Clone, Debug)]
@@ -55,42 +52,6 @@ impl Origin {
     pub fn expected_by(&self, index: usize, changes: &[ResourceChange]) -> Expected {
         let module = self.earlier_at(index).unwrap_or(&self.module);
         Expected { code: code::in_plan(&module.tree, &module.hooks, changes), ..Expected::of_plan(changes) }
-    }
-
-    /// The objects to create, by each step's plan from no state. `None` if the trial ends here, as `result` then says.
-    pub fn expected_objects(
-        &self,
-        plans: &[Result<Expected, Diagnostic>],
-        made_up: &[MadeUp],
-        result: &mut ScenarioResult,
-    ) -> Option<BTreeSet<ObjectId>> {
-        let (mut steps, is_revision) = (Vec::new(), self.trial.kind == TrialKind::Revision);
-        for (index, plan) in plans.iter().enumerate() {
-            match plan {
-                Ok(Expected { code: Some(reason), .. }) => result.ending = Ending::NotApplicable(reason.clone()),
-                Ok(expected) => {
-                    steps.push(expected);
-                    continue;
-                }
-                // The run itself will show why, with the evidence.
-                Err(_) if self.trial.kind == TrialKind::Fresh => continue,
-                Err(_) if index == 0 && is_revision => return Some(BTreeSet::new()),
-                Err(_) if index == 0 => result.ending = self.without_base(),
-                Err(error) => self.refuse_inputs(result, &Refusal { error, made_up, is_invalid: false }),
-            }
-            return None;
-        }
-        let mut expected: BTreeSet<_> = steps.iter().flat_map(|step| step.missing()).cloned().collect();
-        if let Some(earlier) = steps.first().filter(|_| is_revision) {
-            // Its users have what the earlier revision made, and the new one has to cope with that.
-            expected.retain(|id| !earlier.made.contains(id));
-        } else if let Some(id) = expected.iter().find(|id| steps.iter().any(|step| step.made.contains(*id))) {
-            result.ending =
-                Ending::NotApplicable(format!("the module makes {id} at one step and expects it to exist at another"));
-            return None;
-        }
-        expected.retain(|id| !self.setup.iter().any(|it| it["kind"] == *id.kind && it["metadata"]["name"] == *id.name));
-        Some(expected)
     }
 
     pub fn beside(&self) -> &Arc<Beside> {

@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use super::Request;
 use super::tree::{Folder, Tree};
+use super::{Request, unused};
 use crate::error::{InputError, Place};
 use crate::hcl::{Node, quote};
-use crate::module::mocks;
 use crate::spec::ProviderSpec;
 use crate::version::{Range, Version};
 
@@ -79,7 +78,7 @@ pub(super) fn second_cluster(tree: &Tree, request: &Request) -> Option<InputErro
             let name = config.provider_name(&block.labels().join("."));
             let naming = block.descendants().into_iter().filter(|it| NAMING.contains(&it.name.as_str()));
             let cluster = BTreeSet::from_iter(naming.map(Node::expression));
-            if cluster.is_empty() || mocks::is_mocked(&name, request) {
+            if cluster.is_empty() || is_mocked(&name, request) {
                 continue;
             }
             let (known, place) =
@@ -111,7 +110,7 @@ pub(super) fn by_syntax(tree: &Tree) -> Option<ProviderSpec> {
 pub(super) fn disconnect(tree: &mut Tree, request: &Request) {
     for folder in tree.folders.values_mut() {
         let config = folder.config();
-        let is_mock = |block: &Node| mocks::is_mocked(&config.provider_name(&block.labels().join(".")), request);
+        let is_mock = |block: &Node| is_mocked(&config.provider_name(&block.labels().join(".")), request);
         folder.remove(|trail| match trail {
             [block] => block.name == "import",
             [block, setting] if block.name == "terraform" => setting.name != "required_providers",
@@ -195,14 +194,26 @@ pub(super) fn take_requirements(
 pub(super) fn terraform_block(required: &BTreeMap<String, Requirement>, folder: &Folder, request: &Request) -> String {
     let mut text = "terraform {\n  required_providers {\n".to_owned();
     for (local, Requirement { own_name, aliases, .. }) in required {
-        let namespace = if mocks::is_mocked(own_name, request) { mocks::NAMESPACE } else { "hashicorp" };
+        let namespace = if is_mocked(own_name, request) { NAMESPACE } else { "hashicorp" };
         let (source, aliases) =
             (quote(&format!("{namespace}/{own_name}")), Vec::from_iter(aliases.iter().cloned()).join(", "));
         let _ = writeln!(text, "    {local} = {{ source = {source}, configuration_aliases = [{aliases}] }}");
     }
-    if folder.mocked.iter().any(|symbol| symbol.starts_with(&format!("data.{}.", mocks::NETWORKED.0))) {
-        let _ = writeln!(text, "    {} = {{ source = \"{}/tls\" }}", mocks::NETWORKED.1, mocks::NAMESPACE);
+    if folder.mocked.iter().any(|symbol| symbol.starts_with(&format!("data.{}.", NETWORKED.0))) {
+        let _ = writeln!(text, "    {} = {{ source = \"{}/tls\" }}", NETWORKED.1, NAMESPACE);
     }
     // The engine's own functions need it.
     text + "    terraform = { source = \"terraform.io/builtin/terraform\" }\n  }\n}\n"
+}
+
+/// The namespace in a mock's source address.
+pub const NAMESPACE: &str = "tfconform-mock";
+
+/// A utility's type that would reach the network, and the local name of the mock that takes it.
+pub(super) const NETWORKED: (&str, &str) = ("tls_certificate", "tls-mock");
+
+/// Whether the mock answers for the provider with this own name.
+pub(super) fn is_mocked(name: &str, request: &Request) -> bool {
+    name != "terraform"
+        && (!unused::is_available(name, &request.providers) || (name == "external" && !request.allow_code))
 }

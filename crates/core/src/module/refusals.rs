@@ -6,7 +6,6 @@ use super::tree::{Folder, Tree};
 use super::{Request, providers};
 use crate::error::{InputError, Place};
 use crate::hcl::Node;
-use crate::module::mocks;
 use crate::spec::ProviderName;
 
 pub(super) fn of(tree: &Tree, request: &Request) -> Vec<InputError> {
@@ -20,7 +19,7 @@ pub(super) fn of(tree: &Tree, request: &Request) -> Vec<InputError> {
     }
     errors.extend(undeclared(tree.root()).filter(|_| request.only_file.is_some()));
     let is_utility = |name: &String| {
-        mocks::is_mocked(name, request) || name.parse().is_ok_and(|name: ProviderName| name.is_utility())
+        providers::is_mocked(name, request) || name.parse().is_ok_and(|name: ProviderName| name.is_utility())
     };
     if errors.is_empty() && providers::in_use(tree).iter().all(is_utility) {
         errors.push(InputError::new(format!(

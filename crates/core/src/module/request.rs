@@ -1,9 +1,10 @@
 //! What the user asks to have tested.
 
 use std::path::PathBuf;
+use std::str::FromStr;
 
-use super::mocks::MockValues;
-use super::{Assignment, EarlierRevision};
+use super::mock_values::MockValues;
+use crate::error::InputError;
 use crate::hcl::normalize;
 use crate::spec::{EngineSpec, ProviderName};
 
@@ -67,5 +68,49 @@ impl Request {
             let rest = address.strip_prefix(given.as_str())?.split('?').next()?;
             (rest.is_empty() || rest.starts_with("//")).then(|| normalize(&folder.join(rest.trim_start_matches('/'))))
         })
+    }
+}
+
+/// `NAME=VALUE`, as `--var` takes it.
+#[derive(Clone, Debug)]
+pub struct Assignment {
+    pub name: String,
+    pub value: String,
+}
+
+impl FromStr for Assignment {
+    type Err = InputError;
+
+    fn from_str(text: &str) -> Result<Self, InputError> {
+        let (name, value) = text.split_once('=').ok_or_else(|| InputError::new("write NAME=VALUE"))?;
+        Ok(Self { name: name.trim().to_owned(), value: value.to_owned() })
+    }
+}
+
+/// What `--from` takes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum EarlierRevision {
+    Folder(PathBuf),
+    Git(String),
+}
+
+impl std::str::FromStr for EarlierRevision {
+    type Err = InputError;
+
+    fn from_str(text: &str) -> Result<Self, InputError> {
+        match text.strip_prefix("git:") {
+            _ if text.is_empty() || text == "git:" => Err(InputError::new("write a folder, or git:REVISION")),
+            Some(revision) => Ok(Self::Git(revision.to_owned())),
+            None => Ok(Self::Folder(text.into())),
+        }
+    }
+}
+
+impl std::fmt::Display for EarlierRevision {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Folder(folder) => write!(f, "{}", folder.display()),
+            Self::Git(revision) => write!(f, "git:{revision}"),
+        }
     }
 }

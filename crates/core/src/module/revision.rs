@@ -2,39 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::inputs::Variables;
+use super::variables::Variables;
 use super::{Module, Request, Trial, TrialKind};
-use crate::error::InputError;
 use crate::fate::Revision;
 use crate::source::Source;
-
-/// What `--from` takes.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum EarlierRevision {
-    Folder(PathBuf),
-    Git(String),
-}
-
-impl std::str::FromStr for EarlierRevision {
-    type Err = InputError;
-
-    fn from_str(text: &str) -> Result<Self, InputError> {
-        match text.strip_prefix("git:") {
-            _ if text.is_empty() || text == "git:" => Err(InputError::new("write a folder, or git:REVISION")),
-            Some(revision) => Ok(Self::Git(revision.to_owned())),
-            None => Ok(Self::Folder(text.into())),
-        }
-    }
-}
-
-impl std::fmt::Display for EarlierRevision {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Folder(folder) => write!(f, "{}", folder.display()),
-            Self::Git(revision) => write!(f, "git:{revision}"),
-        }
-    }
-}
 
 /// Where that revision's files are.
 pub struct Earlier<'a> {

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use super::Request;
 use super::constants::node_of;
-use super::inputs::{InputSet, Inputs, SetKind, Values};
+use super::inputs::{InputSet, Inputs, SetKind};
 use super::types::Type;
+use super::variables::Values;
 use crate::hcl::{Node, quote};
 
 /// Of one input in one set.

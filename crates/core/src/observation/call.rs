@@ -1,29 +1,10 @@
 //! What one command of the engine reported.
 
-use std::fmt;
-
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::outcome::Refuser;
-
-/// From the mildest to the most drastic.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum PlanKind {
-    None,
-    Update,
-    Create,
-    Delete,
-    Replace,
-}
-
-impl fmt::Display for PlanKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+use crate::plan_kind::PlanKind;
 
 /// One run of the engine.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

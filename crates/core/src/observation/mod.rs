@@ -13,14 +13,14 @@ use serde_json::Value;
 use crate::invariant::Checks;
 use crate::object::ObjectId;
 use crate::object::foreign::Edit;
+pub use crate::plan_kind::PlanKind;
 use crate::rules::{Ask, Rules};
 pub use call::{
-    Applied, Call, Diagnostic, OutputChange, PlanKind, PlannedChange, RefreshedValue, ResourceChange, Severity,
-    Unsettled, Values,
+    Applied, Call, Diagnostic, OutputChange, PlannedChange, RefreshedValue, ResourceChange, Severity, Unsettled, Values,
 };
 pub use optional::{
-    Added, Attempt, Drift, DriftRound, DryRun, FaultedRun, FieldValue, ImportRun, NeighboursRun, OptionalObservations,
-    Owners, Phase, Question, UpgradeRun,
+    Added, Attempt, Drift, DriftRound, DryRun, FaultedRun, ImportRun, NeighboursRun, OptionalObservations, Question,
+    UpgradeRun,
 };
 pub use request::Request;
 pub use situations::{
@@ -147,4 +147,34 @@ pub struct DestroyObservation {
     pub requests: Vec<Request>,
     /// What the provider created that is still there, and is not being deleted.
     pub survivors: Snapshot,
+}
+
+/// One of a resource's values, at the field that it stands for and spelt as the API takes it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FieldValue {
+    pub resource: String,
+    /// Empty where no attribute stands for the field.
+    pub attribute: String,
+    pub object: ObjectId,
+    pub pointer: String,
+    pub value: Value,
+}
+
+/// The resource address behind each object, where the state shows it.
+pub type Owners = BTreeMap<ObjectId, String>;
+
+/// What the engine was doing while requests failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Phase {
+    Create,
+    Refresh,
+    Update,
+    Destroy,
+}
+
+impl std::fmt::Display for Phase {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
 }

@@ -6,13 +6,10 @@ use super::situations::{Controlled, Exposure, ReadRun, StalledRun, UnknownRun, V
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Applied, Call, Request, Snapshot};
+use super::{Applied, Call, FieldValue, Owners, Phase, Request, Snapshot};
 use crate::excuse::{Excuse, Unchecked};
 use crate::object::ObjectId;
 use crate::outcome::Compared;
-
-/// The resource address behind each object, where the state shows it.
-pub type Owners = BTreeMap<ObjectId, String>;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -37,17 +34,6 @@ pub struct OptionalObservations {
     pub exposures: Vec<Exposure>,
     pub reads: Vec<ReadRun>,
     pub stalls: Vec<StalledRun>,
-}
-
-/// One of a resource's values, at the field that it stands for and spelt as the API takes it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct FieldValue {
-    pub resource: String,
-    /// Empty where no attribute stands for the field.
-    pub attribute: String,
-    pub object: ObjectId,
-    pub pointer: String,
-    pub value: Value,
 }
 
 impl FieldValue {
@@ -168,22 +154,6 @@ pub struct Added {
     pub is_late: bool,
     /// Whether the plan's values show a change to it.
     pub is_shown: bool,
-}
-
-/// What the engine was doing while requests failed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Phase {
-    Create,
-    Refresh,
-    Update,
-    Destroy,
-}
-
-impl std::fmt::Display for Phase {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
-    }
 }
 
 /// Engine calls during which requests failed, and then one during which none did.

@@ -42,6 +42,8 @@ pub(super) struct File {
     #[serde(default)]
     #[schemars(with = "Vec<serde_json::Map<String, Value>>", !default)]
     pub setup: Vec<Spanned<Value>>,
+    /// What the cluster does with pods, claims and load balancers, until a `cluster` step says otherwise.
+    pub cluster: Option<super::steps::cluster::Cluster>,
     /// What to do, in order.
     #[schemars(with = "Vec<WrittenStep>", length(min = 1))]
     pub steps: Vec<Spanned<WrittenStep>>,

@@ -28,6 +28,7 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
+    use crate::yaml::Document;
 
     #[rstest]
     #[case("kubernetes_pod.web", &[""])]

@@ -62,7 +62,8 @@ impl Loader<'_> {
             setup.extend(self.objects(&entry.value).map_err(|error| error.at(&self.place(entry)))?);
         }
         let has_tfvars = beside.files.keys().any(|path| path.to_string_lossy().contains(".tfvars"));
-        let steps = super::steps::load(file.steps, self.source, self.document, self.folder, has_tfvars)?;
+        let policy = file.cluster.map(|it| it.over(Default::default())).unwrap_or_default();
+        let steps = super::steps::load(file.steps, self.source, self.document, self.folder, has_tfvars, policy)?;
 
         let mut providers: Vec<ProviderName> = Vec::new();
         for (_, name) in

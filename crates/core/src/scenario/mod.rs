@@ -1,7 +1,6 @@
 //! Scenarios, checked and with every step's configuration worked out, so that bad input shows before a cluster starts.
 
 mod action;
-mod beside;
 mod expect;
 mod fault;
 mod format;
@@ -22,9 +21,9 @@ use crate::invariant::Checks;
 use crate::policy::Policy;
 use crate::spec::ProviderName;
 
+pub use crate::beside::Beside;
 pub use crate::source::Source;
 pub use action::{Action, Operation, Plans, Response, Step, Webhook};
-pub use beside::Beside;
 pub use expect::{Expect, Live};
 pub use fault::{FaultAnswer, InjectedFault, Verb};
 pub use format::Requires;
@@ -62,7 +61,8 @@ impl Scenario {
 
     /// Whether a `cluster` step asks for something that real nodes cannot be made to do.
     pub fn needs_simulated_nodes(&self) -> bool {
-        self.steps.iter().any(|step| matches!(step.action, Action::Cluster) && step.policy != Policy::READY)
+        let is_stalled = |step: &Step| matches!(step.action, Action::Cluster) && step.policy != Policy::READY;
+        self.steps.iter().any(|step| is_stalled(step) || step.policy.pods != crate::policy::Pods::Run)
     }
 
     /// The finalizers that its setup objects, `patch` steps and webhooks put on objects.

@@ -5,11 +5,17 @@ use rstest::rstest;
 use super::*;
 
 fn text(module: &Module, path: &str) -> String {
-    String::from_utf8_lossy(&module.files[&PathBuf::from(path)]).into_owned()
+    String::from_utf8_lossy(&module.beside.files[&PathBuf::from(path)]).into_owned()
 }
 
 fn names(module: &Module) -> Vec<&str> {
-    module.files.keys().filter_map(|path| path.to_str()).filter(|path| !path.ends_with("-providers.tf")).collect()
+    module
+        .beside
+        .files
+        .keys()
+        .filter_map(|path| path.to_str())
+        .filter(|path| !path.ends_with("-providers.tf"))
+        .collect()
 }
 
 const ROOT_MODULE: &str = r#"terraform {
@@ -99,7 +105,7 @@ fn siblings_and_the_files_that_are_mentioned_keep_their_places() {
         [&copied.map(|name| format!("module/{name}"))[..], &["values.yaml".to_owned()]].concat()
     );
     let copy = text(&module, "module/app/main.tf");
-    assert!(copy.contains(r#"source = "../lib""#) && copy.contains(r#""./module/app/../charts/web""#), "{copy}");
+    assert!(copy.contains(r#"source = "../lib/""#) && copy.contains(r#""./module/app/../charts/web""#), "{copy}");
 }
 
 #[test]
@@ -122,12 +128,7 @@ fn the_caller_passes_the_aliases_that_the_module_asks_for() {
 }
 
 #[rstest]
-#[case::cloud(r#"resource "aws_iam_role" "r" {}"#, "app/more.tf:1:1: aws_iam_role.r needs the provider `aws`")]
-#[case::cloud_lookup_in_use(
-    "data \"google_x\" \"d\" {}\noutput \"o\" { value = data.google_x.d }",
-    "the provider `google`"
-)]
-#[case::remote(r#"module "eks" { source = "a/eks/aws" }"#, "app/more.tf:1:16: module \"eks\" comes from \"a/eks/aws\"")]
+#[case::remote(r#"module "eks" { source = "a/eks/aws" }"#, "app/more.tf:1:16: module \"eks\" is not local")]
 #[case::no_such_folder(r#"module "m" { source = "./gone" }"#, "app/more.tf:1:14: cannot read")]
 #[case::recursion(r#"module "m" { source = "../app" }"#, "calls itself")]
 #[case::state(r#"data "terraform_remote_state" "s" {}"#, "reads the state of another configuration")]
@@ -140,16 +141,37 @@ fn what_cannot_be_tested_is_named(#[case] more: &str, #[case] message: &str) {
 }
 
 #[rstest]
-#[case("a.tf", "resource \"null_resource\" \"n\" {\n provisioner \"local-exec\" {}\n}")]
-#[case("a.tf", "data \"external\" \"e\" {}\noutput \"o\" { value = data.external.e }")]
-#[case("a.tf", "check \"c\" {\n data \"external\" \"e\" {}\n}")]
-#[case("a.tf", "resource \"helm_release\" \"h\" { postrender = { binary_path = \"x\" } }")]
-#[case("a.tf.json", r#"{"resource": {"terraform_data": {"n": {"provisioner": [{"local-exec": {}}]}}}}"#)]
-fn code_runs_only_if_the_user_allows_it(#[case] name: &str, #[case] nested: &str) {
-    let (main, name) = (format!("{MAP}module \"n\" {{ source = \"./n\" }}"), format!("n/{name}"));
-    let files = [("main.tf", main.as_str()), (&name, nested)];
+#[case("data \"local_command\" \"c\" {}\noutput \"o\" { value = data.local_command.c }")]
+#[case(
+    "data \"helm_template\" \"h\" { postrender = { binary_path = \"x\" } }\noutput \"o\" { value = data.helm_template.h }"
+)]
+fn what_would_run_code_at_plan_needs_the_user_s_word(#[case] nested: &str) {
+    let main = format!("{MAP}module \"n\" {{ source = \"./n\" }}");
+    let files = [("main.tf", main.as_str()), ("n/a.tf", nested)];
     assert!(read(&files).unwrap_err().contains("--allow-code"));
     read_with(&files, &Request { allow_code: true, ..request() }).unwrap();
+}
+
+#[rstest]
+#[case("a.tf", "resource \"null_resource\" \"n\" {\n provisioner \"local-exec\" {}\n}")]
+#[case("a.tf.json", r#"{"resource": {"terraform_data": {"n": {"provisioner": [{"local-exec": {}}]}}}}"#)]
+fn a_provisioner_is_copied_only_if_the_user_allows_it(#[case] name: &str, #[case] written: &str) {
+    let has_it = |allow_code| {
+        let module = read_with(&[("main.tf", MAP), (name, written)], &Request { allow_code, ..request() }).unwrap();
+        text(&module, &format!("module/{name}")).contains("local-exec")
+    };
+    assert_eq!([false, true].map(has_it), [false, true]);
+}
+
+#[rstest]
+#[case("resource \"aws_iam_role\" \"r\" {}", "aws")]
+#[case("data \"google_x\" \"d\" {}\noutput \"o\" { value = data.google_x.d }", "google")]
+#[case("data \"external\" \"e\" {}\noutput \"o\" { value = data.external.e }", "external")]
+#[case("check \"c\" {\n data \"external\" \"e\" {}\n}", "external")]
+fn a_provider_that_would_reach_out_is_mocked(#[case] more: &str, #[case] provider: &str) {
+    let module = read(&[("main.tf", MAP), ("more.tf", more)]).unwrap();
+    assert_eq!(module.mocks.iter().map(|it| &it.name).collect::<Vec<_>>(), [provider]);
+    assert_eq!(module.providers.iter().map(ToString::to_string).collect::<Vec<_>>(), ["kubernetes"]);
 }
 
 #[test]

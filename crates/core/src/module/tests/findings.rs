@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::invariant::{Checks, Invariant};
-use crate::module::{Namespaces, Origin};
+use crate::module::Origin;
+use crate::module::expected::Expected;
 use crate::verdict::{Finding, Outcome, ScenarioResult};
 
 const MAIN: &str = r#"variable "limits" { default = null }
@@ -48,9 +49,11 @@ fn origin(id: &str) -> Origin {
         ("all.tfvars", "limits = {}\nlabels = { a = 1 }"),
         ("none.tfvars", ""),
     ];
-    let module =
-        read_with(&files, &Request { var_files: vec!["all.tfvars".into(), "none.tfvars".into()], ..request() })
-            .unwrap();
+    let module = read_with(
+        &files,
+        &Request { var_files: vec![vec!["all.tfvars".into()], vec!["none.tfvars".into()]], ..request() },
+    )
+    .unwrap();
     let trial = module.trials.iter().find(|trial| trial.id == id).unwrap().clone();
     Origin { module: Arc::new(module), trial, setup: Vec::new() }
 }
@@ -118,14 +121,14 @@ fn a_module_that_never_applied_says_nothing_of_the_provider(
 }
 
 #[rstest]
-#[case::in_a_variable(1, false)]
-#[case::in_a_resource(4, true)]
-fn another_provider_version_is_suggested_only_for_an_error_in_a_resource(
-    #[case] line: usize,
+#[case("Invalid index", false)]
+#[case("Unsupported argument", true)]
+fn another_provider_version_is_suggested_only_for_an_error_about_the_schema(
+    #[case] summary: &str,
     #[case] is_suggested: bool,
 ) {
     let error =
-        json!({"summary": "no", "place": {"file": "module/web/main.tf", "line": line, "column": 1, "text": ""}});
+        json!({"summary": summary, "place": {"file": "module/web/main.tf", "line": 4, "column": 1, "text": ""}});
     let result = attributed_with("all", &[], json!({"steps": [{"plan": {"diagnostics": [error]}}]}));
     assert_eq!(result.reason().unwrap().contains("--provider"), is_suggested);
 }
@@ -143,7 +146,10 @@ fn no_input_is_blamed_for_a_destroy_that_is_as_bad_without_a_change() {
 #[test]
 fn the_trials_of_single_inputs_do_not_repeat_the_optional_checks() {
     let count = |id| origin(id).checks(&Checks::all()).iter().count();
-    assert_eq!(["all", "all-to-none", "all-without-limits"].map(count), [5, 2, 0]);
+    assert_eq!(
+        ["all", "all-to-none", "all-without-limits"].map(count),
+        [Checks::all().iter().count(), Checks::all().iter().filter(|it| it.looks_at_updates()).count(), 0]
+    );
 }
 
 #[test]
@@ -167,6 +173,6 @@ fn a_namespace_is_expected_unless_the_plan_makes_it() {
     ];
     let changes =
         changes.map(|(kind, after)| json!({"address": format!("module.m.{kind}.x"), "change": {"after": after}}));
-    let namespaces = Namespaces::of_plan(&changes.map(|change| serde_json::from_value(change).unwrap()));
-    assert_eq!(namespaces.expected().collect::<Vec<_>>(), ["a", "b", "c"]);
+    let expected = Expected::of_plan(&changes.map(|change| serde_json::from_value(change).unwrap()));
+    assert_eq!(expected.missing().map(|id| &id.name).collect::<Vec<_>>(), ["a", "b", "c"]);
 }

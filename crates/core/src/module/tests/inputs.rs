@@ -23,7 +23,8 @@ resource "kubernetes_x" "x" { all = [var.name, var.tags, var.size, var.debug, va
 
 fn with(var_files: &[(&str, &str)], vars: &[&str]) -> Result<Module, String> {
     let vars = vars.iter().map(|text| text.parse().unwrap()).collect();
-    let named = var_files.iter().filter(|(name, _)| !name.contains(".auto.")).map(|(name, _)| name.into()).collect();
+    let named =
+        var_files.iter().filter(|(name, _)| !name.contains(".auto.")).map(|(name, _)| vec![name.into()]).collect();
     read_with(&[&[("main.tf", MAIN)], var_files].concat(), &Request { var_files: named, vars, ..request() })
 }
 
@@ -54,8 +55,13 @@ fn each_file_is_applied_changed_to_the_next_and_stripped_of_each_optional_input(
 }
 
 #[test]
-fn with_no_file_each_boolean_is_tried_the_other_way_and_back() {
-    let expected = ["defaults: name", "defaults-with-debug-true: name, debug+name, name"];
+fn with_no_file_each_boolean_is_flipped_and_each_empty_input_is_made_up() {
+    let expected = [
+        "defaults: name",
+        "defaults-with-debug-true: name, debug+name, name",
+        "defaults-with-tags: name, name+tags, name",
+        "defaults-with-token: name, name+token, name",
+    ];
     assert_eq!(trials(&with(&[], &["name=a"]).unwrap()), expected);
 }
 
@@ -79,9 +85,6 @@ fn every_way_to_give_inputs_makes_the_same_call(#[case] files: &[(&str, &str)], 
 }
 
 #[rstest]
-#[case(&[], &[], "app/main.tf:2:1: there is no value for the required input `name`")]
-#[case(&[], &[], "# What to call it.\n# string\nname = \"\"\n")]
-#[case(&[("v.tfvars", "")], &[], "v.tfvars has no value for the required input `name`")]
 #[case(&[], &["nmae=a"], "did you mean `name`?")]
 #[case(&[], &["tags={"], "--var tags:")]
 #[case(&[("v.tfvars", "name = var.other")], &[], "v.tfvars:1:1: a variable file cannot refer to `var.other`")]
@@ -96,4 +99,29 @@ fn bad_inputs_are_explained(#[case] files: &[(&str, &str)], #[case] vars: &[&str
 fn a_misspelt_input_in_a_file_is_noted() {
     let module = with(&[("v.tfvars", "name = 1\nsiez = 2")], &[]).unwrap();
     assert_eq!(module.notes, ["v.tfvars:2:1: the module has no input `siez` (did you mean `size`?)"]);
+}
+#[test]
+fn a_required_input_with_no_value_is_made_up_and_noted() {
+    let module = with(&[], &[]).unwrap();
+    assert!(module.trials[0].made_up.contains("name"));
+    assert!(module.notes[0].starts_with("Making up the required input name = \""), "{:?}", module.notes);
+}
+
+#[test]
+fn a_made_up_map_has_the_keys_that_the_module_reads() {
+    let main = "variable \"app\" { type = map(any) }\n\
+        resource \"kubernetes_x\" \"x\" {\n count = var.app[\"deploy\"] ? 1 : 0\n name = var.app.name\n}";
+    let value = &read(&[("main.tf", main)]).unwrap().trials[0].steps[0]["app"];
+    assert!(value.starts_with("{ \"deploy\" = true, \"name\" = \""), "{value}");
+}
+
+#[test]
+fn an_example_gives_a_set_of_inputs_whose_optional_fields_are_taken_out_one_by_one() {
+    let main = "variable \"web\" { type = object({ port = number, host = optional(string) }) }\n\
+        resource \"kubernetes_x\" \"x\" { all = var.web }";
+    let example = "module \"m\" {\n source = \"../..\"\n web = { port = 80, host = \"a\" }\n}";
+    let module = read(&[("main.tf", main), ("examples/full/main.tf", example)]).unwrap();
+    let trial = module.trials.iter().find(|it| it.id.ends_with("full-without-web.host")).unwrap();
+    assert_eq!(trial.steps.iter().map(|it| it["web"].contains("host")).collect::<Vec<_>>(), [true, false]);
+    assert!(module.trials.iter().all(|it| !it.id.ends_with("without-web.port")));
 }

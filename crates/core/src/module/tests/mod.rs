@@ -17,7 +17,7 @@ fn request() -> Request {
 
 /// `files` have paths from the module's folder, but for variable files that the request names.
 fn read_with(files: &[(&str, &str)], request: &Request) -> Result<Module, String> {
-    let path = |name: &str| match request.var_files.contains(&name.into()) {
+    let path = |name: &str| match request.var_files.concat().contains(&name.into()) {
         true => name.into(),
         false => crate::hcl::normalize(&request.absolute.join(name)),
     };

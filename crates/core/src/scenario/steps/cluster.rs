@@ -11,7 +11,7 @@ use crate::scenario::action::Plans;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Cluster {
+pub(in crate::scenario) struct Cluster {
     /// What becomes of new pods. They `run` by default.
     pods: Option<Pods>,
     /// Whether claims are bound. They `stall` by default.
@@ -20,17 +20,22 @@ pub(super) struct Cluster {
     load_balancers: Option<Supply>,
 }
 
+impl Cluster {
+    pub(in crate::scenario) fn over(&self, now: Policy) -> Policy {
+        Policy {
+            pods: self.pods.unwrap_or(now.pods),
+            claims: self.claims.unwrap_or(now.claims),
+            load_balancers: self.load_balancers.unwrap_or(now.load_balancers),
+        }
+    }
+}
+
 impl StepKind for Cluster {
     fn load(self, draft: &mut Draft<'_>) -> Result<(Action, Plans), InputError> {
-        let (Self { pods, claims, load_balancers }, now) = (self, draft.policy);
-        if pods.is_none() && claims.is_none() && load_balancers.is_none() {
+        if self.pods.is_none() && self.claims.is_none() && self.load_balancers.is_none() {
             return Err(InputError::new("`cluster` needs pods, claims or load_balancers"));
         }
-        draft.policy = Policy {
-            pods: pods.unwrap_or(now.pods),
-            claims: claims.unwrap_or(now.claims),
-            load_balancers: load_balancers.unwrap_or(now.load_balancers),
-        };
+        draft.policy = self.over(draft.policy);
         Ok((Action::Cluster, Plans::IfExpected))
     }
 }

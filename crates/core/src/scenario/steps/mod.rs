@@ -2,7 +2,7 @@
 
 mod add;
 mod apply;
-mod cluster;
+pub(super) mod cluster;
 mod delete;
 mod draft;
 mod import;
@@ -91,13 +91,14 @@ pub(super) fn load(
     document: &Document,
     folder: &Path,
     has_tfvars: bool,
+    first_policy: crate::policy::Policy,
 ) -> Result<Vec<Step>, InputError> {
     let mut steps: Vec<Step> = Vec::new();
     for step in written {
         let place = document.place(step.referenced);
         let config = steps.last().map(|last| last.config.clone()).unwrap_or_default();
         let is_configured = steps.iter().any(|step| step.action.sets_config());
-        let policy = steps.last().map(|last| last.policy).unwrap_or_default();
+        let policy = steps.last().map_or(first_policy, |last| last.policy);
         let draft = Draft { source, document, folder, config, policy, written: None, is_configured };
         let whole_line = Place::whole(&place.file, &document.text, place.line, place.column);
         let step = load_one(step.value, draft, &whole_line).map_err(|error| error.at(&place))?;
