@@ -30,3 +30,15 @@ jobs:
             target
           key: ci-${{ env.RUSTUP_TOOLCHAIN }}-${{ hashFiles('Cargo.lock', 'crates/runner/data/packages.yaml') }}
       - run: .ci/run
+
+  # The unit tests, and a sample of the suite on the default cluster.
+  macos:
+    runs-on: macos-15
+    timeout-minutes: 45
+    env:
+      RUSTUP_TOOLCHAIN: "1.95"
+    steps:
+      - uses: actions/checkout@v5
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - run: cargo test --locked --workspace --lib
+      - run: cargo run --locked -- run --tag smoke --known-failures results/known-failures.yaml

@@ -11,11 +11,11 @@ jobs:
   build:
     runs-on: ${{ matrix.runner }}
     # The binary may need a C library as new as the one it was built with, so it is built on an older one than the runner's.
-    container: rust:1.95-bookworm
+    container: ${{ startsWith(matrix.runner, 'ubuntu') && 'rust:1.95-bookworm' || '' }}
     timeout-minutes: 30
     strategy:
       matrix:
-        runner: [ubuntu-24.04, ubuntu-24.04-arm]
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel]
     steps:
       - uses: actions/checkout@v5
       - run: cargo build --release --locked
@@ -25,7 +25,7 @@ jobs:
           test "$(target/release/tfconform --version)" = "tfconform ${GITHUB_REF_NAME#v}"
           target/release/tfconform check
           mkdir dist
-          tar -C target/release -czf "dist/tfconform-$GITHUB_REF_NAME-linux-$(uname -m).tar.gz" tfconform
+          tar -C target/release -czf "dist/tfconform-$GITHUB_REF_NAME-$(uname -s | tr '[:upper:]' '[:lower:]')-$(uname -m).tar.gz" tfconform
       - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.runner }}

@@ -57,7 +57,7 @@ runs:
         if [ -x "$RUNNER_TEMP/tfconform/bin/tfconform" ]; then exit; fi
         cd "$GITHUB_ACTION_PATH/../../.."
         echo "root=$PWD" >> "$GITHUB_OUTPUT"
-        digest=$(find Cargo.toml Cargo.lock crates harness scenarios kind-config -type f -print0 | sort -z | xargs -0 sha256sum | sha256sum)
+        digest=$(find Cargo.toml Cargo.lock crates harness scenarios kind-config -type f -print0 | sort -z | xargs -0 shasum -a 256 | shasum -a 256)
         echo "key=$RUNNER_OS-$RUNNER_ARCH-${ImageOS:-}-${digest%% *}" >> "$GITHUB_OUTPUT"
 
     # These three steps run only where there is no release to download.
@@ -85,8 +85,8 @@ runs:
       uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/tfconform-tools
-        key: tfconform-tools-${{ runner.arch }}-${{ inputs.artifact }}-
-        restore-keys: tfconform-tools-${{ runner.arch }}-${{ inputs.artifact }}-
+        key: tfconform-tools-${{ runner.os }}-${{ runner.arch }}-${{ inputs.artifact }}-
+        restore-keys: tfconform-tools-${{ runner.os }}-${{ runner.arch }}-${{ inputs.artifact }}-
 
     - shell: bash
       env:
@@ -115,11 +115,11 @@ runs:
       if: ${{ !cancelled() }}
       shell: bash
       env:
-        PREFIX: tfconform-tools-${{ runner.arch }}-${{ inputs.artifact }}-
+        PREFIX: tfconform-tools-${{ runner.os }}-${{ runner.arch }}-${{ inputs.artifact }}-
       run: |
         shopt -s nullglob
         tools=("$RUNNER_TEMP"/tfconform-tools/*/*/)
-        digest=$(printf '%s\n' "${tools[@]}" | sha256sum)
+        digest=$(printf '%s\n' "${tools[@]}" | shasum -a 256)
         if [ ${#tools[@]} -gt 0 ]; then echo "key=$PREFIX${digest%% *}" >> "$GITHUB_OUTPUT"; fi
     - if: ${{ !cancelled() && steps.fetched.outputs.key != '' && steps.fetched.outputs.key != steps.tools.outputs.cache-matched-key }}
       uses: actions/cache/save@v5

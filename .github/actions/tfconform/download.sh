@@ -5,7 +5,7 @@ set -euo pipefail
 repository=$1 revision=$2 folder=$3
 
 [[ $revision == v[0-9]* ]] || exit 0
-archive=tfconform-$revision-linux-$(uname -m).tar.gz
+archive=tfconform-$revision-$(uname -s | tr '[:upper:]' '[:lower:]')-$(uname -m).tar.gz
 mkdir -p "$folder/bin"
 cd "$folder"
 if ! gh release download "$revision" --repo "$repository" --pattern "$archive" --pattern SHA256SUMS --clobber \
@@ -13,5 +13,5 @@ if ! gh release download "$revision" --repo "$repository" --pattern "$archive" -
   echo "::notice title=tfconform::cannot download $archive, so tfconform is built from source"
   exit 0
 fi
-sha256sum --check --ignore-missing SHA256SUMS
+shasum -a 256 --check --ignore-missing SHA256SUMS
 tar -C bin -xzf "$archive"

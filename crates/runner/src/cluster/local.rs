@@ -7,7 +7,7 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use tfconform_core::error::{Error, Fault};
+use tfconform_core::error::{Error, Fault, InputError};
 
 use super::spec::RequestedVersion;
 use super::{Api, DEFAULT_VERSION, Failure, Logs};
@@ -18,6 +18,8 @@ use crate::tools::{Cache, Package};
 use crate::{host, tls};
 
 const ALTERNATIVE: &str = "use --cluster kind, k3s or kubeconfig:PATH";
+/// Those for which conda-forge has `kubernetes-server`.
+const PLATFORMS: [(&str, &str); 2] = [("linux", "x86_64"), ("macos", "aarch64")];
 const ETCD: &str = "etcd";
 const API_SERVER: &str = "kube-apiserver";
 const CONTROLLERS: &str = "kube-controller-manager";
@@ -42,6 +44,14 @@ pub(super) struct ControlPlane {
 
 impl Programs {
     pub async fn fetch(wanted: &RequestedVersion, cache: &Cache) -> Result<Self, Error> {
+        let platform = (std::env::consts::OS, std::env::consts::ARCH);
+        if !PLATFORMS.contains(&platform) {
+            let (system, processor) = platform;
+            let error = format!(
+                "the cluster `local` cannot run on {processor} {system}, for which there is no build of the API server"
+            );
+            return Err(InputError::new(error).hint(ALTERNATIVE).into());
+        }
         let server =
             Package { name: "kubernetes-server", programs: &[API_SERVER, CONTROLLERS], alternative: ALTERNATIVE };
         let etcd = Package { name: ETCD, programs: &[ETCD], alternative: ALTERNATIVE };

@@ -62,6 +62,15 @@ pub struct DeadRun {
     _lock: File,
 }
 
+/// Empty if there is no such process.
+fn environment_of(process: i32) -> Vec<u8> {
+    if cfg!(target_os = "linux") {
+        return fs::read(format!("/proc/{process}/environ")).unwrap_or_default();
+    }
+    let listed = std::process::Command::new("ps").args(["-Eww", "-o", "command=", "-p", &process.to_string()]).output();
+    listed.map(|it| it.stdout).unwrap_or_default()
+}
+
 impl DeadRun {
     pub fn all() -> Result<Vec<Self>, Fault> {
         let temporary = std::env::temp_dir();
@@ -95,8 +104,7 @@ impl DeadRun {
     /// Returns false once the group's leader has exited.
     pub fn end_group(&self, group: i32) -> bool {
         let mark = format!("{RUN_VARIABLE}={}", self.id);
-        let environment = fs::read(format!("/proc/{group}/environ")).unwrap_or_default();
-        environment.split(|byte| *byte == 0).any(|variable| variable == mark.as_bytes())
+        environment_of(group).split(|byte| b"\0 \n".contains(byte)).any(|variable| variable == mark.as_bytes())
             && Pid::from_raw(group).is_some_and(|pid| kill_process_group(pid, Signal::KILL).is_ok())
     }
 

@@ -146,7 +146,7 @@ impl Cache {
     async fn build(&self, package: &Package<'_>, version: &Version) -> Result<Build, Error> {
         let best = |builds: &[Build]| {
             let fitting = builds.iter().filter(|build| build.version_of(package.name).as_ref() == Some(version));
-            fitting.max_by_key(|build| (build.build_number, build.file.ends_with(".conda"))).cloned()
+            self.channel.best(fitting).cloned()
         };
         if let Some(build) = best(&self.channel.pinned()).or_else(|| best(&self.saved_index())) {
             return Ok(build);
@@ -169,7 +169,7 @@ impl Cache {
     async fn unpack(&self, staging: &Staging, build: &Build) -> Result<PathBuf, Fault> {
         let failed = |cause: String| Fault::Download { what: build.file.clone(), cause };
         let (archive, unpacked) = (staging.folder.path().join(&build.file), staging.folder.path().join("unpacked"));
-        let sha256 = self.channel.download(&build.file, &archive, &self.events).await?;
+        let sha256 = self.channel.download(&build.subdir, &build.file, &archive, &self.events).await?;
         let sha256 = sha256.ok_or_else(|| failed(format!("{} has no such file", self.channel.label())))?;
         if sha256 != build.sha256 {
             return Err(failed(format!("its checksum is {sha256} and should be {}", build.sha256)));
@@ -191,19 +191,22 @@ impl Cache {
     async fn index(&self, package: &Package<'_>) -> Result<&Vec<Build>, Error> {
         let fetch = async || {
             let staging = self.lock(&self.channel.index_entry()).await?;
-            let path = staging.folder.path().join(INDEX_FILE);
-            if self.channel.download(INDEX_FILE, &path, &self.events).await?.is_none() {
-                let (channel, platform) = (self.channel.label(), self.channel.platform);
-                let error = format!(
-                    "{channel} has no build of {} for {platform}: it has no {platform}/{INDEX_FILE}",
-                    package.name
+            let mut builds = Vec::new();
+            for platform in self.channel.platforms() {
+                let path = staging.folder.path().join(INDEX_FILE);
+                if self.channel.download(platform, INDEX_FILE, &path, &self.events).await?.is_none() {
+                    let (channel, name) = (self.channel.label(), package.name);
+                    let error =
+                        format!("{channel} has no build of {name} for {platform}: it has no {platform}/{INDEX_FILE}");
+                    return Err(InputError::new(error).hint(package.alternative).into());
+                }
+                let read = tokio::task::spawn_blocking(move || read_index(&path))
+                    .await
+                    .map_err(Fault::doing("read the index"))?;
+                builds.extend(
+                    read.map_err(|error| Fault::Download { what: INDEX_FILE.to_owned(), cause: causes(&error) })?,
                 );
-                return Err(InputError::new(error).hint(package.alternative).into());
             }
-            let builds =
-                tokio::task::spawn_blocking(move || read_index(&path)).await.map_err(Fault::doing("read the index"))?;
-            let builds =
-                builds.map_err(|error| Fault::Download { what: INDEX_FILE.to_owned(), cause: causes(&error) })?;
             let saved = staging.folder.path().join("index.json");
             crate::host::write(&saved, serde_json::to_vec(&builds).map_err(Fault::doing("save the index"))?)?;
             fs::rename(&saved, &staging.entry).map_err(Fault::file("write", &staging.entry))?;

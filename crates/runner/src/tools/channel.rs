@@ -29,6 +29,9 @@ pub(super) struct Build {
     pub sha256: String,
     #[serde(default)]
     pub build_number: u64,
+    /// The platform that it is for. Empty for this machine's own.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub subdir: String,
 }
 
 impl Build {
@@ -51,6 +54,18 @@ impl Channel {
         let name = std::env::var("TFCONFORM_CHANNEL").ok().filter(|name| !name.is_empty());
         let platform = Subdir::current().map_or("unknown", Subdir::as_str);
         Self { name: name.unwrap_or_else(|| DEFAULT_CHANNEL.to_owned()), platform }
+    }
+
+    /// The platforms whose builds run here, its own first. The channel has etcd and the providers only for Intel Macs,
+    /// which the others run through Rosetta.
+    pub fn platforms(&self) -> Vec<&'static str> {
+        if self.platform == "osx-arm64" { vec![self.platform, "osx-64"] } else { vec![self.platform] }
+    }
+
+    /// Of the builds of one version, the one to take.
+    pub fn best<'a>(&self, builds: impl Iterator<Item = &'a Build>) -> Option<&'a Build> {
+        let is_native = |build: &Build| build.subdir.is_empty() || build.subdir == self.platform;
+        builds.max_by_key(|build| (is_native(build), build.build_number, build.file.ends_with(".conda")))
     }
 
     /// The channel's name in messages, which never shows an address.
@@ -77,11 +92,18 @@ impl Channel {
     }
 
     /// Downloads one of the channel's files, and returns its SHA-256. `None` if there is no such file.
-    pub async fn download(&self, file: &str, to: &Path, events: &Events) -> Result<Option<String>, Fault> {
+    pub async fn download(
+        &self,
+        subdir: &str,
+        file: &str,
+        to: &Path,
+        events: &Events,
+    ) -> Result<Option<String>, Fault> {
         let failed = |error: &dyn std::error::Error| Fault::Download { what: file.to_owned(), cause: causes(error) };
         let channel =
             rattler_conda_types::Channel::from_str(&self.name, &ChannelConfig::default_with_root_dir("/".into()));
-        let url = format!("{}{}/{file}", channel.map_err(|error| failed(&error))?.base_url, self.platform);
+        let platform = self.platforms().into_iter().find(|it| *it == subdir).unwrap_or(self.platform);
+        let url = format!("{}{platform}/{file}", channel.map_err(|error| failed(&error))?.base_url);
         // The client trusts the system's root certificates, which a mirror or a proxy may need.
         let client = reqwest::Client::builder().connect_timeout(SILENCE_LIMIT).read_timeout(SILENCE_LIMIT).build();
         let response = client.map_err(|error| failed(&error))?.get(url).send().await;
@@ -149,6 +171,20 @@ fn wanted<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Build>, D::E
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_mac_takes_an_intel_build_only_where_it_has_none_of_its_own() {
+        let mac = Channel { name: String::new(), platform: "osx-arm64" };
+        let build = |subdir: &str, build_number| Build {
+            file: String::new(),
+            sha256: String::new(),
+            build_number,
+            subdir: subdir.into(),
+        };
+        let builds = [build("osx-64", 2), build("osx-arm64", 1)];
+        assert_eq!(mac.platforms(), ["osx-arm64", "osx-64"]);
+        assert_eq!([mac.best(builds.iter()), mac.best(builds[..1].iter())], [Some(&builds[1]), Some(&builds[0])]);
+    }
 
     #[test]
     fn the_default_provider_is_pinned() {

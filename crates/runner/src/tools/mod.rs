@@ -82,6 +82,11 @@ impl Tools {
     pub async fn provider(&self, spec: &ProviderSpec, engine: &Engine) -> Result<PathBuf, Error> {
         let program = program_name(&spec.name);
         match &spec.origin {
+            // The channel has no provider for Arm Linux.
+            Origin::Channel if cfg!(all(target_os = "linux", target_arch = "aarch64")) => Ok(self
+                .install(&spec.name.usual_source(), &program, &spec.version.to_string(), engine)
+                .await?
+                .join(program)),
             Origin::Channel => self.program(&program, &program, &spec.version, PROVIDER_ALTERNATIVE).await,
             Origin::Path(path) => Ok(executable(path)?),
             Origin::Registry(address) => {
