@@ -23,7 +23,8 @@ fn a_tutorial_works_and_shows_real_output(#[case] name: &str) {
         String::from_iter(block.captures_iter(&page).map(|it| it[1].to_owned()))
     };
     let script = blocks("sh");
-    let script = Regex::new(r"(?m)^(.*?) +# exits with (\d)$").unwrap().replace_all(&script, "s=0; $1 || s=$$?; test $$s = $2");
+    let script =
+        Regex::new(r"(?m)^(.*?) +# exits with (\d)$").unwrap().replace_all(&script, "s=0; $1 || s=$$?; test $$s = $2");
     let mut command = Command::new("sh");
     command.args(["-ec", &script]).current_dir(sandbox.path("")).env("TMPDIR", sandbox.temporary());
     command.env("PATH", format!("{}:{}", sandbox.path("bin").display(), std::env::var("PATH").unwrap()));

@@ -103,15 +103,19 @@ fn with_unknowns(after: &Value, unknown: &Value) -> Value {
 
 /// How well an attribute's name fits a field's: `image_pull_secret` stands for `imagePullSecrets`. Less is better.
 pub fn name_distance(attribute: &str, field: &str) -> Option<u8> {
-    let bare = |name: &str| name.replace(['_', '-'], "").to_ascii_lowercase();
-    let (attribute, field) = (bare(attribute), bare(field));
-    let is_plural_of = |many: &str, one: &str| {
-        matches!(many.strip_prefix(one), Some("s" | "es"))
-            || many.strip_suffix("ies").is_some_and(|stem| one.strip_suffix('y') == Some(stem))
-    };
-    (attribute == field)
-        .then_some(0)
-        .or((is_plural_of(&field, &attribute) || is_plural_of(&attribute, &field)).then_some(1))
+    // Each attribute of a pod spec is held against each field beside it, so this allocates nothing.
+    fn letters(name: &str) -> impl Iterator<Item = u8> + Clone {
+        name.bytes().filter(|it| !matches!(it, b'_' | b'-')).map(|it| it.to_ascii_lowercase())
+    }
+    let (attribute, field) = (letters(attribute), letters(field));
+    let shared = attribute.clone().zip(field.clone()).take_while(|(a, b)| a == b).count();
+    let ends_are =
+        |a: &str, b: &str| attribute.clone().skip(shared).eq(a.bytes()) && field.clone().skip(shared).eq(b.bytes());
+    if ends_are("", "") {
+        return Some(0);
+    }
+    let plurals = [("s", ""), ("es", ""), ("ies", "y")];
+    plurals.iter().any(|(many, one)| ends_are(many, one) || ends_are(one, many)).then_some(1)
 }
 
 /// Whether the field at `pointer` is at or below what an attribute path stands for, going by their names.

@@ -213,7 +213,8 @@ impl<'a> Scanner<'a> {
                 return Ok(is_transparent.then_some((shape, children)));
             }
             let after_for = self.rest().strip_prefix("for").filter(|rest| rest.starts_with(char::is_whitespace));
-            let is_argument = !function.is_empty() && !(children.is_empty() && self.rest().starts_with(['[', '{']));
+            let opens_a_collection = children.is_empty() && self.rest().starts_with(['[', '{']);
+            let is_argument = !(function.is_empty() || opens_a_collection);
             if is_argument || after_for.is_some_and(|rest| !rest.trim_start().starts_with(['=', ':'])) {
                 return Ok(None);
             }

@@ -5,6 +5,7 @@ use std::process::Stdio;
 
 use bytes::Bytes;
 use http_body_util::combinators::BoxBody;
+use http_body_util::{BodyExt, Full};
 use hyper::client::conn::http2;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use serde_json::{Value, json};
@@ -15,6 +16,7 @@ use tokio::process::Command;
 use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::protocol;
 use crate::host::{Child, Host, Tail};
 
 /// The constant by which a plug-in knows that it was started on purpose. It is no secret.
@@ -93,7 +95,7 @@ impl Drop for Plugin {
     /// A Go program writes its coverage only as it ends by itself, so it is asked to before it is killed.
     fn drop(&mut self) {
         let shut_down = async |plugin: &mut Self| {
-            let request = super::relay::shutdown_request()?;
+            let request = shutdown_request()?;
             // The answer is cut short by the end of the process.
             let _ = plugin.connect().await.ok()?.send_request(request).await;
             while plugin.child.exited().is_none() {
@@ -130,4 +132,18 @@ pub async fn check_provider(host: &Host, binary: &Path) -> Result<(), Error> {
         Err(_) => format!("it did not greet in {} s", GREETING_LIMIT.as_secs()),
     };
     Err(InputError::new(format!("{} is not a working provider: {cause}", binary.display())).into())
+}
+
+pub(super) fn grpc_request(method: &str, message: &[u8]) -> Option<http::Request<Bytes>> {
+    let request = http::Request::post(format!("http://localhost/{method}"));
+    let request = request.header(http::header::CONTENT_TYPE, "application/grpc").header(http::header::TE, "trailers");
+    request.body(protocol::frame(message)?).ok()
+}
+
+pub(super) fn full(bytes: Bytes) -> BoxBody<Bytes, hyper::Error> {
+    Full::new(bytes).map_err(|never| match never {}).boxed()
+}
+
+fn shutdown_request() -> Option<http::Request<BoxBody<Bytes, hyper::Error>>> {
+    Some(grpc_request("plugin.GRPCController/Shutdown", &[])?.map(full))
 }

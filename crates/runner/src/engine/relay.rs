@@ -15,8 +15,8 @@ use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue};
+use http_body_util::BodyExt;
 use http_body_util::combinators::BoxBody;
-use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo};
@@ -28,8 +28,7 @@ use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::call_log::CallLog;
-use super::plugin::{Connection, Plugin, StartError};
-use super::protocol;
+use super::plugin::{Connection, Plugin, StartError, full, grpc_request};
 use super::schema::{Schema, Schemas};
 use crate::host::Host;
 use crate::sync::lock;
@@ -150,10 +149,6 @@ impl Drop for Relay {
     }
 }
 
-pub(super) fn shutdown_request() -> Option<http::Request<BoxBody<Bytes, hyper::Error>>> {
-    Some(grpc_request("plugin.GRPCController/Shutdown", &[])?.map(full))
-}
-
 async fn serve(listener: UnixListener, shared: Arc<Shared>) {
     let mut connections = JoinSet::new();
     while let Ok((stream, _)) = listener.accept().await {
@@ -258,16 +253,6 @@ impl Shared {
         let framed = if *shares_process { self.cut_schema.get_or_try_init(cut).await.cloned() } else { cut().await };
         Some(grpc(framed.ok()?, GRPC_OK))
     }
-}
-
-pub(super) fn grpc_request(method: &str, message: &[u8]) -> Option<http::Request<Bytes>> {
-    let request = http::Request::post(format!("http://localhost/{method}"));
-    let request = request.header(http::header::CONTENT_TYPE, "application/grpc").header(http::header::TE, "trailers");
-    request.body(protocol::frame(message)?).ok()
-}
-
-pub(super) fn full(bytes: Bytes) -> Body {
-    Full::new(bytes).map_err(|never| match never {}).boxed()
 }
 
 fn with_trailers(bytes: Bytes, trailers: HeaderMap) -> Body {

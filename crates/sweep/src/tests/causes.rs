@@ -121,13 +121,14 @@ struct Options<'a> {
     earlier: &'a [&'a str],
     checks: Checks,
     workers: Option<usize>,
+    is_shallow: bool,
 }
 
 fn sweep(options: Options<'_>) -> SweepResult {
     let types = options.resource.map_or(vec!["toy_pod".to_owned(), "toy_job".to_owned()], |it| vec![it.to_owned()]);
     let mut selection = Selection::parse(&types, &[], &[Document::new("hints", HINTS)]).unwrap();
     selection.fields.extend(options.field.map(|field| field.to_owned().try_into().unwrap()));
-    selection.checks = options.checks;
+    (selection.checks, selection.is_deep) = (options.checks, !options.is_shallow);
     let [known, earlier] = [options.known, options.earlier].map(|ids| ids.iter().map(ToString::to_string).collect());
     let (separate, shard) = (SeparateIds { known, earlier }, options.shard.map(|shard| shard.parse().unwrap()));
     StandIn { workers: options.workers.unwrap_or(1), ..PROVIDER }.sweep(&selection, shard, &separate)
@@ -206,6 +207,16 @@ fn a_copy_is_a_finding_of_its_own_if_it_is_known_or_new() {
     {
         assert_eq!(ids(&sweep(Options { field, ..options }))[..2], [copy, PATH]);
     }
+}
+
+#[test]
+fn without_deep_a_later_copy_is_only_created_unless_it_is_known() {
+    let copy = "toy_job.spec.probe.path";
+    let is_skipped = |known| {
+        let result = sweep(Options { field: Some("path"), is_shallow: true, known, ..Options::default() });
+        result.coverage().skipped.iter().any(|it| it.field == copy && it.reason.contains("--deep"))
+    };
+    assert_eq!([&[][..], &["toy_job.spec.probe.path.never-settles"]].map(is_skipped), [true, false]);
 }
 
 fn sweep_scaler(field: &str, known: &[&str]) -> SweepResult {

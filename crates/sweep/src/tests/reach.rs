@@ -73,8 +73,8 @@ fn a_sequence_is_shrunk_to_the_fields_and_steps_that_it_needs() {
     let mut found = 0;
     for seed in 0..8 {
         let mut selection = selection(&[CaseType::Sequence]);
-selection.seed = seed;
-let result = provider.sweep(&selection, None, &SeparateIds::default());
+        selection.seed = seed;
+        let result = provider.sweep(&selection, None, &SeparateIds::default());
         for finding in result.findings() {
             let file = &finding.confirmation.file;
             assert_eq!((file.id.as_str(), file.modules.len()), ("toy.size.sequence-never-settles", 1));

@@ -201,7 +201,7 @@ mod tests {
     use super::*;
 
     #[rstest]
-    #[case::by_default("", &[], "values empty zero order omitted edits manifest write-only requests unusable retarget")]
+    #[case::by_default("", &[], "values empty zero order omitted edits manifest write-only requests unusable retarget particular together sequence")]
     #[case::fewer("", &["values"], "values empty")]
     #[case::beyond_the_file("values order", &["zero"], "values empty zero order")]
     fn the_options_add_to_the_file(#[case] blessed: &str, #[case] asked: &[&str], #[case] expected: &str) {

@@ -9,7 +9,7 @@ use tfconform_core::module::mocks::Mock;
 use tfconform_core::version::Version;
 
 use crate::engine::plugin::{Plugin, StartError};
-use crate::engine::relay::{full, grpc_request};
+use crate::engine::plugin::{full, grpc_request};
 use crate::host::Host;
 use crate::tools::{Engine, Package, Tools};
 use crate::{host, tools};
