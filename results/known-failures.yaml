@@ -1,6 +1,6 @@
 # Findings that tfconform expects. `--bless` updates this file, and keeps its comments and reasons.
 format: 3
-checks: [faithful, drift, import, neighbours, recovery]
+checks: [faithful, drift, import, neighbours, recovery, unknown, sensitive, data-source, wait]
 scenarios:
   aggregation-rule-last:
     - provider: kubernetes
@@ -167,6 +167,14 @@ scenarios:
           resource: kubernetes_cron_job_v1.report
           object: CronJob/default/report
           path: spec[0].job_template[0].spec[0].backoff_limit
+    - provider: kubernetes
+      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      reason: when CronJob/default/report goes between the plan and the apply of a destroy, the destroy fails
+      findings:
+        - invariant: recovery
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          error: when CronJob/default/report goes between the plan and the apply of a destroy, the destroy fails
   cron-job-schedule:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
@@ -192,6 +200,14 @@ scenarios:
           resource: kubernetes_cron_job_v1.report
           object: CronJob/default/report
           path: /spec/jobTemplate/spec/template/spec/setHostnameAsFQDN
+    - provider: kubernetes
+      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      reason: when CronJob/default/report goes between the plan and the apply of a destroy, the destroy fails
+      findings:
+        - invariant: recovery
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          error: when CronJob/default/report goes between the plan and the apply of a destroy, the destroy fails
   cron-job-template-annotation:
     - provider: kubernetes
       versions: ">=2.23, <2.25"
@@ -237,6 +253,22 @@ scenarios:
           resource: kubernetes_cron_job_v1.report
           object: CronJob/default/report
           path: /spec/jobTemplate/metadata/annotations/suite.example~1owner
+    - provider: kubernetes
+      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      reason: when CronJob/default/report goes between the plan and the apply of a destroy, the destroy fails
+      findings:
+        - invariant: recovery
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          error: when CronJob/default/report goes between the plan and the apply of a destroy, the destroy fails
+    - provider: kubernetes
+      versions: "2.38.0 || 3.1.0"
+      reason: with values unknown at plan, the update does not put annotations right on CronJob/default/report
+      findings:
+        - invariant: unknown
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          path: /spec/jobTemplate/metadata/annotations
   daemon-set-after-an-upgrade:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
@@ -321,6 +353,14 @@ scenarios:
           resource: kubernetes_pod_disruption_budget_v1.web
           object: PodDisruptionBudget/default/web
           path: /metadata/labels/neighbour.kubernetes.io~1tfconform
+    - provider: kubernetes
+      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      reason: with values unknown at plan, the update does not put labels right on PodDisruptionBudget/default/web
+      findings:
+        - invariant: unknown
+          resource: kubernetes_pod_disruption_budget_v1.web
+          object: PodDisruptionBudget/default/web
+          path: /metadata/labels
   drift-deployment-deleted:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
@@ -330,6 +370,25 @@ scenarios:
           resource: kubernetes_deployment_v1.web
           object: Deployment/default/web
           path: /spec/template/spec/setHostnameAsFQDN
+  drift-manifest-deleted:
+    - provider: kubernetes
+      versions: "2.23.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.widget
+          error: "beside other writers: Provider produced inconsistent result after apply"
+        - invariant: recovery
+          resource: kubernetes_manifest.widget
+          object: Widget/default/one
+          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
+    - provider: kubernetes
+      versions: "2.38.0 || 3.1.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.widget
+          error: "beside other writers: Provider produced inconsistent result after apply"
   drift-rollout-restart:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
@@ -357,6 +416,58 @@ scenarios:
         - check: import
         - check: neighbours
         - check: recovery
+    - provider: kubernetes
+      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      reason: no step's configuration was applied
+      unchecked:
+        - check: unknown
+        - check: sensitive
+        - check: data-source
+        - check: wait
+  empty-list-dropped-computed-fields:
+    - provider: kubernetes
+      versions: "2.23.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.widget
+          error: "beside other writers: Provider produced inconsistent result after apply"
+        - invariant: recovery
+          resource: kubernetes_manifest.widget
+          object: Widget/default/one
+          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
+    - provider: kubernetes
+      versions: "2.38.0 || 3.1.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.widget
+          error: "beside other writers: Provider produced inconsistent result after apply"
+  empty-values-kept:
+    - provider: kubernetes
+      versions: "2.23.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.widget
+          error: "beside other writers: Provider produced inconsistent result after apply"
+        - invariant: recovery
+          resource: kubernetes_manifest.widget
+          object: Widget/default/one
+          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
+        - invariant: unknown
+          resource: kubernetes_manifest.widget
+          path: manifest.spec.paused
+    - provider: kubernetes
+      versions: "2.38.0 || 3.1.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.widget
+          error: "beside other writers: Provider produced inconsistent result after apply"
+        - invariant: unknown
+          resource: kubernetes_manifest.widget
+          path: manifest.spec.paused
   env-from-empty:
     - provider: kubernetes
       versions: ">=2.23"
@@ -422,6 +533,24 @@ scenarios:
         - invariant: consistent
           resource: kubernetes_manifest.widget
           path: object.spec.paused
+    - provider: kubernetes
+      versions: "2.23.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.widget
+          error: "beside other writers: Provider produced inconsistent result after apply"
+        - invariant: recovery
+          resource: kubernetes_manifest.widget
+          object: Widget/default/one
+          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
+    - provider: kubernetes
+      versions: "2.38.0 || 3.1.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.widget
+          error: "beside other writers: Provider produced inconsistent result after apply"
   finalizer-no-schema:
     - provider: kubernetes
       versions: ">=2.23"
@@ -441,6 +570,38 @@ scenarios:
           resource: kubernetes_manifest.note
           object: Note/default/one
           path: manifest
+    - provider: kubernetes
+      versions: "2.23.0"
+      reason: when Note/default/one goes between the plan and the apply of a destroy, the destroy fails
+      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1669
+      findings:
+        - invariant: recovery
+          resource: kubernetes_manifest.note
+          object: Note/default/one
+          error: when Note/default/one goes between the plan and the apply of a destroy, the destroy fails
+        - invariant: unknown
+          resource: kubernetes_manifest.note
+          path: manifest.metadata.name
+        - invariant: unknown
+          resource: kubernetes_manifest.note
+          path: manifest.metadata.namespace
+        - invariant: unknown
+          resource: kubernetes_manifest.note
+          path: manifest.spec.text
+    - provider: kubernetes
+      versions: "2.38.0 || 3.1.0"
+      reason: "with values unknown at plan, the create fails: Dry-run failed for non-structured resource"
+      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1669
+      findings:
+        - invariant: unknown
+          resource: kubernetes_manifest.note
+          path: manifest.metadata.name
+        - invariant: unknown
+          resource: kubernetes_manifest.note
+          path: manifest.metadata.namespace
+        - invariant: unknown
+          resource: kubernetes_manifest.note
+          path: manifest.spec.text
   finalizer-no-schema-computed-fields:
     - provider: kubernetes
       versions: ">=2.23"
@@ -460,6 +621,38 @@ scenarios:
           resource: kubernetes_manifest.note
           object: Note/default/one
           path: manifest
+    - provider: kubernetes
+      versions: "2.23.0"
+      reason: when Note/default/one goes between the plan and the apply of a destroy, the destroy fails
+      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1669
+      findings:
+        - invariant: recovery
+          resource: kubernetes_manifest.note
+          object: Note/default/one
+          error: when Note/default/one goes between the plan and the apply of a destroy, the destroy fails
+        - invariant: unknown
+          resource: kubernetes_manifest.note
+          path: manifest.metadata.name
+        - invariant: unknown
+          resource: kubernetes_manifest.note
+          path: manifest.metadata.namespace
+        - invariant: unknown
+          resource: kubernetes_manifest.note
+          path: manifest.spec.text
+    - provider: kubernetes
+      versions: "2.38.0 || 3.1.0"
+      reason: "with values unknown at plan, the create fails: Dry-run failed for non-structured resource"
+      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1669
+      findings:
+        - invariant: unknown
+          resource: kubernetes_manifest.note
+          path: manifest.metadata.name
+        - invariant: unknown
+          resource: kubernetes_manifest.note
+          path: manifest.metadata.namespace
+        - invariant: unknown
+          resource: kubernetes_manifest.note
+          path: manifest.spec.text
   finalizer-no-schema-ignore-changes:
     - provider: kubernetes
       versions: ">=2.23"
@@ -479,6 +672,38 @@ scenarios:
           resource: kubernetes_manifest.note
           object: Note/default/one
           path: manifest
+    - provider: kubernetes
+      versions: "2.23.0"
+      reason: when Note/default/one goes between the plan and the apply of a destroy, the destroy fails
+      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1378
+      findings:
+        - invariant: recovery
+          resource: kubernetes_manifest.note
+          object: Note/default/one
+          error: when Note/default/one goes between the plan and the apply of a destroy, the destroy fails
+        - invariant: unknown
+          resource: kubernetes_manifest.note
+          path: manifest.metadata.name
+        - invariant: unknown
+          resource: kubernetes_manifest.note
+          path: manifest.metadata.namespace
+        - invariant: unknown
+          resource: kubernetes_manifest.note
+          path: manifest.spec.text
+    - provider: kubernetes
+      versions: "2.38.0 || 3.1.0"
+      reason: "with values unknown at plan, the create fails: Dry-run failed for non-structured resource"
+      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1378
+      findings:
+        - invariant: unknown
+          resource: kubernetes_manifest.note
+          path: manifest.metadata.name
+        - invariant: unknown
+          resource: kubernetes_manifest.note
+          path: manifest.metadata.namespace
+        - invariant: unknown
+          resource: kubernetes_manifest.note
+          path: manifest.spec.text
   finalizer-no-schema-import:
     - provider: kubernetes
       versions: ">=2.23"
@@ -490,6 +715,14 @@ scenarios:
           path: object
         - invariant: expect
           path: plan
+    - provider: kubernetes
+      versions: "2.23.0"
+      reason: when Note/default/one goes between the plan and the apply of a destroy, the destroy fails
+      findings:
+        - invariant: recovery
+          resource: kubernetes_manifest.note
+          object: Note/default/one
+          error: when Note/default/one goes between the plan and the apply of a destroy, the destroy fails
   finalizer-no-schema-webhook:
     - provider: kubernetes
       versions: ">=2.23"
@@ -507,6 +740,71 @@ scenarios:
         - check: import
         - check: neighbours
         - check: recovery
+    - provider: kubernetes
+      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      reason: no step's configuration was applied
+      unchecked:
+        - check: unknown
+        - check: sensitive
+        - check: data-source
+        - check: wait
+  finalizer-with-schema:
+    - provider: kubernetes
+      versions: "2.23.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.widget
+          error: "beside other writers: Provider produced inconsistent result after apply"
+        - invariant: recovery
+          resource: kubernetes_manifest.widget
+          object: Widget/default/one
+          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
+    - provider: kubernetes
+      versions: "2.38.0 || 3.1.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.widget
+          error: "beside other writers: Provider produced inconsistent result after apply"
+  finalizer-with-schema-import:
+    - provider: kubernetes
+      versions: "2.23.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.widget
+          error: "beside other writers: Provider produced inconsistent result after apply"
+        - invariant: recovery
+          resource: kubernetes_manifest.widget
+          object: Widget/default/one
+          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
+    - provider: kubernetes
+      versions: "2.38.0 || 3.1.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.widget
+          error: "beside other writers: Provider produced inconsistent result after apply"
+  finalizer-with-schema-webhook:
+    - provider: kubernetes
+      versions: "2.23.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.widget
+          error: "beside other writers: Provider produced inconsistent result after apply"
+        - invariant: recovery
+          resource: kubernetes_manifest.widget
+          object: Widget/default/one
+          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
+    - provider: kubernetes
+      versions: "2.38.0 || 3.1.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.widget
+          error: "beside other writers: Provider produced inconsistent result after apply"
   helm-drift:
     - provider: helm
       versions: "3.1.2"
@@ -519,6 +817,13 @@ scenarios:
           resource: helm_release.greeter
           object: ConfigMap/default/greeter
           error: when a request of the refresh fails, helm_release.greeter leaves the state, and its object stays
+    - provider: helm
+      versions: "3.1.2"
+      reason: "with values unknown at plan, the create fails: Error locating chart"
+      findings:
+        - invariant: unknown
+          resource: helm_release.greeter
+          path: chart
   helm-object-switched-off:
     - provider: helm
       versions: "3.1.2"
@@ -535,6 +840,13 @@ scenarios:
           resource: helm_release.greeter
           object: ServiceAccount/default/greeter
           error: after a failed update, the next apply leaves ServiceAccount/default/greeter behind
+    - provider: helm
+      versions: "3.1.2"
+      reason: "with values unknown at plan, the create fails: Error locating chart"
+      findings:
+        - invariant: unknown
+          resource: helm_release.greeter
+          path: chart
   helm-value-last:
     - provider: helm
       versions: ">=3.1.2"
@@ -557,6 +869,14 @@ scenarios:
           resource: helm_release.greeter
           object: ConfigMap/default/greeter
           error: when a request of the refresh fails, helm_release.greeter leaves the state, and its object stays
+    - provider: helm
+      versions: "3.1.2"
+      reason: "with values unknown at plan, the create fails: Error locating chart"
+      link: https://github.com/hashicorp/terraform-provider-helm/issues/1624
+      findings:
+        - invariant: unknown
+          resource: helm_release.greeter
+          path: chart
   helm-value-last-reset:
     - provider: helm
       versions: "3.1.2"
@@ -569,6 +889,13 @@ scenarios:
           resource: helm_release.greeter
           object: ConfigMap/default/greeter
           error: when a request of the refresh fails, helm_release.greeter leaves the state, and its object stays
+    - provider: helm
+      versions: "3.1.2"
+      reason: "with values unknown at plan, the create fails: Error locating chart"
+      findings:
+        - invariant: unknown
+          resource: helm_release.greeter
+          path: chart
   helm-value-one-of-two:
     - provider: helm
       versions: "3.1.2"
@@ -581,6 +908,13 @@ scenarios:
           resource: helm_release.greeter
           object: ConfigMap/default/greeter
           error: when a request of the refresh fails, helm_release.greeter leaves the state, and its object stays
+    - provider: helm
+      versions: "3.1.2"
+      reason: "with values unknown at plan, the create fails: Error locating chart"
+      findings:
+        - invariant: unknown
+          resource: helm_release.greeter
+          path: chart
   import-deployment:
     - provider: kubernetes
       versions: "2.23.0"
@@ -628,6 +962,59 @@ scenarios:
           resource: kubernetes_ingress_v1.site
           object: Ingress/default/site
           path: /metadata/ownerReferences
+    - provider: kubernetes
+      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      reason: when Ingress/default/site goes between the plan and the apply of a destroy, the destroy fails
+      findings:
+        - invariant: recovery
+          resource: kubernetes_ingress_v1.site
+          object: Ingress/default/site
+          error: when Ingress/default/site goes between the plan and the apply of a destroy, the destroy fails
+  kubectl-drift:
+    - provider: kubectl
+      versions: "2.1.3"
+      reason: when a read after the create fails, kubectl_manifest.settings stays out of the state, and its object exists
+      findings:
+        - invariant: recovery
+          resource: kubectl_manifest.settings
+          object: ConfigMap/default/settings
+          error: when a read after the create fails, kubectl_manifest.settings stays out of the state, and its object exists
+  kubectl-empty-list-dropped:
+    - provider: kubectl
+      versions: "2.1.3"
+      reason: when a read after the create fails, kubectl_manifest.widget stays out of the state, and its object exists
+      findings:
+        - invariant: recovery
+          resource: kubectl_manifest.widget
+          object: Widget/default/one
+          error: when a read after the create fails, kubectl_manifest.widget stays out of the state, and its object exists
+  kubectl-keys-removed:
+    - provider: kubectl
+      versions: "2.1.3"
+      reason: when a read after the create fails, kubectl_manifest.settings stays out of the state, and its object exists
+      findings:
+        - invariant: recovery
+          resource: kubectl_manifest.settings
+          object: ConfigMap/default/settings
+          error: when a read after the create fails, kubectl_manifest.settings stays out of the state, and its object exists
+  kubectl-server-side-apply:
+    - provider: kubectl
+      versions: "2.1.3"
+      reason: when a read after the create fails, kubectl_manifest.widget stays out of the state, and its object exists
+      findings:
+        - invariant: recovery
+          resource: kubectl_manifest.widget
+          object: Widget/default/one
+          error: when a read after the create fails, kubectl_manifest.widget stays out of the state, and its object exists
+  limit-range-bound-removed:
+    - provider: kubernetes
+      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      reason: when LimitRange/default/bounds goes between the plan and the apply of a destroy, the destroy fails
+      findings:
+        - invariant: recovery
+          resource: kubernetes_limit_range_v1.bounds
+          object: LimitRange/default/bounds
+          error: when LimitRange/default/bounds goes between the plan and the apply of a destroy, the destroy fails
   limits-one-of-two:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
@@ -637,6 +1024,18 @@ scenarios:
           resource: kubernetes_deployment_v1.web
           object: Deployment/default/web
           path: /spec/template/spec/setHostnameAsFQDN
+    - provider: kubernetes
+      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      reason: with values unknown at plan, the update does not put limits right on Deployment/default/web
+      findings:
+        - invariant: unknown
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/containers/0/resources/limits
+        - invariant: unknown
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/containers/0/resources/requests
   limits-removed:
     - provider: kubernetes
       versions: ">=2.23"
@@ -656,6 +1055,63 @@ scenarios:
           resource: kubernetes_deployment_v1.web
           object: Deployment/default/web
           path: /spec/template/spec/setHostnameAsFQDN
+    - provider: kubernetes
+      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      reason: with values unknown at plan, the update does not put limits right on Deployment/default/web
+      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1568
+      findings:
+        - invariant: unknown
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/containers/0/resources/limits
+        - invariant: unknown
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/containers/0/resources/requests
+  manifest-field-conflict:
+    - provider: kubernetes
+      versions: "2.23.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.widget
+          error: "beside other writers: Provider produced inconsistent result after apply"
+        - invariant: recovery
+          resource: kubernetes_manifest.widget
+          object: Widget/default/one
+          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
+    - provider: kubernetes
+      versions: "2.38.0 || 3.1.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.widget
+          error: "beside other writers: Provider produced inconsistent result after apply"
+  manifest-field-removed:
+    - provider: kubernetes
+      versions: "2.23.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.widget
+          error: "beside other writers: Provider produced inconsistent result after apply"
+        - invariant: recovery
+          resource: kubernetes_manifest.widget
+          object: Widget/default/one
+          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
+        - invariant: unknown
+          resource: kubernetes_manifest.widget
+          error: "with values unknown at plan, the update fails: Provider produced inconsistent final plan"
+    - provider: kubernetes
+      versions: "2.38.0 || 3.1.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.widget
+          error: "beside other writers: Provider produced inconsistent result after apply"
+        - invariant: unknown
+          resource: kubernetes_manifest.widget
+          error: "with values unknown at plan, the update fails: Provider produced inconsistent final plan"
   manifest-free-form-key:
     - provider: kubernetes
       versions: ">=2.23, <2.33"
@@ -673,6 +1129,24 @@ scenarios:
           resource: kubernetes_manifest.widget
           object: Widget/default/one
           path: manifest
+    - provider: kubernetes
+      versions: "2.23.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.widget
+          error: "beside other writers: Provider produced inconsistent result after apply"
+        - invariant: recovery
+          resource: kubernetes_manifest.widget
+          object: Widget/default/one
+          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
+    - provider: kubernetes
+      versions: "2.38.0 || 3.1.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.widget
+          error: "beside other writers: Provider produced inconsistent result after apply"
   manifest-free-form-value:
     - provider: kubernetes
       versions: ">=2.23, <2.33"
@@ -692,6 +1166,51 @@ scenarios:
           resource: kubernetes_manifest.widget
           object: Widget/default/one
           path: manifest
+    - provider: kubernetes
+      versions: "2.23.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      link: https://github.com/hashicorp/terraform-provider-kubernetes/pull/2437
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.widget
+          error: "beside other writers: Provider produced inconsistent result after apply"
+        - invariant: recovery
+          resource: kubernetes_manifest.widget
+          object: Widget/default/one
+          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
+    - provider: kubernetes
+      versions: "2.38.0 || 3.1.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      link: https://github.com/hashicorp/terraform-provider-kubernetes/pull/2437
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.widget
+          error: "beside other writers: Provider produced inconsistent result after apply"
+  manifest-pull-secret-last:
+    - provider: kubernetes
+      versions: "2.23.0"
+      reason: "with values and types unknown at plan, the create fails: Failed to transform Object element into Object element type"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.web
+          error: "beside other writers: Provider produced inconsistent result after apply"
+        - invariant: recovery
+          resource: kubernetes_manifest.web
+          object: Deployment/default/web
+          error: when Deployment/default/web goes between the plan and the apply of a destroy, the destroy fails
+        - invariant: unknown
+          resource: kubernetes_manifest.web
+          error: "with values and types unknown at plan, the create fails: Failed to transform Object element into Object element type"
+    - provider: kubernetes
+      versions: "2.38.0 || 3.1.0"
+      reason: "with values and types unknown at plan, the create fails: Failed to transform Object element into Object element type"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.web
+          error: "beside other writers: Provider produced inconsistent result after apply"
+        - invariant: unknown
+          resource: kubernetes_manifest.web
+          error: "with values and types unknown at plan, the create fails: Failed to transform Object element into Object element type"
   metadata-removed:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
@@ -701,6 +1220,14 @@ scenarios:
           resource: kubernetes_config_map_v1.settings
           object: ConfigMap/default/settings
           path: /metadata/annotations/neighbour.kubernetes.io~1tfconform
+    - provider: kubernetes
+      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      reason: with values unknown at plan, the update does not put annotations right on ConfigMap/default/settings
+      findings:
+        - invariant: unknown
+          resource: kubernetes_config_map_v1.settings
+          object: ConfigMap/default/settings
+          path: /metadata/annotations
   namespace-first-label:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
@@ -710,6 +1237,14 @@ scenarios:
           resource: kubernetes_namespace_v1.team
           object: Namespace/team
           path: /metadata/labels/pod-security.kubernetes.io~1audit
+    - provider: kubernetes
+      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      reason: with values unknown at plan, the update does not put team right on Namespace/team
+      findings:
+        - invariant: unknown
+          resource: kubernetes_namespace_v1.team
+          object: Namespace/team
+          path: /metadata/labels/team
   non-root-from-the-pod:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
@@ -741,6 +1276,24 @@ scenarios:
           resource: kubernetes_manifest.widget
           object: Widget/default/one
           path: object.spec.zones
+    - provider: kubernetes
+      versions: "2.23.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.widget
+          error: "beside other writers: Provider produced inconsistent result after apply"
+        - invariant: recovery
+          resource: kubernetes_manifest.widget
+          object: Widget/default/one
+          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
+    - provider: kubernetes
+      versions: "2.38.0 || 3.1.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.widget
+          error: "beside other writers: Provider produced inconsistent result after apply"
   password-rotated-write-only:
     - provider: kubernetes
       versions: "3.1.0 || 2.38.0"
@@ -759,6 +1312,14 @@ scenarios:
           resource: kubernetes_pod_v1.shell
           object: Pod/default/shell
           path: /metadata/labels/neighbour.kubernetes.io~1tfconform
+    - provider: kubernetes
+      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      reason: with values unknown at plan, the update does not put labels right on Pod/default/shell
+      findings:
+        - invariant: unknown
+          resource: kubernetes_pod_v1.shell
+          object: Pod/default/shell
+          path: /metadata/labels
   projected-shared-sources:
     - provider: kubernetes
       versions: ">=2.23"
@@ -819,6 +1380,15 @@ scenarios:
           resource: kubernetes_deployment_v1.web
           object: Deployment/default/web
           path: /spec/template/spec/setHostnameAsFQDN
+  read-class-of-two-terms:
+    - provider: kubernetes
+      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      reason: data.kubernetes_storage_class_v1.racks leaves allowedTopologies of StorageClass/suite-racks out of allowed_topologies
+      findings:
+        - invariant: data-source
+          resource: data.kubernetes_storage_class_v1.racks
+          object: StorageClass/suite-racks
+          path: /allowedTopologies/0
   read-only-root-watched:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
@@ -872,6 +1442,40 @@ scenarios:
           resource: kubernetes_deployment_v1.web
           object: Deployment/default/web
           path: /spec/template/spec/setHostnameAsFQDN
+  sensitive-in-a-manifest:
+    - provider: kubernetes
+      versions: "2.23.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.settings
+          error: "beside other writers: Provider produced inconsistent result after apply"
+        - invariant: recovery
+          resource: kubernetes_manifest.settings
+          object: ConfigMap/default/settings
+          error: when ConfigMap/default/settings goes between the plan and the apply of a destroy, the destroy fails
+        - invariant: unknown
+          resource: kubernetes_manifest.settings
+          error: "with values and types unknown at plan, the create fails: Failed to transform Object element into Object element type"
+        - invariant: sensitive
+          resource: kubernetes_manifest.settings
+          path: object.data.endpoint
+    - provider: kubernetes
+      versions: "2.38.0 || 3.1.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.settings
+          error: "beside other writers: Provider produced inconsistent result after apply"
+        - invariant: unknown
+          resource: kubernetes_manifest.settings
+          error: "with values and types unknown at plan, the create fails: Failed to transform Object element into Object element type"
+        - invariant: sensitive
+          resource: kubernetes_manifest.settings
+          error: a diagnostic prints a sensitive value of manifest.data.endpoint
+        - invariant: sensitive
+          resource: kubernetes_manifest.settings
+          path: object.data.endpoint
   service-account-name-changed:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
@@ -933,6 +1537,37 @@ scenarios:
           resource: kubernetes_storage_class_v1.slow
           object: StorageClass/suite-slow
           path: /allowVolumeExpansion
+  unknown-in-a-manifest:
+    - provider: kubernetes
+      versions: "2.23.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.settings
+          error: "beside other writers: Provider produced inconsistent result after apply"
+        - invariant: recovery
+          resource: kubernetes_manifest.settings
+          object: ConfigMap/default/settings
+          error: when ConfigMap/default/settings goes between the plan and the apply of a destroy, the destroy fails
+        - invariant: unknown
+          resource: kubernetes_manifest.settings
+          error: "with values and types unknown at plan, the create fails: Failed to transform Object element into Object element type"
+        - invariant: unknown
+          resource: kubernetes_manifest.settings
+          path: manifest.data.endpoint
+    - provider: kubernetes
+      versions: "2.38.0 || 3.1.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.settings
+          error: "beside other writers: Provider produced inconsistent result after apply"
+        - invariant: unknown
+          resource: kubernetes_manifest.settings
+          error: "with values and types unknown at plan, the create fails: Failed to transform Object element into Object element type"
+        - invariant: unknown
+          resource: kubernetes_manifest.settings
+          path: manifest.data.endpoint
   upgrade-daemon-set:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
@@ -951,6 +1586,25 @@ scenarios:
           resource: kubernetes_deployment_v1.web
           object: Deployment/default/web
           path: /spec/template/spec/setHostnameAsFQDN
+  upgrade-manifest:
+    - provider: kubernetes
+      versions: "2.23.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.widget
+          error: "beside other writers: Provider produced inconsistent result after apply"
+        - invariant: recovery
+          resource: kubernetes_manifest.widget
+          object: Widget/default/one
+          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
+    - provider: kubernetes
+      versions: "2.38.0 || 3.1.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.widget
+          error: "beside other writers: Provider produced inconsistent result after apply"
   volume-last:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
@@ -969,6 +1623,93 @@ scenarios:
           resource: kubernetes_deployment.web
           object: Deployment/default/web
           path: /spec/template/spec/setHostnameAsFQDN
+  volume-mount-options-removed:
+    - provider: kubernetes
+      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      reason: when a read after the create fails, kubernetes_persistent_volume_v1.archive stays out of the state, and its object exists
+      findings:
+        - invariant: recovery
+          resource: kubernetes_persistent_volume_v1.archive
+          object: PersistentVolume/suite-archive
+          error: when a read after the create fails, kubernetes_persistent_volume_v1.archive stays out of the state, and its object exists
+  wait-for-a-daemon-set:
+    - provider: kubernetes
+      versions: "2.23.0 || 2.38.0"
+      reason: an update takes the field setHostnameAsFQDN off DaemonSet/default/web
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_daemon_set_v1.web
+          object: DaemonSet/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
+        - invariant: recovery
+          resource: kubernetes_daemon_set_v1.web
+          object: DaemonSet/default/web
+          error: when a read after the create fails, kubernetes_daemon_set_v1.web stays out of the state, and its object exists
+        - invariant: wait
+          resource: kubernetes_daemon_set_v1.web
+          object: DaemonSet/default/web
+          error: the create of kubernetes_daemon_set_v1.web succeeds before DaemonSet/default/web is ready
+        - invariant: wait
+          resource: kubernetes_daemon_set_v1.web
+          object: DaemonSet/default/web
+          error: the update of kubernetes_daemon_set_v1.web succeeds before DaemonSet/default/web is ready
+    - provider: kubernetes
+      versions: "3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off DaemonSet/default/web
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_daemon_set_v1.web
+          object: DaemonSet/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
+        - invariant: recovery
+          resource: kubernetes_daemon_set_v1.web
+          object: DaemonSet/default/web
+          error: when a read after the create fails, kubernetes_daemon_set_v1.web stays out of the state, and its object exists
+        - invariant: wait
+          resource: kubernetes_daemon_set_v1.web
+          object: DaemonSet/default/web
+          error: the update of kubernetes_daemon_set_v1.web succeeds before DaemonSet/default/web is ready
+        - invariant: wait
+          resource: kubernetes_daemon_set_v1.web
+          object: DaemonSet/default/web
+          error: when the wait of the create fails, kubernetes_daemon_set_v1.web stays out of the state, and DaemonSet/default/web exists
+  wait-for-a-deployment:
+    - provider: kubernetes
+      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
+  webhook-defaults-field:
+    - provider: kubernetes
+      versions: "2.23.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.widget
+          error: "beside other writers: Provider produced inconsistent result after apply"
+        - invariant: recovery
+          resource: kubernetes_manifest.widget
+          object: Widget/default/one
+          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
+    - provider: kubernetes
+      versions: "2.38.0 || 3.1.0"
+      reason: "beside other writers: Provider produced inconsistent result after apply"
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_manifest.widget
+          error: "beside other writers: Provider produced inconsistent result after apply"
+  webhook-rewrites-field:
+    - provider: kubernetes
+      versions: "2.23.0"
+      reason: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
+      findings:
+        - invariant: recovery
+          resource: kubernetes_manifest.widget
+          object: Widget/default/one
+          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
   webhook-sidecar:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
