@@ -168,7 +168,7 @@ scenarios:
           object: CronJob/default/report
           path: spec[0].job_template[0].spec[0].backoff_limit
     - provider: kubernetes
-      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      versions: ">=2.23"
       reason: when CronJob/default/report goes between the plan and the apply of a destroy, the destroy fails
       findings:
         - invariant: recovery
@@ -201,7 +201,7 @@ scenarios:
           object: CronJob/default/report
           path: /spec/jobTemplate/spec/template/spec/setHostnameAsFQDN
     - provider: kubernetes
-      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      versions: ">=2.23"
       reason: when CronJob/default/report goes between the plan and the apply of a destroy, the destroy fails
       findings:
         - invariant: recovery
@@ -254,7 +254,7 @@ scenarios:
           object: CronJob/default/report
           path: /spec/jobTemplate/metadata/annotations/suite.example~1owner
     - provider: kubernetes
-      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      versions: ">=2.23"
       reason: when CronJob/default/report goes between the plan and the apply of a destroy, the destroy fails
       findings:
         - invariant: recovery
@@ -262,7 +262,7 @@ scenarios:
           object: CronJob/default/report
           error: when CronJob/default/report goes between the plan and the apply of a destroy, the destroy fails
     - provider: kubernetes
-      versions: "2.38.0 || 3.1.0"
+      versions: ">=2.38"
       reason: with values unknown at plan, the update does not put annotations right on CronJob/default/report
       findings:
         - invariant: unknown
@@ -354,7 +354,7 @@ scenarios:
           object: PodDisruptionBudget/default/web
           path: /metadata/labels/neighbour.kubernetes.io~1tfconform
     - provider: kubernetes
-      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      versions: ">=2.23"
       reason: with values unknown at plan, the update does not put labels right on PodDisruptionBudget/default/web
       findings:
         - invariant: unknown
@@ -383,7 +383,7 @@ scenarios:
           object: Widget/default/one
           error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
     - provider: kubernetes
-      versions: "2.38.0 || 3.1.0"
+      versions: ">=2.38"
       reason: "beside other writers: Provider produced inconsistent result after apply"
       findings:
         - invariant: neighbours
@@ -417,7 +417,7 @@ scenarios:
         - check: neighbours
         - check: recovery
     - provider: kubernetes
-      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      versions: ">=2.23"
       reason: no step's configuration was applied
       unchecked:
         - check: unknown
@@ -437,7 +437,7 @@ scenarios:
           object: Widget/default/one
           error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
     - provider: kubernetes
-      versions: "2.38.0 || 3.1.0"
+      versions: ">=2.38"
       reason: "beside other writers: Provider produced inconsistent result after apply"
       findings:
         - invariant: neighbours
@@ -459,7 +459,7 @@ scenarios:
           resource: kubernetes_manifest.widget
           path: manifest.spec.paused
     - provider: kubernetes
-      versions: "2.38.0 || 3.1.0"
+      versions: ">=2.38"
       reason: "beside other writers: Provider produced inconsistent result after apply"
       findings:
         - invariant: neighbours
@@ -545,7 +545,7 @@ scenarios:
           object: Widget/default/one
           error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
     - provider: kubernetes
-      versions: "2.38.0 || 3.1.0"
+      versions: ">=2.38"
       reason: "beside other writers: Provider produced inconsistent result after apply"
       findings:
         - invariant: neighbours
@@ -589,7 +589,7 @@ scenarios:
           resource: kubernetes_manifest.note
           path: manifest.spec.text
     - provider: kubernetes
-      versions: "2.38.0 || 3.1.0"
+      versions: ">=2.38"
       reason: "with values unknown at plan, the create fails: Dry-run failed for non-structured resource"
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1669
       findings:
@@ -640,7 +640,7 @@ scenarios:
           resource: kubernetes_manifest.note
           path: manifest.spec.text
     - provider: kubernetes
-      versions: "2.38.0 || 3.1.0"
+      versions: ">=2.38"
       reason: "with values unknown at plan, the create fails: Dry-run failed for non-structured resource"
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1669
       findings:
@@ -691,7 +691,7 @@ scenarios:
           resource: kubernetes_manifest.note
           path: manifest.spec.text
     - provider: kubernetes
-      versions: "2.38.0 || 3.1.0"
+      versions: ">=2.38"
       reason: "with values unknown at plan, the create fails: Dry-run failed for non-structured resource"
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1378
       findings:
@@ -741,7 +741,7 @@ scenarios:
         - check: neighbours
         - check: recovery
     - provider: kubernetes
-      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      versions: ">=2.23"
       reason: no step's configuration was applied
       unchecked:
         - check: unknown
@@ -761,7 +761,7 @@ scenarios:
           object: Widget/default/one
           error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
     - provider: kubernetes
-      versions: "2.38.0 || 3.1.0"
+      versions: ">=2.38"
       reason: "beside other writers: Provider produced inconsistent result after apply"
       findings:
         - invariant: neighbours
@@ -780,7 +780,7 @@ scenarios:
           object: Widget/default/one
           error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
     - provider: kubernetes
-      versions: "2.38.0 || 3.1.0"
+      versions: ">=2.38"
       reason: "beside other writers: Provider produced inconsistent result after apply"
       findings:
         - invariant: neighbours
@@ -799,7 +799,7 @@ scenarios:
           object: Widget/default/one
           error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
     - provider: kubernetes
-      versions: "2.38.0 || 3.1.0"
+      versions: ">=2.38"
       reason: "beside other writers: Provider produced inconsistent result after apply"
       findings:
         - invariant: neighbours
@@ -963,7 +963,7 @@ scenarios:
           object: Ingress/default/site
           path: /metadata/ownerReferences
     - provider: kubernetes
-      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      versions: ">=2.23"
       reason: when Ingress/default/site goes between the plan and the apply of a destroy, the destroy fails
       findings:
         - invariant: recovery
@@ -1008,7 +1008,7 @@ scenarios:
           error: when a read after the create fails, kubectl_manifest.widget stays out of the state, and its object exists
   limit-range-bound-removed:
     - provider: kubernetes
-      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      versions: ">=2.23"
       reason: when LimitRange/default/bounds goes between the plan and the apply of a destroy, the destroy fails
       findings:
         - invariant: recovery
@@ -1025,7 +1025,7 @@ scenarios:
           object: Deployment/default/web
           path: /spec/template/spec/setHostnameAsFQDN
     - provider: kubernetes
-      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      versions: ">=2.23"
       reason: with values unknown at plan, the update does not put limits right on Deployment/default/web
       findings:
         - invariant: unknown
@@ -1056,7 +1056,7 @@ scenarios:
           object: Deployment/default/web
           path: /spec/template/spec/setHostnameAsFQDN
     - provider: kubernetes
-      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      versions: ">=2.23"
       reason: with values unknown at plan, the update does not put limits right on Deployment/default/web
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1568
       findings:
@@ -1081,7 +1081,7 @@ scenarios:
           object: Widget/default/one
           error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
     - provider: kubernetes
-      versions: "2.38.0 || 3.1.0"
+      versions: ">=2.38"
       reason: "beside other writers: Provider produced inconsistent result after apply"
       findings:
         - invariant: neighbours
@@ -1103,7 +1103,7 @@ scenarios:
           resource: kubernetes_manifest.widget
           error: "with values unknown at plan, the update fails: Provider produced inconsistent final plan"
     - provider: kubernetes
-      versions: "2.38.0 || 3.1.0"
+      versions: ">=2.38"
       reason: "beside other writers: Provider produced inconsistent result after apply"
       findings:
         - invariant: neighbours
@@ -1141,7 +1141,7 @@ scenarios:
           object: Widget/default/one
           error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
     - provider: kubernetes
-      versions: "2.38.0 || 3.1.0"
+      versions: ">=2.38"
       reason: "beside other writers: Provider produced inconsistent result after apply"
       findings:
         - invariant: neighbours
@@ -1179,7 +1179,7 @@ scenarios:
           object: Widget/default/one
           error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
     - provider: kubernetes
-      versions: "2.38.0 || 3.1.0"
+      versions: ">=2.38"
       reason: "beside other writers: Provider produced inconsistent result after apply"
       link: https://github.com/hashicorp/terraform-provider-kubernetes/pull/2437
       findings:
@@ -1202,7 +1202,7 @@ scenarios:
           resource: kubernetes_manifest.web
           error: "with values and types unknown at plan, the create fails: Failed to transform Object element into Object element type"
     - provider: kubernetes
-      versions: "2.38.0 || 3.1.0"
+      versions: ">=2.38"
       reason: "with values and types unknown at plan, the create fails: Failed to transform Object element into Object element type"
       findings:
         - invariant: neighbours
@@ -1221,7 +1221,7 @@ scenarios:
           object: ConfigMap/default/settings
           path: /metadata/annotations/neighbour.kubernetes.io~1tfconform
     - provider: kubernetes
-      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      versions: ">=2.23"
       reason: with values unknown at plan, the update does not put annotations right on ConfigMap/default/settings
       findings:
         - invariant: unknown
@@ -1238,7 +1238,7 @@ scenarios:
           object: Namespace/team
           path: /metadata/labels/pod-security.kubernetes.io~1audit
     - provider: kubernetes
-      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      versions: ">=2.23"
       reason: with values unknown at plan, the update does not put team right on Namespace/team
       findings:
         - invariant: unknown
@@ -1288,7 +1288,7 @@ scenarios:
           object: Widget/default/one
           error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
     - provider: kubernetes
-      versions: "2.38.0 || 3.1.0"
+      versions: ">=2.38"
       reason: "beside other writers: Provider produced inconsistent result after apply"
       findings:
         - invariant: neighbours
@@ -1313,7 +1313,7 @@ scenarios:
           object: Pod/default/shell
           path: /metadata/labels/neighbour.kubernetes.io~1tfconform
     - provider: kubernetes
-      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      versions: ">=2.23"
       reason: with values unknown at plan, the update does not put labels right on Pod/default/shell
       findings:
         - invariant: unknown
@@ -1382,7 +1382,7 @@ scenarios:
           path: /spec/template/spec/setHostnameAsFQDN
   read-class-of-two-terms:
     - provider: kubernetes
-      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      versions: ">=2.23"
       reason: data.kubernetes_storage_class_v1.racks leaves allowedTopologies of StorageClass/suite-racks out of allowed_topologies
       findings:
         - invariant: data-source
@@ -1461,7 +1461,7 @@ scenarios:
           resource: kubernetes_manifest.settings
           path: object.data.endpoint
     - provider: kubernetes
-      versions: "2.38.0 || 3.1.0"
+      versions: ">=2.38"
       reason: "beside other writers: Provider produced inconsistent result after apply"
       findings:
         - invariant: neighbours
@@ -1556,7 +1556,7 @@ scenarios:
           resource: kubernetes_manifest.settings
           path: manifest.data.endpoint
     - provider: kubernetes
-      versions: "2.38.0 || 3.1.0"
+      versions: ">=2.38"
       reason: "beside other writers: Provider produced inconsistent result after apply"
       findings:
         - invariant: neighbours
@@ -1599,7 +1599,7 @@ scenarios:
           object: Widget/default/one
           error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
     - provider: kubernetes
-      versions: "2.38.0 || 3.1.0"
+      versions: ">=2.38"
       reason: "beside other writers: Provider produced inconsistent result after apply"
       findings:
         - invariant: neighbours
@@ -1625,7 +1625,7 @@ scenarios:
           path: /spec/template/spec/setHostnameAsFQDN
   volume-mount-options-removed:
     - provider: kubernetes
-      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      versions: ">=2.23"
       reason: when a read after the create fails, kubernetes_persistent_volume_v1.archive stays out of the state, and its object exists
       findings:
         - invariant: recovery
@@ -1675,7 +1675,7 @@ scenarios:
           error: when the wait of the create fails, kubernetes_daemon_set_v1.web stays out of the state, and DaemonSet/default/web exists
   wait-for-a-deployment:
     - provider: kubernetes
-      versions: "2.23.0 || 2.38.0 || 3.1.0"
+      versions: ">=2.23"
       reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
       findings:
         - invariant: neighbours
@@ -1695,7 +1695,7 @@ scenarios:
           object: Widget/default/one
           error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
     - provider: kubernetes
-      versions: "2.38.0 || 3.1.0"
+      versions: ">=2.38"
       reason: "beside other writers: Provider produced inconsistent result after apply"
       findings:
         - invariant: neighbours

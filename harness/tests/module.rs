@@ -127,7 +127,7 @@ fn a_module_with_a_cloud_and_a_remote_module_runs_with_nothing_written() {
     data "http" "role" { url = "https://${var.name}.invalid" }
     module "account" {
       source = "git::file://UPSTREAM"
-      role   = data.http.role.response_body
+      role   = data.http.role.id
     }"#;
     sandbox.write("app/main.tf", main.replace("UPSTREAM", &sandbox.path("upstream").to_string_lossy()));
     let before = contents(&sandbox.path("app"));

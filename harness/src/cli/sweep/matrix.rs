@@ -1,5 +1,7 @@
 //! Sweeps each target of a matrix, tries each target's findings in the others, and fills in the session's results.
 
+mod differences;
+
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -42,7 +44,7 @@ pub(super) struct MatrixSweep<'a> {
 }
 
 /// The sweep of one provider with one engine and one kind of cluster.
-pub(super) struct Swept<'a> {
+struct Swept<'a> {
     pub target: &'a Target,
     /// A result with the target's labels and nothing else.
     pub blank: ScenarioResult,
@@ -112,7 +114,7 @@ impl MatrixSweep<'_> {
         }
         let suffix = self.shard.map(|shard| format!(" (shard {}/{})", shard.index, shard.count)).unwrap_or_default();
         if comparison.is_some() {
-            super::differences::newly_uncreatable(&all, &suffix)
+            differences::newly_uncreatable(&all, &suffix)
                 .into_iter()
                 .for_each(|result| recorder.take(JobReport::of(result)));
         }
@@ -171,7 +173,7 @@ impl MatrixSweep<'_> {
         self.shard.is_some() || self.budget.is_some() || !self.selection.fields.is_empty()
     }
 
-    pub(super) fn executor<'e>(&'e self, target: &'e Target, upgrade_from: &'e [Arc<Provider>]) -> RunnerExecutor<'e> {
+    fn executor<'e>(&'e self, target: &'e Target, upgrade_from: &'e [Arc<Provider>]) -> RunnerExecutor<'e> {
         let Self { context, store, driver, .. } = *self;
         RunnerExecutor { context, target, upgrade_from, store, driver, drivers: Default::default() }
     }

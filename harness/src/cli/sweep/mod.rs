@@ -1,6 +1,5 @@
 //! `tfconform sweep`
 
-mod differences;
 mod executor;
 mod matrix;
 mod recorder;

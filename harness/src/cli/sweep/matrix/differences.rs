@@ -9,8 +9,8 @@ use tfconform_core::verdict::{Finding, ScenarioResult};
 use tfconform_runner::run::{Target, run_all};
 use tfconform_sweep::{Executor, ScenarioFile};
 
-use super::matrix::{MatrixSweep, Swept};
-use super::recorder::Recorder;
+use super::{MatrixSweep, Swept};
+use crate::cli::sweep::recorder::Recorder;
 
 /// Under a budget, so many differences are run at a time, until one is a regression.
 const AT_ONCE: usize = 8;
