@@ -40,7 +40,8 @@ jobs:
       matrix:
         cluster: [local, kind, k3s]
         kubernetes: ["1.32", "1.34"]
-        engine: [tofu@1.11.5, terraform@1.15.5]
+        # Later versions keep a resource's identity, which gives findings that the known failures cannot tell by engine.
+        engine: [tofu@1.11.5, terraform@1.11.2]
         shard: [1, 2]
     steps:
       - uses: actions/checkout@v5

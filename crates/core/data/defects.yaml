@@ -1,4 +1,4 @@
-# Known defects of the providers. `types` and `path` are regular expressions for a finding's resource type and path.
+# Known defects of the providers. `types`, `path` and `message` are regular expressions for those of a finding.
 #
 # A finding that matches gets the `remedy`, which harness/tests/remedies shows to work. An entry without one is a fault
 # that every user of the type has, whatever the configuration says, so `module` excuses it.
@@ -91,3 +91,11 @@
   invariants: [recovery]
   types: ^kubectl_manifest$
   cause: After a request fails, the provider may lose the object or the change.
+- id: identity-after-a-failed-read
+  provider: kubernetes
+  versions: ">=2.37"
+  invariants: [recovery]
+  types: ^kubernetes_
+  # The plugin SDK gives this error no code.
+  message: "Unexpected Identity Change"
+  cause: If the read after a create fails, the state gets an empty identity, and under Terraform 1.12 or later every plan then fails.

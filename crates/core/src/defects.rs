@@ -28,6 +28,7 @@ struct Entry {
     invariants: Vec<Invariant>,
     types: Pattern,
     path: Option<Pattern>,
+    message: Option<Pattern>,
     cause: String,
     link: Option<String>,
     remedy: Option<String>,
@@ -43,6 +44,7 @@ impl Defect {
                 name == entry.provider && version.parse().is_ok_and(|version| entry.versions.contains(&version))
             }) && entry.invariants.contains(&finding.invariant)
                 && entry.types.is_match(&resource_type)
+                && entry.message.as_ref().is_none_or(|message| message.is_match(&finding.message))
                 && entry.path.as_ref().is_none_or(|path| path.is_match(finding.path.as_deref().unwrap_or_default()))
         };
         let Entry { id, cause, link, remedy, .. } = CATALOGUE.iter().find(fits)?;
@@ -55,6 +57,18 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
+
+    #[test]
+    fn an_entry_with_a_message_covers_no_other_error() {
+        let is_known = |message: &str| {
+            let finding = Finding {
+                resource: Some("kubernetes_secret_v1.x".into()),
+                ..Finding::new(Invariant::Recovery, 1, message)
+            };
+            Defect::behind(&finding, "kubernetes@3.1.0").is_some()
+        };
+        assert_eq!(["the next apply fails too: Unexpected Identity Change", "it is lost"].map(is_known), [true, false]);
+    }
 
     #[rstest]
     #[case("helm@3.1.2+kubernetes@dev#2", "module.a.kubernetes_job_v1.x[0]", "/spec/imagePullSecrets", true)]
