@@ -96,7 +96,12 @@ fn of_folder(
         let name =
             if calls.len() == 1 { name_of(folder) } else { format!("{}-{}", name_of(folder), call.labels().join("-")) };
         let shown = normalize(&request.folder.join(&from_root)).display().to_string();
-        Example { name, shown, values: arguments(call).filter_map(value).collect() }
+        // What only an apply would give is made up as text, which cannot stand for a collection. Its default can.
+        let fits = |(name, value): &(String, String)| {
+            let default = variables.get(name).and_then(|it| it.default.as_ref());
+            !(value.starts_with('"') && default.is_some_and(|it| it.starts_with(['{', '['])))
+        };
+        Example { name, shown, values: arguments(call).filter_map(value).filter(fits).collect() }
     };
     calls.iter().map(example).collect()
 }
