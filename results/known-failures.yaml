@@ -12,7 +12,7 @@ scenarios:
           error: "Failed to update ClusterRole: ClusterRole.rbac.authorization.k8s.io \"suite-viewer\" is invalid: aggregationRule.clusterRoleSelectors: Required value: at least one clusterRoleSelector required if aggregationRule is non-nil"
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: when aggregationRule is removed from ClusterRole/suite-viewer, the next plan is empty
+      reason: The aggregation rule is read only if the object has one.
       findings:
         - invariant: drift
           resource: kubernetes_cluster_role_v1.viewer
@@ -21,7 +21,7 @@ scenarios:
   aggregation-selector-one-of-two:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: when aggregationRule is removed from ClusterRole/suite-viewer, the next plan is empty
+      reason: The aggregation rule is read only if the object has one.
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1360
       findings:
         - invariant: drift
@@ -71,7 +71,7 @@ scenarios:
           path: /spec/behavior/scaleUp/selectPolicy
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: the provider sets stabilizationWindowSeconds on HorizontalPodAutoscaler/default/web, and the plan did not show it
+      reason: An unset stabilization window is sent as 0.
       findings:
         - invariant: faithful
           resource: kubernetes_horizontal_pod_autoscaler_v2.web
@@ -80,7 +80,7 @@ scenarios:
   binding-subject-one-of-two:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: when subjects is removed from RoleBinding/default/readers, the next apply fails
+      reason: Subjects are patched by position, which fails when the object has none.
       findings:
         - invariant: drift
           resource: kubernetes_role_binding_v1.readers
@@ -89,14 +89,14 @@ scenarios:
   binding-subject-other-kind:
     - provider: kubernetes
       versions: ">=2.23"
-      reason: api_group is computed and subjects are matched by position, so the service account gets the API group of the subject that stood there before.
+      reason: A subject's api_group is computed, so it stays behind for the subject that takes its place.
       findings:
         - invariant: applies
           resource: kubernetes_role_binding_v1.readers
           error: "Failed to update RoleBinding: RoleBinding.rbac.authorization.k8s.io \"readers\" is invalid: subjects[1].apiGroup: Unsupported value: \"rbac.authorization.k8s.io\": supported values: \"\""
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: when subjects is removed from RoleBinding/default/readers, the next apply fails
+      reason: Subjects are patched by position, which fails when the object has none.
       findings:
         - invariant: drift
           resource: kubernetes_role_binding_v1.readers
@@ -114,7 +114,7 @@ scenarios:
           path: /spec/storageClassName
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: spec[0].storage_class_name is never sent to PersistentVolumeClaim/default/data
+      reason: An empty storage class is not sent. An empty storage class counts as no value, so a class that someone sets is kept.
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1379
       findings:
         - invariant: faithful
@@ -128,7 +128,7 @@ scenarios:
   container-settings-removed:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_deployment_v1.web
@@ -137,7 +137,7 @@ scenarios:
   cron-job-after-an-upgrade:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the finalizer off CronJob/default/report
+      reason: An update replaces the whole object. An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_cron_job_v1.report
@@ -161,7 +161,7 @@ scenarios:
           path: /spec/jobTemplate/spec/template/spec/setHostnameAsFQDN
     - provider: kubernetes
       versions: "3.1.0"
-      reason: the plan after an upgrade from kubernetes@2.19.0 would update kubernetes_cron_job_v1.report, for spec[0].job_template[0].spec[0].backoff_limit
+      reason: The default of backoff_limit changed.
       findings:
         - invariant: upgrade
           resource: kubernetes_cron_job_v1.report
@@ -169,7 +169,7 @@ scenarios:
           path: spec[0].job_template[0].spec[0].backoff_limit
     - provider: kubernetes
       versions: ">=2.23"
-      reason: when CronJob/default/report goes between the plan and the apply of a destroy, the destroy fails
+      reason: A delete of an object that is gone is an error.
       findings:
         - invariant: recovery
           resource: kubernetes_cron_job_v1.report
@@ -178,7 +178,7 @@ scenarios:
   cron-job-schedule:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the finalizer off CronJob/default/report
+      reason: An update replaces the whole object. An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_cron_job_v1.report
@@ -202,7 +202,7 @@ scenarios:
           path: /spec/jobTemplate/spec/template/spec/setHostnameAsFQDN
     - provider: kubernetes
       versions: ">=2.23"
-      reason: when CronJob/default/report goes between the plan and the apply of a destroy, the destroy fails
+      reason: A delete of an object that is gone is an error.
       findings:
         - invariant: recovery
           resource: kubernetes_cron_job_v1.report
@@ -219,7 +219,7 @@ scenarios:
           path: /spec/jobTemplate/metadata/annotations
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the finalizer off CronJob/default/report
+      reason: An update replaces the whole object. An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_cron_job_v1.report
@@ -243,7 +243,7 @@ scenarios:
           path: /spec/jobTemplate/spec/template/spec/setHostnameAsFQDN
     - provider: kubernetes
       versions: "2.23.0"
-      reason: when suite.example/owner is changed on CronJob/default/report, the next plan is empty
+      reason: The job template's annotations are not read back.
       findings:
         - invariant: drift
           resource: kubernetes_cron_job_v1.report
@@ -255,7 +255,7 @@ scenarios:
           path: /spec/jobTemplate/metadata/annotations/suite.example~1owner
     - provider: kubernetes
       versions: ">=2.23"
-      reason: when CronJob/default/report goes between the plan and the apply of a destroy, the destroy fails
+      reason: A delete of an object that is gone is an error.
       findings:
         - invariant: recovery
           resource: kubernetes_cron_job_v1.report
@@ -263,7 +263,7 @@ scenarios:
           error: when CronJob/default/report goes between the plan and the apply of a destroy, the destroy fails
     - provider: kubernetes
       versions: ">=2.38"
-      reason: with values unknown at plan, the update does not put annotations right on CronJob/default/report
+      reason: The first value of a map is dropped if it is unknown at plan.
       findings:
         - invariant: unknown
           resource: kubernetes_cron_job_v1.report
@@ -272,7 +272,7 @@ scenarios:
   daemon-set-after-an-upgrade:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off DaemonSet/default/agent
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_daemon_set_v1.agent
@@ -281,7 +281,7 @@ scenarios:
   daemon-set-update:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off DaemonSet/default/agent
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_daemon_set_v1.agent
@@ -290,7 +290,7 @@ scenarios:
   deployment-rollout:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_deployment_v1.web
@@ -299,7 +299,7 @@ scenarios:
   deployment-selector-changed:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_deployment_v1.web
@@ -308,7 +308,7 @@ scenarios:
   deployment-strategy-changed:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_deployment_v1.web
@@ -329,7 +329,7 @@ scenarios:
           path: /spec/strategy/type
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_deployment_v1.web
@@ -347,7 +347,7 @@ scenarios:
   disruption-budget-label-added:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the label neighbour.kubernetes.io/tfconform off PodDisruptionBudget/default/web
+      reason: The first label or annotation replaces the whole map.
       findings:
         - invariant: neighbours
           resource: kubernetes_pod_disruption_budget_v1.web
@@ -355,7 +355,7 @@ scenarios:
           path: /metadata/labels/neighbour.kubernetes.io~1tfconform
     - provider: kubernetes
       versions: ">=2.23"
-      reason: with values unknown at plan, the update does not put labels right on PodDisruptionBudget/default/web
+      reason: The first value of a map is dropped if it is unknown at plan.
       findings:
         - invariant: unknown
           resource: kubernetes_pod_disruption_budget_v1.web
@@ -364,7 +364,7 @@ scenarios:
   drift-deployment-deleted:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_deployment_v1.web
@@ -373,7 +373,7 @@ scenarios:
   drift-manifest-deleted:
     - provider: kubernetes
       versions: "2.23.0"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.widget
@@ -384,7 +384,7 @@ scenarios:
           error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
     - provider: kubernetes
       versions: ">=2.38"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.widget
@@ -392,7 +392,7 @@ scenarios:
   drift-rollout-restart:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_deployment_v1.web
@@ -409,7 +409,7 @@ scenarios:
           path: object.spec.zones
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: no step's configuration was applied
+      reason: The first apply fails, which leaves the optional checks nothing to work on.
       unchecked:
         - check: faithful
         - check: drift
@@ -418,7 +418,7 @@ scenarios:
         - check: recovery
     - provider: kubernetes
       versions: ">=2.23"
-      reason: no step's configuration was applied
+      reason: The first apply fails, which leaves the optional checks nothing to work on.
       unchecked:
         - check: unknown
         - check: sensitive
@@ -427,7 +427,7 @@ scenarios:
   empty-list-dropped-computed-fields:
     - provider: kubernetes
       versions: "2.23.0"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.widget
@@ -438,7 +438,7 @@ scenarios:
           error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
     - provider: kubernetes
       versions: ">=2.38"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.widget
@@ -446,7 +446,7 @@ scenarios:
   empty-values-kept:
     - provider: kubernetes
       versions: "2.23.0"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error. A manifest cannot be planned with an unknown value whose type no schema gives.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.widget
@@ -460,7 +460,7 @@ scenarios:
           path: manifest.spec.paused
     - provider: kubernetes
       versions: ">=2.38"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent. A manifest cannot be planned with an unknown value whose type no schema gives.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.widget
@@ -478,7 +478,7 @@ scenarios:
           error: "the provider died: panic: interface conversion: interface {} is nil, not map[string]interface {} in kubernetes.expandContainerEnvFrom"
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/850
       findings:
         - invariant: neighbours
@@ -488,7 +488,7 @@ scenarios:
   env-from-last:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_deployment_v1.web
@@ -497,7 +497,7 @@ scenarios:
   env-last:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_deployment_v1.web
@@ -506,7 +506,7 @@ scenarios:
   escalation-ban-watched:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: when allowPrivilegeEscalation is removed from Deployment/default/web, the next plan is empty
+      reason: An absent allowPrivilegeEscalation is read as false, though it means true. An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: drift
           resource: kubernetes_deployment_v1.web
@@ -519,7 +519,7 @@ scenarios:
   extra-containers-removed:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_deployment_v1.web
@@ -535,7 +535,7 @@ scenarios:
           path: object.spec.paused
     - provider: kubernetes
       versions: "2.23.0"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.widget
@@ -546,7 +546,7 @@ scenarios:
           error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
     - provider: kubernetes
       versions: ">=2.38"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.widget
@@ -563,7 +563,7 @@ scenarios:
           path: object.metadata.finalizers
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: the plan after an import would replace kubernetes_manifest.note, for manifest
+      reason: A manifest without a schema is replaced after an import.
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1669
       findings:
         - invariant: import
@@ -572,7 +572,7 @@ scenarios:
           path: manifest
     - provider: kubernetes
       versions: "2.23.0"
-      reason: when Note/default/one goes between the plan and the apply of a destroy, the destroy fails
+      reason: A delete of an object that is gone is an error. A manifest cannot be planned with an unknown value whose type no schema gives.
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1669
       findings:
         - invariant: recovery
@@ -590,7 +590,7 @@ scenarios:
           path: manifest.spec.text
     - provider: kubernetes
       versions: ">=2.38"
-      reason: "with values unknown at plan, the create fails: Dry-run failed for non-structured resource"
+      reason: A manifest cannot be planned with an unknown value whose type no schema gives.
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1669
       findings:
         - invariant: unknown
@@ -614,7 +614,7 @@ scenarios:
           path: object.metadata.finalizers
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: the plan after an import would replace kubernetes_manifest.note, for manifest
+      reason: A manifest without a schema is replaced after an import.
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1669
       findings:
         - invariant: import
@@ -623,7 +623,7 @@ scenarios:
           path: manifest
     - provider: kubernetes
       versions: "2.23.0"
-      reason: when Note/default/one goes between the plan and the apply of a destroy, the destroy fails
+      reason: A delete of an object that is gone is an error. A manifest cannot be planned with an unknown value whose type no schema gives.
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1669
       findings:
         - invariant: recovery
@@ -641,7 +641,7 @@ scenarios:
           path: manifest.spec.text
     - provider: kubernetes
       versions: ">=2.38"
-      reason: "with values unknown at plan, the create fails: Dry-run failed for non-structured resource"
+      reason: A manifest cannot be planned with an unknown value whose type no schema gives.
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1669
       findings:
         - invariant: unknown
@@ -665,7 +665,7 @@ scenarios:
           path: object.metadata.finalizers
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: the plan after an import would replace kubernetes_manifest.note, for manifest
+      reason: A manifest without a schema is replaced after an import.
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1378
       findings:
         - invariant: import
@@ -674,7 +674,7 @@ scenarios:
           path: manifest
     - provider: kubernetes
       versions: "2.23.0"
-      reason: when Note/default/one goes between the plan and the apply of a destroy, the destroy fails
+      reason: A delete of an object that is gone is an error. A manifest cannot be planned with an unknown value whose type no schema gives.
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1378
       findings:
         - invariant: recovery
@@ -692,7 +692,7 @@ scenarios:
           path: manifest.spec.text
     - provider: kubernetes
       versions: ">=2.38"
-      reason: "with values unknown at plan, the create fails: Dry-run failed for non-structured resource"
+      reason: A manifest cannot be planned with an unknown value whose type no schema gives.
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1378
       findings:
         - invariant: unknown
@@ -717,7 +717,7 @@ scenarios:
           path: plan
     - provider: kubernetes
       versions: "2.23.0"
-      reason: when Note/default/one goes between the plan and the apply of a destroy, the destroy fails
+      reason: A delete of an object that is gone is an error.
       findings:
         - invariant: recovery
           resource: kubernetes_manifest.note
@@ -733,7 +733,7 @@ scenarios:
           path: object
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: no step's configuration was applied
+      reason: The first apply fails, which leaves the optional checks nothing to work on.
       unchecked:
         - check: faithful
         - check: drift
@@ -742,7 +742,7 @@ scenarios:
         - check: recovery
     - provider: kubernetes
       versions: ">=2.23"
-      reason: no step's configuration was applied
+      reason: The first apply fails, which leaves the optional checks nothing to work on.
       unchecked:
         - check: unknown
         - check: sensitive
@@ -751,7 +751,7 @@ scenarios:
   finalizer-with-schema:
     - provider: kubernetes
       versions: "2.23.0"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.widget
@@ -762,7 +762,7 @@ scenarios:
           error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
     - provider: kubernetes
       versions: ">=2.38"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.widget
@@ -770,7 +770,7 @@ scenarios:
   finalizer-with-schema-import:
     - provider: kubernetes
       versions: "2.23.0"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.widget
@@ -781,7 +781,7 @@ scenarios:
           error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
     - provider: kubernetes
       versions: ">=2.38"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.widget
@@ -789,7 +789,7 @@ scenarios:
   finalizer-with-schema-webhook:
     - provider: kubernetes
       versions: "2.23.0"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.widget
@@ -800,7 +800,7 @@ scenarios:
           error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
     - provider: kubernetes
       versions: ">=2.38"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.widget
@@ -808,7 +808,7 @@ scenarios:
   helm-drift:
     - provider: helm
       versions: "3.1.2"
-      reason: "after a failed create, the next apply fails too: installation failed"
+      reason: A failed install leaves the name taken and the state empty. A failed read is taken for a release that is gone.
       findings:
         - invariant: recovery
           resource: helm_release.greeter
@@ -819,7 +819,7 @@ scenarios:
           error: when a request of the refresh fails, helm_release.greeter leaves the state, and its object stays
     - provider: helm
       versions: "3.1.2"
-      reason: "with values unknown at plan, the create fails: Error locating chart"
+      reason: A release cannot be planned with an unknown chart.
       findings:
         - invariant: unknown
           resource: helm_release.greeter
@@ -827,7 +827,7 @@ scenarios:
   helm-object-switched-off:
     - provider: helm
       versions: "3.1.2"
-      reason: "after a failed create, the next apply fails too: installation failed"
+      reason: A failed install leaves the name taken and the state empty. A failed read is taken for a release that is gone. An upgrade succeeds although a delete failed.
       findings:
         - invariant: recovery
           resource: helm_release.greeter
@@ -842,7 +842,7 @@ scenarios:
           error: after a failed update, the next apply leaves ServiceAccount/default/greeter behind
     - provider: helm
       versions: "3.1.2"
-      reason: "with values unknown at plan, the create fails: Error locating chart"
+      reason: A release cannot be planned with an unknown chart.
       findings:
         - invariant: unknown
           resource: helm_release.greeter
@@ -859,7 +859,7 @@ scenarios:
           path: /data/greeting
     - provider: helm
       versions: "3.1.2"
-      reason: "after a failed create, the next apply fails too: installation failed"
+      reason: A failed install leaves the name taken and the state empty. A failed read is taken for a release that is gone.
       link: https://github.com/hashicorp/terraform-provider-helm/issues/1624
       findings:
         - invariant: recovery
@@ -871,7 +871,7 @@ scenarios:
           error: when a request of the refresh fails, helm_release.greeter leaves the state, and its object stays
     - provider: helm
       versions: "3.1.2"
-      reason: "with values unknown at plan, the create fails: Error locating chart"
+      reason: A release cannot be planned with an unknown chart.
       link: https://github.com/hashicorp/terraform-provider-helm/issues/1624
       findings:
         - invariant: unknown
@@ -880,7 +880,7 @@ scenarios:
   helm-value-last-reset:
     - provider: helm
       versions: "3.1.2"
-      reason: "after a failed create, the next apply fails too: installation failed"
+      reason: A failed install leaves the name taken and the state empty. A failed read is taken for a release that is gone.
       findings:
         - invariant: recovery
           resource: helm_release.greeter
@@ -891,7 +891,7 @@ scenarios:
           error: when a request of the refresh fails, helm_release.greeter leaves the state, and its object stays
     - provider: helm
       versions: "3.1.2"
-      reason: "with values unknown at plan, the create fails: Error locating chart"
+      reason: A release cannot be planned with an unknown chart.
       findings:
         - invariant: unknown
           resource: helm_release.greeter
@@ -899,7 +899,7 @@ scenarios:
   helm-value-one-of-two:
     - provider: helm
       versions: "3.1.2"
-      reason: "after a failed create, the next apply fails too: installation failed"
+      reason: A failed install leaves the name taken and the state empty. A failed read is taken for a release that is gone.
       findings:
         - invariant: recovery
           resource: helm_release.greeter
@@ -910,7 +910,7 @@ scenarios:
           error: when a request of the refresh fails, helm_release.greeter leaves the state, and its object stays
     - provider: helm
       versions: "3.1.2"
-      reason: "with values unknown at plan, the create fails: Error locating chart"
+      reason: A release cannot be planned with an unknown chart.
       findings:
         - invariant: unknown
           resource: helm_release.greeter
@@ -926,7 +926,7 @@ scenarios:
           path: timeouts
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_deployment_v1.web
@@ -935,7 +935,7 @@ scenarios:
   import-role-binding:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: when subjects is removed from RoleBinding/default/readers, the next apply fails
+      reason: Subjects are patched by position, which fails when the object has none.
       findings:
         - invariant: drift
           resource: kubernetes_role_binding_v1.readers
@@ -944,7 +944,7 @@ scenarios:
   ingress-rule-and-tls:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the finalizer off Ingress/default/site
+      reason: An update replaces the whole object.
       findings:
         - invariant: neighbours
           resource: kubernetes_ingress_v1.site
@@ -964,7 +964,7 @@ scenarios:
           path: /metadata/ownerReferences
     - provider: kubernetes
       versions: ">=2.23"
-      reason: when Ingress/default/site goes between the plan and the apply of a destroy, the destroy fails
+      reason: A delete of an object that is gone is an error.
       findings:
         - invariant: recovery
           resource: kubernetes_ingress_v1.site
@@ -973,7 +973,7 @@ scenarios:
   kubectl-drift:
     - provider: kubectl
       versions: "2.1.3"
-      reason: when a read after the create fails, kubectl_manifest.settings stays out of the state, and its object exists
+      reason: The id is stored only after a read that may fail.
       findings:
         - invariant: recovery
           resource: kubectl_manifest.settings
@@ -982,7 +982,7 @@ scenarios:
   kubectl-empty-list-dropped:
     - provider: kubectl
       versions: "2.1.3"
-      reason: when a read after the create fails, kubectl_manifest.widget stays out of the state, and its object exists
+      reason: The id is stored only after a read that may fail.
       findings:
         - invariant: recovery
           resource: kubectl_manifest.widget
@@ -991,7 +991,7 @@ scenarios:
   kubectl-keys-removed:
     - provider: kubectl
       versions: "2.1.3"
-      reason: when a read after the create fails, kubectl_manifest.settings stays out of the state, and its object exists
+      reason: The id is stored only after a read that may fail.
       findings:
         - invariant: recovery
           resource: kubectl_manifest.settings
@@ -1000,7 +1000,7 @@ scenarios:
   kubectl-server-side-apply:
     - provider: kubectl
       versions: "2.1.3"
-      reason: when a read after the create fails, kubectl_manifest.widget stays out of the state, and its object exists
+      reason: The id is stored only after a read that may fail.
       findings:
         - invariant: recovery
           resource: kubectl_manifest.widget
@@ -1009,7 +1009,7 @@ scenarios:
   limit-range-bound-removed:
     - provider: kubernetes
       versions: ">=2.23"
-      reason: when LimitRange/default/bounds goes between the plan and the apply of a destroy, the destroy fails
+      reason: A delete of an object that is gone is an error.
       findings:
         - invariant: recovery
           resource: kubernetes_limit_range_v1.bounds
@@ -1018,7 +1018,7 @@ scenarios:
   limits-one-of-two:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_deployment_v1.web
@@ -1026,7 +1026,7 @@ scenarios:
           path: /spec/template/spec/setHostnameAsFQDN
     - provider: kubernetes
       versions: ">=2.23"
-      reason: with values unknown at plan, the update does not put limits right on Deployment/default/web
+      reason: The first value of a map is dropped if it is unknown at plan.
       findings:
         - invariant: unknown
           resource: kubernetes_deployment_v1.web
@@ -1039,7 +1039,7 @@ scenarios:
   limits-removed:
     - provider: kubernetes
       versions: ">=2.23"
-      reason: limits is optional and computed, so taking it out plans nothing and the old value stays.
+      reason: The attribute is optional and computed, so taking it out plans nothing.
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1568
       findings:
         - invariant: removal
@@ -1048,7 +1048,7 @@ scenarios:
           path: /spec/template/spec/containers/0/resources/limits
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1568
       findings:
         - invariant: neighbours
@@ -1057,7 +1057,7 @@ scenarios:
           path: /spec/template/spec/setHostnameAsFQDN
     - provider: kubernetes
       versions: ">=2.23"
-      reason: with values unknown at plan, the update does not put limits right on Deployment/default/web
+      reason: The first value of a map is dropped if it is unknown at plan.
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1568
       findings:
         - invariant: unknown
@@ -1071,7 +1071,7 @@ scenarios:
   manifest-field-conflict:
     - provider: kubernetes
       versions: "2.23.0"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.widget
@@ -1082,7 +1082,7 @@ scenarios:
           error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
     - provider: kubernetes
       versions: ">=2.38"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.widget
@@ -1090,7 +1090,7 @@ scenarios:
   manifest-field-removed:
     - provider: kubernetes
       versions: "2.23.0"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error. A manifest's update does not keep to a plan that had an unknown value.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.widget
@@ -1104,7 +1104,7 @@ scenarios:
           error: "with values unknown at plan, the update fails: Provider produced inconsistent final plan"
     - provider: kubernetes
       versions: ">=2.38"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent. A manifest's update does not keep to a plan that had an unknown value.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.widget
@@ -1123,7 +1123,7 @@ scenarios:
           path: manifest.spec.options
     - provider: kubernetes
       versions: "2.23.0"
-      reason: the plan after an import would replace kubernetes_manifest.widget, for manifest
+      reason: A manifest without a schema is replaced after an import.
       findings:
         - invariant: import
           resource: kubernetes_manifest.widget
@@ -1131,7 +1131,7 @@ scenarios:
           path: manifest
     - provider: kubernetes
       versions: "2.23.0"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.widget
@@ -1142,7 +1142,7 @@ scenarios:
           error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
     - provider: kubernetes
       versions: ">=2.38"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.widget
@@ -1159,7 +1159,7 @@ scenarios:
           path: manifest.spec.options
     - provider: kubernetes
       versions: "2.23.0"
-      reason: the plan after an import would replace kubernetes_manifest.widget, for manifest
+      reason: A manifest without a schema is replaced after an import.
       link: https://github.com/hashicorp/terraform-provider-kubernetes/pull/2437
       findings:
         - invariant: import
@@ -1168,7 +1168,7 @@ scenarios:
           path: manifest
     - provider: kubernetes
       versions: "2.23.0"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error.
       link: https://github.com/hashicorp/terraform-provider-kubernetes/pull/2437
       findings:
         - invariant: neighbours
@@ -1180,7 +1180,7 @@ scenarios:
           error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
     - provider: kubernetes
       versions: ">=2.38"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent.
       link: https://github.com/hashicorp/terraform-provider-kubernetes/pull/2437
       findings:
         - invariant: neighbours
@@ -1189,7 +1189,7 @@ scenarios:
   manifest-pull-secret-last:
     - provider: kubernetes
       versions: "2.23.0"
-      reason: "with values and types unknown at plan, the create fails: Failed to transform Object element into Object element type"
+      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error. A manifest cannot be planned with an unknown value whose type no schema gives.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.web
@@ -1203,7 +1203,7 @@ scenarios:
           error: "with values and types unknown at plan, the create fails: Failed to transform Object element into Object element type"
     - provider: kubernetes
       versions: ">=2.38"
-      reason: "with values and types unknown at plan, the create fails: Failed to transform Object element into Object element type"
+      reason: A label that someone adds between plan and apply makes the result inconsistent. A manifest cannot be planned with an unknown value whose type no schema gives.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.web
@@ -1214,7 +1214,7 @@ scenarios:
   metadata-removed:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the annotation neighbour.kubernetes.io/tfconform off ConfigMap/default/settings
+      reason: The first label or annotation replaces the whole map.
       findings:
         - invariant: neighbours
           resource: kubernetes_config_map_v1.settings
@@ -1222,7 +1222,7 @@ scenarios:
           path: /metadata/annotations/neighbour.kubernetes.io~1tfconform
     - provider: kubernetes
       versions: ">=2.23"
-      reason: with values unknown at plan, the update does not put annotations right on ConfigMap/default/settings
+      reason: The first value of a map is dropped if it is unknown at plan.
       findings:
         - invariant: unknown
           resource: kubernetes_config_map_v1.settings
@@ -1231,7 +1231,7 @@ scenarios:
   namespace-first-label:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the label pod-security.kubernetes.io/audit off Namespace/team
+      reason: The first label or annotation replaces the whole map.
       findings:
         - invariant: neighbours
           resource: kubernetes_namespace_v1.team
@@ -1239,7 +1239,7 @@ scenarios:
           path: /metadata/labels/pod-security.kubernetes.io~1audit
     - provider: kubernetes
       versions: ">=2.23"
-      reason: with values unknown at plan, the update does not put team right on Namespace/team
+      reason: The first value of a map is dropped if it is unknown at plan.
       findings:
         - invariant: unknown
           resource: kubernetes_namespace_v1.team
@@ -1248,7 +1248,7 @@ scenarios:
   non-root-from-the-pod:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: the provider sets runAsNonRoot on Deployment/default/web, and the plan did not show it
+      reason: A container's security context always gets runAsNonRoot, which overrides the pod's. An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: faithful
           resource: kubernetes_deployment_v1.web
@@ -1261,7 +1261,7 @@ scenarios:
   non-root-on-the-container:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_deployment_v1.web
@@ -1278,7 +1278,7 @@ scenarios:
           path: object.spec.zones
     - provider: kubernetes
       versions: "2.23.0"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.widget
@@ -1289,7 +1289,7 @@ scenarios:
           error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
     - provider: kubernetes
       versions: ">=2.38"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.widget
@@ -1297,7 +1297,7 @@ scenarios:
   password-rotated-write-only:
     - provider: kubernetes
       versions: "3.1.0 || 2.38.0"
-      reason: after a failed update, the next apply does not put password right on Secret/default/login
+      reason: A failed update stores the new revision of the write-only value.
       findings:
         - invariant: recovery
           resource: kubernetes_secret_v1.login
@@ -1306,7 +1306,7 @@ scenarios:
   pod-label-added:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the label neighbour.kubernetes.io/tfconform off Pod/default/shell
+      reason: The first label or annotation replaces the whole map.
       findings:
         - invariant: neighbours
           resource: kubernetes_pod_v1.shell
@@ -1314,7 +1314,7 @@ scenarios:
           path: /metadata/labels/neighbour.kubernetes.io~1tfconform
     - provider: kubernetes
       versions: ">=2.23"
-      reason: with values unknown at plan, the update does not put labels right on Pod/default/shell
+      reason: The first value of a map is dropped if it is unknown at plan.
       findings:
         - invariant: unknown
           resource: kubernetes_pod_v1.shell
@@ -1336,7 +1336,7 @@ scenarios:
           path: spec[0].template[0].spec[0].volume[0].projected[0].sources[1]
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/2339
       findings:
         - invariant: neighbours
@@ -1346,7 +1346,7 @@ scenarios:
   projected-split-sources:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_deployment_v1.web
@@ -1355,7 +1355,7 @@ scenarios:
   pull-secret-last:
     - provider: kubernetes
       versions: ">=2.23"
-      reason: image_pull_secrets is optional and computed, so taking it out plans nothing and the old value stays.
+      reason: The attribute is optional and computed, so taking it out plans nothing.
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/2445
       findings:
         - invariant: removal
@@ -1364,7 +1364,7 @@ scenarios:
           path: /spec/template/spec/imagePullSecrets
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/2445
       findings:
         - invariant: neighbours
@@ -1374,7 +1374,7 @@ scenarios:
   pull-secret-one-of-two:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_deployment_v1.web
@@ -1383,7 +1383,7 @@ scenarios:
   read-class-of-two-terms:
     - provider: kubernetes
       versions: ">=2.23"
-      reason: data.kubernetes_storage_class_v1.racks leaves allowedTopologies of StorageClass/suite-racks out of allowed_topologies
+      reason: A StorageClass is read with only the first of its topology terms.
       findings:
         - invariant: data-source
           resource: data.kubernetes_storage_class_v1.racks
@@ -1392,7 +1392,7 @@ scenarios:
   read-only-root-watched:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_deployment_v1.web
@@ -1401,7 +1401,7 @@ scenarios:
   readiness-gate-last:
     - provider: kubernetes
       versions: ">=2.23"
-      reason: readiness_gate is optional and computed, so taking it out plans nothing and the old value stays.
+      reason: The attribute is optional and computed, so taking it out plans nothing.
       findings:
         - invariant: removal
           resource: kubernetes_deployment_v1.web
@@ -1409,7 +1409,7 @@ scenarios:
           path: /spec/template/spec/readinessGates
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_deployment_v1.web
@@ -1418,7 +1418,7 @@ scenarios:
   scheduling-removed:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_deployment_v1.web
@@ -1427,7 +1427,7 @@ scenarios:
   secret-import-binary:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: the plan after an import would replace kubernetes_secret_v1.login, for binary_data
+      reason: An import does not fill binary_data.
       findings:
         - invariant: import
           resource: kubernetes_secret_v1.login
@@ -1436,7 +1436,7 @@ scenarios:
   security-context-removed:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_deployment_v1.web
@@ -1445,7 +1445,7 @@ scenarios:
   sensitive-in-a-manifest:
     - provider: kubernetes
       versions: "2.23.0"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error. A manifest cannot be planned with an unknown value whose type no schema gives. The computed object repeats the manifest without its marks.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.settings
@@ -1462,7 +1462,7 @@ scenarios:
           path: object.data.endpoint
     - provider: kubernetes
       versions: ">=2.38"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent. A manifest cannot be planned with an unknown value whose type no schema gives. The error of a failed read prints the whole object. The computed object repeats the manifest without its marks.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.settings
@@ -1479,7 +1479,7 @@ scenarios:
   service-account-name-changed:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_deployment_v1.web
@@ -1488,7 +1488,7 @@ scenarios:
   service-account-name-removed:
     - provider: kubernetes
       versions: ">=2.23"
-      reason: service_account_name is optional and computed, so taking it out plans nothing and the old value stays.
+      reason: The attribute is optional and computed, so taking it out plans nothing.
       findings:
         - invariant: removal
           resource: kubernetes_deployment_v1.web
@@ -1500,7 +1500,7 @@ scenarios:
           path: /spec/template/spec/serviceAccountName
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_deployment_v1.web
@@ -1509,7 +1509,7 @@ scenarios:
   service-target-port-removed:
     - provider: kubernetes
       versions: ">=2.23"
-      reason: target_port is optional and computed, so taking it out plans nothing and the old value stays.
+      reason: The attribute is optional and computed, so taking it out plans nothing.
       findings:
         - invariant: removal
           resource: kubernetes_service_v1.web
@@ -1518,7 +1518,7 @@ scenarios:
   stateful-set-update:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: the provider sets revisionHistoryLimit on StatefulSet/default/db, and the plan did not show it
+      reason: An unset revision history limit is sent as 0. An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: faithful
           resource: kubernetes_stateful_set_v1.db
@@ -1531,7 +1531,7 @@ scenarios:
   storage-class-update:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: when allowVolumeExpansion is removed from StorageClass/suite-slow, the next plan is empty
+      reason: An absent allowVolumeExpansion is not read back.
       findings:
         - invariant: drift
           resource: kubernetes_storage_class_v1.slow
@@ -1540,7 +1540,7 @@ scenarios:
   unknown-in-a-manifest:
     - provider: kubernetes
       versions: "2.23.0"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error. A manifest cannot be planned with an unknown value whose type no schema gives.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.settings
@@ -1557,7 +1557,7 @@ scenarios:
           path: manifest.data.endpoint
     - provider: kubernetes
       versions: ">=2.38"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent. A manifest cannot be planned with an unknown value whose type no schema gives.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.settings
@@ -1571,7 +1571,7 @@ scenarios:
   upgrade-daemon-set:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off DaemonSet/default/agent
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_daemon_set_v1.agent
@@ -1580,7 +1580,7 @@ scenarios:
   upgrade-deployment:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_deployment_v1.web
@@ -1589,7 +1589,7 @@ scenarios:
   upgrade-manifest:
     - provider: kubernetes
       versions: "2.23.0"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.widget
@@ -1600,7 +1600,7 @@ scenarios:
           error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
     - provider: kubernetes
       versions: ">=2.38"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.widget
@@ -1608,7 +1608,7 @@ scenarios:
   volume-last:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_deployment_v1.web
@@ -1617,7 +1617,7 @@ scenarios:
   volume-mount-last:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_deployment.web
@@ -1626,7 +1626,7 @@ scenarios:
   volume-mount-options-removed:
     - provider: kubernetes
       versions: ">=2.23"
-      reason: when a read after the create fails, kubernetes_persistent_volume_v1.archive stays out of the state, and its object exists
+      reason: The id is stored only after a read that may fail.
       findings:
         - invariant: recovery
           resource: kubernetes_persistent_volume_v1.archive
@@ -1635,7 +1635,7 @@ scenarios:
   wait-for-a-daemon-set:
     - provider: kubernetes
       versions: "2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off DaemonSet/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for. The id is stored only after a read that may fail. The wait counts scheduled pods, and not ready ones. The wait of an update counts the old pods as ready.
       findings:
         - invariant: neighbours
           resource: kubernetes_daemon_set_v1.web
@@ -1655,7 +1655,7 @@ scenarios:
           error: the update of kubernetes_daemon_set_v1.web succeeds before DaemonSet/default/web is ready
     - provider: kubernetes
       versions: "3.1.0"
-      reason: an update takes the field setHostnameAsFQDN off DaemonSet/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for. The id is stored only after a read that may fail. The wait of an update counts the old pods as ready. The id is stored only after a wait that may fail.
       findings:
         - invariant: neighbours
           resource: kubernetes_daemon_set_v1.web
@@ -1676,7 +1676,7 @@ scenarios:
   wait-for-a-deployment:
     - provider: kubernetes
       versions: ">=2.23"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_deployment_v1.web
@@ -1685,7 +1685,7 @@ scenarios:
   webhook-defaults-field:
     - provider: kubernetes
       versions: "2.23.0"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.widget
@@ -1696,7 +1696,7 @@ scenarios:
           error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
     - provider: kubernetes
       versions: ">=2.38"
-      reason: "beside other writers: Provider produced inconsistent result after apply"
+      reason: A label that someone adds between plan and apply makes the result inconsistent.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.widget
@@ -1704,7 +1704,7 @@ scenarios:
   webhook-rewrites-field:
     - provider: kubernetes
       versions: "2.23.0"
-      reason: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
+      reason: A delete of an object that is gone is an error.
       findings:
         - invariant: recovery
           resource: kubernetes_manifest.widget
@@ -1713,7 +1713,7 @@ scenarios:
   webhook-sidecar:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: an update takes the field setHostnameAsFQDN off Deployment/default/web
+      reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
           resource: kubernetes_deployment_v1.web
