@@ -1,4 +1,5 @@
-//! Measures the figures of docs/speed.md: `cargo bench --bench speed [-- PART]`.
+//! Measures the figures of docs/speed.md: `cargo bench --bench speed [-- PART]`. `TFCONFORM_BENCH_BINARY` names another
+//! build to time, such as that of the last release.
 
 // A benchmark may panic.
 #![allow(clippy::unwrap_used)]
@@ -99,8 +100,12 @@ struct Timed {
 }
 
 fn time(sandbox: &Sandbox, arguments: &[&str]) -> Timed {
+    let own = sandbox.command(arguments);
+    let mut command = Command::new(std::env::var_os("TFCONFORM_BENCH_BINARY").unwrap_or(own.get_program().into()));
+    command.args(arguments).current_dir(sandbox.path("")).env("TMPDIR", sandbox.temporary());
+    let log = fs::File::create(Path::new(env!("CARGO_TARGET_TMPDIR")).join("speed.log")).unwrap();
     let began = Instant::now();
-    let mut child = sandbox.command(arguments).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command.stdout(Stdio::piped()).stderr(log).spawn().unwrap();
     let (mut first_verdict, mut peak_megabytes) = (None, 0.0);
     for line in BufReader::new(child.stdout.take().unwrap()).lines() {
         line.unwrap();
@@ -229,10 +234,10 @@ fn steady() {
     assert!(runs.iter().all(|run| *run == runs[0]));
 }
 
-/// A module of 10 resources in a namespace that it expects. Each has two optional inputs, and a file sets all 20.
-fn module() {
+/// A module in a namespace that it expects. Each resource has two optional inputs, and `full.tfvars` sets them all.
+fn module_of(resources: usize) -> Sandbox {
     let (sandbox, mut inputs) = (Sandbox::new(), String::new());
-    for number in 0..10 {
+    for number in 0..resources {
         let dynamic = |name: &str, body: &str| {
             format!("dynamic \"{name}\" {{\nfor_each = var.part_{number} ? [1] : []\ncontent {{\n{body}\n}}\n}}")
         };
@@ -249,16 +254,46 @@ fn module() {
         inputs += &format!("part_{number} = true\nlabels_{number} = {{ team = \"blue\" }}\n");
     }
     sandbox.write("full.tfvars", inputs);
-    for (name, check) in [("the nine checks", "removal"), ("all checks", "all")] {
-        let options = ["--var-file", "full.tfvars", "--jobs", &JOBS.to_string(), "--check", check];
-        let Timed { ran, seconds, .. } = time(&sandbox, &[&["module", "module"], &options[..]].concat());
-        let is_judged = |result: &serde_json::Value| result["outcome"] == "pass" || result["outcome"] == "fail";
-        assert!(ran.results().len() == 21 && ran.results().iter().all(is_judged), "{}", ran.text);
-        println!("a module of 10 resources and 20 optional inputs, with {name}: {seconds:.0} s");
-    }
+    sandbox
 }
 
-/// A whole sweep. Its reports stay in a folder of this name under `target/tmp`.
+fn time_module(name: &str, sandbox: &Sandbox, inputs: usize) {
+    let options = ["module", "module", "--var-file", "full.tfvars", "--jobs", &JOBS.to_string(), "--check", "core"];
+    let Timed { ran, seconds, peak_megabytes, .. } = time(sandbox, &options);
+    let is_judged = |result: &serde_json::Value| result["outcome"] == "pass" || result["outcome"] == "fail";
+    println!("{name} with {inputs} optional inputs: {seconds:.0} s, the harness at most {peak_megabytes:.0} MB");
+    assert!(ran.results().len() == inputs + 2 && ran.results().iter().all(is_judged), "{}", ran.text);
+}
+
+const ROLE: &str = r#"resource "aws_iam_role" "role" {
+  name               = "shop"
+  assume_role_policy = "{}"
+}
+resource "kubernetes_config_map_v1" "role" {
+  metadata { name = "role" }
+  data = { arn = aws_iam_role.role.arn }
+}"#;
+
+/// A small module, and the same with a resource of aws, whose schema is in the cache by then.
+fn module() {
+    let sandbox = module_of(4);
+    sandbox
+        .write("module/role.tf", ROLE[ROLE.find("}\nresource").unwrap() + 2..].replace("aws_iam_role.role.arn", "1"));
+    time_module("5 resources", &sandbox, 8);
+    sandbox.write("module/role.tf", ROLE);
+    time(&sandbox, &["module", "module", "--check", "core", "--filter", "with-part_0"]);
+    time_module("the same and aws", &sandbox, 8);
+}
+
+/// It also reads a file of 10 MiB.
+fn large_module() {
+    let sandbox = module_of(100);
+    sandbox.write("module/large.txt", "a".repeat(10 << 20));
+    sandbox.write("module/large.tf", "output \"digest\" { value = filesha256(\"${path.module}/large.txt\") }");
+    time_module("100 resources", &sandbox, 200);
+}
+
+/// A sweep. Its reports stay in a folder of this name under `target/tmp`.
 fn time_sweep(sandbox: &Sandbox, name: &str, options: &[&str]) {
     let out = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
     let Timed { ran, seconds, peak_megabytes, .. } =
@@ -268,12 +303,24 @@ fn time_sweep(sandbox: &Sandbox, name: &str, options: &[&str]) {
 }
 
 fn sweep() {
-    time_sweep(&Sandbox::new(), "sweep", &[]);
+    time_sweep(&Sandbox::new(), "sweep", &["--seed", "0"]);
+}
+
+fn budget() {
+    time_sweep(&Sandbox::new(), "budget", &["--seed", "0", "--budget", "5m"]);
+}
+
+/// Every copy of a pod spec's volumes and two small types, with the kinds of case and the checks that every release has.
+fn sweep_slice() {
+    let cases = ["zero", "order", "omitted", "unusable"].map(|it| ["--case", it]);
+    let checks = ["faithful", "drift", "import", "neighbours", "recovery"].map(|it| ["--check", it]);
+    let fields = ["spec.volume.**", "kubernetes_service_v1.**", "kubernetes_role_v1.**"].map(|it| ["--field", it]);
+    time_sweep(&Sandbox::new(), "sweep-slice", &[&cases[..], &checks, &fields].concat().concat());
 }
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    time_suite(&suite(1), &[]);
+    suite(1).run(&["run", "suite", "--check", "core"]).assert_exit(0);
     for (name, measure) in [
         ("peers", peers as fn()),
         ("checks", checks),
@@ -281,7 +328,10 @@ fn main() {
         ("scale", scale),
         ("steady", steady),
         ("module", module),
+        ("large-module", large_module),
         ("sweep", sweep),
+        ("budget", budget),
+        ("sweep-slice", sweep_slice),
     ] {
         if wanted.is_empty() || wanted.iter().any(|it| it == name) {
             measure();

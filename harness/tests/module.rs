@@ -105,7 +105,7 @@ fn another_publisher_s_provider_does_not_stand_in_unasked() {
 }
 
 #[test]
-fn a_module_with_a_cloud_and_a_remote_module_runs_with_nothing_written() {
+fn a_module_with_a_cloud_and_remote_modules_runs_with_nothing_written() {
     let sandbox = Sandbox::new();
     let account = r#"variable "role" {}
     resource "kubernetes_config_map_v1" "m" {
@@ -123,11 +123,21 @@ fn a_module_with_a_cloud_and_a_remote_module_runs_with_nothing_written() {
                 .success()
         );
     }
+    sandbox.write("packed/main.tf", "output \"suffix\" { value = \"a\" }");
+    assert!(
+        Command::new("tar")
+            .args(["czf", "../packed.tar.gz", "."])
+            .current_dir(sandbox.path("packed"))
+            .status()
+            .unwrap()
+            .success()
+    );
     let main = r#"variable "name" { type = string }
+module "packed" { source = "file://UPSTREAM/../packed.tar.gz" }
     data "http" "role" { url = "https://${var.name}.invalid" }
     module "account" {
       source = "git::file://UPSTREAM"
-      role   = data.http.role.id
+      role   = "${data.http.role.id}-${module.packed.suffix}"
     }"#;
     sandbox.write("app/main.tf", main.replace("UPSTREAM", &sandbox.path("upstream").to_string_lossy()));
     let before = contents(&sandbox.path("app"));
@@ -150,6 +160,49 @@ fn a_root_module_is_tested_without_its_cloud_and_nobody_is_blamed_for_bad_inputs
     let notes = ["It has kubernetes@2.38.0", "excludes tofu@", "svc/main.tf.json:3:"];
     assert_says(&ran.text, &notes);
     assert_eq!(contents(&sandbox.path("app")), before);
+}
+
+#[test]
+#[ignore = "slow: it applies 21 resources several times"]
+fn an_input_of_a_large_module_is_tried_on_its_own_resources_and_a_finding_on_all() {
+    let sandbox = Sandbox::new();
+    let main = r#"variable "labels" { default = {} }
+variable "rules" { default = [] }
+resource "kubernetes_config_map_v1" "m" {
+  count = 20
+  metadata {
+    name   = "m${count.index}"
+    labels = count.index == 0 ? var.labels : {}
+  }
+}
+resource "kubernetes_cluster_role_v1" "r" {
+  metadata { name = "r" }
+  dynamic "rule" {
+    for_each = var.rules
+    content {
+      non_resource_urls = [rule.value]
+      verbs             = ["get"]
+    }
+  }
+}"#;
+    sandbox.write("app/main.tf", main);
+    sandbox.write("in.tfvars", "labels = { a = 1 }\nrules = [\"/a\"]");
+    let ran = run(&sandbox, "module app --var-file in.tfvars --check core --filter without");
+    let ids = ["in-without-labels", "in-without-rules"];
+    assert_eq!(ids.map(|id| ran.verdict(id)), ["pass", "fail removal"]);
+    assert_eq!(ids.map(|id| ran.result(id)["compared"]["destroy"]["objects"].clone()), [1, 21]);
+}
+
+#[test]
+#[ignore = "slow: it waits for pods that never come"]
+fn a_made_up_account_is_created_and_pods_that_the_cluster_refuses_end_the_wait() {
+    let sandbox = Sandbox::new();
+    let settings = "service_account_name = var.account\npriority_class_name = var.priority\ncontainer {";
+    let inputs = "\nvariable \"account\" { default = \"\" }\nvariable \"priority\" { default = \"\" }";
+    sandbox.write("app/main.tf", DAEMON_SET.replace("container {", settings) + inputs);
+    let ran = run(&sandbox, "module app --check core --filter with-");
+    assert_eq!(ran.verdict("defaults-with-priority"), "skip");
+    assert_says(&ran.text, &["Creating ServiceAccount/default/", "`account` cannot be taken out", "no PriorityClass"]);
 }
 
 const WIDGET: &str = r#"resource "kubernetes_manifest" "w" {

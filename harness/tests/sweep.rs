@@ -183,6 +183,18 @@ fn a_type_that_neither_provider_can_create_leaves_a_comparison_without_a_verdict
 }
 
 #[test]
+#[ignore = "slow: a sweep of its own"]
+fn a_provider_that_gives_no_schema_has_regressed() {
+    let sandbox = Sandbox::new();
+    // This stand-in greets as a provider does when it is first started, and fails from then on.
+    let script = format!("#!/bin/sh\nmkdir {:?} && echo '1|5|unix|/nowhere|grpc'\n", sandbox.path("started"));
+    sandbox.script("terraform-provider-kubernetes", &script);
+    let providers = "--old kubernetes@3.1.0 --new ./terraform-provider-kubernetes";
+    let ran = sweep(&sandbox, &format!("{providers} --resource kubernetes_config_map_v1 --field immutable"));
+    assert_eq!(ran.assert_exit(1).report["changes"][0]["scenario"], "schema", "{}", ran.text);
+}
+
+#[test]
 #[ignore = "slow: two sweeps of two releases"]
 fn comparing_finds_the_last_volume_in_the_old_release_only() {
     let providers = "--old kubernetes@2.19.0 --new kubernetes@2.18.1";

@@ -18,10 +18,7 @@ pub struct Beside {
 }
 
 impl Beside {
-    pub(crate) fn new(
-        files: BTreeMap<PathBuf, Vec<u8>>,
-        links: BTreeMap<PathBuf, PathBuf>,
-    ) -> Result<Self, InputError> {
+    pub fn new(files: BTreeMap<PathBuf, Vec<u8>>, links: BTreeMap<PathBuf, PathBuf>) -> Result<Self, InputError> {
         let mut folders: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for path in files.keys().filter(|path| is_configuration(path)) {
             folders.entry(path.parent().map(PathBuf::from).unwrap_or_default()).or_default().push(path.clone());

@@ -121,6 +121,8 @@ pub enum Fault {
     Engine(String),
     #[error("the stand-in for the engine cannot go on: {0}")]
     NeedsEngine(String),
+    #[error("the provider does not give its schema: {0}")]
+    NoSchema(String),
     #[error("the engine rejects the configuration at {place}, and the provider reported no error: {error}")]
     Configuration { place: String, error: String },
     #[error("the provider {provider}, which is not under test, failed: {error}")]

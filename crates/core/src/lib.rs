@@ -18,7 +18,7 @@ pub mod hcl;
 pub mod invariant;
 pub mod made_up;
 pub mod mask;
-pub mod module;
+pub mod mock;
 pub mod moves;
 pub mod object;
 pub mod observation;

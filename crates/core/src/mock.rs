@@ -1,12 +1,30 @@
-//! The values that `--mocks` gives.
+//! The providers that a stand-in answers for, and the values that `--mocks` gives it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use serde_json::Value;
 
 use crate::error::{InputError, Place};
 use crate::hcl::{File, Node};
+use crate::version::Range;
 use crate::yaml::Document;
+
+/// The namespace in a mock's source address.
+pub const NAMESPACE: &str = "tfconform-mock";
+/// The attribute that the mock adds to each type, since the plugin protocol does not say whose call it is.
+pub const ADDRESS: &str = "tfconform_address";
+
+#[derive(Clone, Debug, Default)]
+pub struct Mock {
+    pub name: String,
+    /// The real provider's.
+    pub source: String,
+    pub ranges: Vec<Range>,
+    /// The real provider's binary, if the module's folder has it.
+    pub installed: Option<PathBuf>,
+    pub types: BTreeSet<String>,
+}
 
 /// What `--mocks` gives.
 #[derive(Clone, Debug, Default)]
@@ -14,8 +32,8 @@ pub struct MockValues {
     /// By `TYPE` or `data.TYPE`, and by address.
     given: BTreeMap<String, Value>,
     /// The outputs of each module that is not to run, by its address.
-    pub(super) modules: BTreeMap<String, Vec<Node>>,
-    pub(super) targets: Vec<(String, Place)>,
+    pub modules: BTreeMap<String, Vec<Node>>,
+    pub targets: Vec<(String, Place)>,
 }
 
 impl MockValues {

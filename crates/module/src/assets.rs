@@ -6,13 +6,13 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::tree::Tree;
-use crate::hcl::expression::{Base, PathMention};
-use crate::hcl::{Node, is_configuration, normalize};
-use crate::source::Source;
+use tfconform_core::hcl::expression::{Base, PathMention};
+use tfconform_core::hcl::{Node, is_configuration, normalize};
+use tfconform_core::source::Source;
 
 /// Absolute paths of files.
 #[derive(Default)]
-pub(super) struct Assets {
+pub(crate) struct Assets {
     pub all: BTreeSet<PathBuf>,
     /// Those that are named from the working directory.
     pub from_root: BTreeSet<PathBuf>,
@@ -90,7 +90,7 @@ fn is_state(path: &Path) -> bool {
 }
 
 /// What is left out of a folder that the module mentions as a whole.
-pub(super) fn is_private(path: &Path) -> bool {
+pub(crate) fn is_private(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     is_state(name.as_ref().as_ref())
         || matches!(&*name, ".git" | ".kube" | ".env" | "kubeconfig" | "tfconform-out")

@@ -4,19 +4,18 @@ use std::collections::BTreeSet;
 
 use super::excuses::excuse_unavoidable;
 use super::locate::locate;
-use super::{Origin, TrialKind};
-use crate::error::Place;
-use crate::fate::{Exercised, Fate};
-use crate::hcl::{Address, is_of_utility};
-use crate::invariant::Invariant;
-use crate::made_up::MadeUp;
-use crate::object::strings;
-use crate::observation::Observations;
-use crate::verdict::{Finding, ScenarioResult, Warning, Whose};
+use super::{ModuleTrial, TrialKind};
+use tfconform_core::error::Place;
+use tfconform_core::fate::{Exercised, Fate};
+use tfconform_core::hcl::{Address, is_of_utility};
+use tfconform_core::invariant::Invariant;
+use tfconform_core::made_up::MadeUp;
+use tfconform_core::object::strings;
+use tfconform_core::observation::Observations;
+use tfconform_core::verdict::{Finding, ScenarioResult, Warning, Whose};
 
-impl Origin {
-    /// Call it before the result is masked, since it quotes the module and the engine's errors.
-    pub fn attribute(&self, result: &mut ScenarioResult, observed: &Observations) {
+impl ModuleTrial {
+    pub(crate) fn restate(&self, result: &mut ScenarioResult, observed: &Observations) {
         self.explain_failure(result, observed);
         if !matches!(self.trial.kind, TrialKind::Fresh | TrialKind::Control) {
             self.excuse_findings_of_first_step(result);

@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use super::tree::Tree;
-use crate::error::{InputError, Place};
-use crate::hcl::{Address, File, Node};
-use crate::object::{is_zero, leaves};
-use crate::observation::ResourceChange;
+use tfconform_core::error::{InputError, Place};
+use tfconform_core::hcl::{Address, File, Node};
+use tfconform_core::object::{is_zero, leaves};
+use tfconform_core::observation::ResourceChange;
 
 /// A provisioner or a post-renderer.
 #[derive(Clone, Debug)]
-pub(super) struct Hook {
+pub(crate) struct Hook {
     /// The type and the name of its resource.
     resource: Vec<String>,
     /// The calls that lead to its module are any that end in this folder.
@@ -29,7 +29,7 @@ fn has_type(block: &Node, wanted: &str) -> bool {
 }
 
 /// Takes the provisioners out, and returns the hooks. What would run as early as the plan is an error.
-pub(super) fn disarm(tree: &mut Tree) -> (Vec<Hook>, Vec<InputError>) {
+pub(crate) fn disarm(tree: &mut Tree) -> (Vec<Hook>, Vec<InputError>) {
     let (mut hooks, mut errors) = (Vec::new(), Vec::new());
     for (path, folder) in &tree.folders {
         for (file, block) in folder.nodes() {
@@ -72,7 +72,7 @@ fn at_plan(file: &File, block: &Node) -> Option<InputError> {
 const HINT: &str = "give --allow-code if it is safe to run many times";
 
 /// Says which hook a plan from no state would run, if any.
-pub(super) fn in_plan(tree: &Tree, hooks: &[Hook], changes: &[ResourceChange]) -> Option<String> {
+pub(crate) fn in_plan(tree: &Tree, hooks: &[Hook], changes: &[ResourceChange]) -> Option<String> {
     let runs = |hook: &Hook, ResourceChange { address, change, .. }: &ResourceChange| {
         let Address { modules, resource_type, name, is_data } = Address::parse(address)?;
         let folder = modules.iter().skip(1).try_fold(&tree.root, |at, call| tree.folders.get(at)?.calls.get(call))?;

@@ -5,19 +5,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use hcl_edit::expr::Expression;
 
 use super::tree::Folder;
-use crate::hcl::{File, Node, expression, quote};
-use crate::made_up::Instance;
-use crate::yaml::Document;
+use tfconform_core::hcl::{File, Node, expression, quote};
+use tfconform_core::made_up::Instance;
+use tfconform_core::yaml::Document;
 
 const DEEPEST: usize = 8;
 const LONGEST: usize = 1 << 20;
 
 /// One value as a node. `None` if it is not one expression.
-pub(super) fn node_of(expression: &str) -> Option<Node> {
+pub(crate) fn node_of(expression: &str) -> Option<Node> {
     File::values(Document::new("", &format!("x = {expression}"))).ok()?.config.nodes().first().cloned()
 }
 
-pub(super) struct Constants {
+pub(crate) struct Constants {
     definitions: BTreeMap<String, String>,
     /// The resources, data sources and modules, whose attributes are made up.
     blocks: BTreeSet<String>,
@@ -31,7 +31,7 @@ impl Constants {
             .blocks("locals")
             .flat_map(|(_, it)| &it.children)
             .map(|it| (format!("local.{}", it.name), it.expression()));
-        let given = values.iter().map(|(name, value)| (format!("var.{name}"), value.clone()));
+        let given = values.iter().map(|(name, value)| (format!("var.{name}"), value.to_string()));
         let blocks = folder.nodes().filter(|(_, it)| matches!(&*it.name, "resource" | "data" | "module" | "ephemeral"));
         Self {
             definitions: defaults.chain(locals).chain(given).collect(),

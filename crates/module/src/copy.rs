@@ -3,28 +3,29 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::assets::Assets;
 use super::providers::Requirement;
 use super::tree::Tree;
 use super::variables::{Values, variables};
 use super::{CALL, Request, Trial, providers};
-use crate::error::InputError;
-use crate::hcl::{File, Node, normalize, quote};
-use crate::module::layout::Layout;
-use crate::module::mocks;
-use crate::source::Source;
-use crate::yaml::Document;
+use crate::layout::Layout;
+use crate::mocks;
+use tfconform_core::error::InputError;
+use tfconform_core::hcl::{File, Node, normalize, quote};
+use tfconform_core::source::Source;
+use tfconform_core::yaml::Document;
 
 /// The folder of the copy, beside the root module.
-pub(super) const FOLDER: &str = "module";
+pub(crate) const FOLDER: &str = "module";
 /// That of an earlier revision.
-pub(super) const EARLIER_FOLDER: &str = "earlier-module";
+pub(crate) const EARLIER_FOLDER: &str = "earlier-module";
 const REQUIREMENTS: &str = "tfconform-providers.tf";
 
 /// What the `module` block of every step has in common.
 #[derive(Debug)]
-pub(super) struct Call {
+pub(crate) struct Call {
     source: String,
     required: BTreeMap<String, Requirement>,
     sensitive: BTreeSet<String>,
@@ -57,7 +58,7 @@ impl Call {
     }
 }
 
-pub(super) struct Copied {
+pub(crate) struct Copied {
     /// By path from the generated root module, here and in `originals`.
     pub files: BTreeMap<PathBuf, Vec<u8>>,
     pub links: BTreeMap<PathBuf, PathBuf>,
@@ -66,14 +67,14 @@ pub(super) struct Copied {
 }
 
 /// Makes the files of the copy, and points the paths among the trials' inputs into it.
-pub(super) fn make(
+pub(crate) fn make(
     source: &dyn Source,
     tree: &Tree,
     trials: &mut [Trial],
     folder: &'static str,
     request: &Request,
 ) -> Result<Copied, InputError> {
-    let mut values: BTreeMap<(String, String), File> = BTreeMap::new();
+    let mut values: BTreeMap<(String, Arc<str>), File> = BTreeMap::new();
     for (name, value) in trials.iter().flat_map(|trial| &trial.steps).flatten().collect::<BTreeSet<_>>() {
         let file = File::values(Document::new("an input", &format!("{name} = {value}")))?;
         values.insert((name.clone(), value.clone()), file);
@@ -91,10 +92,13 @@ pub(super) fn make(
     let relocated = |trail: &[&Node]| {
         confined_file(trail).or_else(|| trail.last()?.with_parent_paths_from(&module_source, &is_asset))
     };
-    values.values_mut().for_each(|file| file.replace(relocated));
+    let moved = |(key, mut file): (_, File)| {
+        file.replace(relocated);
+        (key, Arc::<str>::from(file.text().split_once(" = ").map_or("", |(_, value)| value)))
+    };
+    let values = BTreeMap::from_iter(values.into_iter().map(moved));
     for (name, value) in trials.iter_mut().flat_map(|trial| &mut trial.steps).flatten() {
-        let text = values[&(name.clone(), value.clone())].text();
-        *value = text.split_once(" = ").map_or("", |(_, value)| value).to_owned();
+        *value = values[&(name.clone(), value.clone())].clone();
     }
 
     let (in_use, mut required_by_root, mut originals) = (providers::in_use(tree), BTreeMap::new(), BTreeMap::new());

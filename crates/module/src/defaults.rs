@@ -5,14 +5,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::excuses::end_unproven;
-use super::{Origin, TrialKind, locate};
-use crate::address::is_instance_of;
-use crate::hcl::{Address, quote};
-use crate::invariant::Invariant;
-use crate::made_up::MadeUp;
-use crate::observation::Diagnostic;
-use crate::outcome::Ending;
-use crate::verdict::{Finding, ScenarioResult, Whose};
+use super::{ModuleTrial, TrialKind, locate};
+use tfconform_core::address::is_instance_of;
+use tfconform_core::hcl::{Address, quote};
+use tfconform_core::invariant::Invariant;
+use tfconform_core::made_up::MadeUp;
+use tfconform_core::observation::Diagnostic;
+use tfconform_core::outcome::Ending;
+use tfconform_core::verdict::{Finding, ScenarioResult, Whose};
 
 /// The engine gives these errors no code. Neither a provider nor a configuration can choose their summaries.
 const OWN_REFUSALS: [&str; 4] = [
@@ -23,21 +23,21 @@ const OWN_REFUSALS: [&str; 4] = [
 ];
 
 /// Why a set of inputs does not work from no state.
-pub(super) struct Refusal<'a> {
+pub(crate) struct Refusal<'a> {
     pub error: &'a Diagnostic,
     pub made_up: &'a [MadeUp],
     /// Whether the API server called an object invalid.
     pub is_invalid: bool,
 }
 
-impl Origin {
+impl ModuleTrial {
     /// The inputs and the mocked blocks that the line of an error depends on.
     fn behind(&self, error: &Diagnostic) -> BTreeSet<String> {
         self.module.place_of(error).map(|it| locate::behind(&self.module.tree, &it.file, it.line)).unwrap_or_default()
     }
 
     /// The lines for `--mocks`, if the error may come from a value of the mock's.
-    pub(super) fn mock_advice(&self, Refusal { error, made_up, .. }: &Refusal<'_>) -> Option<String> {
+    pub(crate) fn mock_advice(&self, Refusal { error, made_up, .. }: &Refusal<'_>) -> Option<String> {
         let text = error.text();
         let quoted = Vec::from_iter(made_up.iter().filter(|it| it.value.len() >= 8 && text.contains(&it.value)));
         let mut blocks = BTreeSet::from_iter(quoted.iter().map(|it| it.block.clone()));
@@ -65,7 +65,7 @@ impl Origin {
     }
 
     /// The finding, if the module's own defaults are to blame.
-    pub(super) fn of_defaults(&self, refusal: &Refusal<'_>) -> Option<Finding> {
+    pub(crate) fn of_defaults(&self, refusal: &Refusal<'_>) -> Option<Finding> {
         let (Refusal { error, is_invalid, .. }, trial) = (refusal, &self.trial);
         let is_the_module_s = if error.from_provider {
             error.is_from_validation || *is_invalid
@@ -105,7 +105,7 @@ impl Origin {
     }
 
     /// Whether the module is written for another version of a provider. The engine gives these errors no code either.
-    pub(super) fn is_about_the_schema(&self, error: &Diagnostic) -> bool {
+    pub(crate) fn is_about_the_schema(&self, error: &Diagnostic) -> bool {
         [
             "Unsupported argument",
             "Unsupported block type",
@@ -118,7 +118,7 @@ impl Origin {
     }
 
     /// Ends a trial whose second inputs do not work even from no state.
-    pub(super) fn refuse_inputs(&self, result: &mut ScenarioResult, refusal: &Refusal<'_>) {
+    pub(crate) fn refuse_inputs(&self, result: &mut ScenarioResult, refusal: &Refusal<'_>) {
         let (error, finding) = (refusal.error, self.of_defaults(refusal));
         let why = format!(
             "the module does not take the changed inputs even from no state: {}{}",

@@ -7,14 +7,14 @@ use super::constants::Constants;
 use super::tree::Folder;
 use super::variables::{Values, Variables};
 use super::{Request, tree};
-use crate::hcl::{File, Node, is_configuration, normalize, quote};
-use crate::source::Source;
+use tfconform_core::hcl::{File, Node, is_configuration, normalize, quote};
+use tfconform_core::source::Source;
 
 const MOST_SETS: usize = 8;
 /// How far above a module its repository's examples may be.
 const HIGHEST: usize = 3;
 
-pub(super) struct Example {
+pub(crate) struct Example {
     pub name: String,
     /// Its folder or file, as messages name it.
     pub shown: String,
@@ -26,7 +26,7 @@ fn name_of(path: &Path) -> String {
 }
 
 /// What cannot be read is passed over, since the user has not asked for it.
-pub(super) fn of(source: &dyn Source, request: &Request, variables: &Variables) -> Vec<Example> {
+pub(crate) fn of(source: &dyn Source, request: &Request, variables: &Variables) -> Vec<Example> {
     let (root, mut all) = (&request.absolute, Vec::new());
     let mut files = Vec::new();
     for (height, top) in root.ancestors().take(HIGHEST + 1).enumerate() {
@@ -85,19 +85,21 @@ fn of_folder(
     let calls = Vec::from_iter(module.blocks("module").map(|(_, call)| call).filter(|call| is_it(call)));
     let files = source.files(folder, &|path| !name_of(path).ends_with(".tfvars")).unwrap_or_default();
     let files = files.iter().filter_map(|path| File::values(source.document(path).ok()?).ok());
-    let given =
-        files.flat_map(|file| Vec::from_iter(file.config.nodes().iter().map(|it| (it.name.clone(), it.expression()))));
+    let given = files.flat_map(|file| {
+        Vec::from_iter(file.config.nodes().iter().map(|it| (it.name.clone(), it.expression().into())))
+    });
     let (own_name, own_path) = (quote(&name_of(folder)), from_root.to_string_lossy());
     let placed = |text: &str| text.replace("basename(path.cwd)", &own_name).replace("${path.module}", &own_path);
     let constants = Constants::of(module, &given.collect()).map(placed);
     let example = |call: &&Node| {
-        let value =
-            |argument: &Node| Some((argument.name.clone(), constants.expression(&placed(&argument.expression()))?));
+        let value = |argument: &Node| {
+            Some((argument.name.clone(), constants.expression(&placed(&argument.expression()))?.into()))
+        };
         let name =
             if calls.len() == 1 { name_of(folder) } else { format!("{}-{}", name_of(folder), call.labels().join("-")) };
         let shown = normalize(&request.folder.join(&from_root)).display().to_string();
         // What only an apply would give is made up as text, which cannot stand for a collection. Its default can.
-        let fits = |(name, value): &(String, String)| {
+        let fits = |(name, value): &(String, std::sync::Arc<str>)| {
             let default = variables.get(name).and_then(|it| it.default.as_ref());
             !(value.starts_with('"') && default.is_some_and(|it| it.starts_with(['{', '['])))
         };
@@ -117,7 +119,7 @@ fn of_test(file: &File, file_name: &str) -> Vec<Example> {
     let values = |nodes: &[Node], shared: &Values| {
         let constants = Constants::of(&Folder::default(), shared);
         let own = nodes.iter().filter(|it| it.name == "variables").flat_map(|it| &it.children);
-        let own = own.filter_map(|it| Some((it.name.clone(), constants.expression(&it.expression())?)));
+        let own = own.filter_map(|it| Some((it.name.clone(), constants.expression(&it.expression())?.into())));
         Values::from_iter(shared.clone().into_iter().chain(own))
     };
     let shared = values(file.config.nodes(), &Values::new());

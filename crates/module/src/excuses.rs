@@ -1,11 +1,11 @@
 //! The findings of a module's scenario that its inputs did not cause.
 
-use super::{Origin, Trial, TrialKind};
-use crate::excuse::{Excuse, Rule};
-use crate::fact::Fact;
-use crate::invariant::Invariant;
-use crate::outcome::Ending;
-use crate::verdict::{Finding, ScenarioResult};
+use super::{ModuleTrial, TrialKind};
+use tfconform_core::excuse::{Excuse, Rule};
+use tfconform_core::fact::Fact;
+use tfconform_core::invariant::Invariant;
+use tfconform_core::outcome::Ending;
+use tfconform_core::verdict::{Finding, ScenarioResult};
 
 /// Moves the findings that `is_excused` accepts to the result's excuses.
 fn excuse(result: &mut ScenarioResult, rule: Rule, reason: &str, is_excused: impl Fn(&Finding) -> bool) {
@@ -19,13 +19,13 @@ fn excuse(result: &mut ScenarioResult, rule: Rule, reason: &str, is_excused: imp
 }
 
 /// Ends a trial whose inputs have not been seen to work. What it found then says nothing about the provider.
-pub(super) fn end_unproven(result: &mut ScenarioResult, ending: Ending) {
+pub(crate) fn end_unproven(result: &mut ScenarioResult, ending: Ending) {
     excuse(result, Rule::InputsRefused, "The module has not been seen to work with these inputs.", |_| true);
     result.ending = ending;
 }
 
 /// Sets aside the provider's faults that no module can avoid. A gate that lists one keeps its entry.
-pub(super) fn excuse_unavoidable(result: &mut ScenarioResult) {
+pub(crate) fn excuse_unavoidable(result: &mut ScenarioResult) {
     let unavoidable = |finding: &Finding| finding.defect.clone().filter(|defect| defect.remedy.is_none());
     result
         .untried
@@ -36,7 +36,7 @@ pub(super) fn excuse_unavoidable(result: &mut ScenarioResult) {
     }
 }
 
-impl Origin {
+impl ModuleTrial {
     fn excuse_as_base(&self, result: &mut ScenarioResult, is_excused: impl Fn(&Finding) -> bool) {
         let reason = match self.trial.kind {
             TrialKind::Revision => "It does not come from the change of revision.".to_owned(),
@@ -46,40 +46,32 @@ impl Origin {
     }
 
     /// A made-up name replaces what it names, which nobody would do by mistake.
-    pub(super) fn excuse_made_up_changes(&self, result: &mut ScenarioResult) {
+    pub(crate) fn excuse_made_up_changes(&self, result: &mut ScenarioResult) {
         let is_excused = |it: &Finding| self.trial.kind == TrialKind::MadeUp && it.invariant == Invariant::Keeps;
         excuse(result, Rule::AskedFor, "The value that asks for it is made up.", is_excused);
     }
 
     /// What the first step shows on its own is no input's doing, and the trial that has only that step reports it.
-    pub(super) fn excuse_findings_of_first_step(&self, result: &mut ScenarioResult) {
+    pub(crate) fn excuse_findings_of_first_step(&self, result: &mut ScenarioResult) {
         let key = |it: &Finding| (it.invariant, it.resource.clone(), it.object.clone(), it.path.clone());
         let first: Vec<_> = result.findings.iter().filter(|it| it.step == 1).map(key).collect();
         // An error is a finding of its own at whichever step it comes.
         self.excuse_as_base(result, |it| !it.invariant.is_fatal() && first.contains(&key(it)));
     }
 
-    /// The trial that shows whether the change of inputs is to blame for a refused apply or for a bad destroy.
-    /// It applies the new inputs, or the first ones, from no state and destroys them.
-    pub fn control(&self, result: &ScenarioResult) -> Option<Self> {
-        let index = match self.trial.kind {
-            TrialKind::Fresh | TrialKind::Control => return None,
-            _ if was_change_refused(result) => 1,
-            TrialKind::Revision => result.findings.iter().any(|it| it.invariant == Invariant::Destroy).then_some(1)?,
-            _ => result.findings.iter().any(|finding| finding.invariant == Invariant::Destroy).then_some(0)?,
-        };
-        Some(self.step_alone(index))
+    /// The step to apply from no state, to learn whether the change of inputs is to blame for a refused apply or for
+    /// a bad destroy.
+    pub(crate) fn control_step(&self, result: &ScenarioResult) -> Option<usize> {
+        let has_bad_destroy = result.findings.iter().any(|it| it.invariant == Invariant::Destroy);
+        match self.trial.kind {
+            TrialKind::Fresh | TrialKind::Control => None,
+            _ if was_change_refused(result) => Some(1),
+            TrialKind::Revision => has_bad_destroy.then_some(1),
+            _ => has_bad_destroy.then_some(0),
+        }
     }
 
-    /// The trial that applies one step's inputs from no state. `index` counts from 0.
-    pub fn step_alone(&self, index: usize) -> Self {
-        let steps = Vec::from_iter(self.trial.steps.get(index).cloned());
-        let left_out = if index == 1 { self.trial.left_out.clone() } else { Vec::new() };
-        Self { trial: Trial { kind: TrialKind::Control, steps, left_out, ..self.trial.clone() }, ..self.clone() }
-    }
-
-    /// Takes back the findings that the [`Self::control`] has shown to come without any change of inputs.
-    pub fn compare_with_control(&self, result: &mut ScenarioResult, control: ScenarioResult) {
+    pub(crate) fn excuse_as_in_control(&self, result: &mut ScenarioResult, control: ScenarioResult) {
         if !was_change_refused(result) {
             let of_control = control.signatures();
             self.excuse_as_base(result, |it| {

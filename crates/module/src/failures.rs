@@ -1,25 +1,24 @@
 //! Errors that say nothing about the provider, since the module has not been seen to work with those inputs.
 
 use std::collections::BTreeSet;
+use tfconform_core::scenario::origin::{Expected, FreshPlan};
 
 use super::excuses::end_unproven;
-use super::{Origin, TrialKind};
-use crate::excuse::Rule;
-use crate::hcl::Address;
-use crate::invariant::Invariant;
-use crate::made_up::MadeUp;
-use crate::module::defaults::Refusal;
-use crate::module::expected::Expected;
-use crate::object::ObjectId;
-use crate::observation::{Call, Diagnostic, Observations};
-use crate::outcome::{Ending, Refuser};
-use crate::verdict::{Finding, ScenarioResult, Whose};
+use super::{ModuleTrial, TrialKind};
+use crate::defaults::Refusal;
+use tfconform_core::excuse::Rule;
+use tfconform_core::hcl::Address;
+use tfconform_core::invariant::Invariant;
+use tfconform_core::made_up::MadeUp;
+use tfconform_core::object::ObjectId;
+use tfconform_core::observation::{Call, Diagnostic, Observations};
+use tfconform_core::outcome::{Ending, Refuser};
+use tfconform_core::verdict::{Finding, ScenarioResult, Whose};
 
-impl Origin {
-    /// The objects to create, by each step's plan from no state. `None` if the trial ends here, as `result` then says.
-    pub fn expected_objects(
+impl ModuleTrial {
+    pub(crate) fn objects_to_create(
         &self,
-        plans: &[Result<Expected, Diagnostic>],
+        plans: &[FreshPlan],
         made_up: &[MadeUp],
         result: &mut ScenarioResult,
     ) -> Option<BTreeSet<ObjectId>> {
@@ -34,16 +33,22 @@ impl Origin {
                 // The run itself will show why, with the evidence.
                 Err(_) if self.trial.kind == TrialKind::Fresh => continue,
                 Err(_) if index == 0 && is_revision => return Some(BTreeSet::new()),
-                Err(_) if index == 0 => result.ending = self.without_base(),
+                Err(_) if index == 0 => result.ending = self.skipped_with_its_base(),
                 Err(error) => self.refuse_inputs(result, &Refusal { error, made_up, is_invalid: false }),
             }
             return None;
         }
-        let mut expected: BTreeSet<_> = steps.iter().flat_map(|step| step.missing()).cloned().collect();
+        let mut expected: BTreeSet<_> =
+            steps.iter().flat_map(|step| step.used.difference(&step.made)).cloned().collect();
+        // A workload can be applied without its account, which cannot be made first if the module makes its place.
+        let is_made = |id: &ObjectId| steps.iter().any(|step| step.made.contains(id));
+        expected.retain(|id| {
+            id.kind != crate::expected::ACCOUNT || !(is_made(id) || is_made(&ObjectId::of_namespace(&id.namespace)))
+        });
         if let Some(earlier) = steps.first().filter(|_| is_revision) {
             // Its users have what the earlier revision made, and the new one has to cope with that.
             expected.retain(|id| !earlier.made.contains(id));
-        } else if let Some(id) = expected.iter().find(|id| steps.iter().any(|step| step.made.contains(*id))) {
+        } else if let Some(id) = expected.iter().find(|id| is_made(id)) {
             result.ending =
                 Ending::NotApplicable(format!("the module makes {id} at one step and expects it to exist at another"));
             return None;
@@ -53,7 +58,7 @@ impl Origin {
     }
 
     /// Gives a trial that ended in such an error its ending.
-    pub(super) fn explain_failure(&self, result: &mut ScenarioResult, observed: &Observations) {
+    pub(crate) fn explain_failure(&self, result: &mut ScenarioResult, observed: &Observations) {
         // A crash and a breach of the protocol are the provider's fault whatever the inputs are.
         let is_provider_s =
             result.findings.iter().any(|it| matches!(it.invariant, Invariant::NoCrash | Invariant::Consistent));
@@ -78,7 +83,7 @@ impl Origin {
                 ),
             ),
             (TrialKind::Revision, None) if !is_judged && self.add_engine_s_refusal(result, observed) => return,
-            (_, Some(_)) => self.without_base(),
+            (_, Some(_)) => self.skipped_with_its_base(),
             (_, None) if !result.findings.is_empty() => return,
             (_, None) if result.ending == Ending::Finished && makes_nothing => Ending::NotApplicable(
                 "the module makes no object with these inputs, so there is nothing to compare".into(),
@@ -123,8 +128,7 @@ impl Origin {
         !errors.is_empty()
     }
 
-    /// Turns the errors that ended a first step into the answer to `--upgrade-from`, given that `earlier` applies it.
-    pub fn blame_the_upgrade(&self, earlier: &str, result: &mut ScenarioResult, observed: &Observations) {
+    pub(crate) fn restate_as_upgrade(&self, earlier: &str, result: &mut ScenarioResult, observed: &Observations) {
         let errors = observed.steps.iter().take(1).flat_map(|step| step.calls()).flat_map(Call::errors);
         let lead = format!("{} rejects what {earlier} takes", result.provider);
         let finding =
@@ -135,7 +139,7 @@ impl Origin {
     }
 
     /// Its message has no line and no version, which would change its signature.
-    pub(super) fn finding_of(&self, invariant: Invariant, step: usize, lead: &str, error: &Diagnostic) -> Finding {
+    pub(crate) fn finding_of(&self, invariant: Invariant, step: usize, lead: &str, error: &Diagnostic) -> Finding {
         let own = super::own_address;
         Finding {
             resource: error.address.as_deref().map(own),

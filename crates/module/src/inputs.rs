@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 
 use super::variables::{Values, Variables};
 use super::{Assignment, Request};
-use crate::error::{Error, InputError, Place, suggest};
-use crate::hcl::{File, Node, normalize, quote};
-use crate::module::examples;
-use crate::module::examples::Example;
-use crate::source::Source;
-use crate::yaml::Document;
+use crate::examples;
+use crate::examples::Example;
+use tfconform_core::error::{Error, InputError, Place, suggest};
+use tfconform_core::hcl::{File, Node, normalize, quote};
+use tfconform_core::source::Source;
+use tfconform_core::yaml::Document;
 
 /// One complete choice of inputs.
-pub(super) struct InputSet {
+pub(crate) struct InputSet {
     pub name: String,
     /// What messages call it.
     pub title: String,
@@ -24,7 +24,7 @@ pub(super) struct InputSet {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum SetKind {
+pub(crate) enum SetKind {
     /// By `--var-file`.
     Given,
     /// No optional input but those that the engine would load by itself, and those of `--var`.
@@ -33,7 +33,7 @@ pub(super) enum SetKind {
     Found,
 }
 
-pub(super) struct Inputs {
+pub(crate) struct Inputs {
     /// The variables that the copy of the module still has.
     pub variables: Variables,
     /// One for each variable file, or else one for the defaults and one for each example.
@@ -107,7 +107,7 @@ impl Inputs {
     /// Adds a set, with a made-up value for each required input that it lacks.
     fn add(&mut self, name: String, title: String, kind: SetKind, mut values: Values) {
         let missing = self.variables.iter().filter(|(name, it)| it.default.is_none() && !values.contains_key(*name));
-        let made_up = Values::from_iter(missing.map(|(name, it)| (name.clone(), it.made_up(name))));
+        let made_up = Values::from_iter(missing.map(|(name, it)| (name.clone(), it.made_up(name).into())));
         self.notes.extend(made_up.iter().map(|(name, value)| format!("Making up the required input {name} = {value}")));
         values.extend(made_up.clone());
         self.sets.push(InputSet { name, title, kind, values, made_up: made_up.into_keys().collect() });
@@ -135,7 +135,7 @@ impl Inputs {
                 // The engine only warns of this too, since one file often serves several modules.
                 self.notes.push(format!("{place}: {}", unknown(&node.name, declared)));
             }
-            values.insert(node.name.clone(), node.expression());
+            values.insert(node.name.clone(), node.expression().into());
         }
         Ok(values)
     }
@@ -147,7 +147,10 @@ fn unknown(name: &str, declared: &Variables) -> InputError {
 }
 
 /// As with the engine's `-var`, the value is an expression only if the variable's type is not a primitive one.
-fn assign(Assignment { name, value }: &Assignment, declared: &Variables) -> Result<(String, String), InputError> {
+fn assign(
+    Assignment { name, value }: &Assignment,
+    declared: &Variables,
+) -> Result<(String, std::sync::Arc<str>), InputError> {
     let variable = declared.get(name).ok_or_else(|| unknown(name, declared))?;
     let expression = match variable.type_constraint.as_deref() {
         _ if variable.is_bool() && matches!(value.as_str(), "true" | "false") => value.clone(),
@@ -157,7 +160,7 @@ fn assign(Assignment { name, value }: &Assignment, declared: &Variables) -> Resu
             file.config.nodes().first().map(Node::expression).unwrap_or_default()
         }
     };
-    Ok((name.clone(), expression))
+    Ok((name.clone(), expression.into()))
 }
 
 fn automatic_files(source: &dyn Source, folder: &Path) -> Vec<PathBuf> {

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use super::assets::{Assets, is_private};
 use super::tree::Tree;
-use crate::error::InputError;
-use crate::hcl::{Node, is_configuration};
-use crate::source::Source;
+use tfconform_core::error::InputError;
+use tfconform_core::hcl::{Node, is_configuration};
+use tfconform_core::source::Source;
 
 const MAX_BYTES: usize = 32 << 20;
 
-pub(super) struct Layout<'a> {
+pub(crate) struct Layout<'a> {
     folder: &'static str,
     tree: &'a Tree,
     /// The deepest folder that has below it all that the module may read.

@@ -1,4 +1,7 @@
-//! A user's own module: reading it, the copy that the engine gets, its inputs, and findings in its terms.
+//! A user's own module: reading it, the copy that the engine gets, its inputs, and findings in its terms. Nothing here
+//! does I/O.
+//!
+//! This crate is a part of tfconform and has no stable API of its own. Depend on `tfconform`.
 
 mod assets;
 mod attribution;
@@ -8,20 +11,22 @@ mod copy;
 mod defaults;
 mod examples;
 mod excuses;
-pub mod expected;
+mod expected;
 mod failures;
 mod inputs;
 mod layout;
 mod locate;
 mod lock_file;
-mod mock_values;
-pub mod mocks;
+mod mocks;
+mod module_trial;
 mod moved;
 mod origin;
 mod providers;
+mod reach;
 mod refusals;
 mod request;
 mod revision;
+mod scenarios;
 mod tree;
 mod trials;
 mod types;
@@ -34,21 +39,22 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::beside::Beside;
-use crate::error::{Error, InputError, Place};
-use crate::fate::Revision;
-use crate::hcl::{Address, Node, quote};
-use crate::moves::Moves;
-use crate::object::text;
-use crate::observation::Diagnostic;
-use crate::source::Source;
-use crate::spec::{ProviderName, ProviderSpec};
 use providers::Constraint;
+use tfconform_core::error::{Error, InputError, Place};
+use tfconform_core::fate::Revision;
+use tfconform_core::hcl::{Address, Node, quote};
+use tfconform_core::moves::Moves;
+use tfconform_core::object::text;
+use tfconform_core::observation::Diagnostic;
+use tfconform_core::scenario::Beside;
+use tfconform_core::source::Source;
+use tfconform_core::spec::{ProviderName, ProviderSpec};
 use tree::Tree;
 
-pub use origin::Origin;
+pub use module_trial::ModuleTrial;
 pub use request::{Assignment, EarlierRevision, Engines, Request};
 pub use revision::Earlier;
+pub use scenarios::{of_module, saved_files};
 pub use trials::{Trial, TrialKind};
 
 /// The name of the `module` block by which a generated root module calls the user's.
@@ -82,7 +88,7 @@ pub struct Module {
     pub providers: Vec<ProviderName>,
     /// A version that its syntax asks for in place of the default.
     pub preferred: Option<ProviderSpec>,
-    mocks: Vec<mocks::Mock>,
+    mocks: Vec<tfconform_core::mock::Mock>,
     hooks: Vec<code::Hook>,
     pub trials: Vec<Trial>,
     /// What the user should know about how the module was read.
@@ -92,7 +98,7 @@ pub struct Module {
     pub sources: Vec<(String, Place)>,
     call: copy::Call,
     /// The user's file behind each configuration file of the copy.
-    originals: BTreeMap<PathBuf, crate::hcl::File>,
+    originals: BTreeMap<PathBuf, tfconform_core::hcl::File>,
 }
 
 impl Module {
@@ -143,7 +149,7 @@ impl Module {
         unused::remove(&mut tree, &request.providers);
         let mocks = mocks::of(source, &mut tree, &as_written, request);
         errors.extend(refusals::of(&tree, request).into_iter().chain(providers::second_cluster(&as_written, request)));
-        errors.extend(request.mocks.stray_targets(&tree).into_iter().filter(|_| folder == copy::FOLDER));
+        errors.extend(mocks::stray_targets(&request.mocks, &tree).into_iter().filter(|_| folder == copy::FOLDER));
         all_or_errors(errors)?;
         let inputs = inputs::Inputs::read([source, given], request, declared, variables::variables(&tree))?;
         let mut trials = trials::of(&inputs, request);
@@ -231,6 +237,11 @@ impl Module {
     pub(crate) fn protects(&self, address: &str) -> bool {
         let own = address.strip_prefix(&format!("module.{CALL}.")).and_then(Address::parse);
         own.is_some_and(|address| locate::is_protected(&self.as_written, &address))
+    }
+
+    /// Whether its copy runs as an ordinary scenario, which has no mock and no workspace.
+    pub fn stands_alone(&self) -> bool {
+        self.mocks.is_empty() && self.request.workspace.is_none() && self.earlier.iter().all(|it| it.stands_alone())
     }
 
     /// The files of the copy that stand for the user's own.

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::tree::{Folder, Tree};
-use crate::error::Place;
-use crate::hcl::{Address, File, Node};
+use tfconform_core::error::Place;
+use tfconform_core::hcl::{Address, File, Node};
 
-pub(super) struct Location {
+pub(crate) struct Location {
     /// The resource's block.
     pub block: Place,
     /// The setting in it that fits the finding best.
@@ -50,7 +50,7 @@ impl Dependents {
 }
 
 /// `path` is a JSON pointer into the resource's object or an attribute path, and may be empty.
-pub(super) fn locate(tree: &Tree, address: &Address, path: &str, changed: &[&str]) -> Option<Location> {
+pub(crate) fn locate(tree: &Tree, address: &Address, path: &str, changed: &[&str]) -> Option<Location> {
     // A resource that uses the input itself is a better answer than one that uses another resource that does.
     let direct = search(tree, address, path, changed, false)?;
     if direct.inputs.is_empty() && !changed.is_empty() {
@@ -61,7 +61,7 @@ pub(super) fn locate(tree: &Tree, address: &Address, path: &str, changed: &[&str
 }
 
 /// Whether a resource's block has `prevent_destroy`.
-pub(super) fn is_protected(tree: &Tree, address: &Address) -> bool {
+pub(crate) fn is_protected(tree: &Tree, address: &Address) -> bool {
     let block = resource(tree, address, &Dependents(BTreeMap::new()), false).map(|(_, block, _)| block);
     let setting = block.and_then(|block| block.child("lifecycle")?.child("prevent_destroy"));
     setting.is_some_and(|it| it.expression().trim_matches('"') == "true")
@@ -80,7 +80,7 @@ fn resource<'a>(
 }
 
 /// The inputs of the module under test, and the addresses of mocked blocks, that a line of a file depends on.
-pub(super) fn behind(tree: &Tree, file_name: &str, line: usize) -> BTreeSet<String> {
+pub(crate) fn behind(tree: &Tree, file_name: &str, line: usize) -> BTreeSet<String> {
     let inputs = tree.root().blocks("variable").map(|(_, it)| (it.symbol(), [it.labels().join(".")].into()));
     let found = || {
         let (own, file) = tree

@@ -2,12 +2,12 @@
 
 use super::providers;
 use super::tree::Tree;
-use crate::hcl::{File, Node};
-use crate::source::Source;
-use crate::spec::{ProviderName, ProviderSpec};
+use tfconform_core::hcl::{File, Node};
+use tfconform_core::source::Source;
+use tfconform_core::spec::{ProviderName, ProviderSpec};
 
 /// Names the locked providers whose version is not the one that the harness tests by default.
-pub(super) fn note(source: &dyn Source, tree: &Tree) -> Option<String> {
+pub(crate) fn note(source: &dyn Source, tree: &Tree) -> Option<String> {
     let file = File::configuration(source.document(&tree.root.join(".terraform.lock.hcl")).ok()?).ok()?;
     let in_use = providers::in_use(tree);
     let locked = |block: &Node| {

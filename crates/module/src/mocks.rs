@@ -1,4 +1,4 @@
-//! The providers that a stand-in answers for, and the values that `--mocks` gives it.
+//! Finds the providers that the mock answers for, and tells it the address of each block.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -6,33 +6,17 @@ use std::path::PathBuf;
 use super::providers::{NETWORKED, is_mocked};
 use super::tree::{Folder, Tree};
 use super::{Request, providers};
-use crate::address::is_instance_of;
-use crate::error::{InputError, suggest};
-use crate::hcl::Node;
-use crate::source::Source;
-use crate::spec::PROVIDER_PREFIX;
-use crate::version::Range;
-
-pub use super::mock_values::MockValues;
-pub use super::providers::NAMESPACE;
-
-/// The attribute that the mock adds to each type, since the plugin protocol does not say whose call it is.
-pub const ADDRESS: &str = "tfconform_address";
+use tfconform_core::address::is_instance_of;
+use tfconform_core::error::{InputError, suggest};
+use tfconform_core::hcl::Node;
+use tfconform_core::mock::{ADDRESS, Mock, MockValues};
+use tfconform_core::source::Source;
+use tfconform_core::spec::PROVIDER_PREFIX;
 /// The name makes the engine merge it into the module's own blocks.
-pub(super) const OVERRIDES: &str = "zz-tfconform_override.tf";
-#[derive(Clone, Debug, Default)]
-pub struct Mock {
-    pub name: String,
-    /// The real provider's.
-    pub source: String,
-    pub ranges: Vec<Range>,
-    /// The real provider's binary, if the module's folder has it.
-    pub installed: Option<PathBuf>,
-    pub types: BTreeSet<String>,
-}
+pub(crate) const OVERRIDES: &str = "zz-tfconform_override.tf";
 
 /// Finds the mocks, and marks in each folder the blocks and the calls that they answer for.
-pub(super) fn of(source: &dyn Source, tree: &mut Tree, as_written: &Tree, request: &Request) -> Vec<Mock> {
+pub(crate) fn of(source: &dyn Source, tree: &mut Tree, as_written: &Tree, request: &Request) -> Vec<Mock> {
     let mut all = BTreeMap::<String, Mock>::new();
     for folder in tree.folders.values_mut() {
         let config = folder.config();
@@ -84,7 +68,7 @@ pub(super) fn of(source: &dyn Source, tree: &mut Tree, as_written: &Tree, reques
 }
 
 /// The text of an override file that tells the mock each block's address. It is empty if there is no such block.
-pub(super) fn overrides(folder: &Folder) -> String {
+pub(crate) fn overrides(folder: &Folder) -> String {
     let mut blocks = BTreeMap::<_, Vec<&Node>>::new();
     let is_mocked =
         |block: &&Node| matches!(&*block.name, "resource" | "data") && folder.mocked.contains(&block.symbol());
@@ -107,14 +91,12 @@ pub(super) fn overrides(folder: &Folder) -> String {
     blocks.iter().filter_map(block).collect()
 }
 
-impl MockValues {
-    pub(super) fn stray_targets(&self, tree: &Tree) -> Vec<InputError> {
-        let all =
-            Vec::from_iter(tree.folders.values().flat_map(|it| it.mocked.iter().map(|symbol| it.address(symbol))));
-        let stray = self.targets.iter().filter(|(target, _)| !all.iter().any(|it| is_instance_of(target, it)));
-        let error = |target| {
-            InputError::new(format!("`{target}` is not mocked")).hint(suggest(target, all.iter().map(String::as_str)))
-        };
-        stray.map(|(target, place)| error(target).at(place)).collect()
-    }
+/// An error for each `override_` block whose target is not mocked.
+pub(crate) fn stray_targets(given: &MockValues, tree: &Tree) -> Vec<InputError> {
+    let all = Vec::from_iter(tree.folders.values().flat_map(|it| it.mocked.iter().map(|symbol| it.address(symbol))));
+    let stray = given.targets.iter().filter(|(target, _)| !all.iter().any(|it| is_instance_of(target, it)));
+    let error = |target| {
+        InputError::new(format!("`{target}` is not mocked")).hint(suggest(target, all.iter().map(String::as_str)))
+    };
+    stray.map(|(target, place)| error(target).at(place)).collect()
 }

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use super::tree::Tree;
-use crate::hcl::Node;
-use crate::moves::Moves;
+use tfconform_core::hcl::Node;
+use tfconform_core::moves::Moves;
 
-pub(super) fn of(tree: &Tree) -> Moves {
+pub(crate) fn of(tree: &Tree) -> Moves {
     Moves(within(tree, &tree.root, ""))
 }
 

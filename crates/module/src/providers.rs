@@ -2,16 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
+use tfconform_core::mock::NAMESPACE;
 
 use super::tree::{Folder, Tree};
 use super::{Request, unused};
-use crate::error::{InputError, Place};
-use crate::hcl::{Node, quote};
-use crate::spec::ProviderSpec;
-use crate::version::{Range, Version};
+use tfconform_core::error::{InputError, Place};
+use tfconform_core::hcl::{Node, quote};
+use tfconform_core::spec::ProviderSpec;
+use tfconform_core::version::{Range, Version};
 
-/// The only provider settings that the copy keeps. Any other might name a cluster, a registry or a folder of the user's.
-const KEPT: &[&str] = &[
+/// The only settings that reach a provider. Any other might name a cluster, a registry or a folder of the user's.
+pub(crate) const KEPT: &[&str] = &[
     "alias",
     "apply_retry_count",
     "burst_limit",
@@ -24,7 +25,7 @@ const KEPT: &[&str] = &[
 
 /// A limit that the module sets on the version of a provider or of the engine.
 #[derive(Debug)]
-pub(super) struct Constraint {
+pub(crate) struct Constraint {
     /// A provider's own name, or `None` for the engine.
     pub provider: Option<String>,
     pub range: Range,
@@ -42,7 +43,7 @@ impl Constraint {
     }
 }
 
-pub(super) fn constraints(tree: &Tree) -> Vec<Constraint> {
+pub(crate) fn constraints(tree: &Tree) -> Vec<Constraint> {
     let mut constraints = Vec::new();
     for folder in tree.folders.values() {
         let config = folder.config();
@@ -62,14 +63,14 @@ pub(super) fn constraints(tree: &Tree) -> Vec<Constraint> {
     constraints
 }
 
-pub(super) fn sources(tree: &Tree) -> Vec<(String, Place)> {
+pub(crate) fn sources(tree: &Tree) -> Vec<(String, Place)> {
     let files = tree.folders.values().flat_map(|folder| &folder.files).map(|(_, file)| file);
     let sources = files.flat_map(|file| file.config.required_providers().map(move |it| (file, it.child("source"))));
     sources.filter_map(|(file, source)| Some((source?.string()?.to_owned(), file.place(source?)))).collect()
 }
 
 /// Two `provider` blocks that name different clusters, if the module has them.
-pub(super) fn second_cluster(tree: &Tree, request: &Request) -> Option<InputError> {
+pub(crate) fn second_cluster(tree: &Tree, request: &Request) -> Option<InputError> {
     const NAMING: [&str; 5] = ["host", "config_path", "config_paths", "config_context", "config_context_cluster"];
     let mut first = BTreeMap::new();
     for folder in tree.folders.values() {
@@ -95,7 +96,7 @@ pub(super) fn second_cluster(tree: &Tree, request: &Request) -> Option<InputErro
 }
 
 /// The helm provider takes `set` and the like as blocks only up to version 2.
-pub(super) fn by_syntax(tree: &Tree) -> Option<ProviderSpec> {
+pub(crate) fn by_syntax(tree: &Tree) -> Option<ProviderSpec> {
     let releases = tree
         .folders
         .values()
@@ -106,8 +107,11 @@ pub(super) fn by_syntax(tree: &Tree) -> Option<ProviderSpec> {
     releases.flat_map(|(_, it)| &it.children).any(is_old).then(|| "helm@2.17.0".parse().ok())?
 }
 
-/// Removes all that could reach the user's own cluster or state, and what would stop the final destroy.
-pub(super) fn disconnect(tree: &mut Tree, request: &Request) {
+/// Removes what leads to the user's own state, and what would stop the final destroy.
+///
+/// The relay keeps the connection from the provider. It goes here too, since to work it out the engine would read the
+/// user's credentials or need their cloud.
+pub(crate) fn disconnect(tree: &mut Tree, request: &Request) {
     for folder in tree.folders.values_mut() {
         let config = folder.config();
         let is_mock = |block: &Node| is_mocked(&config.provider_name(&block.labels().join(".")), request);
@@ -127,13 +131,13 @@ pub(super) fn disconnect(tree: &mut Tree, request: &Request) {
 }
 
 /// The own names of the providers that any module of the tree uses.
-pub(super) fn in_use(tree: &Tree) -> BTreeSet<String> {
+pub(crate) fn in_use(tree: &Tree) -> BTreeSet<String> {
     tree.folders.values().flat_map(|folder| folder.config().providers()).map(|(_, name)| name).collect()
 }
 
 /// A provider as one module knows it.
 #[derive(Debug, Default)]
-pub(super) struct Requirement {
+pub(crate) struct Requirement {
     pub own_name: String,
     /// The configurations such as `kubernetes.second` that the caller has to pass.
     pub aliases: BTreeSet<String>,
@@ -144,7 +148,7 @@ pub(super) struct Requirement {
 /// Replaces a module's `terraform` blocks and its `provider` blocks that have nothing left in them with requirements.
 ///
 /// The module under test gets the aliases of such blocks from its caller, so that one provider process can serve them all.
-pub(super) fn take_requirements(
+pub(crate) fn take_requirements(
     folder: &mut Folder,
     in_use: &BTreeSet<String>,
     is_root: bool,
@@ -191,7 +195,7 @@ pub(super) fn take_requirements(
 }
 
 /// A `terraform` block with no version limits. The harness supplies each binary, so one namespace serves for all.
-pub(super) fn terraform_block(required: &BTreeMap<String, Requirement>, folder: &Folder, request: &Request) -> String {
+pub(crate) fn terraform_block(required: &BTreeMap<String, Requirement>, folder: &Folder, request: &Request) -> String {
     let mut text = "terraform {\n  required_providers {\n".to_owned();
     for (local, Requirement { own_name, aliases, .. }) in required {
         let namespace = if is_mocked(own_name, request) { NAMESPACE } else { "hashicorp" };
@@ -206,14 +210,11 @@ pub(super) fn terraform_block(required: &BTreeMap<String, Requirement>, folder: 
     text + "    terraform = { source = \"terraform.io/builtin/terraform\" }\n  }\n}\n"
 }
 
-/// The namespace in a mock's source address.
-pub const NAMESPACE: &str = "tfconform-mock";
-
 /// A utility's type that would reach the network, and the local name of the mock that takes it.
-pub(super) const NETWORKED: (&str, &str) = ("tls_certificate", "tls-mock");
+pub(crate) const NETWORKED: (&str, &str) = ("tls_certificate", "tls-mock");
 
 /// Whether the mock answers for the provider with this own name.
-pub(super) fn is_mocked(name: &str, request: &Request) -> bool {
+pub(crate) fn is_mocked(name: &str, request: &Request) -> bool {
     name != "terraform"
         && (!unused::is_available(name, &request.providers) || (name == "external" && !request.allow_code))
 }

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use super::tree::{Folder, Tree};
 use super::{Request, providers};
-use crate::error::{InputError, Place};
-use crate::hcl::Node;
-use crate::spec::ProviderName;
+use tfconform_core::error::{InputError, Place};
+use tfconform_core::hcl::Node;
+use tfconform_core::spec::ProviderName;
 
-pub(super) fn of(tree: &Tree, request: &Request) -> Vec<InputError> {
+pub(crate) fn of(tree: &Tree, request: &Request) -> Vec<InputError> {
     let mut errors = Vec::new();
     for folder in tree.folders.values() {
         errors.extend(remote_states(folder));

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use super::mock_values::MockValues;
-use crate::error::InputError;
-use crate::hcl::normalize;
-use crate::spec::{EngineSpec, ProviderName};
+use tfconform_core::error::InputError;
+use tfconform_core::hcl::normalize;
+use tfconform_core::mock::MockValues;
+use tfconform_core::spec::{EngineSpec, ProviderName};
 
 #[derive(Clone, Debug, Default)]
 pub struct Request {
@@ -58,12 +58,12 @@ impl Request {
         self.bundle || !self.is_repeat
     }
 
-    pub(super) fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         self.only_file.iter().fold(self.folder.clone(), |folder, file| folder.join(file)).display().to_string()
     }
 
     /// The folder that `--source` gives for an address, which may go on with a subfolder or a query.
-    pub(super) fn source_for(&self, address: &str) -> Option<PathBuf> {
+    pub(crate) fn source_for(&self, address: &str) -> Option<PathBuf> {
         self.sources.iter().find_map(|(given, folder)| {
             let rest = address.strip_prefix(given.as_str())?.split('?').next()?;
             (rest.is_empty() || rest.starts_with("//")).then(|| normalize(&folder.join(rest.trim_start_matches('/'))))

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use super::variables::Variables;
 use super::{Module, Request, Trial, TrialKind};
-use crate::fate::Revision;
-use crate::source::Source;
+use tfconform_core::fate::Revision;
+use tfconform_core::source::Source;
 
 /// Where that revision's files are.
 pub struct Earlier<'a> {
@@ -16,13 +16,13 @@ pub struct Earlier<'a> {
 }
 
 impl Earlier<'_> {
-    pub(super) fn request(&self, present: &Request) -> Request {
+    pub(crate) fn request(&self, present: &Request) -> Request {
         Request { folder: self.folder.clone(), absolute: self.absolute.clone(), from: None, ..present.clone() }
     }
 }
 
 /// `declared` are the variables of the earlier revision and of the present one.
-pub(super) fn describe(from: String, [earlier, present]: [&Variables; 2]) -> Revision {
+pub(crate) fn describe(from: String, [earlier, present]: [&Variables; 2]) -> Revision {
     let is_required = |all: &Variables, name: &String| all.get(name).is_some_and(|it| it.default.is_none());
     let newly_required = present.keys().filter(|name| is_required(present, name) && !is_required(earlier, name));
     Revision {
@@ -33,7 +33,7 @@ pub(super) fn describe(from: String, [earlier, present]: [&Variables; 2]) -> Rev
 }
 
 /// One for each set of inputs.
-pub(super) fn trials(earlier: &Module, present: &Module) -> Vec<Trial> {
+pub(crate) fn trials(earlier: &Module, present: &Module) -> Vec<Trial> {
     let fresh =
         |module: &Module| Vec::from_iter(module.trials.iter().filter(|it| it.kind == TrialKind::Fresh).cloned());
     let trial = |(old, new): (Trial, Trial)| Trial {

@@ -7,19 +7,18 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::expect::Expect;
-use super::load::setup_objects;
-use super::{Action, Scenario, Source};
-use crate::error::{Error, InputError, Place};
-use crate::hcl::File;
-use crate::invariant::Checks;
-use crate::module::{Earlier, Module, Origin, Request, TAG, expected};
-use crate::object::text;
-use crate::policy::Policy;
-use crate::scenario::action::Plans;
-use crate::scenario::{Requires, Step};
-use crate::spec::ProviderName;
-use crate::yaml::Document;
+use crate::{Earlier, Module, ModuleTrial, Request, TAG};
+use tfconform_core::error::{Error, InputError, Place};
+use tfconform_core::hcl::{Config, File};
+use tfconform_core::invariant::Checks;
+use tfconform_core::object::ObjectId;
+use tfconform_core::object::text;
+use tfconform_core::policy::Policy;
+use tfconform_core::scenario::{Action, Expect, Plans, Scenario, Source, setup_objects};
+
+use tfconform_core::scenario::{Requires, Step};
+use tfconform_core::spec::ProviderName;
+use tfconform_core::yaml::Document;
 
 const BUILT_IN_NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
 
@@ -48,39 +47,48 @@ pub fn of_module(
     let created = missing.iter().map(|name| format!("Creating the namespace {name}, which the setup objects are in"));
     module.notes.extend(created);
 
-    let (setup, missing) =
-        ([namespaces, contents].concat(), BTreeSet::from_iter(missing.iter().map(|name| expected::namespace(name))));
+    let empty = missing.iter().map(|name| ObjectId::of_namespace(name).empty_object());
+    let setup: Arc<[Value]> = empty.chain(namespaces).chain(contents).collect();
     module.keep_imports_of(&setup);
     let module = Arc::new(module);
-    let origins =
-        module.trials.iter().map(|trial| Origin { module: module.clone(), trial: trial.clone(), setup: setup.clone() });
-    Ok(origins.map(|origin| Scenario::from_origin(origin.with_objects(&missing))).collect::<Result<_, _>>()?)
+    let trials =
+        module.trials.iter().map(|it| ModuleTrial { module: module.clone(), trial: it.clone(), setup: setup.clone() });
+    Ok(trials.map(ModuleTrial::outline).collect())
 }
 
-impl Scenario {
-    pub fn from_origin(origin: Origin) -> Result<Self, InputError> {
-        let (Origin { module, trial, setup }, whole) = (&origin, Place::file(&origin.module.name));
-        let step = |root: String| {
+impl ModuleTrial {
+    /// The scenario that is about to run.
+    pub(crate) fn configured(self) -> Result<Scenario, InputError> {
+        let (roots, setup) = (self.steps(), self.setup.to_vec());
+        let mut scenario = Scenario { setup, ..self.outline() };
+        for (step, root) in scenario.steps.iter_mut().zip(roots) {
             // The user has never seen the generated file, so an error cannot point into it.
             let parsed = File::configuration(Document::new("main.tf", &root));
-            Ok(Step {
-                place: whole.clone(),
-                action: Action::Apply,
-                plans: Plans::Always(1),
-                config: parsed.map_err(|error| InputError { place: None, ..error }.at(&whole))?.config,
-                policy: Policy::READY,
-                meanwhile: None,
-                written: None,
-                expect: Expect::default(),
-                fault: None,
-                waive: BTreeMap::new(),
-            })
+            step.config = parsed.map_err(|error| InputError { place: None, ..error }.at(&step.place))?.config;
+        }
+        Ok(scenario)
+    }
+
+    /// The scenario without its configurations and its setup, which would cost their size again for each input.
+    fn outline(self) -> Scenario {
+        let (Self { module, trial, .. }, whole) = (&self, Place::file(&self.module.name));
+        let step = |_| Step {
+            place: whole.clone(),
+            action: Action::Apply,
+            plans: Plans::Always(1),
+            config: Config::default(),
+            policy: Policy::READY,
+            meanwhile: None,
+            written: None,
+            expect: Expect::default(),
+            fault: None,
+            waive: BTreeMap::new(),
         };
         let earlier =
-            origin.earlier_at(0).into_iter().flat_map(|it| &it.providers).filter(|it| !module.providers.contains(it));
+            self.earlier_at(0).into_iter().flat_map(|it| &it.providers).filter(|it| !module.providers.contains(it));
         let mut providers = Vec::from_iter(module.providers.iter().chain(earlier).cloned());
         providers.sort_by_key(ProviderName::is_utility);
-        Ok(Self {
+        Scenario {
             id: trial.id.clone(),
             file: module.name.clone(),
             description: Some(trial.description.clone()),
@@ -88,22 +96,22 @@ impl Scenario {
             links: Vec::new(),
             requires: Requires::default(),
             checks: Checks::default(),
-            beside: origin.beside().clone(),
-            setup: setup.clone(),
-            steps: origin.steps().into_iter().map(step).collect::<Result<_, InputError>>()?,
+            beside: self.beside().clone(),
+            setup: Vec::new(),
+            steps: trial.steps.iter().map(step).collect(),
             providers,
-            origin: Some(origin),
-        })
+            origin: Some(Arc::new(self)),
+        }
     }
 }
 
-fn file_name(origin: &Origin) -> PathBuf {
+fn file_name(origin: &ModuleTrial) -> PathBuf {
     format!("{}.yaml", origin.trial.id).into()
 }
 
 /// `ID.yaml`, which turns on `checks`, and below `fixtures/ID/` all that it refers to.
-pub fn saved_files(origin: &Origin, checks: &Checks) -> BTreeMap<PathBuf, Vec<u8>> {
-    let Origin { trial, setup, .. } = origin;
+pub fn saved_files(origin: &ModuleTrial, checks: &Checks) -> BTreeMap<PathBuf, Vec<u8>> {
+    let ModuleTrial { trial, setup, .. } = origin;
     let folder = Path::new("fixtures").join(&trial.id);
     let quoted = |name: &Path| Value::from(folder.join(name).to_string_lossy());
     let own = &origin.beside().files;

@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::{Request, all_or_errors};
-use crate::error::{Error, InputError};
-use crate::hcl::{Config, File, Node, in_merging_order, is_configuration, normalize, quote};
-use crate::module::Engines;
-use crate::source::{ModuleCall, ModuleFolder, Source};
-use crate::yaml::Document;
+use crate::Engines;
+use tfconform_core::error::{Error, InputError};
+use tfconform_core::hcl::{Config, File, Node, in_merging_order, is_configuration, normalize, quote};
+use tfconform_core::source::{ModuleCall, ModuleFolder, Source};
+use tfconform_core::yaml::Document;
 
 #[derive(Clone, Debug)]
-pub(super) struct Tree {
+pub(crate) struct Tree {
     /// The absolute path of the module under test, and the key of one of `folders`.
     pub root: PathBuf,
     pub folders: BTreeMap<PathBuf, Folder>,
@@ -21,7 +21,7 @@ pub(super) struct Tree {
 
 /// One module.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Folder {
+pub(crate) struct Folder {
     /// With their names, in the order in which the engine merges them.
     pub files: Vec<(PathBuf, File)>,
     /// The names of the first calls that lead to it.
@@ -64,7 +64,7 @@ impl Folder {
     }
 }
 
-pub(super) fn is_local(source: &str) -> bool {
+pub(crate) fn is_local(source: &str) -> bool {
     matches!(source.split(['/', '\\']).next(), Some("." | ".."))
 }
 
@@ -156,7 +156,7 @@ fn stand_in(caller: &Folder, name: &str, outputs: &[Node]) -> Result<Folder, Inp
     Ok(Folder { files: vec![("main.tf".into(), file)], ..Folder::default() })
 }
 
-pub(super) fn read_folder(
+pub(crate) fn read_folder(
     source: &dyn Source,
     path: &Path,
     shown: &Path,

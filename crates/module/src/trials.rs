@@ -7,7 +7,7 @@ use super::constants::node_of;
 use super::inputs::{InputSet, Inputs, SetKind};
 use super::types::Type;
 use super::variables::Values;
-use crate::hcl::{Node, quote};
+use tfconform_core::hcl::{Node, quote};
 
 /// Of one input in one set.
 const MOST_FIELDS: usize = 50;
@@ -20,13 +20,13 @@ pub struct Trial {
     pub kind: TrialKind,
     /// The id of the trial that applies this one's first step fresh, which may be its own.
     pub base: String,
-    pub(super) steps: Vec<Values>,
+    pub(crate) steps: Vec<Values>,
     /// The optional inputs or fields that its second step does without.
-    pub(super) left_out: Vec<String>,
+    pub(crate) left_out: Vec<String>,
     /// The inputs whose values are made up.
-    pub(super) made_up: BTreeSet<String>,
+    pub(crate) made_up: BTreeSet<String>,
     /// Whether its inputs are those of an example or a test.
-    pub(super) is_found: bool,
+    pub(crate) is_found: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,7 +49,7 @@ pub enum TrialKind {
 
 impl Trial {
     /// The inputs that differ between a step, counted from 1, and the step before it.
-    pub(super) fn changed(&self, step: usize) -> Vec<&str> {
+    pub(crate) fn changed(&self, step: usize) -> Vec<&str> {
         let Some([before, after]) = step
             .checked_sub(2)
             .filter(|_| self.kind != TrialKind::Revision)
@@ -68,7 +68,7 @@ impl Trial {
     }
 }
 
-pub(super) fn of(inputs: &Inputs, request: &Request) -> Vec<Trial> {
+pub(crate) fn of(inputs: &Inputs, request: &Request) -> Vec<Trial> {
     let mut trials = Vec::new();
     // Examples repeat each other, so each input or field of theirs is taken out once.
     let mut tried = BTreeSet::new();
@@ -121,7 +121,7 @@ fn removals(inputs: &Inputs, set: &InputSet, fresh: &Trial) -> Vec<Trial> {
         set.values.iter().filter_map(|(name, value)| Some((name, (value, inputs.variables.get(name)?))))
     {
         let mut changed = set.values.clone();
-        if variable.default.as_ref().is_some_and(|default| default != value) {
+        if variable.default.as_ref().is_some_and(|default| **default != **value) {
             changed.remove(name);
             optional.push(name.clone());
             trials.push(without(&format!("without-{name}"), &format!("`{name}`"), vec![name.clone()], &changed));
@@ -132,7 +132,7 @@ fn removals(inputs: &Inputs, set: &InputSet, fresh: &Trial) -> Vec<Trial> {
             .unwrap_or_default();
         for (below, is_promised, node) in fields.into_iter().take(MOST_FIELDS) {
             let path = format!("{name}{below}");
-            changed.insert(name.clone(), node.expression());
+            changed.insert(name.clone(), node.expression().into());
             let suffix = format!("without-{}", path.replace(|c: char| !c.is_alphanumeric() && !"._-".contains(c), "_"));
             let trial = without(&suffix, &format!("`{path}`"), vec![path], &changed);
             // Only a type says that a field is optional. Without one, an error is the module's way to say that it is not.
@@ -180,7 +180,8 @@ fn without_each_field(value: &Node, of: &Type) -> Vec<(String, bool, Node)> {
 fn additions(inputs: &Inputs, set: &InputSet, fresh: &Trial) -> Vec<Trial> {
     let mut trials = Vec::new();
     for (name, variable) in &inputs.variables {
-        let with = |value: String| Values::from_iter(set.values.clone().into_iter().chain([(name.clone(), value)]));
+        let with =
+            |value: String| Values::from_iter(set.values.clone().into_iter().chain([(name.clone(), value.into())]));
         let made_up = |path: &str, value: String| {
             let description = format!("`{path}` can be given a made-up value and taken out again.");
             let mut trial =
@@ -190,7 +191,7 @@ fn additions(inputs: &Inputs, set: &InputSet, fresh: &Trial) -> Vec<Trial> {
         };
         let is_given = |it: &InputSet| it.values.contains_key(name);
         match (&variable.default, set.values.get(name)) {
-            (Some(default), value) if variable.is_bool() && value.is_none_or(|it| it == default) => {
+            (Some(default), value) if variable.is_bool() && value.is_none_or(|it| **it == **default) => {
                 let other = !matches!(default.as_str(), "true" | "\"true\"");
                 let description = format!("`{name}` can be set to {other} and back.");
                 let later = [&with(other.to_string()), &set.values];
@@ -208,8 +209,13 @@ fn additions(inputs: &Inputs, set: &InputSet, fresh: &Trial) -> Vec<Trial> {
             }
             _ => {}
         }
-        let current =
-            set.values.get(name).or(variable.default.as_ref()).and_then(|it| node_of(it)).filter(Node::is_object);
+        let current = set
+            .values
+            .get(name)
+            .map(|it| &**it)
+            .or(variable.default.as_deref())
+            .and_then(node_of)
+            .filter(Node::is_object);
         let (Some(current), Type::Object(fields)) = (current, &variable.of) else { continue };
         let is_open =
             |it: &&super::types::Field| it.is_optional && current.child(&it.name).is_none() && it.of != Type::Bool;

@@ -2,11 +2,11 @@
 
 use hcl_edit::expr::{Expression, ObjectKey};
 
-use crate::hcl::{expression, quote};
-use crate::made_up::Instance;
+use tfconform_core::hcl::{expression, quote};
+use tfconform_core::made_up::Instance;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) enum Type {
+pub(crate) enum Type {
     #[default]
     Any,
     String,
@@ -20,7 +20,7 @@ pub(super) enum Type {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Field {
+pub(crate) struct Field {
     pub name: String,
     pub of: Type,
     pub is_optional: bool,
@@ -124,7 +124,7 @@ fn valid_text(name: &str, conditions: &[String], plain: String) -> String {
             .trim_end_matches('-')
             .to_owned()
     };
-    listed.or_else(|| crate::pattern::sample(&misfit?)).or(prefixed).unwrap_or_else(short)
+    listed.or_else(|| tfconform_core::pattern::sample(&misfit?)).or(prefixed).unwrap_or_else(short)
 }
 
 fn valid_number(name: &str, conditions: &[String], plain: i64) -> i64 {

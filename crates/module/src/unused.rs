@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::tree::{Folder, Tree};
-use crate::hcl::{Config, Node};
-use crate::spec::{ProviderName, ProviderSpec};
+use tfconform_core::hcl::{Config, Node};
+use tfconform_core::spec::{ProviderName, ProviderSpec};
 
 /// Whether the harness has the provider with this own name, by default or because the user `named` it.
-pub(super) fn is_available(name: &str, named: &[ProviderName]) -> bool {
+pub(crate) fn is_available(name: &str, named: &[ProviderName]) -> bool {
     name.parse().is_ok_and(|name| named.contains(&name) || ProviderSpec::default_for(&name).is_some())
 }
 
-pub(super) fn remove(tree: &mut Tree, named: &[ProviderName]) {
+pub(crate) fn remove(tree: &mut Tree, named: &[ProviderName]) {
     for (path, folder) in &mut tree.folders {
         // A nested module's caller may set any of its variables.
         let unused = unused_symbols(folder, named, *path == tree.root);

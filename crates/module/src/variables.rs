@@ -1,14 +1,14 @@
 //! A module's variables, as its blocks declare them and its expressions use them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::tree::Tree;
 use super::types::Type;
-use crate::error::Place;
-use crate::hcl::{Node, quote};
+use tfconform_core::error::Place;
+use tfconform_core::hcl::{Node, quote};
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Variable {
+pub(crate) struct Variable {
     pub place: Place,
     /// An expression, here and in `type_constraint`.
     pub default: Option<String>,
@@ -19,6 +19,8 @@ pub(super) struct Variable {
     pub is_sensitive: bool,
     /// The keys that the module reads from it with no fallback, each with whether it is used as a condition.
     keys: BTreeMap<String, bool>,
+    /// If a `dynamic` block takes its items for objects, the keys that it reads from each with no fallback.
+    item_keys: Option<BTreeSet<String>>,
 }
 
 impl Variable {
@@ -43,6 +45,10 @@ impl Variable {
                 };
                 format!("{{ {} }}", Vec::from_iter(self.keys.iter().map(member)).join(", "))
             }
+            (Type::Any, Some("[]")) if let Some(keys) = &self.item_keys => {
+                let members = keys.iter().map(|key| format!("{} = {}", quote(key), Type::Any.made_up(key, &[])));
+                format!("[{{ {} }}]", Vec::from_iter(members).join(", "))
+            }
             (Type::Any, Some("[]")) => Type::List(any()).made_up(name, &self.conditions),
             (Type::Any, Some("{}")) => Type::Map(any()).made_up(name, &self.conditions),
             // Only the default shows what shape it has.
@@ -52,13 +58,13 @@ impl Variable {
     }
 }
 
-pub(super) type Variables = BTreeMap<String, Variable>;
+pub(crate) type Variables = BTreeMap<String, Variable>;
 
-/// The expression for each input that is set.
-pub(super) type Values = BTreeMap<String, String>;
+/// The expression for each input that is set. Each trial has nearly all of them, so they are shared.
+pub(crate) type Values = BTreeMap<String, std::sync::Arc<str>>;
 
 /// The variables of the module under test. A later block of one name is an override of the earlier.
-pub(super) fn variables(tree: &Tree) -> Variables {
+pub(crate) fn variables(tree: &Tree) -> Variables {
     let mut variables = Variables::new();
     for (file, block) in tree.root().blocks("variable") {
         let new = || Variable { place: file.place(block), ..Variable::default() };
@@ -84,5 +90,26 @@ pub(super) fn variables(tree: &Tree) -> Variables {
             *variable.keys.entry(name.as_str().to_owned()).or_default() |= found.get(4).is_some();
         }
     }
+    for block in tree.root().nodes().flat_map(|(_, it)| it.descendants()).filter(|it| it.name == "dynamic") {
+        let references = block.child("for_each").map(Node::references).unwrap_or_default();
+        let variable = references.first().filter(|_| references.len() == 1).and_then(|it| it.strip_prefix("var."));
+        if let Some((variable, keys)) = variable.and_then(|it| variables.get_mut(it)).zip(item_keys(block)) {
+            variable.item_keys.get_or_insert_default().extend(keys);
+        }
+    }
     variables
+}
+
+/// `None` if the block takes no item for an object.
+fn item_keys(block: &Node) -> Option<BTreeSet<String>> {
+    let item = regex::escape(block.child("iterator").and_then(Node::reference).unwrap_or(block.effective_name()));
+    let read =
+        regex::Regex::new(&format!(r#"\b{item}\.value(?:\.([\w-]+)|\["([^"]+)"\])|(?:lookup|keys)\({item}\.value\b"#))
+            .ok()?;
+    let uses = Vec::from_iter(block.descendants().into_iter().filter_map(Node::source).filter(|it| read.is_match(it)));
+    let certain = uses.iter().filter(|it| !["contains(", "try(", "can("].iter().any(|guard| it.contains(guard)));
+    let keys = certain
+        .flat_map(|it| read.captures_iter(it))
+        .filter_map(|it| Some(it.get(1).or(it.get(2))?.as_str().to_owned()));
+    (!uses.is_empty()).then(|| keys.collect())
 }

@@ -39,7 +39,7 @@ impl SweepResult {
         let (mut files, mut seen, mut steps) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
         for (index, (target, coverage)) in self.parts.iter().enumerate() {
             let Some((_, before)) = old.parts.iter().find(|(it, _)| it.label == target.label) else { continue };
-            let known = Vec::from_iter(before.shown.iter().map(fact));
+            let known = Vec::from_iter(before.shown.iter().map(|it| fact(it)));
             for candidate in &coverage.shown {
                 let (fact, case) = (fact(candidate), &candidate.built.case);
                 // Each provider has sequences of its own.

@@ -1,6 +1,9 @@
 //! What a sweep of one provider came to: its findings in rank order, its coverage, and results for the reports.
 
+use crate::cases::case::CaseKind;
+use crate::search::candidate::Candidate;
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use tfconform_core::excuse::Unchecked;
 use tfconform_core::invariant::Checks;
@@ -22,6 +25,7 @@ pub struct SweepFinding<'a> {
     /// The other fields that have the same fault, by what they showed in a batch.
     pub same_cause: BTreeSet<&'a str>,
     pub(crate) members: &'a [Member],
+    parts: &'a [(Target, TargetCoverage)],
 }
 
 impl SweepFinding<'_> {
@@ -29,9 +33,19 @@ impl SweepFinding<'_> {
         self.confirmation.result.findings.first()?.triage.as_ref()
     }
 
-    /// The id that each type and field with this cause would have alone.
+    /// The id that each type and field with this cause would have alone, and `ID-at-step-N` for each later step at which
+    /// its object differs from a fresh create too. So a gate sees a fault that only looks as if it followed from this one.
     pub fn ids(&self) -> BTreeSet<String> {
-        self.members.iter().map(|member| member.cause.id.clone()).collect()
+        let mut ids = BTreeSet::new();
+        for Member { cause, candidate, .. } in self.members {
+            let (case, step) = (&candidate.built.case, candidate.finding.step);
+            let is_later =
+                |it: &&Rc<Candidate>| it.symptom.is_live() && it.finding.step > step && it.built.case.is_like(case);
+            let is_ordinary = candidate.symptom.is_live() && case.kind == CaseKind::Values;
+            let later = self.parts[cause.target].1.shown.iter().filter(|_| is_ordinary).filter(is_later);
+            ids.extend(later.map(|it| format!("{}-at-step-{}", cause.id, it.finding.step)).chain([cause.id.clone()]));
+        }
+        ids
     }
 
     /// A lower one is worse.
@@ -65,6 +79,7 @@ impl SweepResult {
                     field: &first.field,
                     same_cause,
                     members: group.confirmed(),
+                    parts: &self.parts,
                 })
             })
             .collect();

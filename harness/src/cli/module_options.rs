@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tfconform_core::error::{Error, Fault, InputError};
-use tfconform_core::module::mocks::MockValues;
-use tfconform_core::module::{Assignment, EarlierRevision, Engines, Request};
+use tfconform_core::mock::MockValues;
 use tfconform_core::scenario::{Scenario, Source};
 use tfconform_core::spec::{DEFAULT_ENGINE, EngineSpec, ProviderSpec};
+use tfconform_module::{Assignment, EarlierRevision, Engines, Request};
 use tfconform_runner::files::Disk;
 
 use crate::suite;
@@ -153,7 +153,10 @@ impl ModuleOptions {
 /// Moves the default `--out` to a new temporary folder if it would be inside the folder of a module under test.
 pub(super) fn keep_outside(out: &mut PathBuf, scenarios: &[Arc<Scenario>]) -> Result<(), Fault> {
     let here = Path::new(".").canonicalize().unwrap_or_default();
-    let mut modules = scenarios.iter().filter_map(|scenario| scenario.origin.as_ref()).map(|origin| &origin.module);
+    let mut modules = scenarios
+        .iter()
+        .filter_map(|it| tfconform_module::ModuleTrial::of(it.origin.as_deref()?))
+        .map(|origin| &origin.module);
     if out == Path::new(DEFAULT_OUT) && modules.any(|module| here.starts_with(module.folder())) {
         let folder = tempfile::Builder::new().prefix(&format!("{DEFAULT_OUT}-")).tempdir();
         *out = folder.map_err(Fault::doing("make a folder for the reports"))?.keep();

@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
+use tfconform_module::ModuleTrial;
 
 use tfconform_core::error::{Error, Fault, InputError, suggest};
 use tfconform_core::event::Event;
@@ -52,7 +53,12 @@ pub(crate) struct Session {
 impl Session {
     /// A session that runs these scenarios.
     pub fn of(scenarios: &[Arc<Scenario>], reporting: &Reporting, console: &Console) -> Result<Self, Error> {
-        let requests = || scenarios.iter().filter_map(|it| it.origin.as_ref()).map(|origin| &origin.module.request);
+        let requests = || {
+            scenarios
+                .iter()
+                .filter_map(|it| ModuleTrial::of(it.origin.as_deref()?))
+                .map(|origin| &origin.module.request)
+        };
         let replaces = Vec::from_iter(requests().any(|it| it.saves_findings()).then_some(Kind::ModuleFinding));
         let mut session = Self::open(reporting, &replaces, console)?;
         session.results.bundle = requests().any(|request| request.bundle);
@@ -148,7 +154,8 @@ impl Session {
             known.judge(&mut report.result);
         }
         if let Some(origin) = report.origin.take()
-            && let Err(fault) = saved::keep(&self.out, &origin, &mut report)
+            && let Some(trial) = ModuleTrial::of(&*origin)
+            && let Err(fault) = saved::keep(&self.out, trial, &mut report)
         {
             self.results.incomplete.push(fault.to_string());
         }

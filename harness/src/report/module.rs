@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use tfconform_core::address::is_instance_of;
 use tfconform_core::excuse::Rule;
 use tfconform_core::fate::Exercised;
-use tfconform_core::module::TAG;
 use tfconform_core::observation::PlanKind;
 use tfconform_core::verdict::{Results, ScenarioResult, UpgradePlan, Warning};
+use tfconform_module::TAG;
 
 use super::text::one_line;
 

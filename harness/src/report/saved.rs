@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use tfconform_core::error::Fault;
-use tfconform_core::module::Origin;
-use tfconform_core::scenario::saved_files;
 use tfconform_core::verdict::Outcome;
+use tfconform_module::ModuleTrial;
+use tfconform_module::saved_files;
 use tfconform_runner::run::JobReport;
 
 use super::out::{FINDINGS, Kind, OutFolder};
@@ -13,7 +13,7 @@ use super::text;
 use crate::suite::pointer::Pointer;
 
 /// Writes the scenario to `findings/`, and adds the text of the findings to the evidence.
-pub(crate) fn keep(out: &OutFolder, origin: &Origin, report: &mut JobReport) -> Result<(), Fault> {
+pub(crate) fn keep(out: &OutFolder, origin: &ModuleTrial, report: &mut JobReport) -> Result<(), Fault> {
     let (JobReport { result, evidence, mask, .. }, request) = (report, &origin.module.request);
     if matches!(result.outcome(), Outcome::Pass | Outcome::Skip) {
         return Ok(());
@@ -27,7 +27,7 @@ pub(crate) fn keep(out: &OutFolder, origin: &Origin, report: &mut JobReport) -> 
     let mut finding = format!("{}  {}\n\n{}", result.scenario, text::setting(result), text::body(result));
     if origin.module.request.saves_findings() {
         let name = PathBuf::from(format!("{}.yaml", result.scenario));
-        let files = if request.bundle {
+        let files = if request.bundle && origin.module.stands_alone() {
             Vec::from_iter(saved_files(origin, &result.findings.iter().map(|finding| finding.invariant).collect()))
         } else {
             vec![(name.clone(), Pointer::text(origin, mask, out.path(), FINDINGS)?.into_bytes())]

@@ -11,8 +11,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tfconform_core::error::{Error, InputError, Place};
-use tfconform_core::module::Request;
 use tfconform_core::scenario::{Scenario, Source};
+use tfconform_module::Request;
 use tfconform_runner::files::{Disk, is_hidden};
 
 use built_in::{BUILT_IN_ROOT, BuiltIn};

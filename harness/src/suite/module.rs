@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use tfconform_core::error::{Error, InputError};
 use tfconform_core::hcl::is_configuration;
-use tfconform_core::module::{Earlier, EarlierRevision, Request};
-use tfconform_core::scenario::{Scenario, Source, of_module};
+use tfconform_core::scenario::{Scenario, Source};
 use tfconform_core::yaml::Document;
+use tfconform_module::of_module;
+use tfconform_module::{Earlier, EarlierRevision, Request};
 use tfconform_runner::files::{Disk, is_hidden};
 
 use super::git::GitRevision;

@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 use tfconform_core::error::{Error, Fault, InputError, Place};
 use tfconform_core::hcl::normalize;
 use tfconform_core::mask::Mask;
-use tfconform_core::module::mocks::MockValues;
-use tfconform_core::module::{Assignment, EarlierRevision, Origin, Request};
+use tfconform_core::mock::MockValues;
 use tfconform_core::scenario::{Scenario, Source};
 use tfconform_core::yaml::Document;
+use tfconform_module::{Assignment, EarlierRevision, ModuleTrial, Request};
 use tfconform_runner::files::Disk;
 
 use super::module;
@@ -69,7 +69,7 @@ impl Layers {
 
 impl Pointer {
     /// The text of a file in the folder `below` of `out`.
-    pub fn text(origin: &Origin, mask: &Mask, out: &Path, below: &str) -> Result<String, Fault> {
+    pub fn text(origin: &ModuleTrial, mask: &Mask, out: &Path, below: &str) -> Result<String, Fault> {
         let (request, from) =
             (&origin.module.request, out.canonicalize().map_err(Fault::file("find", out))?.join(below));
         let relative = |path: &PathBuf| {

@@ -12,10 +12,10 @@ use crate::attribute::forcing;
 use crate::excuse::Rule;
 use crate::fate::{Fate, ObjectFate};
 use crate::invariant::Invariant;
-use crate::module::TrialKind;
 use crate::object::volatile::steady;
 use crate::object::{ObjectId, helm, is_being_deleted};
 use crate::observation::{Call, PlanKind, StepObservation};
+use crate::scenario::origin::Relation;
 use crate::verdict::Finding;
 
 pub(super) const CHECK: Check = Check { invariants: &[Invariant::Keeps], needs: &[], judge_step, judge_destroy: None };
@@ -95,7 +95,7 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
     if !plan.succeeded() {
         return;
     }
-    let (is_revision, scope) = (origin.trial.kind == TrialKind::Revision, history::scope(context.all));
+    let (is_revision, scope) = (origin.relation() == Relation::Revision, history::scope(context.all));
     let counts = |(id, object): &(&ObjectId, &Value)| {
         !is_being_deleted(object) && scope.0.get(*id).is_some_and(|by| steady(object, by).is_some())
     };
@@ -125,8 +125,7 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
             continue;
         };
         let lost = row(id, resource, fate, resource.and_then(|it| plan.values_of(it)).map(forcing).unwrap_or_default());
-        let is_protected =
-            subject.owner.is_some_and(|(owner, moved)| origin.module.protects(owner) || origin.module.protects(moved));
+        let is_protected = subject.owner.is_some_and(|(owner, moved)| origin.protects(owner) || origin.protects(moved));
         let why_it_matters = match (fate, subject.is_taken_out()) {
             (Fate::Deleted, true) => None,
             _ if HOLD_DATA.contains(&id.qualified_kind().as_str()) => Some("It holds data."),

@@ -12,7 +12,7 @@ pub(super) fn find(scenario: &Scenario, observed: &Observations) -> Option<Fault
 
 /// The provider's writes may have gone to another cluster.
 fn unwatched_create(scenario: &Scenario, observed: &Observations) -> Option<Fault> {
-    let mocked = Vec::from_iter(scenario.origin.iter().flat_map(|it| it.mocks()).flat_map(|it| it.types));
+    let mocked = Vec::from_iter(scenario.origin.iter().flat_map(|it| it.surroundings().mocks).flat_map(|it| it.types));
     let is_of_a_cluster = |address: &str| {
         !is_of_utility(address) && !Address::parse(address).is_some_and(|it| mocked.contains(&it.resource_type))
     };

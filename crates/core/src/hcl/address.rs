@@ -57,7 +57,7 @@ impl Config {
     }
 
     /// The block of this configuration that has the type and name of `address`.
-    pub(crate) fn resource(&self, address: &Address) -> Option<&Node> {
+    pub fn resource(&self, address: &Address) -> Option<&Node> {
         let (kind, labels) =
             (if address.is_data { "data" } else { "resource" }, [&*address.resource_type, &address.name]);
         self.0.iter().find(|node| node.name == kind && node.labels() == labels)

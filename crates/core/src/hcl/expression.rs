@@ -13,7 +13,7 @@ use super::Node;
 
 /// The folder that a path starts from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Base {
+pub enum Base {
     /// `path.module`
     Module,
     /// `path.root`, `path.cwd`, or nothing, which is the working directory.
@@ -22,7 +22,7 @@ pub(crate) enum Base {
 
 /// A file or folder that an expression may read. Any plain string is one, since only the disk can tell.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct PathMention {
+pub struct PathMention {
     pub base: Base,
     /// As much of the path as is fixed.
     pub path: String,
@@ -122,7 +122,7 @@ impl Node {
 static SYMBOL: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"\b(data\.|ephemeral\.)?[a-z][\w-]*\.[\w-]+").ok());
 
-pub(crate) fn parse(source: &str) -> Option<Expression> {
+pub fn parse(source: &str) -> Option<Expression> {
     match format!("({source}\n)").parse().ok()? {
         Expression::Parenthesis(inside) => Some(inside.into_inner()),
         _ => None,

@@ -8,7 +8,7 @@ use crate::error::{InputError, Place};
 use crate::yaml::Document;
 
 #[derive(Clone, Debug)]
-pub(crate) struct File {
+pub struct File {
     document: Document,
     /// Without the nodes that were removed.
     pub config: Config,

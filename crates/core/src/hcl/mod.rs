@@ -3,7 +3,7 @@
 mod address;
 pub mod change;
 mod edit;
-pub(crate) mod expression;
+pub mod expression;
 mod file;
 mod json;
 mod literal;
@@ -19,7 +19,7 @@ use std::ops::Range;
 
 pub use address::{Address, in_merging_order, is_configuration, is_of_utility, normalize};
 pub use edit::EditError;
-pub(crate) use file::File;
+pub use file::File;
 pub use literal::LiteralResource;
 pub use path::{Path, Segment};
 
@@ -29,7 +29,7 @@ pub struct Config(Vec<Node>);
 
 /// A block, an attribute, an object's key, or an item of a list.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Node {
+pub struct Node {
     /// Without quotes, and empty for an item.
     pub name: String,
     /// The name as written.
@@ -53,7 +53,7 @@ impl PartialEq for Extent {
 }
 
 impl Config {
-    pub(crate) fn nodes(&self) -> &[Node] {
+    pub fn nodes(&self) -> &[Node] {
         &self.0
     }
 }

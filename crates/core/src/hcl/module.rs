@@ -88,7 +88,7 @@ impl Config {
     }
 
     /// Refuses what cannot stand at the top of a configuration.
-    pub(crate) fn check_blocks(&self) -> Result<(), ModuleError> {
+    pub fn check_blocks(&self) -> Result<(), ModuleError> {
         let mut declared = BTreeSet::new();
         for node in &self.0 {
             let label = node.labels().join(".");
@@ -105,12 +105,12 @@ impl Config {
         Ok(())
     }
 
-    pub(crate) fn blocks<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Node> {
+    pub fn blocks<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Node> {
         self.0.iter().filter(move |node| node.name == name)
     }
 
     /// Its `resource`, `data` and `ephemeral` blocks, with those inside `check` blocks.
-    pub(crate) fn typed_blocks(&self) -> impl Iterator<Item = &Node> {
+    pub fn typed_blocks(&self) -> impl Iterator<Item = &Node> {
         let scoped = self.blocks("check").flat_map(|check| &check.children);
         self.0.iter().chain(scoped).filter(|node| matches!(node.name.as_str(), "resource" | "data" | "ephemeral"))
     }
@@ -128,13 +128,13 @@ impl Config {
         entries.filter_map(|entry| Some((entry.name.as_str(), entry.child("source")?.string()?))).collect()
     }
 
-    pub(crate) fn required_providers(&self) -> impl Iterator<Item = &Node> {
+    pub fn required_providers(&self) -> impl Iterator<Item = &Node> {
         let settings = self.blocks("terraform").flat_map(|block| &block.children);
         settings.filter(|setting| setting.name == "required_providers").flat_map(|list| &list.children)
     }
 
     /// The own name of the provider that has the name `local` in this module.
-    pub(crate) fn provider_name(&self, local: &str) -> String {
+    pub fn provider_name(&self, local: &str) -> String {
         let source = self.declared_sources().get(local).copied();
         source.and_then(|source| source.rsplit('/').next()).unwrap_or(local).to_lowercase()
     }

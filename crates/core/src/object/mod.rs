@@ -81,6 +81,22 @@ pub struct ObjectId {
 }
 
 impl ObjectId {
+    pub fn in_core_group(kind: &str, namespace: &str, name: &str) -> Self {
+        Self { group: String::new(), kind: kind.to_owned(), namespace: namespace.to_owned(), name: name.to_owned() }
+    }
+
+    pub fn of_namespace(name: &str) -> Self {
+        Self::in_core_group("Namespace", "", name)
+    }
+
+    /// An object of the core group with nothing in it.
+    pub fn empty_object(&self) -> Value {
+        let mut object = serde_json::json!({"apiVersion": "v1", "kind": self.kind, "metadata": {"name": self.name}});
+        if !self.namespace.is_empty() {
+            object["metadata"]["namespace"] = self.namespace.as_str().into();
+        }
+        object
+    }
     pub fn of(object: &Value) -> Self {
         Self {
             group: text(object, "/apiVersion").rsplit_once('/').map_or("", |(group, _)| group).to_owned(),

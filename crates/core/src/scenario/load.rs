@@ -166,7 +166,7 @@ fn check_modules(files: &BTreeMap<PathBuf, Vec<u8>>) -> Result<(), InputError> {
 }
 
 /// The objects in some YAML documents, each of which may be a `List`.
-pub(super) fn setup_objects(documents: Vec<Value>) -> Result<Vec<Value>, InputError> {
+pub fn setup_objects(documents: Vec<Value>) -> Result<Vec<Value>, InputError> {
     let unlisted = |object: Value| match object.get("items") {
         Some(Value::Array(items)) if text(&object, "/kind") == "List" => items.clone(),
         _ => vec![object],

@@ -7,7 +7,7 @@ mod format;
 mod ignore_changes;
 mod load;
 mod mutation;
-mod of_module;
+pub mod origin;
 mod secrets;
 mod steps;
 mod text_or;
@@ -27,8 +27,8 @@ pub use action::{Action, Operation, Plans, Response, Step, Webhook};
 pub use expect::{Expect, Live};
 pub use fault::{FaultAnswer, InjectedFault, Verb};
 pub use format::Requires;
+pub use load::setup_objects;
 pub use mutation::Mutation;
-pub use of_module::{of_module, saved_files};
 
 #[derive(Debug)]
 pub struct Scenario {
@@ -47,8 +47,8 @@ pub struct Scenario {
     /// The providers that its resources use, in order of first use. Never empty.
     pub providers: Vec<ProviderName>,
 
-    /// The user's module that it was generated from, if it was.
-    pub origin: Option<crate::module::Origin>,
+    /// The user's module that it was made from, if it was. Its steps get their configurations only when it is to run.
+    pub origin: Option<Arc<dyn origin::Origin>>,
 }
 
 impl Scenario {

@@ -75,7 +75,11 @@ fn nothing_that_leads_to_the_user_s_cluster_or_state_is_copied(#[case] name: &st
         text.lines().collect::<Vec<_>>().iter().rposition(|line| line.contains("kubernetes_config_map_v1\""))
     };
     assert_eq!(line(&copy), line(&written), "the engine's messages have to give the user's line numbers");
-    crate::hcl::File::configuration(crate::yaml::Document::new(name, &copy)).unwrap().config.check(false).unwrap();
+    tfconform_core::hcl::File::configuration(tfconform_core::yaml::Document::new(name, &copy))
+        .unwrap()
+        .config
+        .check(false)
+        .unwrap();
 }
 
 #[test]

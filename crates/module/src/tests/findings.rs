@@ -1,15 +1,15 @@
 //! Findings in the user's terms, and the namespaces of a plan.
 
 use std::sync::Arc;
+use tfconform_core::scenario::origin::{Expected, Origin};
 
 use rstest::rstest;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::invariant::{Checks, Invariant};
-use crate::module::Origin;
-use crate::module::expected::Expected;
-use crate::verdict::{Finding, Outcome, ScenarioResult};
+use crate::ModuleTrial;
+use tfconform_core::invariant::{Checks, Invariant};
+use tfconform_core::verdict::{Finding, Outcome, ScenarioResult};
 
 const MAIN: &str = r#"variable "limits" { default = null }
 variable "labels" { default = {} }
@@ -42,7 +42,7 @@ fn finding(invariant: Invariant, step: usize, path: &str) -> Finding {
     Finding { resource, path: Some(path.to_owned()), ..Finding::new(invariant, step, "it stays") }
 }
 
-fn origin(id: &str) -> Origin {
+fn origin(id: &str) -> ModuleTrial {
     let files = [
         ("main.tf", MAIN),
         ("web/main.tf", WEB),
@@ -55,7 +55,7 @@ fn origin(id: &str) -> Origin {
     )
     .unwrap();
     let trial = module.trials.iter().find(|trial| trial.id == id).unwrap().clone();
-    Origin { module: Arc::new(module), trial, setup: Vec::new() }
+    ModuleTrial { module: Arc::new(module), trial, setup: Arc::default() }
 }
 
 fn failed(findings: &[Finding]) -> ScenarioResult {
@@ -138,7 +138,7 @@ fn no_input_is_blamed_for_a_destroy_that_is_as_bad_without_a_change() {
     let (origin, left) =
         (origin("all-without-labels"), [finding(Invariant::Destroy, 2, "a"), finding(Invariant::Destroy, 2, "b")]);
     let mut result = failed(&left);
-    assert_eq!(origin.control(&result).unwrap().trial.steps, origin.trial.steps[..1]);
+    assert_eq!(ModuleTrial::of(&*origin.control(&result).unwrap()).unwrap().trial.steps, origin.trial.steps[..1]);
     origin.compare_with_control(&mut result, failed(&left[..1]));
     assert_eq!((&result.findings[..], result.excused.len()), (&left[1..], 1));
 }
@@ -173,6 +173,45 @@ fn a_namespace_is_expected_unless_the_plan_makes_it() {
     ];
     let changes =
         changes.map(|(kind, after)| json!({"address": format!("module.m.{kind}.x"), "change": {"after": after}}));
-    let expected = Expected::of_plan(&changes.map(|change| serde_json::from_value(change).unwrap()));
-    assert_eq!(expected.missing().map(|id| &id.name).collect::<Vec<_>>(), ["a", "b", "c"]);
+    let changes = changes.map(|change| serde_json::from_value(change).unwrap());
+    let expected = crate::expected::of_plan(&changes, &Default::default());
+    assert_eq!(expected.used.difference(&expected.made).map(|id| &id.name).collect::<Vec<_>>(), ["a", "b", "c"]);
+}
+
+#[rstest]
+#[case::absent("kubernetes_config_map_v1", true)]
+#[case::made("kubernetes_service_account_v1", false)]
+#[case::perhaps_in_a_chart("helm_release", false)]
+fn a_workload_s_account_is_expected_unless_the_plan_may_make_it(#[case] other: &str, #[case] is_expected: bool) {
+    let changes = json!([
+        {"address": "kubernetes_pod_v1.p", "change": {"after": {"spec": [{"service_account_name": "a"}]}}},
+        {"address": format!("{other}.o"), "change": {"after": {"metadata": [{"name": "a"}]}}},
+    ]);
+    let plan = crate::expected::of_plan(&serde_json::from_value::<Vec<_>>(changes).unwrap(), &Default::default());
+    assert_eq!(plan.used.difference(&plan.made).any(|id| id.kind == "ServiceAccount"), is_expected);
+}
+
+/// The plan of so many ConfigMaps and one Secret. The first ConfigMap has this value.
+fn plan(count: usize, first: &str, open_types: &[&str]) -> Expected {
+    let maps = (0..count).map(|at| (format!("map.m[{at}]"), if at == 0 { first } else { "" }));
+    let change = |(address, value)| json!({"address": address, "change": {"after": {"value": value}}});
+    let changes = Value::from_iter(maps.chain([("secret.s".to_owned(), "")]).map(change));
+    let open_types = open_types.iter().map(ToString::to_string).collect();
+    origin("all").expected_by(0, &serde_json::from_value::<Vec<_>>(changes).unwrap(), &open_types)
+}
+
+#[rstest]
+#[case::changed([plan(30, "a", &[]), plan(30, "b", &[])], Some("map.m[0]"))]
+#[case::taken_out([plan(30, "a", &[]), plan(29, "a", &[])], Some("map.m[29]"))]
+#[case::unknown([plan(30, "a", &["secret"]), plan(30, "b", &["secret"])], Some("map.m[0] secret.s"))]
+#[case::most([plan(30, "a", &[]), plan(30, "a", &["map"])], None)]
+#[case::none([plan(30, "a", &[]), plan(30, "a", &[])], None)]
+#[case::small([plan(5, "a", &[]), plan(5, "b", &[])], None)]
+fn an_input_of_a_large_module_is_tried_on_the_resources_that_it_can_reach(
+    #[case] plans: [Expected; 2],
+    #[case] reached: Option<&str>,
+) {
+    let plans = plans.map(Ok);
+    assert_eq!(origin("all-without-labels").reach(&plans).map(|it| it.join(" ")).as_deref(), reached);
+    assert_eq!(origin("all-to-none").reach(&plans), None);
 }

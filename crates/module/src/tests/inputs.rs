@@ -30,7 +30,7 @@ fn with(var_files: &[(&str, &str)], vars: &[&str]) -> Result<Module, String> {
 
 /// Each trial's id, with the names of the inputs that each of its steps sets.
 fn trials(module: &Module) -> Vec<String> {
-    let step = |values: &BTreeMap<String, String>| values.keys().cloned().collect::<Vec<_>>().join("+");
+    let step = |values: &crate::variables::Values| values.keys().cloned().collect::<Vec<_>>().join("+");
     module
         .trials
         .iter()
@@ -113,6 +113,22 @@ fn a_made_up_map_has_the_keys_that_the_module_reads() {
         resource \"kubernetes_x\" \"x\" {\n count = var.app[\"deploy\"] ? 1 : 0\n name = var.app.name\n}";
     let value = &read(&[("main.tf", main)]).unwrap().trials[0].steps[0]["app"];
     assert!(value.starts_with("{ \"deploy\" = true, \"name\" = \""), "{value}");
+}
+
+#[test]
+fn the_items_of_a_made_up_list_have_the_keys_that_a_dynamic_block_reads() {
+    let main = r#"variable "hosts" { default = [] }
+resource "kubernetes_x" "x" {
+  dynamic "alias" {
+    for_each = var.hosts
+    content {
+      name  = alias.value.name
+      other = lookup(alias.value, "other", try(alias.value.more, null))
+    }
+  }
+}"#;
+    let value = &read(&[("main.tf", main)]).unwrap().trials[1].steps[1]["hosts"];
+    assert!(value.starts_with("[{ \"name\" = \"") && !value.contains(','), "{value}");
 }
 
 #[test]

@@ -19,7 +19,7 @@ fn request() -> Request {
 fn read_with(files: &[(&str, &str)], request: &Request) -> Result<Module, String> {
     let path = |name: &str| match request.var_files.concat().contains(&name.into()) {
         true => name.into(),
-        false => crate::hcl::normalize(&request.absolute.join(name)),
+        false => tfconform_core::hcl::normalize(&request.absolute.join(name)),
     };
     let source: BTreeMap<PathBuf, Vec<u8>> = files.iter().map(|(name, text)| (path(name), (*text).into())).collect();
     Module::read(&source, request, None).map_err(|error| error.to_string())

@@ -5,6 +5,7 @@ use std::fs;
 use std::fs::File;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::Mutex;
 
 use tfconform_core::error::{Error, Fault, InputError};
@@ -37,7 +38,23 @@ pub(super) struct Programs {
     kubernetes: PathBuf,
 }
 
+/// The controllers that answer each change of a pod template with writes of their own.
+const OF_WORKLOADS: [&str; 7] =
+    ["cronjob", "daemonset", "deployment", "job", "replicaset", "replicationcontroller", "statefulset"];
+
+/// Where those controllers run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Workloads {
+    WithTheOthers,
+    Nowhere,
+    /// In the last of the processes.
+    Apart,
+}
+
 pub(super) struct ControlPlane {
+    host: Arc<Host>,
+    kubernetes: PathBuf,
+    workloads: Mutex<Workloads>,
     folder: PathBuf,
     processes: Mutex<Vec<(&'static str, Child)>>,
 }
@@ -70,11 +87,22 @@ impl Programs {
         Ok(Self { version, etcd, kubernetes })
     }
 
-    pub async fn start(&self, host: &Host, folder: &Path, kubeconfig: &Path) -> Result<(Api, ControlPlane), Failure> {
+    pub async fn start(
+        &self,
+        host: &Arc<Host>,
+        folder: &Path,
+        kubeconfig: &Path,
+    ) -> Result<(Api, ControlPlane), Failure> {
         let mut attempts = 1;
         loop {
-            let mut plane = ControlPlane { folder: folder.to_owned(), processes: Mutex::default() };
-            match self.boot(host, &mut plane, kubeconfig).await {
+            let mut plane = ControlPlane {
+                host: host.clone(),
+                kubernetes: self.kubernetes.clone(),
+                workloads: Mutex::new(Workloads::WithTheOthers),
+                folder: folder.to_owned(),
+                processes: Mutex::default(),
+            };
+            match self.boot(&mut plane, kubeconfig).await {
                 Ok(api) => return Ok((api, plane)),
                 Err(Fault::Cluster(cause)) if cause.contains("address already in use") && attempts < PORT_ATTEMPTS => {
                     plane.stop().await;
@@ -89,7 +117,7 @@ impl Programs {
         }
     }
 
-    async fn boot(&self, host: &Host, plane: &mut ControlPlane, kubeconfig: &Path) -> Result<Api, Fault> {
+    async fn boot(&self, plane: &mut ControlPlane, kubeconfig: &Path) -> Result<Api, Fault> {
         let (api_port, authority, token) = (free_port()?, Authority::new()?, tls::new_token());
         let (serving, signing) = (authority.issue("127.0.0.1")?, tls::new_key()?);
         for (name, contents) in [
@@ -113,7 +141,7 @@ impl Programs {
         );
         let socket = plane.folder.join(ETCD_SOCKET);
         let _ = fs::remove_file(&socket);
-        plane.spawn(host, &self.etcd, ETCD, &flags)?;
+        plane.spawn(&self.etcd, ETCD, &flags)?;
         plane.wait(ETCD, async || socket.exists()).await?;
 
         // The API server accepts a loopback address to advertise only with the endpoint reconciler off. Its certificate
@@ -127,17 +155,13 @@ impl Programs {
             --service-cluster-ip-range=10.96.0.0/16 --allow-privileged --disable-admission-plugins=TaintNodesByCondition
             --enable-priority-and-fairness=false --profiling=false"
         );
-        plane.spawn(host, &self.kubernetes, API_SERVER, &flags)?;
+        plane.spawn(&self.kubernetes, API_SERVER, &flags)?;
         let api = Api::own(kubeconfig)?;
         plane
             .wait(API_SERVER, async || api.probe("/readyz").await.is_ok_and(|reply| reply.status.is_success()))
             .await?;
 
-        // The node never reports, so the controller that would evict its pods is off.
-        let flags = "--kubeconfig=kubeconfig --secure-port=0 --leader-elect=false --controllers=*,-nodelifecycle
-            --service-account-private-key-file=accounts.key --root-ca-file=ca.crt --cluster-signing-cert-file=ca.crt
-            --cluster-signing-key-file=ca.key --kube-api-qps=500 --kube-api-burst=1000 --flex-volume-plugin-dir=volumes";
-        plane.spawn(host, &self.kubernetes, CONTROLLERS, flags)?;
+        plane.spawn_controllers(&[], true)?;
 
         Ok(api)
     }
@@ -156,9 +180,47 @@ fn free_port() -> Result<u16, Fault> {
 }
 
 impl ControlPlane {
-    fn spawn(&self, host: &Host, programs: &Path, name: &'static str, flags: &str) -> Result<(), Fault> {
-        let path = self.log(name);
-        let log = File::create(&path).map_err(Fault::file("write", &path))?;
+    /// Starts all controllers but these, or else only these.
+    fn spawn_controllers(&self, names: &[&str], all_but: bool) -> Result<(), Fault> {
+        // The node never reports, so the controller that would evict its pods is off.
+        let controllers = match all_but {
+            true => names.iter().fold("*,-nodelifecycle".to_owned(), |all, name| format!("{all},-{name}")),
+            false => names.join(","),
+        };
+        let flags = format!(
+            "--kubeconfig=kubeconfig --secure-port=0 --leader-elect=false --controllers={controllers}
+             --service-account-private-key-file=accounts.key --root-ca-file=ca.crt
+             --cluster-signing-cert-file=ca.crt --cluster-signing-key-file=ca.key
+             --kube-api-qps=500 --kube-api-burst=1000 --flex-volume-plugin-dir=volumes"
+        );
+        self.spawn(&self.kubernetes, CONTROLLERS, &flags)
+    }
+
+    pub fn has_workload_controllers(&self) -> bool {
+        *lock(&self.workloads) != Workloads::Nowhere
+    }
+
+    /// A controller manager cannot drop a controller as it runs, so from the first pause on these get their own.
+    pub fn run_workload_controllers(&self, are_wanted: bool) -> Result<(), Fault> {
+        let mut workloads = lock(&self.workloads);
+        match (*workloads, are_wanted) {
+            (Workloads::Nowhere, true) => self.spawn_controllers(&OF_WORKLOADS, false)?,
+            (Workloads::Nowhere, false) | (_, true) => return Ok(()),
+            (was, false) => {
+                // It is killed as it is dropped.
+                lock(&self.processes).pop();
+                if was == Workloads::WithTheOthers {
+                    self.spawn_controllers(&OF_WORKLOADS, true)?;
+                }
+            }
+        }
+        *workloads = if are_wanted { Workloads::Apart } else { Workloads::Nowhere };
+        Ok(())
+    }
+
+    fn spawn(&self, programs: &Path, name: &'static str, flags: &str) -> Result<(), Fault> {
+        let (host, path) = (&self.host, self.log(name));
+        let log = File::options().create(true).append(true).open(&path).map_err(Fault::file("write", &path))?;
         let mut command = host.command(programs.join(name));
         command.args(flags.split_whitespace()).current_dir(&self.folder).env("GOGC", "200");
         command.stdout(log.try_clone().map_err(Fault::file("write", &path))?).stderr(log);

@@ -16,7 +16,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 use tfconform_core::error::{Error, Fault, InputError};
 use tfconform_core::object::{items, text};
@@ -211,6 +211,33 @@ impl Cluster {
     /// Whether the cluster does with pods what a policy says.
     pub fn simulates_nodes(&self) -> bool {
         self.simulator.as_ref().is_some_and(|simulator| simulator.has_node)
+    }
+
+    pub fn has_workload_controllers(&self) -> bool {
+        !matches!(&self.running, Running::Local(plane) if !plane.has_workload_controllers())
+    }
+
+    /// Pauses the controllers of Deployments and their like, or returns once they are at work. Only `local` can pause.
+    pub async fn run_workload_controllers(&self, are_wanted: bool) -> Result<(), Fault> {
+        const PROBES: &str = "/api/v1/namespaces/kube-system/replicationcontrollers";
+        let Running::Local(plane) = &self.running else { return Ok(()) };
+        let is_start = are_wanted && !plane.has_workload_controllers();
+        plane.run_workload_controllers(are_wanted)?;
+        if !is_start {
+            return Ok(());
+        }
+        let pod = json!({"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [{"name": "a", "image": "a"}]}});
+        let probe = json!({"metadata": {"generateName": "tfconform-"}, "spec": {"replicas": 0, "template": pod}});
+        let probe = self.api.post(PROBES, &probe).await?.accepted().map_err(Fault::Cluster)?;
+        let (url, mut backoff) =
+            (format!("{PROBES}/{}", text(&probe, "/metadata/name")), Backoff::seconds(READY_SECONDS));
+        while self.api.get(&url).await?.is_none_or(|it| it["status"]["observedGeneration"].is_null()) {
+            plane.check()?;
+            if !backoff.wait().await {
+                return Err(Fault::Cluster("its workload controllers do not run".to_owned()));
+            }
+        }
+        self.api.delete(&url, text(&probe, "/metadata/uid")).await.map(drop)
     }
 
     /// Has the simulator follow these orders, as far as there is one.

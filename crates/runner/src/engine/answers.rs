@@ -1,6 +1,7 @@
 //! What the providers' calls say about the resources of a state.
 
 use serde_json::Value;
+use std::collections::BTreeSet;
 use tfconform_core::attribute::{ResourceValues, UNKNOWN};
 use tfconform_core::error::Fault;
 use tfconform_core::mask::scalars;
@@ -73,4 +74,16 @@ pub(super) fn scalars_at(value: &Value, path: &[String]) -> Vec<String> {
         (Value::Array(items), _) => items.iter().flat_map(|item| scalars_at(item, path)).collect(),
         (_, Some((name, rest))) => value.get(name).map(|member| scalars_at(member, rest)).unwrap_or_default(),
     }
+}
+
+pub(super) fn types_with_unknowns(exchanges: &[Exchange]) -> Result<BTreeSet<String>, Fault> {
+    let mut types = BTreeSet::new();
+    for exchange in exchanges {
+        if let Exchange::Planned(request) = exchange
+            && leaves(&request.config.value()?).iter().any(|(_, leaf)| *leaf == UNKNOWN)
+        {
+            types.insert(request.type_name.clone());
+        }
+    }
+    Ok(types)
 }

@@ -147,7 +147,7 @@ mod tests {
     #[test]
     fn the_error_of_a_function_is_the_provider_s_answer() {
         let error = Some(function_response::Error { text: "no such\nmanifest".into() });
-        let log = log_of("CallFunction", &FunctionResponse { error }.encode_to_vec());
+        let log = log_of("CallFunction", &FunctionResponse { error, result: None }.encode_to_vec());
         assert!(log.has_said(&printed("For \"x\": no such manifest.")) && !log.has_said(&printed("It is null.")));
     }
 

@@ -21,8 +21,12 @@ use crate::host::Output;
 use crate::sync::lock;
 
 impl Workspace {
+    fn options(&self, mode: &Mode) -> Vec<String> {
+        if *mode == Mode::Normal { Mode::Targeted(self.targets.clone()).options() } else { mode.options() }
+    }
+
     pub(super) async fn engine_plan(&mut self, saved: &SavedPlan, mode: &Mode) -> Result<Call, Fault> {
-        let options = [mode.options(), vec![format!("-out={}", saved.0)]].concat();
+        let options = [self.options(mode), vec![format!("-out={}", saved.0)]].concat();
         Ok(self.json("plan", &Vec::from_iter(options.iter().map(String::as_str)), 1).await?.into_call())
     }
 
@@ -31,7 +35,7 @@ impl Workspace {
     }
 
     pub(super) async fn engine_apply_at_once(&mut self, mode: &Mode) -> Result<Applied, Fault> {
-        let options = mode.options();
+        let options = self.options(mode);
         let options: Vec<_> = options.iter().map(String::as_str).chain(["-auto-approve"]).collect();
         let transcript = self.json("apply", &options, 2).await?;
         // After a plan that fails in part the engine still prints a summary, and only then the errors.
@@ -64,8 +68,8 @@ impl Workspace {
 
     /// The output of `providers schema -json`.
     pub async fn schemas(&mut self) -> Result<Value, Fault> {
-        serde_json::from_str(&self.text(&["providers", "schema", "-json"]).await?)
-            .map_err(Fault::doing("read the schema"))
+        let json = self.text_or(&["providers", "schema", "-json"], Fault::NoSchema).await?;
+        serde_json::from_str(&json).map_err(Fault::doing("read the schema"))
     }
 
     async fn run(&mut self, arguments: &[&str], take: impl FnMut(&str) -> bool) -> Result<Output, StartError> {
@@ -80,12 +84,20 @@ impl Workspace {
 
     /// Runs a command that has to succeed, and returns the JSON that it prints.
     pub(super) async fn text(&mut self, arguments: &[&str]) -> Result<String, Fault> {
+        self.text_or(arguments, |cause| Fault::Engine(format!("`{}` did not succeed: {cause}", arguments[0]))).await
+    }
+
+    /// `refused` gives the fault if the engine reports an error, or a provider does not start.
+    async fn text_or(&mut self, arguments: &[&str], refused: impl FnOnce(String) -> Fault) -> Result<String, Fault> {
         let mut json = String::new();
         let take = |line: &str| line.starts_with('{').then(|| json.push_str(line)).is_some();
         match self.run(arguments, take).await {
             Ok(output) if output.status.success() => Ok(json),
+            Ok(output) if output.status.code() != Some(1) => {
+                Err(Fault::Engine(format!("`{}` ended with {} {}", arguments[0], output.status, output.text)))
+            }
             Ok(Output { text: cause, .. }) | Err(StartError::Provider(cause)) => {
-                Err(Fault::Engine(format!("`{}` did not succeed: {cause}", arguments[0])))
+                self.check_disk().and(Err(refused(cause)))
             }
             Err(StartError::Harness(fault)) => Err(fault),
         }
@@ -157,7 +169,7 @@ impl Workspace {
 /// Notes whose a diagnostic is. Two providers may say the same, so one about a resource is only its own provider's.
 fn mark_speaker(diagnostic: &mut Diagnostic, logs: &BTreeMap<ProviderName, CallLog>) {
     if diagnostic.is_protocol_violation()
-        && diagnostic.detail.contains(&format!("/{}/", tfconform_core::module::mocks::NAMESPACE))
+        && diagnostic.detail.contains(&format!("/{}/", tfconform_core::mock::NAMESPACE))
     {
         diagnostic.from_utility = Some("mock".to_owned());
         return;

@@ -17,6 +17,7 @@ mod providers;
 mod relay;
 mod saved_plan;
 mod schema;
+mod settings;
 mod state;
 mod stderr;
 mod workspace;

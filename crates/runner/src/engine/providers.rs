@@ -50,6 +50,7 @@ pub(super) struct Providers {
     schemas: Schemas,
     running: Vec<Relay>,
     pub mocks: Vec<super::mock::MockServer>,
+    pub kept_settings: Option<&'static [&'static str]>,
     logs: BTreeMap<ProviderName, Arc<Mutex<CallLog>>>,
     /// Each block that a provider was given, by its type, or by the provider's name for its own block.
     configs: HashSet<(String, DynamicValue)>,
@@ -93,6 +94,7 @@ impl Providers {
             schemas: schemas.clone(),
             running: Vec::new(),
             mocks: Vec::new(),
+            kept_settings: None,
             logs: BTreeMap::new(),
             configs: HashSet::new(),
             stderr: Stderr::new(root.join("stderr"))?,
@@ -130,6 +132,7 @@ impl Providers {
                 stderr: self.stderr.path.clone(),
                 shares_process: self.short_cuts.keeps_provider,
                 types: self.short_cuts.types.clone(),
+                kept_settings: self.kept_settings,
                 schemas: self.schemas.clone(),
                 log: self.logs.entry(provider.spec.name.clone()).or_default().clone(),
             };

@@ -51,6 +51,8 @@ pub(super) struct RelayOptions {
     pub shares_process: bool,
     /// The types to which the schema is cut down, if it is.
     pub types: Option<Arc<BTreeSet<String>>>,
+    /// The only settings that the provider is configured with, if it does not get all.
+    pub kept_settings: Option<&'static [&'static str]>,
     pub schemas: Schemas,
     pub log: Arc<Mutex<CallLog>>,
 }
@@ -190,7 +192,10 @@ impl Shared {
             return Some(provider.send_request(request.map(BodyExt::boxed)).await.ok()?.map(BodyExt::boxed));
         };
         let (head, body) = request.into_parts();
-        let request = http::Request::from_parts(head, body.collect().await.ok()?.to_bytes());
+        let mut request = http::Request::from_parts(head, body.collect().await.ok()?.to_bytes());
+        if let Some(kept) = self.options.kept_settings {
+            *request.body_mut() = super::settings::with_only(kept, method, request.body())?;
+        }
         if matches!(method, "GetSchema" | "GetProviderSchema") {
             return self.schema(provider, request, service.starts_with('6')).await;
         }

@@ -66,8 +66,9 @@ impl Schema {
             let used = entries.iter().filter(|it| types.contains(&it.type_name));
             Vec::from_iter(used.map(|it| Entry { schema: [&it.schema[..], addition].concat().into(), ..it.clone() }))
         };
-        let SchemaResponse { resources, data_sources, ephemeral_resources, .. } = &self.message;
+        let SchemaResponse { resources, data_sources, ephemeral_resources, functions, .. } = &self.message;
         let message = SchemaResponse {
+            functions: functions.clone(),
             provider: Schema5::default().encode_to_vec().into(),
             resources: own(resources),
             data_sources: own(data_sources),

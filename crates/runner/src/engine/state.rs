@@ -36,7 +36,7 @@ struct Instance {
 fn is_utility(resource: &Value) -> bool {
     // It is spelt `provider["HOST/NAMESPACE/NAME"]`, with a module's address before it or an alias after it.
     let source = text(resource, "/provider").split('"').nth(1).unwrap_or_default();
-    source.rsplit('/').nth(1) == Some(tfconform_core::module::mocks::NAMESPACE)
+    source.rsplit('/').nth(1) == Some(tfconform_core::mock::NAMESPACE)
         || source
             .rsplit('/')
             .next()

@@ -11,7 +11,7 @@ use tfconform_core::error::Fault;
 use tfconform_core::hcl::secrets::SecretAttributes;
 use tfconform_core::hcl::{Config, quote};
 use tfconform_core::made_up::MadeUp;
-use tfconform_core::module::mocks::MockValues;
+use tfconform_core::mock::MockValues;
 use tfconform_core::observation::{Applied, Call};
 use tfconform_core::spec::ProviderName;
 
@@ -71,6 +71,8 @@ pub struct Workspace {
     is_as_applied: bool,
     /// What the providers were asked to plan in the last command.
     planned: Vec<Exchange>,
+    /// If there are any, a normal plan has only these resources and what they depend on.
+    pub targets: Vec<String>,
     pub clock: Clock,
     made_up: super::mock::MadeUpLog,
     state_file: PathBuf,
@@ -125,6 +127,7 @@ impl Workspace {
             applied: Vec::new(),
             is_as_applied: false,
             planned: Vec::new(),
+            targets: Vec::new(),
             clock: Clock::default(),
             made_up: Arc::default(),
             state_file: module.join(STATE),
@@ -160,6 +163,16 @@ impl Workspace {
     pub fn mock(&mut self, schema: &Arc<super::MockSchema>, given: &MockValues) -> Result<(), Fault> {
         self.providers.mocks.push(super::mock::MockServer::start(&self.host, schema, given, &self.made_up)?);
         Ok(())
+    }
+
+    /// Has the providers configured as if their blocks had no other settings.
+    pub fn keep_only_settings(&mut self, names: &'static [&'static str]) {
+        self.providers.kept_settings = Some(names);
+    }
+
+    /// The types of which the last plan had a resource whose configuration was not wholly known.
+    pub fn types_with_unknowns(&self) -> Result<BTreeSet<String>, Fault> {
+        answers::types_with_unknowns(&self.planned)
     }
 
     pub fn made_up(&self) -> Vec<MadeUp> {

@@ -1,15 +1,18 @@
-//! What a scenario that was generated from a user's module needs before and after its run.
+//! Runs a scenario that has an origin: first its plans from no state, then itself, and then any controls.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 
+use super::attempt::{Afterwards, attempt};
+use super::{Focus, Target};
 use http::Method;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use tfconform_core::error::{Error, Fault};
 use tfconform_core::event::Event;
-use tfconform_core::module::expected::Expected;
-use tfconform_core::module::{Origin, TrialKind, expected};
+use tfconform_core::object::ObjectId;
 use tfconform_core::observation::Diagnostic;
 use tfconform_core::outcome::Ending;
+use tfconform_core::scenario::origin::{FreshPlan, Origin, Relation};
 use tfconform_core::scenario::{Expect, Scenario};
 use tfconform_core::verdict::Outcome;
 
@@ -21,9 +24,6 @@ use crate::cluster::api::JSON;
 use crate::engine::MockSchema;
 use crate::sync::lock;
 use crate::wire::{Actor, Clearing};
-
-/// What a root module expects by its plan from no state, or the error that it has in place of a plan.
-type FreshPlan = Result<Expected, Diagnostic>;
 
 /// What the scenarios of one module learn from each other.
 #[derive(Default)]
@@ -37,19 +37,69 @@ pub(super) struct Learned {
     mocks: Mutex<BTreeMap<String, Vec<Arc<MockSchema>>>>,
 }
 
-/// The module, the providers, the engine, the cluster and one step's root module.
-type Key = [String; 5];
+/// The module, the providers, the engine and the cluster, and a hash of one step's root module.
+type Key = ([String; 4], u64);
 
 fn key(job: &Job, step: usize) -> Key {
-    let blank = job.result(Ending::Finished);
-    let config = job.scenario.steps.get(step).map(|step| step.config.to_string()).unwrap_or_default();
-    [blank.file, blank.provider, blank.engine, blank.cluster, config]
+    let (blank, config) = (job.result(Ending::Finished), job.scenario.steps.get(step).map(|it| it.config.to_string()));
+    (
+        [blank.file, blank.provider, blank.engine, blank.cluster],
+        BuildHasherDefault::<DefaultHasher>::default().hash_one(config),
+    )
 }
 
-pub(super) enum Prepared {
-    /// The job, with the namespaces that the module expects among its setup objects.
-    Ready(Job),
+enum Prepared {
+    /// The job, with the objects that the module expects among its setup, and the resources that it can reach.
+    Ready(Job, Option<Vec<String>>),
     Ended(Box<JobReport>),
+}
+
+pub(super) async fn run(
+    context: &Context,
+    cluster: &Cluster,
+    outline: &Job,
+    origin: &dyn Origin,
+    depth: Depth,
+) -> Result<(JobReport, Afterwards), Fault> {
+    let (job, reach) = match prepare(context, cluster, outline, origin).await? {
+        Prepared::Ended(report) => return Ok((*report, Afterwards::Reuse(None))),
+        Prepared::Ready(job, reach) => (job, reach),
+    };
+    if let Some(resources) = reach.filter(|_| !context.settings.fresh_provider) {
+        let part = Job { focus: Focus::Resources(resources), ..job.clone() };
+        let (report, afterwards) = attempt(context, cluster, &part, Depth::Search(Driver::Engine), None).await?;
+        // Anything but a pass may come from what was left out, so the whole module has to show it.
+        match (report.result.outcome(), &afterwards) {
+            (Outcome::Pass, _) => return Ok((report, afterwards)),
+            (_, Afterwards::Reuse(_)) => {}
+            (_, Afterwards::Discard) => return Err(report.fault.unwrap_or(Fault::Cleanup("its objects stay".into()))),
+        }
+    }
+    let (mut report, mut afterwards) = attempt(context, cluster, &job, depth, None).await?;
+    let control = job.scenario.origin.as_ref().and_then(|origin| origin.control(&report.result));
+    if let Some(control) = control.filter(|_| matches!(afterwards, Afterwards::Reuse(_))) {
+        let control = configured(&job, &*control, &BTreeSet::new())?;
+        let control_report;
+        (control_report, afterwards) = attempt(context, cluster, &control, Depth::Search(Driver::Engine), None).await?;
+        origin.compare_with_control(&mut report.result, control_report.result);
+        report.fault = control_report.fault.filter(|fault| *fault == Fault::Interrupted).or(report.fault);
+    }
+    let is_rejected = origin.relation() == Relation::Base && matches!(report.result.ending, Ending::Rejected(..));
+    if is_rejected && !job.upgrade_from.is_empty() && matches!(afterwards, Afterwards::Reuse(_)) {
+        // If the earlier providers take the module, the rejection is what the upgrade does to it.
+        let target = Target { providers: job.earlier_providers(), ..job.target.clone() };
+        let earlier = Job { target, upgrade_from: Vec::new(), ..outline.clone() };
+        if let Prepared::Ready(earlier, _) = prepare(context, cluster, &earlier, &*origin.step_alone(0)).await? {
+            let control;
+            (control, afterwards) = attempt(context, cluster, &earlier, Depth::Search(Driver::Engine), None).await?;
+            if control.observed.steps.first().is_some_and(|step| step.applied()) {
+                origin.blame_the_upgrade(&control.result.provider, &mut report.result, &report.observed);
+                report.mask.result(&mut report.result);
+            }
+        }
+    }
+    conclude(context, &job, &mut report);
+    Ok((report, afterwards))
 }
 
 fn say_once(context: &Context, note: &str) {
@@ -66,7 +116,7 @@ pub(super) async fn fetch_mocks(context: &Context, job: &Job) -> Result<(), Erro
         return Ok(());
     };
     let mut all = Vec::new();
-    for mock in origin.mocks() {
+    for mock in origin.surroundings().mocks {
         let schema = MockSchema::fetch(&mock, &context.tools, &context.host, &job.target.engine).await?;
         say_once(context, &format!("Mocking {}, with the schema of {}", mock.name, schema.label));
         all.push(Arc::new(schema));
@@ -82,17 +132,10 @@ impl Learned {
 }
 
 /// Plans each step from no state, since only the engine can work out which objects the module's expressions name.
-pub(super) async fn prepare(
-    context: &Context,
-    cluster: &Cluster,
-    job: &Job,
-    origin: &Origin,
-) -> Result<Prepared, Fault> {
-    origin.module.notes.iter().for_each(|note| say_once(context, note));
-    if origin.trial.kind != TrialKind::Fresh
-        && origin.earlier_at(0).is_none()
-        && lock(&context.modules.failed).contains(&key(job, 0))
-    {
+async fn prepare(context: &Context, cluster: &Cluster, outline: &Job, origin: &dyn Origin) -> Result<Prepared, Fault> {
+    origin.surroundings().notes.iter().for_each(|note| say_once(context, note));
+    let job = &configured(outline, origin, &BTreeSet::new())?;
+    if origin.relation() == Relation::Change && lock(&context.modules.failed).contains(&key(job, 0)) {
         return Ok(Prepared::Ended(JobReport::of(job.result(origin.without_base())).into()));
     }
     let mut run = ScenarioRun::new(context, cluster, job, Depth::Search(Driver::Engine), None).await?;
@@ -101,6 +144,7 @@ pub(super) async fn prepare(
     let plans = plans
         .unwrap_or_else(|_| Err(Fault::Timeout { limit, doing: "planning the module".to_owned(), seen: Vec::new() }));
     let (is_interrupted, mut result) = (matches!(plans, Err(Fault::Interrupted)), job.result(Ending::Finished));
+    let reach = plans.as_ref().ok().and_then(|plans| origin.reach(plans));
     let expected = match plans {
         Ok(plans) => origin.expected_objects(&plans, &run.testbed.workspace.made_up(), &mut result),
         Err(fault) => {
@@ -118,7 +162,7 @@ pub(super) async fn prepare(
     let mut missing = match expected {
         _ if is_interrupted => return Err(Fault::Interrupted),
         Some(ids) => ids,
-        None => return Ok(Prepared::Ended(JobReport { origin: Some(origin.clone()), ..report }.into())),
+        None => return Ok(Prepared::Ended(JobReport { origin: job.scenario.origin.clone(), ..report }.into())),
     };
     for id in missing.clone() {
         let scope = if id.is_namespace() { String::new() } else { format!("/namespaces/{}", id.namespace) };
@@ -133,16 +177,16 @@ pub(super) async fn prepare(
             say_once(context, &format!("Creating {name}, which the module expects to exist"));
         }
     }
-    Ok(Prepared::Ready(with_origin(job, origin.with_objects(&missing))?))
+    Ok(Prepared::Ready(configured(job, origin, &missing)?, reach))
 }
 
-/// The same cell of the matrix with another scenario of the module.
-pub(super) fn with_origin(job: &Job, origin: Origin) -> Result<Job, Fault> {
-    let scenario = Scenario::from_origin(origin).map_err(|error| Fault::Scenario(error.to_string()))?;
+/// The same cell of the matrix with the scenario of `origin`.
+fn configured(job: &Job, origin: &dyn Origin, expected: &BTreeSet<ObjectId>) -> Result<Job, Fault> {
+    let scenario = origin.scenario(expected).map_err(|error| Fault::Scenario(error.to_string()))?;
     Ok(Job { scenario: Arc::new(scenario), ..job.clone() })
 }
 
-async fn fresh_plans(testbed: &mut Testbed<'_>, job: &Job, origin: &Origin) -> Result<Vec<FreshPlan>, Fault> {
+async fn fresh_plans(testbed: &mut Testbed<'_>, job: &Job, origin: &dyn Origin) -> Result<Vec<FreshPlan>, Fault> {
     let (known, mut plans) = (&testbed.context.modules.plans, Vec::new());
     for index in 0..job.scenario.steps.len() {
         let key = key(job, index);
@@ -162,7 +206,7 @@ async fn fresh_plans(testbed: &mut Testbed<'_>, job: &Job, origin: &Origin) -> R
     Ok(plans)
 }
 
-async fn fresh_plan(testbed: &mut Testbed<'_>, origin: &Origin, index: usize) -> Result<FreshPlan, Fault> {
+async fn fresh_plan(testbed: &mut Testbed<'_>, origin: &dyn Origin, index: usize) -> Result<FreshPlan, Fault> {
     let mut missed = BTreeSet::new();
     let call = loop {
         let call = testbed.plan_with_values(&Expect::default()).await?;
@@ -180,20 +224,20 @@ async fn fresh_plan(testbed: &mut Testbed<'_>, origin: &Origin, index: usize) ->
                     Method::POST,
                     "/api/v1/namespaces",
                     JSON,
-                    &expected::empty(&expected::namespace(name)),
+                    &ObjectId::of_namespace(name).empty_object(),
                 )
                 .await?;
         }
     };
     // A crash or a breach of the protocol is a finding, so the run has to meet it again.
     let is_finding = call.crash.is_some() || call.errors().any(Diagnostic::is_protocol_violation);
-    let mut expected = origin.expected_by(index, &call.values);
-    expected.used.extend(missed.iter().map(|name| expected::namespace(name)));
+    let mut expected = origin.expected_by(index, &call.values, &testbed.workspace.types_with_unknowns()?);
+    expected.used.extend(missed.iter().map(|name| ObjectId::of_namespace(name)));
     Ok(call.errors().next().filter(|_| !is_finding).cloned().map_or(Ok(expected), Err))
 }
 
 /// Gives a report its trial, and remembers a first step that could not be applied.
-pub(super) fn conclude(context: &Context, job: &Job, report: &mut JobReport) {
+fn conclude(context: &Context, job: &Job, report: &mut JobReport) {
     let (Some(origin), JobReport { result, observed, evidence, fault, origin: of_report, .. }) =
         (&job.scenario.origin, report)
     else {
@@ -201,9 +245,9 @@ pub(super) fn conclude(context: &Context, job: &Job, report: &mut JobReport) {
     };
     let has_failed = match observed.steps.first() {
         Some(first) => !first.applied(),
-        None => matches!(fault, Some(Fault::Timeout { .. })),
+        None => matches!(fault, Some(Fault::Timeout { .. } | Fault::Scenario(_) | Fault::NotApplicable(_))),
     };
-    if has_failed && origin.trial.kind == TrialKind::Fresh {
+    if has_failed && origin.relation() == Relation::Base {
         lock(&context.modules.failed).insert(key(job, 0));
     }
     if matches!(result.outcome(), Outcome::Pass | Outcome::Skip) {

@@ -152,7 +152,7 @@ impl Matrix {
         for one in &combinations {
             match one.job(&providers, &context.settings.upgrade_from) {
                 Ok(job) => {
-                    context.interruptible(super::module::fetch_mocks(context, &job)).await?;
+                    context.interruptible(super::generated::fetch_mocks(context, &job)).await?;
                     planned.jobs.push(job);
                 }
                 Err(error) => {
@@ -224,6 +224,7 @@ impl Combination<'_> {
         };
         Ok(Job {
             scenario: self.scenario.clone(),
+            focus: super::Focus::Whole,
             target: Target { providers: fetched(&mut self.providers.iter())?, engine, cluster_config },
             switches: fetched(&mut switches(self.scenario).map(|(spec, _)| spec))?,
             upgrade_from: fetched(

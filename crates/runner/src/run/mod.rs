@@ -1,14 +1,15 @@
 //! Runs scenarios. Only this module talks to the tool cache, the cluster, the wire and the engine.
 
+mod attempt;
 mod destroy;
 mod evidence;
 mod external_change;
 mod fixtures;
 mod fresh_create;
+mod generated;
 mod in_place;
 pub mod leftovers;
 mod matrix;
-mod module;
 
 mod optional;
 mod pool;
@@ -29,17 +30,18 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::Value;
+use std::collections::BTreeSet;
 use tfconform_core::error::{Error, Fault};
 use tfconform_core::event::Events;
 use tfconform_core::fields::OpenApi;
 use tfconform_core::hcl::Config;
 use tfconform_core::invariant::{Checks, Invariant};
 use tfconform_core::mask::Mask;
-use tfconform_core::module::Origin;
 use tfconform_core::observation::Observations;
 use tfconform_core::outcome::Ending;
 use tfconform_core::rules::Rules;
 use tfconform_core::scenario::Scenario;
+use tfconform_core::scenario::origin::{Origin, Relation};
 use tfconform_core::spec::ProviderSpec;
 use tfconform_core::verdict::ScenarioResult;
 use tokio_util::sync::CancellationToken;
@@ -82,7 +84,7 @@ pub struct Context {
     schemas: Schemas,
     /// The OpenAPI document of Kubernetes' own kinds, by the cluster's label and the `apiVersion`.
     api_schemas: Mutex<BTreeMap<(String, String), Arc<OpenApi>>>,
-    modules: module::Learned,
+    modules: generated::Learned,
     /// The clusters that did not start, by label, so that each later scenario need not try again.
     unstartable: Mutex<BTreeMap<String, Failure>>,
 }
@@ -151,6 +153,19 @@ pub struct Job {
     pub switches: Vec<Arc<Provider>>,
     /// The earlier providers whose state the `upgrade` check plans. Any one of them turns that check on.
     pub upgrade_from: Vec<Arc<Provider>>,
+    pub focus: Focus,
+}
+
+/// The part of a scenario that is of interest.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Focus {
+    #[default]
+    Whole,
+    /// These resources, and what they depend on.
+    Resources(Vec<String>),
+    /// The optional checks, since the steps have been judged before. So has `drift` of the attributes in `checked`,
+    /// which are names with dots between them.
+    OptionalChecks { checked: BTreeSet<String> },
 }
 
 impl Job {
@@ -171,7 +186,7 @@ impl Job {
 
     /// The providers for a step of a module's scenario. An earlier revision gets the earlier providers.
     fn providers_of_module(&self, index: usize) -> Option<Vec<Arc<Provider>>> {
-        let is_earlier = self.scenario.origin.as_ref()?.earlier_at(index).is_some();
+        let is_earlier = self.scenario.origin.as_ref()?.relation() == Relation::Revision && index == 0;
         Some(if is_earlier { self.earlier_providers() } else { self.target.providers.clone() })
     }
 
@@ -232,7 +247,7 @@ pub struct JobReport {
     /// The secrets that the run has met.
     pub mask: Mask,
     /// The module's trial, with the namespaces that it was given.
-    pub origin: Option<Origin>,
+    pub origin: Option<Arc<dyn Origin>>,
 }
 
 impl JobReport {

@@ -5,6 +5,8 @@ use tfconform_core::error::Fault;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::observation::Observations;
 
+use super::Focus;
+use super::fresh_create::{FreshCreate, LiveTwin};
 use super::optional::OptionalChecks;
 use super::step_environment::StepRecord;
 use super::steps::StepRun;
@@ -58,6 +60,16 @@ impl<'a> ScenarioRun<'a> {
         OptionalChecks::new(testbed, job, observed, records).run_all().await
     }
 
+    /// The optional checks can then start from its objects.
+    fn take_the_only_create_for_a_twin(&mut self) {
+        let Self { testbed, observed, records, .. } = self;
+        if let ([step], [record]) = (&observed.steps[..], &records[..]) {
+            let (resources, requests) = (record.values.clone(), step.requests.clone());
+            let create = FreshCreate::of_steps(testbed.scenario, &testbed.wire, observed, records).pop();
+            testbed.live_twin = create.map(|create| LiveTwin { create, resources, requests });
+        }
+    }
+
     async fn run_steps_and_twins(&mut self) -> Result<(), Fault> {
         let scenario = self.testbed.scenario;
         self.doing = "creating the setup objects".to_owned();
@@ -73,6 +85,10 @@ impl<'a> ScenarioRun<'a> {
             if !needs::next_step(scenario, &self.observed) {
                 break;
             }
+        }
+        if let Focus::OptionalChecks { .. } = self.job.focus {
+            self.take_the_only_create_for_a_twin();
+            return Ok(());
         }
         if needs::next_step(scenario, &self.observed) && needs::any(&self.observed, Need::Destroy) {
             self.doing = "destroying".to_owned();

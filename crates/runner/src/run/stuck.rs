@@ -1,6 +1,10 @@
 //! Finds out whether a provider waited in vain for pods that the cluster would not run.
 
+use crate::cluster::Cluster;
+use crate::wire::Wire;
 use std::collections::BTreeSet;
+use std::time::Duration;
+use tfconform_core::scenario::origin::Origin;
 
 use serde_json::Value;
 use tfconform_core::error::Fault;
@@ -31,19 +35,48 @@ impl Testbed<'_> {
                 && owners.get(id).is_none_or(|owner| failed.contains(&owner))
         };
         for (id, workload) in objects.iter().filter(|(id, _)| is_awaited(id)) {
-            let mut lists = Vec::new();
-            for (root, what) in
-                [("api", "pods"), ("apis/apps", "replicasets"), ("api", "events?fieldSelector=reason%3DFailedCreate")]
-            {
-                lists.extend(self.cluster.api.get(&format!("/{root}/v1/namespaces/{}/{what}", id.namespace)).await?);
-            }
-            if let Some(why) = why_stuck(workload, &Vec::from_iter(lists.iter().flat_map(|list| items(list, "/items"))))
-            {
-                return Err(Fault::Scenario(format!("the cluster does not run the pods of {id}: {why}")));
+            if let Some(reason) = obstacle(self.cluster, id, workload).await? {
+                return Err(Fault::Scenario(reason));
             }
         }
         Ok(())
     }
+}
+
+/// Returns once a module's provider has waited a while for pods that the cluster refuses. A module cannot be given a
+/// shorter time limit, and the provider's own is many minutes.
+pub(super) async fn end_a_vain_wait(cluster: &Cluster, wire: &Wire, origin: Option<&dyn Origin>) -> Option<Fault> {
+    /// In this time the apply has made whatever else the pods need.
+    const PATIENCE: Duration = Duration::from_secs(15);
+    let origin = origin.filter(|_| cluster.simulates_nodes())?;
+    loop {
+        let writes = wire.request_count();
+        tokio::time::sleep(PATIENCE).await;
+        if writes != wire.request_count() || !wire.is_polled() {
+            continue;
+        }
+        for (id, workload) in wire.snapshot().await.ok()?.iter().filter(|(_, it)| readiness::pending(it).is_some()) {
+            if let Some(reason) = obstacle(cluster, id, workload).await.ok()? {
+                let reason = format!("{reason}\nGive what they need with --setup.");
+                return Some(if origin.has_guessed_inputs() {
+                    Fault::NotApplicable(reason)
+                } else {
+                    Fault::Scenario(reason)
+                });
+            }
+        }
+    }
+}
+
+async fn obstacle(cluster: &Cluster, id: &ObjectId, workload: &Value) -> Result<Option<String>, Fault> {
+    let mut lists = Vec::new();
+    for (root, what) in
+        [("api", "pods"), ("apis/apps", "replicasets"), ("api", "events?fieldSelector=reason%3DFailedCreate")]
+    {
+        lists.extend(cluster.api.get(&format!("/{root}/v1/namespaces/{}/{what}", id.namespace)).await?);
+    }
+    let why = why_stuck(workload, &Vec::from_iter(lists.iter().flat_map(|list| items(list, "/items"))));
+    Ok(why.map(|why| format!("the cluster does not run the pods of {id}: {why}")))
 }
 
 /// `around` has the pods, the replica sets and the events about failed creates in the workload's namespace.

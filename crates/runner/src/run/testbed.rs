@@ -7,7 +7,7 @@ use tfconform_core::checks::{needs, neighbours};
 use tfconform_core::error::Fault;
 use tfconform_core::hcl::Config;
 use tfconform_core::invariant::Invariant;
-use tfconform_core::module::mocks;
+use tfconform_core::mock;
 use tfconform_core::observation::{Applied, Call, Observations};
 use tfconform_core::policy::Policy;
 use tfconform_core::rules::Rules;
@@ -58,9 +58,13 @@ impl Spare {
             },
         };
         let mut workspace = Workspace::new(&context.host, options)?;
-        if let Some(request) = scenario.origin.as_ref().map(|origin| &origin.module.request) {
-            request.workspace.iter().try_for_each(|name| workspace.select(name))?;
-            context.modules.mocks(scenario).iter().try_for_each(|schema| workspace.mock(schema, &request.mocks))?;
+        if let Some(around) = scenario.origin.as_ref().map(|origin| origin.surroundings()) {
+            workspace.keep_only_settings(around.kept_settings);
+            around.workspace.iter().try_for_each(|name| workspace.select(name))?;
+            context.modules.mocks(scenario).iter().try_for_each(|schema| workspace.mock(schema, around.mock_values))?;
+        }
+        if let super::Focus::Resources(addresses) = &job.focus {
+            workspace.targets.clone_from(addresses);
         }
         Ok(Self { workspace, proxy })
     }
@@ -130,10 +134,9 @@ impl<'a> Testbed<'a> {
         }
     }
 
-    /// Takes on a step's configuration. Two revisions of a module may differ in a file that both read from the root.
     pub async fn configure_step(&mut self, index: usize) -> Result<(), Fault> {
-        if let Some(origin) = self.scenario.origin.as_ref().filter(|origin| origin.earlier_at(0).is_some()) {
-            self.workspace.add_files(&origin.earlier_at(index).unwrap_or(&origin.module).beside.files)?;
+        if let Some(beside) = self.scenario.origin.as_ref().and_then(|origin| origin.files_at(index)) {
+            self.workspace.add_files(&beside.files)?;
         }
         self.workspace.configure(&self.scenario.steps[index].config).await
     }
@@ -257,7 +260,7 @@ fn short_cuts(scenario: &Scenario, rules: &Rules) -> ShortCuts {
 /// The address of each provider. It only has to agree with what the scenario's modules declare.
 fn sources(scenario: &Scenario) -> BTreeMap<String, String> {
     let declared = scenario.beside.modules.values().flat_map(|module| module.declared_sources().into_values());
-    let (mocked, declared): (Vec<_>, Vec<_>) = declared.partition(|source| source.starts_with(mocks::NAMESPACE));
+    let (mocked, declared): (Vec<_>, Vec<_>) = declared.partition(|source| source.starts_with(mock::NAMESPACE));
     let source = |name: &str| {
         let declared = declared.iter().find(|source| source.rsplit('/').next() == Some(name));
         declared.map_or_else(|| format!("hashicorp/{name}"), |source| (*source).to_owned())

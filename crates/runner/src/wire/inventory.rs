@@ -63,6 +63,8 @@ pub struct Inventory {
     pub secrets: Vec<Value>,
     /// The paths of the objects and lists that a provider has read.
     pub read: BTreeSet<String>,
+    /// For each object that a provider has written to in this engine call, how often it has read it since.
+    pub polls: BTreeMap<Key, usize>,
     /// Goes up whenever the set of served kinds may have changed.
     pub api_epoch: u64,
     pub incidents: Incidents,
@@ -137,6 +139,7 @@ impl Inventory {
         if actor != Actor::Provider {
             return;
         }
+        self.polls.insert(route.key.clone(), 0);
         tracked.route.version.clone_from(&route.version);
         text(object, "/metadata/resourceVersion").clone_into(&mut tracked.provider_s_version);
         self.writers.entry(tracked.id.clone()).or_default().insert(provider.to_owned());

@@ -71,6 +71,13 @@ impl Wire {
     /// Tells the wire that an engine call has ended.
     pub fn end_call(&self) {
         lock(&self.injection).end_call();
+        lock(&self.inventory).polls.clear();
+    }
+
+    /// Whether a provider reads an object again and again in one engine call, as it does while it waits.
+    pub fn is_polled(&self) -> bool {
+        const MOST_WITHOUT_A_WAIT: usize = 3;
+        lock(&self.inventory).polls.values().any(|count| *count > MOST_WITHOUT_A_WAIT)
     }
 
     /// The address of an object that the scenario has made or changed.

@@ -84,3 +84,14 @@ async fn only_the_cluster_s_own_trouble_is_an_incident(
     assert_eq!(wire.take_incidents().cluster_errors.len(), usize::from(is_one));
     assert!(wire.made_by(Actor::Provider).is_empty());
 }
+
+#[tokio::test]
+async fn a_provider_waits_if_it_keeps_reading_what_it_wrote() {
+    let wire = healthy();
+    statuses(&wire, &[Method::POST, Method::GET, Method::GET, Method::PUT, Method::GET, Method::GET]).await;
+    assert!(!wire.is_polled());
+    statuses(&wire, &[Method::GET, Method::GET]).await;
+    assert!(wire.is_polled());
+    wire.end_call();
+    assert!(!wire.is_polled());
+}

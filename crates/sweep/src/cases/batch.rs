@@ -1,5 +1,6 @@
 //! Puts independent cases into one object, and objects into one root module.
 
+use super::case::Case;
 use std::collections::BTreeSet;
 
 use serde_json::Value;
@@ -146,6 +147,17 @@ impl Batch {
             Some(case) if case.kind != CaseKind::Base || case.checks.needs_engine() => case.checks.among(enabled),
             _ => enabled.iter().filter(|check| !CheckGroup::of(*check).needs_engine()).collect(),
         }
+    }
+
+    /// If its cases have run before, the attributes of `base` that are not in the field of any of them.
+    pub(crate) fn checked(&self, base: &Body) -> Option<BTreeSet<String>> {
+        let cases = Vec::from_iter(self.0.iter().flat_map(|pack| &pack.cases).map(|built| &built.case));
+        let is_repeat = |case: &&Case| {
+            case.checks != CheckGroup::Invariants && !matches!(case.kind, CaseKind::Waiting | CaseKind::FreshCreate(_))
+        };
+        let others =
+            base.attributes().into_iter().filter(|(path, _)| cases.iter().all(|it| !path.starts_with(&it.path)));
+        cases.iter().all(is_repeat).then(|| others.map(|(path, _)| path.join(".")).collect())
     }
 
     /// The name of the resource, and of the object, at an index.

@@ -152,6 +152,11 @@ impl Case {
         }
     }
 
+    /// Whether the two have the same [`Self::key`].
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        (&self.path, &self.kind, self.checks) == (&other.path, &other.kind, other.checks)
+    }
+
     pub(crate) fn key(&self) -> CaseKey {
         CaseKey { path: self.path.clone(), kind: format!("{:?}", self.kind), checks: self.checks }
     }
@@ -218,8 +223,9 @@ impl Case {
         let in_base = claim.as_ref().is_some_and(|claim| base.get(&claim.path).is_some());
         let route = Route { slot: if in_base { 0 } else { route.slot }, ..route };
         let own = chain.iter().filter_map(|field| field.hint.own).max();
-        // Cases of one step all have the same order, so that they can share objects and batches.
-        let order = if states.len() == 1 { StepOrder::ChangeLast } else { order };
+        // Cases that get no twin all have the same order, so that they can share objects and batches.
+        let order =
+            if states.len() == 1 || self.checks != CheckGroup::Invariants { StepOrder::ChangeLast } else { order };
         let mut bodies: Vec<_> = states.iter().map(|state| route.build(&base, state)).collect();
         if let Some(revision) = chain.last().and_then(|field| field.hint.revised_by.as_ref()) {
             number_revisions(&mut bodies, &self.path[..self.path.len().saturating_sub(1)], revision);

@@ -1,7 +1,7 @@
 //! Which of the optional checks a case is run for.
 //!
-//! A case first runs with the nine invariants alone. Once its configurations are known to be valid, it runs again for
-//! each group of optional checks, with only as many steps as that group needs.
+//! A case is judged by the nine invariants once. When its configurations are known to be valid, each group of optional
+//! checks applies only the steps that it needs, with no twin and no destroy.
 
 use tfconform_core::invariant::{Checks, Invariant};
 

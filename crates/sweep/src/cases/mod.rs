@@ -8,7 +8,7 @@ pub(crate) mod config;
 pub(crate) mod crd;
 pub(crate) mod file_name;
 pub(crate) mod generate;
-mod particular;
+pub(crate) mod particular;
 pub(crate) mod scenario_file;
 pub(crate) mod sequence;
 pub(crate) mod siblings;

@@ -1,6 +1,11 @@
 //! The values and the groups of items that a field is tried with, beyond its two ordinary values.
 
+use super::build::Variant;
+use super::case::{Case, CaseKind};
+use super::target::Target;
+use crate::CaseType;
 use serde_json::{Value, json};
+use tfconform_core::object::plain;
 
 use super::build::State;
 use crate::schema::field::{Field, Shape, Type};
@@ -25,4 +30,16 @@ pub(super) fn groups(parent: &Field, field: &Field) -> Vec<State> {
     let is_list = matches!(field.shape, Shape::Attribute(Type::List(_))) && field.hint.single != Some(true);
     let uneven = (parent.repeats() && !parent.offers(field)).then_some(State::Uneven);
     if field.repeats() || is_list { [State::Equal].into_iter().chain(uneven).collect() } else { Vec::new() }
+}
+
+/// The case that sets an attribute to the default which its ordinary case showed, unless it has that value already.
+pub(crate) fn of_default(target: &Target, ordinary: &Case, default: Value) -> Option<Case> {
+    let field = target.chain(&ordinary.path).pop()?;
+    let is_scalar = matches!(field.shape, Shape::Attribute(Type::String | Type::Number));
+    let had = field.hint.values.iter().flatten().take(2).chain(field.hint.particular.iter().flatten());
+    // What the API server allocates or generates differs from object to object.
+    let is_new = { had }.all(|it| plain(it) != plain(&default)) && !plain(&default).contains("case-");
+    let is_first = ordinary.kind == CaseKind::Values && ordinary.first == Variant::First && !ordinary.may_share_block;
+    (is_scalar && is_new && is_first && field.hint.own.is_none() && target.case_types.contains(&CaseType::Particular))
+        .then(|| Case::new(&ordinary.path, CaseKind::Edge(State::Particular(default))))
 }

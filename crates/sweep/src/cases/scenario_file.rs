@@ -38,6 +38,11 @@ pub struct ScenarioFile {
     pub setup: Vec<Value>,
     /// The text expects these in the folder `ID/fixtures` beside it.
     pub files: Files,
+    /// Whether its type has a pod spec.
+    pub has_workloads: bool,
+    /// If its steps have been judged before and run only for the optional checks, the attributes that the base has had
+    /// checked, as names with dots between them.
+    pub checked: Option<BTreeSet<String>>,
 }
 
 /// What a scenario file holds besides its steps.
@@ -81,7 +86,16 @@ impl ScenarioFile {
                 Step::Remove(path) => _ = writeln!(text, "  - remove: {}", flow(&path.as_str().into())),
             }
         }
-        Self { id, text, checks, modules, setup: setup.to_vec(), files: target.files.clone() }
+        Self {
+            id,
+            text,
+            checks,
+            modules,
+            setup: setup.to_vec(),
+            files: target.files.clone(),
+            has_workloads: target.is_packed(),
+            checked: None,
+        }
     }
 
     /// Whether the stand-in for the engine cannot make its checks.
@@ -112,12 +126,8 @@ impl ScenarioFile {
         let modules = batch.modules(&target.r#type);
         let steps: Vec<_> = modules.iter().cloned().map(Step::Apply).collect();
         let (id, checks) = (file_safe(&target.label), batch.checks(&target.checks));
-        Self::new(
-            target,
-            Header { id, description: "A batch of cases.", checks, setup: &batch.setup() },
-            &steps,
-            modules,
-        )
+        let header = Header { id, description: "A batch of cases.", checks, setup: &batch.setup() };
+        Self { checked: batch.checked(&target.base()), ..Self::new(target, header, &steps, modules) }
     }
 }
 

@@ -46,7 +46,7 @@ pub(crate) struct TargetCoverage {
     pub(crate) fields: BTreeMap<Vec<String>, FieldStatus>,
     pub(crate) candidates: Vec<Rc<Candidate>>,
     /// Every finding of every step, also those that only follow from a candidate.
-    pub(crate) shown: Vec<Candidate>,
+    pub(crate) shown: Vec<Rc<Candidate>>,
     pub(crate) endings: BTreeMap<CaseKey, CaseEnding>,
     pub(crate) refusals: Vec<super::ending::Refusal>,
     /// Whether a budget kept it from being complete.
@@ -118,7 +118,7 @@ impl TargetCoverage {
 
     /// Keeps the candidates and the notes of a case.
     pub(crate) fn keep(&mut self, field: &str, settled: Settled) {
-        self.candidates.extend(settled.candidates.into_iter().map(Rc::new));
+        self.candidates.extend(settled.candidates);
         self.shown.extend(settled.shown);
         let note = |reason| Note { field: field.to_owned(), reason };
         self.notes.extend(settled.notes.into_iter().map(note));

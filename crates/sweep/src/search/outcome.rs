@@ -54,7 +54,8 @@ pub(crate) struct Step {
 pub(crate) struct Change {
     pub(crate) path: String,
     pub(crate) had_value: bool,
-    pub(crate) has_value: bool,
+    /// Its value afterwards.
+    pub(crate) value: Option<Value>,
 }
 
 /// An error that kept a step from being judged.
@@ -95,7 +96,7 @@ pub(crate) fn of_batch(
             None => return BatchOutcome::Unexplained(finding.message.clone()),
         }
     }
-    for unchecked in result.unchecked.iter().filter(|unchecked| !unchecked.is_inherent) {
+    for unchecked in result.unchecked.iter().filter(|it| !it.is_inherent && it.check.is_optional()) {
         let index = owner(unchecked.resource.as_deref());
         let concerned = parts.iter_mut().enumerate().filter(|(at, _)| index.is_none_or(|index| index == *at));
         concerned.for_each(|(_, part)| part.unchecked.push(unchecked.clone()));
@@ -217,11 +218,11 @@ fn appliers(object: &Value) -> impl Iterator<Item = (String, Value)> {
 }
 
 fn changes(before: &Leaves, after: &Leaves) -> Vec<Change> {
-    let has_value = |leaves: &Leaves, path| leaves.get(path).is_some_and(|it| !it.is_array() && !it.is_object());
+    let value = |leaves: &Leaves, path| leaves.get(path).filter(|it| !it.is_array() && !it.is_object()).cloned();
     let paths = before.keys().chain(after.keys().filter(|path| !before.contains_key(*path)));
     let change = |path| Change {
-        had_value: has_value(before, path),
-        has_value: has_value(after, path),
+        had_value: value(before, path).is_some(),
+        value: value(after, path),
         path: String::clone(path),
     };
     paths.filter(|path| before.get(*path) != after.get(*path)).map(change).collect()

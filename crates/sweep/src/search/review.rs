@@ -2,7 +2,11 @@
 //!
 //! Nothing is credited to a case in a shared object, or blamed on it, unless it happened inside the case's claim.
 
+use std::rc::Rc;
+
+use serde_json::Value;
 use tfconform_core::invariant::Invariant;
+use tfconform_core::object::is_zero;
 use tfconform_core::observation::PlanKind;
 use tfconform_core::verdict::Finding;
 
@@ -34,11 +38,32 @@ pub(crate) enum Review {
 pub(crate) struct Settled {
     /// The steps, from 0, at which it changed the live object.
     pub(crate) effects: Vec<usize>,
-    pub(crate) candidates: Vec<Candidate>,
+    pub(crate) candidates: Vec<Rc<Candidate>>,
     /// These, and the findings that only follow from them.
-    pub(crate) shown: Vec<Candidate>,
+    pub(crate) shown: Vec<Rc<Candidate>>,
+    /// What an object has in the place of its attribute, as the provider or the API server chooses.
+    pub(crate) default: Option<Value>,
     /// The reasons why its other leftovers mean the same as absence.
     pub(crate) notes: Vec<String>,
+}
+
+impl Settled {
+    pub(crate) fn of(candidates: impl IntoIterator<Item = Candidate>) -> Self {
+        let candidates = Vec::from_iter(candidates.into_iter().map(Rc::new));
+        Self { shown: candidates.clone(), candidates, ..Self::default() }
+    }
+}
+
+/// The value that came when the attribute was taken out, or that a fresh create has where the old one stayed.
+fn default_of(built: &BuiltCase, share: &ObjectOutcome) -> Option<Value> {
+    let step = built.states.iter().position(|it| *it == State::Absent).filter(|_| !built.has_stand_in)?;
+    let stayed = share.findings.iter().find(|it| it.step == step + 1 && it.invariant.uses_twin());
+    let value = match (stayed, &share.steps.get(step)?.changed[..]) {
+        (Some(finding), _) => &finding.expected,
+        (None, [only]) if only.had_value => only.value.as_ref()?,
+        _ => return None,
+    };
+    (!is_zero(value) && !value.is_array() && !value.is_object()).then(|| value.clone())
 }
 
 /// One review for each case of the pack, or `None` if a finding or a replacement belongs to none of them.
@@ -87,7 +112,7 @@ pub(crate) fn review(pack: &PackedObject, observed: &ObjectOutcome, rules: &[Equ
 /// Whether the field changed the live object at a step. What only its stand-in brought or took away does not count.
 fn has_effect(built: &BuiltCase, share: &ObjectOutcome, step: usize) -> bool {
     let is_set = |step: usize| built.states.get(step) != Some(&State::Absent);
-    let is_own = |change: &Change| (change.had_value && is_set(step - 1)) || (change.has_value && is_set(step));
+    let is_own = |change: &Change| (change.had_value && is_set(step - 1)) || (change.value.is_some() && is_set(step));
     share.steps[step].changed.iter().any(|change| !built.has_stand_in || is_own(change))
 }
 
@@ -149,7 +174,7 @@ fn share(pack: &PackedObject, built: &BuiltCase, observed: &ObjectOutcome) -> Ob
 
 /// Keeps the first finding of each symptom, and drops those that only follow from another.
 fn settle(built: &BuiltCase, share: ObjectOutcome, effects: Vec<usize>, rules: &[Equivalence]) -> Settled {
-    let mut settled = Settled { effects, ..Settled::default() };
+    let mut settled = Settled { effects, default: default_of(built, &share), ..Settled::default() };
     let is_edge = matches!(built.case.kind, CaseKind::Edge(_) | CaseKind::Order);
     let symptom = |finding: &Finding| Symptom::of(finding, &share, built, finding.step);
     let mut findings: Vec<_> = share.findings.iter().map(|finding| (finding, symptom(finding))).collect();
@@ -160,7 +185,7 @@ fn settle(built: &BuiltCase, share: ObjectOutcome, effects: Vec<usize>, rules: &
             settled.notes.push(rule.reason.clone());
             continue;
         }
-        let follows = |earlier: &Candidate| {
+        let follows = |earlier: &Rc<Candidate>| {
             if finding.invariant.is_optional() || earlier.finding.invariant.is_optional() {
                 return identity(&earlier.finding) == identity(finding);
             }
@@ -180,7 +205,7 @@ fn settle(built: &BuiltCase, share: ObjectOutcome, effects: Vec<usize>, rules: &
         let is_stand_ins = built.has_stand_in
             && symptom == Symptom::NeverSettles
             && built.states.get(finding.step.saturating_sub(1)) == Some(&State::Absent);
-        let candidate = Candidate { built: built.clone(), finding: finding.clone(), symptom };
+        let candidate = Rc::new(Candidate { built: built.clone(), finding: finding.clone(), symptom });
         settled.shown.push(candidate.clone());
         if !is_stand_ins && !settled.candidates.iter().any(follows) {
             settled.candidates.push(candidate);

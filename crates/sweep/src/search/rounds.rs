@@ -5,6 +5,8 @@
 
 mod stops;
 
+use super::candidate::Candidate;
+use crate::cases::particular;
 use std::collections::BTreeMap;
 use std::mem::take;
 
@@ -117,22 +119,16 @@ impl<'a> TargetSearch<'a> {
         }
     }
 
-    /// Keeps the sequences that are as short as they get, and has the others run.
-    fn go_on_with_sequences(&mut self) {
-        let (cases, shortest) = self.sequences.next(self.coverage.shown.iter());
-        cases.into_iter().for_each(|case| self.again(case));
-        self.coverage
-            .keep(&self.target.label, Settled { shown: shortest.clone(), candidates: shortest, ..Settled::default() });
-    }
-
     /// The batches to run next, once those of the last round are back. The cases of a higher tier wait.
     pub(crate) fn round(&mut self, tier: usize) -> Vec<Batch> {
         if self.is_late {
-            // The second call gives up shrinking what the first took in.
-            (0..2).for_each(|_| self.go_on_with_sequences());
+            let found = self.sequences.finish(&self.coverage.shown);
+            self.coverage.keep(&self.target.label, Settled::of(found));
             self.abandon();
         } else if self.base == Base::Works && self.waiting() == 0 {
-            self.go_on_with_sequences();
+            let (cases, shortest) = self.sequences.next(&self.coverage.shown);
+            cases.into_iter().for_each(|case| self.again(case));
+            self.coverage.keep(&self.target.label, Settled::of(shortest));
         }
         match self.base {
             Base::Untried if !self.held.is_empty() && self.packs.is_empty() => {
@@ -260,7 +256,7 @@ impl<'a> TargetSearch<'a> {
         }
         observed.findings.retain(|finding| self.background.iter().all(|known| identity(known) != identity(finding)));
         if pack.cases.iter().any(|built| built.case.checks != CheckGroup::Invariants) {
-            // The nine invariants were judged when these same steps first ran.
+            // The nine invariants were judged when these steps first ran.
             observed.findings.retain(|finding| finding.invariant.is_optional());
         }
         let Some(reviews) = review(&pack, &observed, &self.hints.equivalent) else { return self.halve(pack) };
@@ -295,12 +291,11 @@ impl<'a> TargetSearch<'a> {
         let is_idle = is_idle && case.checks == CheckGroup::Invariants;
         self.coverage.end(case, if is_idle { CaseEnding::WithoutEffect } else { CaseEnding::Run });
         if let CaseKind::Sequence(_) = case.kind {
-            return self.sequences.shown.append(&mut settled.candidates);
+            return self.sequences.shown.extend(settled.candidates.iter().map(|it| Candidate::clone(it)));
         }
         // A cause goes by the first run of its case, which has the earlier steps too.
-        let has_symptom = |symptom| {
-            self.coverage.candidates.iter().any(|it| it.symptom == symptom && it.built.case.key() == case.key())
-        };
+        let has_symptom =
+            |symptom| self.coverage.candidates.iter().any(|it| it.symptom == symptom && it.built.case.is_like(case));
         settled.candidates.retain(|it| case.from == 0 || !has_symptom(it.symptom));
         if case.checks != CheckGroup::Invariants || case.from > 0 {
             return self.coverage.keep(&self.target.field_name(&case.path), settled);
@@ -319,6 +314,9 @@ impl<'a> TargetSearch<'a> {
             self.sequences.sound.push((case.path.clone(), built.states.clone()));
         }
         self.queue_optional_checks(built, &settled);
+        if let Some(case) = settled.default.take().and_then(|value| particular::of_default(&self.target, case, value)) {
+            self.again(case);
+        }
         // A value that equals the default tests no removal, and shows by having no effect when it is taken out.
         let removal = built.states.iter().position(|state| *state == State::Absent);
         let was_default = removal.is_some_and(|step| !settled.effects.contains(&step))
@@ -356,7 +354,10 @@ impl<'a> TargetSearch<'a> {
             (CheckGroup::OnCreate, on_create),
             (CheckGroup::OnUpgrade, on_create),
             (CheckGroup::OnUpdate, on_update),
-            (CheckGroup::OnEngine, on_engine && case.first == Variant::First && !case.is_copy),
+            (
+                CheckGroup::OnEngine,
+                on_engine && !settled.effects.is_empty() && case.first == Variant::First && !case.is_copy,
+            ),
         ];
         for (group, is_due) in groups {
             if !is_due || group.among(&self.target.checks).is_empty() {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::mem::take;
+use std::rc::Rc;
 
 use fastrand::Rng;
 
@@ -45,9 +46,10 @@ impl Sequences {
         self.drawn > 0 && self.sound.len() > 1
     }
 
-    /// The cases to run next, and the candidates that cannot be made shorter. What one of `known` shows is no news.
-    pub(super) fn next<'a>(&mut self, known: impl Iterator<Item = &'a Candidate>) -> (Vec<Case>, Vec<Candidate>) {
-        let mut known = Vec::from_iter(known.map(|it| identity(&it.finding)));
+    /// Takes in what has been shown, and returns the sequences that got no shorter. What `known` shows is no news.
+    fn take_in(&mut self, known: &[Rc<Candidate>]) -> BTreeMap<usize, Candidate> {
+        let known = if self.shown.is_empty() { &[] } else { known };
+        let mut known = Vec::from_iter(known.iter().map(|it| identity(&it.finding)));
         let (mut shown, mut done) = (take(&mut self.shown), take(&mut self.shrinking));
         shown.sort_by_key(|it| of(it).map(|it| (it.size(), it.number)));
         for candidate in shown {
@@ -63,6 +65,17 @@ impl Sequences {
                 self.shrinking.insert(number, candidate);
             }
         }
+        done
+    }
+
+    /// Gives up shrinking, and returns each sequence that fails as it is by now.
+    pub(super) fn finish(&mut self, known: &[Rc<Candidate>]) -> Vec<Candidate> {
+        self.take_in(known).into_values().chain(take(&mut self.shrinking).into_values()).collect()
+    }
+
+    /// The cases to run next, and the candidates that cannot be made shorter.
+    pub(super) fn next(&mut self, known: &[Rc<Candidate>]) -> (Vec<Case>, Vec<Candidate>) {
+        let mut done = self.take_in(known);
         let mut next = Vec::from_iter(self.shrinking.values().filter_map(of).flat_map(Sequence::shorter));
         if next.is_empty() {
             done.append(&mut self.shrinking);

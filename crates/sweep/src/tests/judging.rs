@@ -20,7 +20,7 @@ use crate::symptom::Symptom;
 /// Four updates, each of which changed the live object at these paths.
 fn changing(paths: &[&str]) -> ObjectOutcome {
     let changed =
-        paths.iter().map(|path| Change { path: path.to_string(), had_value: true, has_value: true }).collect();
+        paths.iter().map(|path| Change { path: path.to_string(), had_value: true, value: Some(true.into()) }).collect();
     ObjectOutcome {
         steps: vec![Step { plan: PlanKind::Update, forced: Vec::new(), changed }; 4],
         ..ObjectOutcome::default()

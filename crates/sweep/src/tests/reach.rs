@@ -94,12 +94,27 @@ fn a_fault_that_both_providers_have_does_not_hide_one_at_a_later_step() {
     let old = sweep(StandIn { findings: |_, before, after| stays(before, after, false), ..HEALTHY }, &[]);
     let new = sweep(StandIn { findings: |_, before, after| stays(before, after, true), ..HEALTHY }, &[]);
     assert_eq!(ids(&old), ids(&new));
+    let members = |it: &SweepResult| it.findings()[0].ids();
+    assert_eq!(Vec::from_iter(&members(&new) - &members(&old)), ["toy.size.not-removed-at-step-4"]);
     let differences = new.differences_from(&old, &BTreeSet::new());
     assert_eq!(
         Vec::from_iter(differences.iter().map(|it| (it.id.as_str(), it.modules.len()))),
         [("toy.size.not-changed-at-step-4", 4)]
     );
     assert!(old.differences_from(&new, &BTreeSet::new()).is_empty());
+}
+
+#[test]
+fn an_attribute_is_also_set_to_the_default_that_a_fresh_create_shows() {
+    let findings = |_: &_, before: Option<&str>, text: &str| {
+        let is_removal = before.is_some_and(|it| it.contains("mode")) && !text.contains("mode");
+        let stays = wrong_if(is_removal, Invariant::Removal, "/mode");
+        let stays = Vec::from_iter(stays.into_iter().map(|it| Finding { expected: "Fast".into(), ..it }));
+        [stays, wrong_if(text.contains("Fast"), Invariant::ZeroDiff, "mode")].concat()
+    };
+    let found = sweep(StandIn { findings, ..HEALTHY }, &[CaseType::Particular]);
+
+    assert!(found.parts[0].1.shown.iter().any(|it| it.built.bodies[0].resource("toy", "a").contains("Fast")));
 }
 
 #[test]

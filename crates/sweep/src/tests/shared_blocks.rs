@@ -96,7 +96,8 @@ fn what_happens_in_a_shared_block_goes_to_its_field(
     #[case] effects: &[&str],
     #[case] expected: [Option<usize>; 2],
 ) {
-    let change = |name| Change { path: format!("/spec/volumes/0/share/{name}"), had_value: true, has_value: true };
+    let change =
+        |name| Change { path: format!("/spec/volumes/0/share/{name}"), had_value: true, value: Some(true.into()) };
     let step = Step { plan: PlanKind::Update, forced: Vec::new(), changed: effects.iter().map(change).collect() };
     let finding =
         |at| Finding { path: Some(format!("/spec/volumes/0/{at}")), ..Finding::new(Invariant::Removal, 2, "") };

@@ -5,6 +5,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use tfconform_runner::run::Focus;
 
 use serde_json::Value;
 use tfconform_core::error::Fault;
@@ -37,6 +38,7 @@ impl RunnerExecutor<'_> {
         Ok(Job {
             scenario: Arc::new(self.store.scenario(file)?),
             target: self.target.clone(),
+            focus: file.checked.clone().map_or(Focus::Whole, |checked| Focus::OptionalChecks { checked }),
             switches: Vec::new(),
             upgrade_from: self
                 .upgrade_from
@@ -76,23 +78,43 @@ pub(super) struct RunnerWorker<'a> {
 
 impl RunnerWorker<'_> {
     /// Fails if the cluster does not start, which ends the sweep.
-    async fn attempt(&mut self, job: &Job, depth: Depth) -> Result<JobReport, Fault> {
-        self.inner.cluster(&job.target.cluster_config).await.map_err(|failure| failure.fault)?;
+    async fn attempt(&mut self, job: &Job, file: &ScenarioFile, depth: Depth) -> Result<JobReport, Fault> {
+        let cluster = self.inner.cluster(&job.target.cluster_config).await.map_err(|failure| failure.fault)?;
+        // What the stand-in does with other types is the same with them and without, so it causes no switch.
+        match (depth, file.has_workloads) {
+            (Depth::Search(Driver::Protocol), false) => {}
+            (Depth::Search(Driver::Protocol), true) => {
+                let is_base = !self.executor.drivers.borrow().contains_key(&job.scenario.id);
+                cluster.run_workload_controllers(is_base || self.executor.context.settings.keep).await?;
+            }
+            _ => cluster.run_workload_controllers(true).await?,
+        }
         let report = self.inner.run(job, depth).await;
+        let (checks, seconds) = (Vec::from_iter(file.checks.iter().map(|it| it.to_string())), report.result.seconds);
+        let objects = file.modules.first().map_or(0, |it| it.lines().filter(|it| it.starts_with("resource")).count());
+        tracing::info!(
+            ?depth,
+            checks = checks.join(","),
+            objects,
+            steps = file.modules.len(),
+            seconds,
+            "ran {}",
+            file.id
+        );
         self.executor.store.learn(&report.mask);
         Ok(report)
     }
 
-    async fn search(&mut self, job: &Job, needs_engine: bool) -> Result<JobReport, Fault> {
+    async fn search(&mut self, job: &Job, file: &ScenarioFile) -> Result<JobReport, Fault> {
         let (RunnerExecutor { driver, drivers, .. }, id) = (self.executor, &job.scenario.id);
         let known = drivers.borrow().get(id).copied();
-        let mut driver = if needs_engine { Driver::Engine } else { known.unwrap_or(*driver) };
-        let mut report = self.attempt(job, Depth::Search(driver)).await?;
+        let mut driver = if file.needs_engine() { Driver::Engine } else { known.unwrap_or(*driver) };
+        let mut report = self.attempt(job, file, Depth::Search(driver)).await?;
         // A base that fails, and a fault, are reported with no confirmation, so only the engine may show them.
         let is_final = may_be_the_cluster(&report) || (known.is_none() && has_failed_call(&report));
         if driver == Driver::Protocol && (is_final || matches!(report.fault, Some(Fault::NeedsEngine(_)))) {
             driver = Driver::Engine;
-            report = self.attempt(job, Depth::Search(driver)).await?;
+            report = self.attempt(job, file, Depth::Search(driver)).await?;
         }
         drivers.borrow_mut().entry(id.clone()).or_insert(driver);
         Ok(report)
@@ -100,8 +122,8 @@ impl RunnerWorker<'_> {
 
     async fn run_for(&mut self, job: &Job, file: &ScenarioFile, purpose: Purpose) -> Result<JobReport, Fault> {
         match purpose {
-            Purpose::Search => self.search(job, file.needs_engine()).await,
-            Purpose::Confirm => self.attempt(job, Depth::Confirm).await,
+            Purpose::Search => self.search(job, file).await,
+            Purpose::Confirm => self.attempt(job, file, Depth::Confirm).await,
         }
     }
 }

@@ -3,7 +3,6 @@
 mod differences;
 
 use std::collections::BTreeMap;
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use tfconform_core::error::{Error, Fault};
@@ -13,7 +12,7 @@ use tfconform_core::invariant::Invariant;
 use tfconform_core::outcome::Ending;
 use tfconform_core::spec::ProviderSpec;
 use tfconform_core::verdict::{Outcome, ScenarioResult, Shard, SkippedField};
-use tfconform_runner::run::{Context, Driver, JobReport, Matrix, Target, run_all};
+use tfconform_runner::run::{Context, Driver, JobReport, Matrix, Target};
 use tfconform_runner::tools::Provider;
 use tfconform_sweep::{Budget, CaseEnding, CaseType};
 use tfconform_sweep::{Confirmation, Selection, SeparateIds, Sweep, SweepFinding, SweepResult};
@@ -45,12 +44,12 @@ pub(super) struct MatrixSweep<'a> {
 
 /// The sweep of one provider with one engine and one kind of cluster.
 struct Swept<'a> {
-    pub target: &'a Target,
+    target: &'a Target,
     /// A result with the target's labels and nothing else.
-    pub blank: ScenarioResult,
+    blank: ScenarioResult,
     provider: &'a ProviderSpec,
-    pub upgrade_from: Vec<Arc<Provider>>,
-    pub sweep: SweepResult,
+    upgrade_from: Vec<Arc<Provider>>,
+    sweep: SweepResult,
     /// The first version with each finding, by id.
     since: BTreeMap<String, String>,
 }
@@ -191,10 +190,7 @@ impl MatrixSweep<'_> {
     ) -> Result<(), Error> {
         for (target, provider) in targets.iter().filter_map(|it| Some((it, &it.providers.first()?.spec))) {
             let blank = blank(target);
-            if is_comparison && let Some(pair) = self.without_schema(all, target, &blank).await {
-                pair.into_iter().for_each(|result| recorder.take(JobReport::of(result)));
-                continue;
-            }
+
             let listed =
                 recorder.session.known.as_ref().zip(blank.subject()).map(|(known, it)| known.ids_for(it.0, &it.1));
             let separate = SeparateIds {
@@ -217,7 +213,14 @@ impl MatrixSweep<'_> {
             let budget = self.budget_of(all.len(), targets.len(), is_comparison);
             let sweep = Sweep { selection, shard, budget, separate: &separate, events: &context.events };
             let upgrade_from = self.earlier_providers(target).await?;
-            let (sweep, fault) = sweep.run(&&self.executor(target, &upgrade_from), found).await?;
+            let swept = sweep.run(&&self.executor(target, &upgrade_from), found).await;
+            if let Err(Error::Fault(Fault::NoSchema(cause))) = &swept
+                && let Some(pair) = differences::without_schema(all, &blank, cause).filter(|_| is_comparison)
+            {
+                pair.into_iter().for_each(|result| recorder.take(JobReport::of(result)));
+                continue;
+            }
+            let (sweep, fault) = swept?;
             if let Some(earlier) = all.last().filter(|_| fault.is_none() && budget.is_none())
                 && let lost @ [first, ..] = sweep.lost_since(&earlier.sweep).as_slice()
             {
@@ -303,11 +306,7 @@ impl MatrixSweep<'_> {
                 }
             }
         }
-        let take = |report| {
-            recorder.take(report);
-            ControlFlow::Continue(())
-        };
-        if run_all(self.context, jobs, take).await > 0 { Err(Fault::Interrupted) } else { Ok(()) }
+        recorder.run(self.context, jobs).await
     }
 }
 

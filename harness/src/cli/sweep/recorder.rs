@@ -1,6 +1,9 @@
 //! Puts the results of a sweep's findings into the session, and in a comparison pairs them up first.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::ControlFlow;
+use tfconform_core::error::Fault;
+use tfconform_runner::run::{Context, Job, run_all};
 
 use tfconform_core::observation::Observations;
 use tfconform_core::verdict::{Direction, ScenarioResult};
@@ -28,6 +31,15 @@ impl<'a> Recorder<'a> {
         }
     }
 
+    /// Runs the jobs, and takes their reports.
+    pub async fn run(&mut self, context: &Context, jobs: Vec<Job>) -> Result<(), Fault> {
+        let take = |report| {
+            self.take(report);
+            ControlFlow::Continue(())
+        };
+        if run_all(context, jobs, take).await > 0 { Err(Fault::Interrupted) } else { Ok(()) }
+    }
+
     pub fn results(&mut self) -> impl Iterator<Item = &mut ScenarioResult> {
         self.session.results.results.iter_mut().chain(self.held.iter_mut().map(|report| &mut report.result))
     }
@@ -35,30 +47,34 @@ impl<'a> Recorder<'a> {
     /// The ids of the scenarios that have regressed so far.
     pub fn regressed(&self) -> BTreeSet<String> {
         let Some(comparison) = self.comparison else { return BTreeSet::new() };
-        let mut pairs: BTreeMap<_, [Option<ScenarioResult>; 2]> = BTreeMap::new();
-        for JobReport { result, .. } in &self.held {
-            if let Some((key, side)) = comparison.side_of(result) {
-                pairs.entry(key).or_default()[side] = Some(result.clone());
-            }
-        }
-        let changes =
-            pairs.into_values().filter_map(|mut pair| comparison.compare(pair.each_mut().map(Option::as_mut)));
+        let results = self.held.iter().map(|it| it.result.clone());
+        let changes = pairs(comparison, results, |it| it)
+            .filter_map(|mut pair| comparison.compare(pair.each_mut().map(Option::as_mut)));
         changes.filter(|it| it.change == Direction::Regressed).map(|it| it.scenario).collect()
     }
 
     pub fn release(self) {
         let Some(comparison) = self.comparison else { return };
-        let mut pairs: BTreeMap<_, [Option<JobReport>; 2]> = BTreeMap::new();
-        for report in self.held {
-            if let Some((key, side)) = comparison.side_of(&report.result) {
-                pairs.entry(key).or_default()[side] = Some(report);
-            }
-        }
-        for mut pair in pairs.into_values() {
+        for mut pair in pairs(comparison, self.held, |it| &it.result) {
             let change =
                 comparison.compare(pair.each_mut().map(|report| report.as_mut().map(|report| &mut report.result)));
             self.session.results.changes.extend(change);
             pair.into_iter().flatten().for_each(|report| _ = self.session.record(report));
         }
     }
+}
+
+/// The old provider's and the new one's of each scenario.
+fn pairs<T>(
+    comparison: &ProviderPair,
+    all: impl IntoIterator<Item = T>,
+    result: fn(&T) -> &ScenarioResult,
+) -> impl Iterator<Item = [Option<T>; 2]> {
+    let mut pairs: BTreeMap<_, [Option<T>; 2]> = BTreeMap::new();
+    for one in all {
+        if let Some((key, side)) = comparison.side_of(result(&one)) {
+            pairs.entry(key).or_default()[side] = Some(one);
+        }
+    }
+    pairs.into_values()
 }

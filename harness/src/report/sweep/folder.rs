@@ -30,12 +30,16 @@ pub(super) fn files(
     let earlier = circumstances.upgraded_from.as_ref().and_then(|label| label.parse().ok());
     files.extend(earlier.map(|spec| (EARLIER_VERSIONS.to_owned(), versions(&spec))));
     files.extend(file.modules.iter().zip(1..).map(|(module, step)| (format!("step-{step}/main.tf"), module.clone())));
-    files.extend(file.files.iter().map(|(path, text)| (format!("{FIXTURES}/{}", path.display()), text.clone())));
+    files.extend(fixtures(file));
     if !file.setup.is_empty() {
         let list = json!({"apiVersion": "v1", "kind": "List", "items": file.setup});
         files.push(("setup.json".to_owned(), format!("{list:#}\n")));
     }
     files
+}
+
+pub(super) fn fixtures(file: &tfconform_sweep::ScenarioFile) -> impl Iterator<Item = (String, String)> {
+    file.files.iter().map(|(path, text)| (format!("{FIXTURES}/{}", path.display()), text.clone()))
 }
 
 /// A build that is not published gets no version, so that its maker's `dev_overrides` can supply it.

@@ -60,19 +60,19 @@ impl Store {
         result: &ScenarioResult,
         provider: &ProviderSpec,
     ) -> Result<(), Fault> {
-        let (file, mask) = (&confirmation.file, self.mask());
-        let folder = folder::files(confirmation, result, provider).into_iter();
-        let files = folder.map(|(name, text)| (Path::new(&file.id).join(name), text));
-        let files = files.chain([(name_of(file), file.text.clone())]);
-        let files: Vec<_> = files.map(|(path, text)| (path, mask.numbered(&text).into_bytes())).collect();
-        self.out.save_finding(Kind::SweepFinding, &files).map(drop)
+        self.save_with(&confirmation.file, folder::files(confirmation, result, provider))
     }
 
     /// Writes a scenario that no finding stands for.
     pub fn save_scenario(&self, file: &ScenarioFile) -> Result<(), Fault> {
-        let fixtures = file.files.iter().map(|(path, text)| (Path::new(&file.id).join(FIXTURES).join(path), text));
-        let files = fixtures.chain([(name_of(file), &file.text)]);
-        let files = Vec::from_iter(files.map(|(path, text)| (path, self.mask().numbered(text).into_bytes())));
+        self.save_with(file, folder::fixtures(file).collect())
+    }
+
+    /// `folder` has the files of the folder that is named after the scenario.
+    fn save_with(&self, file: &ScenarioFile, folder: Vec<(String, String)>) -> Result<(), Fault> {
+        let files = folder.into_iter().map(|(name, text)| (Path::new(&file.id).join(name), text));
+        let files = files.chain([(name_of(file), file.text.clone())]);
+        let files = Vec::from_iter(files.map(|(path, text)| (path, self.mask().numbered(&text).into_bytes())));
         self.out.save_finding(Kind::SweepFinding, &files).map(drop)
     }
 

@@ -19,8 +19,8 @@ use serde_json::Value;
 use tempfile::TempDir;
 use tfconform_core::error::{Error, Fault};
 use tfconform_core::made_up::MadeUp;
-use tfconform_core::module::mocks;
-use tfconform_core::module::mocks::{Mock, MockValues};
+use tfconform_core::mock;
+use tfconform_core::mock::{Mock, MockValues};
 use tokio::net::UnixListener;
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
@@ -45,13 +45,15 @@ pub struct MockSchema {
     framed: Bytes,
     /// By `TYPE`, `data.TYPE` or `ephemeral.TYPE`.
     types: BTreeMap<String, Members>,
+    /// The type that each function returns, as the protocol spells it.
+    functions: BTreeMap<String, Value>,
 }
 
 impl MockSchema {
     pub async fn fetch(mock: &Mock, tools: &Tools, host: &Host, engine: &Engine) -> Result<Self, Error> {
         let (label, protocol, whole) = source::schema(mock, tools, host, engine).await?;
         let attribute = messages::Attribute {
-            name: mocks::ADDRESS.into(),
+            name: mock::ADDRESS.into(),
             r#type: "\"string\"".into(),
             optional: true,
             ..Default::default()
@@ -59,20 +61,27 @@ impl MockSchema {
         let addition = SchemaAddition { block: messages::Block { attributes: vec![attribute], blocks: Vec::new() } };
         let cut = || {
             let framed = Schema::parse(&whole, protocol == 6)?.for_mock(&mock.types, &addition.encode_to_vec())?;
-            let SchemaResponse { resources, data_sources, ephemeral_resources, .. } =
+            let SchemaResponse { resources, data_sources, ephemeral_resources, functions, .. } =
                 SchemaResponse::decode(protocol::unframe(&framed)?).ok()?;
             let all = [("", resources), ("data.", data_sources), ("ephemeral.", ephemeral_resources)];
             let entries = all.into_iter().flat_map(|(mode, entries)| entries.into_iter().map(move |it| (mode, it)));
             let types = entries
                 .map(|(mode, it)| Some((format!("{mode}{}", it.type_name), values::members(it.schema, protocol)?)));
-            Some((types.collect::<Option<_>>()?, framed))
+            let functions = functions.into_iter().map(|it| {
+                Some((
+                    it.type_name,
+                    serde_json::from_str(&messages::Function::decode(it.schema).ok()?.returns.r#type).ok()?,
+                ))
+            });
+            Some((types.collect::<Option<_>>()?, functions.collect::<Option<_>>()?, framed))
         };
-        let (types, framed) = cut().ok_or_else(|| Fault::Engine(format!("the schema of {label} cannot be read")))?;
-        Ok(Self { label, name: mock.name.clone(), protocol, framed, types })
+        let (types, functions, framed) =
+            cut().ok_or_else(|| Fault::Engine(format!("the schema of {label} cannot be read")))?;
+        Ok(Self { label, name: mock.name.clone(), protocol, framed, types, functions })
     }
 
     pub fn source(&self) -> String {
-        format!("{}/{}", mocks::NAMESPACE, self.name)
+        format!("{}/{}", mock::NAMESPACE, self.name)
     }
 }
 
@@ -173,6 +182,11 @@ impl Answers {
                 let DataRequest { type_name, config } = DataRequest::decode(message).ok()?;
                 EphemeralResponse { result: self.filler(&format!("ephemeral.{type_name}"))?.complete(&config, true)? }
                     .encode_to_vec()
+            }
+            "CallFunction" => {
+                let messages::FunctionRequest { name, arguments } = messages::FunctionRequest::decode(message).ok()?;
+                let result = values::result(self.schema.functions.get(&name)?, &name, &arguments, &self.log);
+                messages::FunctionResponse { result: Some(result?), error: None }.encode_to_vec()
             }
             // Every validation and the configuration succeed with nothing to say.
             _ => Vec::new(),

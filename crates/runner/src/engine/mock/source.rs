@@ -5,7 +5,7 @@ use std::path::Path;
 use bytes::Bytes;
 use http_body_util::BodyExt;
 use tfconform_core::error::{Error, Fault};
-use tfconform_core::module::mocks::Mock;
+use tfconform_core::mock::Mock;
 use tfconform_core::version::Version;
 
 use crate::engine::plugin::{Plugin, StartError};

@@ -8,7 +8,7 @@ use rmpv::Value as Packed;
 use serde_json::{Value, json};
 use tfconform_core::attribute::UNKNOWN;
 use tfconform_core::made_up::{Instance, MadeUp};
-use tfconform_core::module::mocks::{ADDRESS, MockValues};
+use tfconform_core::mock::{ADDRESS, MockValues};
 
 use super::MadeUpLog;
 use crate::engine::messages::{DynamicValue, Schema5, Schema6, schema5, schema6};
@@ -123,10 +123,24 @@ impl Filler<'_> {
     }
 }
 
+/// What a function gives for these arguments.
+pub(super) fn result(r#type: &Value, name: &str, arguments: &[DynamicValue], log: &MadeUpLog) -> Option<DynamicValue> {
+    let seed = Value::from(arguments.iter().map(|it| it.value().ok()).collect::<Option<Vec<_>>>()?).to_string();
+    let value = made_up(r#type, name, None, Instance { seed: &seed, ..Instance::default() });
+    let text = value.as_str().map(str::to_owned);
+    lock(log).extend(text.map(|value| MadeUp { block: "function".to_owned(), attribute: name.to_owned(), value }));
+    packed(&value)
+}
+
 fn edited(value: &DynamicValue, edit: impl FnOnce(&mut Packed)) -> Option<DynamicValue> {
-    let (mut whole, mut packed) = (rmpv::decode::read_value(&mut &value.msgpack[..]).ok()?, Vec::new());
+    let mut whole = rmpv::decode::read_value(&mut &value.msgpack[..]).ok()?;
     edit(&mut whole);
-    rmpv::encode::write_value(&mut packed, &whole).ok()?;
+    packed(&whole)
+}
+
+fn packed(value: &Packed) -> Option<DynamicValue> {
+    let mut packed = Vec::new();
+    rmpv::encode::write_value(&mut packed, value).ok()?;
     Some(DynamicValue { msgpack: packed.into(), json: None })
 }
 

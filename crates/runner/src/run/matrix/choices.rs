@@ -27,8 +27,11 @@ pub(super) fn choices(scenario: &Scenario, given: &[ProviderSpec]) -> Result<Vec
                 origin: Origin::Channel,
             };
             let skipped = (!uses_any(scenario, given)).then_some(unused);
-            let preferred =
-                scenario.origin.as_ref().and_then(|it| it.module.preferred.clone()).filter(|it| it.name == *name);
+            let preferred = scenario
+                .origin
+                .as_ref()
+                .and_then(|it| it.surroundings().preferred.cloned())
+                .filter(|it| it.name == *name);
             options.push(preferred.or_else(|| ProviderSpec::default_for(name)).or(skipped).ok_or_else(unknown)?);
         }
         let extend = |choice: &Vec<_>| {
@@ -49,7 +52,9 @@ pub(super) fn namesakes(
 ) -> Result<Vec<String>, InputError> {
     let declared = scenario.configs().flat_map(|config| config.declared_sources().into_values());
     let required: Vec<_> = match &scenario.origin {
-        Some(origin) => origin.module.sources.iter().map(|(source, place)| (source.as_str(), Some(place))).collect(),
+        Some(origin) => {
+            origin.surroundings().sources.iter().map(|(source, place)| (source.as_str(), Some(place))).collect()
+        }
         None => declared.map(|source| (source, None)).collect(),
     };
     let mut notes = Vec::new();

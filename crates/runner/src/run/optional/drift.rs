@@ -27,6 +27,11 @@ fn key(DriftChange { way, change }: &DriftChange) -> Key {
     (change.field.attribute.clone(), change.field.pointer.clone(), *way)
 }
 
+/// An attribute's path without its indices and keys.
+fn names_of(attribute: &str) -> String {
+    attribute.split('[').map(|part| part.split_once(']').map_or(part, |(_, rest)| rest)).collect()
+}
+
 /// The groups of one resource's changes that can go together. Two blocks cannot if one is in the other.
 fn groups<'c>(changes: impl Iterator<Item = &'c DriftChange>) -> VecDeque<Vec<Key>> {
     let mut groups: Vec<Vec<Key>> = Vec::new();
@@ -53,6 +58,15 @@ impl OptionalChecks<'_, '_> {
             [field.resource.clone(), field.pointer.clone(), field.value.to_string()]
         };
         changes.retain(|change| !self.drifted.contains(&identity(change)));
+        if let crate::run::Focus::OptionalChecks { checked } = &self.job.focus {
+            let is_checked =
+                |it: &mut DriftChange| it.way != Way::Block && checked.contains(&names_of(&it.change.field.attribute));
+            let done = Vec::from_iter(changes.extract_if(.., is_checked).map(|it| it.change.field));
+            let holds = |block: &FieldValue, it: &FieldValue| {
+                it.object == block.object && is_within(&it.pointer, &block.pointer)
+            };
+            changes.retain(|one| !done.iter().any(|it| holds(&one.change.field, it)));
+        }
         self.drifted.extend(changes.iter().map(identity));
 
         let of_resource = |resource: &String| groups(changes.iter().filter(|it| it.change.field.resource == *resource));

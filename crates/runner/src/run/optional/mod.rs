@@ -110,13 +110,15 @@ impl<'r, 'a> OptionalChecks<'r, 'a> {
         let twin = self.testbed.live_twin.take().filter(|_| !self.testbed.context.settings.fresh_provider);
         let mut drift_is_due = None;
         if let Some(twin) = twin.filter(|_| !self.checks_on_a_baseline().is_empty())
-            && let Some(task) = open.pop_if(|task| !task.is_first && task.create.is_like(&twin.create))
+            && let Some(task) =
+                open.pop_if(|task| !(task.is_first && self.needs(Need::Faults)) && task.create.is_like(&twin.create))
         {
-            // The scenario's last twin is the last baseline. Its `drift` waits, since it skips what the others have tried.
+            // The scenario's last twin is the last baseline. Its `drift` waits if it can skip what others will try.
+            let is_alone = open.is_empty();
             let mut baseline = self.baseline(task.create, twin.resources, twin.requests).await?;
-            let checked = self.check(task, &mut baseline, false);
+            let checked = self.check(task, &mut baseline, is_alone);
             tokio::time::timeout(limit, checked).await.map_err(late(task.create.index))??;
-            drift_is_due = Some(baseline).filter(|_| task.is_new && self.needs(Need::Drift));
+            drift_is_due = Some(baseline).filter(|_| !is_alone && task.is_new && self.needs(Need::Drift));
         }
         for task in open {
             tokio::time::timeout(limit, self.run(task)).await.map_err(late(task.create.index))??;

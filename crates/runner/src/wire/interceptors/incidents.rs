@@ -19,6 +19,7 @@ pub(super) fn intercept<'a>(wire: &'a Wire, request: &'a ApiRequest, next: Next<
         let mut inventory = lock(&wire.inventory);
         if answer.reply().is_none() && request.actor == Actor::Provider && !route.subresource {
             inventory.read.insert(path.clone());
+            inventory.polls.entry(key.clone()).and_modify(|count| *count += 1);
         }
         if answer.reply().is_none()
             && !key.name.is_empty()

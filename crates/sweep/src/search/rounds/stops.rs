@@ -37,8 +37,7 @@ impl TargetSearch<'_> {
             (CaseKind::Values, StopKind::Refused)
                 if let Some(candidate) = unusable::candidate(&self.target, self.parser, built, &observed) =>
             {
-                let candidates = vec![candidate];
-                self.settle(built, Settled { shown: candidates.clone(), candidates, ..Settled::default() })
+                self.settle(built, Settled::of([candidate]))
             }
             (_, StopKind::Refused) => self.rejected(built, stop),
             (_, StopKind::UpdateFailed) if built.bodies[stop.step] != built.bodies[0] => {
@@ -110,9 +109,8 @@ impl TargetSearch<'_> {
                 symptom: Symptom::of(finding, afresh, fresh_create, 1),
             };
             let fatal = afresh.findings.iter().filter(|it| it.invariant.is_fatal()).max_by_key(|it| it.invariant);
-            let candidates = Vec::from_iter(fatal.map(candidate).filter(|_| !built.case.kind.is_whole()));
-            self.coverage
-                .keep(&self.target.label, Settled { shown: candidates.clone(), candidates, ..Settled::default() });
+            let candidate = fatal.map(candidate).filter(|_| !built.case.kind.is_whole());
+            self.coverage.keep(&self.target.label, Settled::of(candidate));
         }
         if let Some(stop) = &observed.stop {
             self.resume(&built, stop.step + usize::from(built.case.fails_afresh));

@@ -1,13 +1,11 @@
 //! The regressions that no finding of a sweep stands for: single steps, a type that is lost, and the schema.
 
 use std::collections::BTreeSet;
-use std::ops::ControlFlow;
 
 use tfconform_core::error::Fault;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::verdict::{Finding, ScenarioResult};
-use tfconform_runner::run::{Target, run_all};
-use tfconform_sweep::{Executor, ScenarioFile};
+use tfconform_sweep::ScenarioFile;
 
 use super::{MatrixSweep, Swept};
 use crate::cli::sweep::recorder::Recorder;
@@ -47,13 +45,7 @@ impl MatrixSweep<'_> {
                         jobs.push(self.executor(target, upgrade_from).job(file)?);
                     }
                 }
-                let take = |report| {
-                    recorder.take(report);
-                    ControlFlow::Continue(())
-                };
-                if run_all(self.context, jobs, take).await > 0 {
-                    return Err(Fault::Interrupted);
-                }
+                recorder.run(self.context, jobs).await?;
                 let regressed = recorder.regressed();
                 files.retain(|file| {
                     !regressed.iter().any(|id| self.budget.is_some() || field_of(id) == field_of(&file.id))
@@ -63,24 +55,16 @@ impl MatrixSweep<'_> {
         }
         Ok(())
     }
+}
 
-    /// A pair of results, if the old provider gave its schema to this engine and the new one does not.
-    pub(super) async fn without_schema(
-        &self,
-        earlier: &[Swept<'_>],
-        target: &Target,
-        blank: &ScenarioResult,
-    ) -> Option<[ScenarioResult; 2]> {
-        let old = old_of(earlier, blank)?;
-        let fault = (&self.executor(target, &[])).provider_schema().await.err();
-        let fault = fault.filter(|it| !matches!(it, Fault::Interrupted | Fault::Io { .. } | Fault::Cluster(_)))?;
-        let finding = Finding::new(Invariant::Applies, 1, "the provider does not give its schema");
-        let (scenario, findings) = ("schema".to_owned(), vec![Finding { detail: Some(fault.to_string()), ..finding }]);
-        Some([
-            ScenarioResult { scenario: scenario.clone(), ..old.blank.clone() },
-            ScenarioResult { scenario, findings, ..blank.clone() },
-        ])
-    }
+/// A pair of results for a new provider that gives no schema, if the old one gave its own to the same engine.
+pub(super) fn without_schema(earlier: &[Swept<'_>], new: &ScenarioResult, cause: &str) -> Option<[ScenarioResult; 2]> {
+    let finding = Finding::new(Invariant::Applies, 1, "the provider does not give its schema");
+    let (scenario, findings) = ("schema".to_owned(), vec![Finding { detail: Some(cause.to_owned()), ..finding }]);
+    Some([
+        ScenarioResult { scenario: scenario.clone(), ..old_of(earlier, new)?.blank.clone() },
+        ScenarioResult { scenario, findings, ..new.clone() },
+    ])
 }
 
 /// A pair of results for each type that the old provider creates and the new one fails to, which is a regression.
