@@ -1,6 +1,15 @@
 # What the optional checks cannot derive from a provider or from the API server. `--rules FILE` adds a file of the same
-# form, whose entries come first. docs/invariants.md describes the keys.
+# form, whose entries come first. `types`, `path` and `unless` are regular expressions.
 
+# For the `types` that match:
+#   not_claimed  the checks that the provider does not claim to hold
+#   import_id    the forms of an id, with attributes of the state in braces
+#   fields       the field name or JSON pointer for an attribute
+#   asks         the flags that ask for an object to `stay`, or to `replace` it
+#   ignored_by   an `attribute` that lists fields which the provider does not compare, with its `default`
+#   read_by      the data source that reads it; one that needs more than a name is not read without this
+#   waits        the settings that tell it to wait
+#   time_limits  the HCL that limits a wait
 resources:
   - types: ^helm_release$
     reason: Helm does not look for drift, and its plan shows the chart's inputs, not the objects that they come to.
@@ -60,6 +69,10 @@ resources:
       template_annotations: /spec/template/metadata/annotations
       taint: /spec/taints
 
+  - types: ^kubernetes_endpoint_slice_v1$
+    reason: The provider offers no import for it.
+    not_claimed: [import]
+
   - types: ^kubernetes_(token_request_v1|certificate_signing_request(_v1)?)$
     reason: It is a request whose answer the provider stores. It is never read back.
     not_claimed: [faithful, drift, import]
@@ -81,6 +94,8 @@ resources:
       storage_provisioner: provisioner
       strategy: updateStrategy
 
+# A `value` at a `path` means the same as none, `unless` the object sets another path. `stays_for_import` says why
+# `import` does not strip it.
 equivalent:
   - reason: The API documents false as the default of this flag.
     path: /(immutable|optional|readOnly|privileged|readOnlyRootFilesystem|manualSelector|suspend|shareProcessNamespace|setHostnameAsFQDN|hostProcess|allowVolumeExpansion)$
@@ -116,6 +131,7 @@ equivalent:
     path: ^/spec/allocateLoadBalancerNodePorts$
     value: true
 
+# `drift` leaves a `path` of some `kinds` alone, everywhere or only `on_shared_cluster`.
 no_drift:
   - reason: A change to it can take the scenario's other resources out of the API.
     kinds: [CustomResourceDefinition.apiextensions.k8s.io, APIService.apiregistration.k8s.io]
@@ -143,6 +159,7 @@ no_drift:
       - LimitRange
     path: ^/(spec|rules|subjects|webhooks|aggregationRule|globalDefault)
 
+# A data source may leave out a `path`.
 not_read:
   - reason: The provider leaves out the labels and annotations of Kubernetes' own controllers.
     path: /(labels|annotations)/([^/]+\.)?(kubernetes\.io|k8s\.io)~1|/deprecated\.daemonset\.template\.generation$
@@ -152,6 +169,7 @@ not_read:
     path: /(volumes|volumeMounts|tolerations)(/\d+)?$
     value: ^\[?(\{[^\]]*("kube-api-access-|"node\.kubernetes\.io/(not-ready|unreachable)"))|"name":"kube-api-access-
 
+# `what` to add to some `kinds`, as a `value` at a JSON pointer in `path`; with `meanwhile`, between the plan and the apply.
 neighbours:
   - { what: finalizer, path: /metadata/finalizers/-, value: tfconform.invalid/neighbour }
   - what: owner

@@ -1,5 +1,6 @@
 //! Errors that say nothing about the provider, since the module has not been seen to work with those inputs.
 
+use tfconform_core::observation::StepObservation;
 use std::collections::BTreeSet;
 use tfconform_core::scenario::origin::{Expected, FreshPlan};
 
@@ -65,8 +66,8 @@ impl ModuleTrial {
         let is_judged = result.findings.iter().any(|finding| finding.invariant.is_fatal());
         let first = observed.steps.first().filter(|step| !step.applied());
         let first_error = first.and_then(|step| step.calls().flat_map(Call::errors).next());
-        let makes_nothing = observed.writers.is_empty()
-            && observed.steps.iter().all(|step| step.requests.is_empty() && step.owners.is_empty());
+        let is_idle = |step: &StepObservation| step.requests.is_empty() && step.owners.is_empty();
+        let makes_nothing = observed.writers.is_empty() && observed.steps.iter().all(is_idle);
         let is_invalid = first.is_some_and(|step| step.requests.iter().any(|it| it.status == 422));
         let refusal = |error| Refusal { error, made_up: &observed.made_up, is_invalid };
         let ending = match (&self.trial.kind, first_error) {
@@ -88,6 +89,10 @@ impl ModuleTrial {
             (_, None) if result.ending == Ending::Finished && makes_nothing => Ending::NotApplicable(
                 "the module makes no object with these inputs, so there is nothing to compare".into(),
             ),
+            // Otherwise a module of which nothing real was tested, and no optional check made, would be green.
+            (TrialKind::MadeUp, None) if result.ending == Ending::Finished && observed.steps.first().is_some_and(is_idle) => {
+                Ending::NotApplicable("only a made-up value makes an object; give a real one with --var-file".into())
+            }
             (_, None) if result.ending == Ending::Finished => return,
             (_, None)
                 if let Some(error) =

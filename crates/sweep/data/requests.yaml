@@ -38,6 +38,8 @@ fields:
   - { at: bound_object_ref.uid, skip: has to be the one that the API server gave the object }
   - at: kubernetes_certificate_signing_request_v1.spec.usages
     values: [[client auth], [client auth, digital signature]]
+    # The signer signs nothing else, and the provider waits for it.
+    particular: []
     keep: true
     single: true
   - { at: kubernetes_certificate_signing_request_v1.auto_approve, skip: "without it, the create waits for a person" }

@@ -63,6 +63,7 @@ pub(super) async fn attempt(
         fault = cluster.died() => Err(fault),
         fault = wire.release_finalizers() => Err(fault),
         fault = serve_a_wait(cluster, &wire) => Err(fault),
+        fault = super::stuck::end_a_long_wait(&wire), if depth.driver() == super::Driver::Protocol => Err(fault),
         Some(fault) = super::stuck::end_a_vain_wait(cluster, &wire, job.scenario.origin.as_deref()) => Err(fault),
         () = context.cancel.cancelled() => Err(Fault::Interrupted),
     };

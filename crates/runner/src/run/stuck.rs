@@ -43,18 +43,33 @@ impl Testbed<'_> {
     }
 }
 
+/// Returns when a provider has waited for an object for so long, and has written nothing meanwhile.
+async fn until_waiting(wire: &Wire, length: Duration) {
+    loop {
+        let writes = wire.request_count();
+        let was_waiting = wire.is_polled();
+        tokio::time::sleep(if was_waiting { length } else { Duration::from_secs(1) }).await;
+        if was_waiting && wire.is_polled() && writes == wire.request_count() {
+            return;
+        }
+    }
+}
+
+/// A search halves a batch that runs out of time, so one endless wait would cost the whole limit several times.
+pub(super) async fn end_a_long_wait(wire: &Wire) -> Fault {
+    let limit = Duration::from_secs(20);
+    until_waiting(wire, limit).await;
+    Fault::Timeout { limit, doing: "the provider waited for an object".to_owned(), seen: Vec::new() }
+}
+
 /// Returns once a module's provider has waited a while for pods that the cluster refuses. A module cannot be given a
 /// shorter time limit, and the provider's own is many minutes.
 pub(super) async fn end_a_vain_wait(cluster: &Cluster, wire: &Wire, origin: Option<&dyn Origin>) -> Option<Fault> {
     /// In this time the apply has made whatever else the pods need.
-    const PATIENCE: Duration = Duration::from_secs(15);
+    const PATIENCE: Duration = Duration::from_secs(10);
     let origin = origin.filter(|_| cluster.simulates_nodes())?;
     loop {
-        let writes = wire.request_count();
-        tokio::time::sleep(PATIENCE).await;
-        if writes != wire.request_count() || !wire.is_polled() {
-            continue;
-        }
+        until_waiting(wire, PATIENCE).await;
         for (id, workload) in wire.snapshot().await.ok()?.iter().filter(|(_, it)| readiness::pending(it).is_some()) {
             if let Some(reason) = obstacle(cluster, id, workload).await.ok()? {
                 let reason = format!("{reason}\nGive what they need with --setup.");

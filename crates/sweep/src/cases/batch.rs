@@ -14,6 +14,8 @@ use crate::schema::hint::Isolation;
 
 /// Beyond this, one bad case costs more in reruns than sharing saves. Cases that share a block count as one.
 const CASES_PER_OBJECT: usize = 32;
+/// `drift` may need an update of the whole object for each of its values.
+const CASES_PER_CHECKED_OBJECT: usize = 10;
 
 /// Objects in a root module, for types with shared objects and for others. A failure reruns the module, so a module
 /// holds just enough to outweigh the engine's fixed cost.
@@ -65,7 +67,8 @@ impl PackedObject {
     }
 
     fn has_room_for(&self, built: &BuiltCase) -> bool {
-        self.cases.iter().map(|it| it.serial).collect::<BTreeSet<_>>().len() < CASES_PER_OBJECT
+        let most = if built.case.checks == CheckGroup::OnCreate { CASES_PER_CHECKED_OBJECT } else { CASES_PER_OBJECT };
+        self.cases.iter().map(|it| it.serial).collect::<BTreeSet<_>>().len() < most
             && self.order() == Some(built.order)
             && self.bodies.len() == built.bodies.len()
             && self.cases.iter().all(|other| discriminant(&other.case.kind) == discriminant(&built.case.kind))

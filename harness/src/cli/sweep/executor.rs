@@ -17,9 +17,6 @@ use tfconform_sweep::{Execution, Executor, Purpose, ScenarioFile, Worker};
 
 use crate::report::sweep::Store;
 
-/// As a number of written scenarios.
-const LONG_SEARCH: usize = 100;
-
 /// Runs scenarios on one target of the matrix.
 pub(super) struct RunnerExecutor<'a> {
     pub context: &'a Context,
@@ -60,10 +57,7 @@ impl<'a> Executor for &'a RunnerExecutor<'a> {
 
     fn parallelism(&self, scenarios: usize) -> usize {
         let settings = &self.context.settings;
-        let workers = self.target.cluster_config.workers(settings.jobs, scenarios);
-        // In a long search, one more keeps the cores busy while providers wait for the cluster.
-        let is_long = settings.jobs.is_none() && scenarios > LONG_SEARCH && workers > 1;
-        if settings.keep { 1 } else { workers + usize::from(is_long) }
+        if settings.keep { 1 } else { self.target.cluster_config.workers(settings.jobs, scenarios) }
     }
 
     fn worker(&self) -> RunnerWorker<'a> {
