@@ -188,12 +188,13 @@ fn checks() {
     let sandbox = suite(COUNT);
     let nine = time_suite(&sandbox, &[]).seconds;
     let Timed { ran, seconds, .. } = time(&sandbox, &["run", "suite", "--jobs", &JOBS.to_string(), "--check", "all"]);
-    let is_checked = |result: &serde_json::Value| result["reason"].is_null() && result["unchecked"].is_null();
-    assert!(ran.results().len() == COUNT && ran.results().iter().all(is_checked), "{}", ran.text);
+    let is_checked =
+        |result: &serde_json::Value| result["reason"].is_null() && result["compared"]["unknown"].is_object();
     println!(
         "{COUNT} scenarios: {nine:.1} s with the nine checks, {seconds:.1} s with all, {:.2} times as long",
         seconds / nine
     );
+    assert!(ran.results().len() == COUNT && ran.results().iter().all(is_checked), "{}", ran.report);
 }
 
 fn start() {
@@ -248,7 +249,7 @@ fn module_of(resources: usize) -> Sandbox {
             .replace("wait_for_rollout = false", "")
             .replace("\"a\" {", &format!("\"r{number}\" {{"));
         let variables = format!(
-            "variable \"part_{number}\" {{ default = false }}\nvariable \"labels_{number}\" {{ default = {{}} }}\n"
+            "variable \"part_{number}\" {{ default = false }}\nvariable \"labels_{number}\" {{\ntype = map(string)\ndefault = {{}}\n}}\n"
         );
         sandbox.write(&format!("module/r{number}.tf"), resource + &variables);
         inputs += &format!("part_{number} = true\nlabels_{number} = {{ team = \"blue\" }}\n");
@@ -262,7 +263,8 @@ fn time_module(name: &str, sandbox: &Sandbox, inputs: usize) {
     let Timed { ran, seconds, peak_megabytes, .. } = time(sandbox, &options);
     let is_judged = |result: &serde_json::Value| result["outcome"] == "pass" || result["outcome"] == "fail";
     println!("{name} with {inputs} optional inputs: {seconds:.0} s, the harness at most {peak_megabytes:.0} MB");
-    assert!(ran.results().len() == inputs + 2 && ran.results().iter().all(is_judged), "{}", ran.text);
+    let others = Vec::from_iter(ran.results().iter().filter(|it| !is_judged(it)).map(|it| &it["reason"]));
+    assert_eq!((ran.results().len(), others), (inputs + 2, Vec::new()));
 }
 
 const ROLE: &str = r#"resource "aws_iam_role" "role" {
@@ -310,11 +312,11 @@ fn budget() {
     time_sweep(&Sandbox::new(), "budget", &["--seed", "0", "--budget", "5m"]);
 }
 
-/// Every copy of a pod spec's volumes and two small types, with the kinds of case and the checks that every release has.
+/// Every copy of a pod spec's affinity and one small type, with the kinds of case and the checks that every release has.
 fn sweep_slice() {
     let cases = ["zero", "order", "omitted", "unusable"].map(|it| ["--case", it]);
     let checks = ["faithful", "drift", "import", "neighbours", "recovery"].map(|it| ["--check", it]);
-    let fields = ["spec.volume.**", "kubernetes_service_v1.**", "kubernetes_role_v1.**"].map(|it| ["--field", it]);
+    let fields = ["spec.affinity.**", "kubernetes_role_v1.**"].map(|it| ["--field", it]);
     time_sweep(&Sandbox::new(), "sweep-slice", &[&cases[..], &checks, &fields].concat().concat());
 }
 

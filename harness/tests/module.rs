@@ -92,7 +92,8 @@ fn a_module_that_makes_no_object_does_not_pass() {
     sandbox.write(
         "app/main.tf",
         "variable \"apps\" { default = {} }\n\
-         resource \"kubernetes_config_map_v1\" \"m\" {\n for_each = var.apps\n metadata { name = each.key }\n}", );
+         resource \"kubernetes_config_map_v1\" \"m\" {\n for_each = var.apps\n metadata { name = each.key }\n}",
+    );
     assert_says(&run(&sandbox, "module app").assert_exit(2).text, &["makes no object", "only a made-up value"]);
 }
 

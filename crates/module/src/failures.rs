@@ -1,7 +1,7 @@
 //! Errors that say nothing about the provider, since the module has not been seen to work with those inputs.
 
-use tfconform_core::observation::StepObservation;
 use std::collections::BTreeSet;
+use tfconform_core::observation::StepObservation;
 use tfconform_core::scenario::origin::{Expected, FreshPlan};
 
 use super::excuses::end_unproven;
@@ -90,7 +90,9 @@ impl ModuleTrial {
                 "the module makes no object with these inputs, so there is nothing to compare".into(),
             ),
             // Otherwise a module of which nothing real was tested, and no optional check made, would be green.
-            (TrialKind::MadeUp, None) if result.ending == Ending::Finished && observed.steps.first().is_some_and(is_idle) => {
+            (TrialKind::MadeUp, None)
+                if result.ending == Ending::Finished && observed.steps.first().is_some_and(is_idle) =>
+            {
                 Ending::NotApplicable("only a made-up value makes an object; give a real one with --var-file".into())
             }
             (_, None) if result.ending == Ending::Finished => return,

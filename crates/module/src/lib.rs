@@ -167,11 +167,7 @@ impl Module {
         let mut notes = inputs.notes;
 
         notes.extend(lock_file::note(source, &tree));
-        notes.extend(
-            preferred
-                .iter()
-                .map(|spec| format!("Using {spec}, since the module has blocks that later versions do not take")),
-        );
+
         Ok(Self {
             name: request.name(),
             moves: moved::of(&as_written),

@@ -156,9 +156,10 @@ impl<'a> Scheduler<'a> {
         let Some(budget) = self.budget else { return self.next(end, true) };
         let confirms = budget.confirm_until.is_some_and(|end| now < end);
         if now >= budget.search_until {
-            for queue in &mut self.queues {
-                queue.search.cut(queue.queued.drain(..).map(|(_, batch)| batch));
+            for queue in self.queues.iter_mut().filter(|queue| !(confirms && queue.search.is_cut())) {
+                queue.search.cut(queue.queued.drain(..).map(|(_, batch)| batch), confirms);
             }
+            self.tier = usize::MAX;
             return self.next(end, confirms);
         }
         loop {

@@ -17,7 +17,7 @@ use super::{Context, Job, Target, blank_result};
 use crate::cluster::{ClusterConfig, ClusterOptions, ClusterSpec};
 use crate::engine::check_provider;
 use crate::tools::{Engine, Provider};
-use choices::{choices, distinct, namesakes, skip_reason};
+use choices::{choices, distinct, skip_reason, surprises};
 
 /// Engines and clusters, ready for use with any providers.
 pub struct Matrix {
@@ -133,8 +133,8 @@ impl Matrix {
 
         let (mut planned, mut combinations, mut notes) = (Planned::default(), Vec::new(), BTreeSet::new());
         for scenario in scenarios {
-            for providers in choices(scenario, given)? {
-                notes.extend(namesakes(scenario, given, &providers)?);
+            for providers in choices(scenario, given, &context.settings.upgrade_from)? {
+                notes.extend(surprises(scenario, given, &providers)?);
                 for (cluster, engine) in self.clusters.iter().flat_map(|it| self.engines.iter().map(move |e| (it, e))) {
                     let one = Combination { scenario, providers: providers.clone(), engine, cluster };
                     let nodes_are_simulated = cluster.tool.as_ref().is_ok_and(|cluster| cluster.simulates_nodes());

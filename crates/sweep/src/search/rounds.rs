@@ -3,10 +3,12 @@
 //! This does no I/O. A round depends only on the outcomes of the rounds before it, so a sweep is deterministic however
 //! many workers run the batches.
 
+mod cutting;
 mod stops;
 
 use super::candidate::Candidate;
 use crate::cases::particular;
+use cutting::Time;
 use std::collections::BTreeMap;
 use std::mem::take;
 
@@ -52,8 +54,7 @@ pub(crate) struct TargetSearch<'a> {
     /// The cases of a whole sweep that this one runs only if it needs them to name a cause.
     pub(crate) unselected: Vec<Case>,
     pub(crate) sequences: Sequences,
-    /// Whether no more batches may start.
-    is_late: bool,
+    time: Time,
     base: Base,
     /// Cases that wait until the base is known to work.
     held: Vec<Case>,
@@ -78,7 +79,7 @@ impl<'a> TargetSearch<'a> {
     ) -> Self {
         Self {
             sequences: Sequences::new(&target),
-            is_late: false,
+            time: Time::Enough,
             packs: Vec::new(),
             unselected,
             base: Base::Untried,
@@ -101,30 +102,10 @@ impl<'a> TargetSearch<'a> {
         self.held.len() - waiting
     }
 
-    /// Gives up these batches and all that would follow.
-    pub(crate) fn cut(&mut self, queued: impl Iterator<Item = Batch>) {
-        self.batches.extend(queued);
-        self.unselected.clear();
-        self.is_late = true;
-    }
-
-    fn abandon(&mut self) {
-        let packs = take(&mut self.packs).into_iter().chain(take(&mut self.batches).into_iter().flat_map(|it| it.0));
-        let built = packs.flat_map(|it| it.cases).chain(take(&mut self.failed_updates).into_iter().map(|it| it.1));
-        let cases =
-            built.map(|it| it.case).chain(take(&mut self.held)).chain(take(&mut self.loose).into_values().flatten());
-        for case in cases.filter(|it| !matches!(it.kind, CaseKind::FreshCreate(_) | CaseKind::Sequence(_))) {
-            self.coverage.end(&case, CaseEnding::NotReached);
-            self.coverage.is_cut |= self.base != Base::Fails;
-        }
-    }
-
     /// The batches to run next, once those of the last round are back. The cases of a higher tier wait.
     pub(crate) fn round(&mut self, tier: usize) -> Vec<Batch> {
-        if self.is_late {
-            let found = self.sequences.finish(&self.coverage.shown);
-            self.coverage.keep(&self.target.label, Settled::of(found));
-            self.abandon();
+        if self.time != Time::Enough {
+            self.wind_up();
         } else if self.base == Base::Works && self.waiting() == 0 {
             let (cases, shortest) = self.sequences.next(&self.coverage.shown);
             cases.into_iter().for_each(|case| self.again(case));
@@ -136,7 +117,7 @@ impl<'a> TargetSearch<'a> {
             }
             Base::Untried => {}
             Base::Works => self.loose.entry(None).or_default().append(&mut self.held),
-            Base::Fails => self.abandon(),
+            Base::Fails => _ = self.abandon(),
         }
         if let Some(cases) = self.loose.get_mut(&None) {
             self.held.extend(cases.extract_if(.., |case| case.tier() > tier));
@@ -370,6 +351,7 @@ impl<'a> TargetSearch<'a> {
             match obstacles.next() {
                 _ if case.is_copy && group != CheckGroup::OnUpdate => self.give_up(&case, COPY),
                 Some(it) => self.give_up(&case, &format!("its case has another finding: {}", it.symptom.describe())),
+                None if self.time != Time::Enough => self.coverage.end(&case, CaseEnding::NotReached),
                 None => self.again(case),
             }
         }

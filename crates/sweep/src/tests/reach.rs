@@ -1,5 +1,11 @@
 //! Sweeps of a stand-in provider whose defects need a particular value, several fields, or a look at single steps.
 
+use super::stand_in::single;
+use crate::Worker;
+use crate::causes::assign::Assignment;
+use crate::scheduler::{End, Scheduler};
+use crate::schema::provider::resource_types;
+use crate::search::rejection::RejectionParser;
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
@@ -115,6 +121,37 @@ fn an_attribute_is_also_set_to_the_default_that_a_fresh_create_shows() {
     let found = sweep(StandIn { findings, ..HEALTHY }, &[CaseType::Particular]);
 
     assert!(found.parts[0].1.shown.iter().any(|it| it.built.bodies[0].resource("toy", "a").contains("Fast")));
+}
+
+/// The ids of a sweep whose time for searching is over after so many tasks.
+fn ids_when_cut(provider: StandIn, tasks: usize) -> Vec<String> {
+    let (selection, separate, parser) = (selection(&[]), SeparateIds::default(), RejectionParser::new().unwrap());
+    let declared = resource_types(&json!({"resource_schemas": (provider.schema)()})).unwrap();
+    let plans = selection.plans(vec![selection.target("toy", &declared["toy"], None)], |_| true);
+    let (start, length) = (Instant::now(), Duration::from_secs(100));
+    let assignment = Assignment { hints: &selection.hints, separate: &separate };
+    let mut scheduler = Scheduler::new(plans, &parser, assignment, Some(Budget::alone(start, length)));
+    let mut times = std::iter::repeat_n(start, tasks).chain(std::iter::repeat(start + length.mul_f64(0.8)));
+    while let Some(task) = scheduler.take(End::First, times.next().unwrap()) {
+        let ran = futures::executor::block_on({ provider }.run(&task.file, task.purpose())).unwrap();
+        scheduler.absorb(task, ran.result, &ran.observed);
+    }
+    ids(&scheduler.close()).into_iter().map(str::to_owned).collect()
+}
+
+#[test]
+fn a_finding_has_the_same_id_wherever_a_budget_cuts_the_search() {
+    let schema = || {
+        let blocks = json!({"options": single(0, json!({"attributes": {"size": optional("string")}}))});
+        json!({"toy": {"block": {"attributes": {"name": {"type": "string", "required": true}}, "block_types": blocks}}})
+    };
+    let findings =
+        |_: &_, _: Option<&str>, text: &str| wrong_if(text.contains("options {}"), Invariant::ZeroDiff, "options");
+    let provider = StandIn { schema, findings, ..HEALTHY };
+    assert_eq!(ids_when_cut(provider, 1), [""; 0]);
+    for tasks in 2..6 {
+        assert_eq!(ids_when_cut(provider, tasks), ["toy.options.empty-never-settles"], "{tasks}");
+    }
 }
 
 #[test]

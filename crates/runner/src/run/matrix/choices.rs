@@ -11,7 +11,13 @@ pub(super) fn distinct<T: PartialEq>(all: &[T]) -> impl Iterator<Item = &T> {
 }
 
 /// Every way to pick one binary for each provider that a scenario uses. Given ones come first in each.
-pub(super) fn choices(scenario: &Scenario, given: &[ProviderSpec]) -> Result<Vec<Vec<ProviderSpec>>, InputError> {
+///
+/// A module's preferred version does not count if there is an `earlier` one, since the upgrade is then the question.
+pub(super) fn choices(
+    scenario: &Scenario,
+    given: &[ProviderSpec],
+    earlier: &[ProviderSpec],
+) -> Result<Vec<Vec<ProviderSpec>>, InputError> {
     let mut choices = vec![Vec::new()];
     for name in &scenario.providers {
         let mut options: Vec<_> = distinct(given).filter(|spec| spec.name == *name).cloned().collect();
@@ -31,7 +37,7 @@ pub(super) fn choices(scenario: &Scenario, given: &[ProviderSpec]) -> Result<Vec
                 .origin
                 .as_ref()
                 .and_then(|it| it.surroundings().preferred.cloned())
-                .filter(|it| it.name == *name);
+                .filter(|it| it.name == *name && earlier.iter().all(|it| it.name != *name));
             options.push(preferred.or_else(|| ProviderSpec::default_for(name)).or(skipped).ok_or_else(unknown)?);
         }
         let extend = |choice: &Vec<_>| {
@@ -43,9 +49,9 @@ pub(super) fn choices(scenario: &Scenario, given: &[ProviderSpec]) -> Result<Vec
     Ok(choices)
 }
 
-/// A note for each provider that stands in for another publisher's of its name. For a user's module that is an
-/// error, unless the user chose it.
-pub(super) fn namesakes(
+/// A note for each provider that is not the one that a user would expect. Another publisher's of the same name is an
+/// error for a user's module, unless the user chose it.
+pub(super) fn surprises(
     scenario: &Scenario,
     given: &[ProviderSpec],
     choice: &[ProviderSpec],
@@ -57,7 +63,11 @@ pub(super) fn namesakes(
         }
         None => declared.map(|source| (source, None)).collect(),
     };
-    let mut notes = Vec::new();
+    let preferred =
+        scenario.origin.as_ref().and_then(|it| it.surroundings().preferred).filter(|it| choice.contains(it));
+    let mut notes = Vec::from_iter(
+        preferred.map(|spec| format!("Using {spec}, since the module has blocks that later versions do not take")),
+    );
     for (source, place) in required {
         let Some(spec) = choice.iter().find(|spec| spec.is_namesake_of(source)) else { continue };
         let own = spec.source().unwrap_or_default();
