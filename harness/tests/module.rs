@@ -154,10 +154,12 @@ fn a_root_module_is_tested_without_its_cloud_and_nobody_is_blamed_for_bad_inputs
     let sandbox = with_copy_of("module/platform");
     let before = contents(&sandbox.path("app"));
     let ran = run(&sandbox, "module app/infra --check core --provider kubectl@2.1.3");
-    ran.assert_exit(0);
+    ran.assert_exit(1);
     let verdicts = ["", "-with-chart-false", "-with-public-false", "-with-misnamed-true", "-with-monitoring-true"]
         .map(|suffix| ran.verdict(&format!("defaults{suffix}")));
-    assert_eq!(verdicts, ["pass", "pass", "pass", "skip", "skip"]);
+    assert_eq!(verdicts, ["pass", "pass", "fail applies", "skip", "skip"]);
+    // An output reads the load balancer's address, which the plan of an update takes to stay absent.
+    assert_eq!(ran.result("defaults-with-public-false")["findings"][0]["whose"], "module");
     let notes = ["It has kubernetes@2.38.0", "excludes tofu@", "svc/main.tf.json:3:"];
     assert_says(&ran.text, &notes);
     assert_eq!(contents(&sandbox.path("app")), before);

@@ -22,6 +22,10 @@ const OWN_REFUSALS: [&str; 4] = [
     "Module output value precondition failed",
 ];
 
+pub(crate) fn is_own_refusal(error: &Diagnostic) -> bool {
+    OWN_REFUSALS.contains(&error.summary.as_str())
+}
+
 /// Why a set of inputs does not work from no state.
 pub(crate) struct Refusal<'a> {
     pub error: &'a Diagnostic,
@@ -74,11 +78,7 @@ impl ModuleTrial {
         };
         let behind = self.behind(error);
         let has_guess = behind.iter().any(|it| trial.made_up.contains(it)) || self.mock_advice(refusal).is_some();
-        if !is_the_module_s
-            || has_guess
-            || OWN_REFUSALS.contains(&error.summary.as_str())
-            || self.is_about_the_schema(error)
-        {
+        if !is_the_module_s || has_guess || is_own_refusal(error) || self.is_about_the_schema(error) {
             return None;
         }
         let is_left_out = |name: &String| {

@@ -1,5 +1,6 @@
 //! Errors that say nothing about the provider, since the module has not been seen to work with those inputs.
 
+use crate::defaults::is_own_refusal;
 use std::collections::BTreeSet;
 use tfconform_core::observation::StepObservation;
 use tfconform_core::scenario::origin::{Expected, FreshPlan};
@@ -102,8 +103,15 @@ impl ModuleTrial {
             {
                 return self.refuse_inputs(result, &refusal(error));
             }
-            (_, None) => match self.later_failure(observed) {
-                Some(ending) => ending,
+            (_, None) => match later_error(observed) {
+                Some((step, error)) if error.from_utility.is_none() && error.has_range && !is_own_refusal(error) => {
+                    result.ending = Ending::Finished;
+                    return result.findings.push(self.of_rejected_change(step, error));
+                }
+                Some((step, error)) => {
+                    let why = format!("the engine rejects the module at step {step}: {}", self.module.describe(error));
+                    Ending::Rejected(Refuser::Engine, why)
+                }
                 None => return,
             },
         };
@@ -183,11 +191,22 @@ impl ModuleTrial {
         }
     }
 
-    fn later_failure(&self, observed: &Observations) -> Option<Ending> {
-        let (number, error) = (1..).zip(&observed.steps).find_map(|(number, step)| {
-            Some((number, step.calls().flat_map(Call::errors).find(|error| !error.blames_provider())?))
-        })?;
-        let error = self.module.describe(error);
-        Some(Ending::Rejected(Refuser::Engine, format!("the engine rejects the module at step {number}: {error}")))
+    /// An expression can fail on what an update leaves, such as an address that only a create waits for. The control
+    /// takes the finding back if the inputs do not work from no state either.
+    fn of_rejected_change(&self, step: usize, error: &Diagnostic) -> Finding {
+        let inputs = Vec::from_iter(self.trial.changed(step).into_iter().map(str::to_owned));
+        let lead = "the engine rejects the change, and takes the same inputs from no state";
+        let finding = self.finding_of(Invariant::Applies, step, lead, error);
+        let names = Vec::from_iter(inputs.iter().map(|name| format!("`{name}`"))).join(", ");
+        let message = format!("{names} cannot be changed: {}", finding.message);
+        Finding { whose: Some(Whose::Module), message, inputs, ..finding }
     }
+}
+
+/// The first error that is not the provider's, with the number of its step.
+fn later_error(observed: &Observations) -> Option<(usize, &Diagnostic)> {
+    let mut steps = (1..).zip(&observed.steps);
+    steps.find_map(|(number, step)| {
+        Some((number, step.calls().flat_map(Call::errors).find(|it| !it.blames_provider())?))
+    })
 }

@@ -16,7 +16,7 @@ impl Budget {
     /// For one provider, from `start` on. What a task that has begun still takes is left free at the end.
     pub fn alone(start: Instant, length: Duration) -> Self {
         let at = |share| start + length.mul_f64(share);
-        Self { search_until: at(0.65), confirm_until: Some(at(0.95)), fills: true }
+        Self { search_until: at(0.5), confirm_until: Some(at(0.95)), fills: true }
     }
 
     /// For one sweep of a comparison that began at `start`. Those so far may take `length` together.

@@ -198,15 +198,15 @@ impl<'a> Scheduler<'a> {
                 target = 0;
                 continue;
             }
-            // Confirming comes first, so that an interrupted sweep has findings to show.
-            if let Some(task) =
-                confirms.then(|| self.confirmation()).flatten().or_else(|| self.queues[target].take(target))
-            {
+            // Confirming comes first, so that an interrupted sweep has findings to show. Under a budget it comes last, since
+            // until every cause has its name, a gate cannot tell which are new.
+            let confirmation = (confirms && self.budget.is_none()).then(|| self.confirmation()).flatten();
+            if let Some(task) = confirmation.or_else(|| self.queues[target].take(target)) {
                 return Some(task);
             }
             target += 1;
         }
-        None
+        confirms.then(|| self.confirmation()).flatten()
     }
 
     fn confirmation(&mut self) -> Option<Task> {
