@@ -11,19 +11,23 @@ use tfconform_core::hcl::Address;
 use tfconform_core::object::ObjectId;
 use tfconform_core::observation::ResourceChange;
 
+use crate::reach;
+
 pub(crate) const ACCOUNT: &str = "ServiceAccount";
 
 pub(crate) fn of_plan(changes: &[ResourceChange], open_types: &BTreeSet<String>) -> Expected {
     let (mut all, namespace) = (Expected::default(), ObjectId::of_namespace);
     // No plan shows which objects these make.
-    let is_opaque = |it: Address| matches!(&*it.resource_type, "helm_release" | "kubectl_manifest");
-    let has_opaque = changes.iter().filter_map(|it| Address::parse(&it.address)).any(is_opaque);
-    for change in changes {
-        let is_known = Address::parse(&change.address).is_some_and(|it| !open_types.contains(&it.resource_type));
+    let is_opaque = |it: &Address| matches!(&*it.resource_type, "helm_release" | "kubectl_manifest");
+    let addresses = Vec::from_iter(changes.iter().map(|it| Address::parse(&it.address)));
+    let has_opaque = addresses.iter().flatten().any(is_opaque);
+    for (change, address) in changes.iter().zip(addresses) {
+        let is_known = address.as_ref().is_some_and(|it| !open_types.contains(&it.resource_type));
         let values = (&change.change.after, &change.change.after_unknown, &change.change.after_sensitive);
         let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(values);
         all.resources.insert(change.address.clone(), is_known.then_some(hash));
-        let Some(address) = Address::parse(&change.address).filter(|address| !address.is_data) else { continue };
+        let Some(address) = address.filter(|address| !address.is_data) else { continue };
+        all.acts_on_others |= reach::acts_on_others(&address.resource_type, &change.change.after);
         let at =
             |pointer: &str| change.change.after.pointer(pointer).and_then(Value::as_str).filter(|it| !it.is_empty());
         let named = |kind| {

@@ -51,6 +51,8 @@ pub struct Expected {
     pub code: Option<String>,
     /// A hash of each resource's values, by its address. `None` where a part of its configuration may be unknown.
     pub resources: BTreeMap<String, Option<u64>>,
+    /// Whether a resource may bear on another's object, which no reference between them has to show.
+    pub acts_on_others: bool,
 }
 
 pub type FreshPlan = Result<Expected, Diagnostic>;
