@@ -7,10 +7,20 @@ use serde_json::Value;
 use super::Scenario;
 use crate::hcl::Config;
 use crate::hcl::secrets::SecretAttributes;
-use crate::mask::scalars;
+use crate::mask::{Mask, scalars};
 use crate::yaml::Document;
 
 impl Scenario {
+    /// Hides the secrets that its files show by themselves, for where nothing has run that could tell more.
+    pub fn mask_of_files(&self) -> Mask {
+        // A module's scenario gets its configurations and its setup only when it is about to run.
+        let configured = self.origin.as_ref().and_then(|origin| origin.scenario(&BTreeSet::new()).ok());
+        let (scenario, mut mask) = (configured.as_ref().unwrap_or(self), Mask::default());
+        scenario.secret_strings(&[], &Default::default()).iter().for_each(|secret| mask.learn(secret));
+        scenario.setup.iter().for_each(|object| mask.learn_secrets(object));
+        mask
+    }
+
     /// The strings that its configurations and variable files give for something sensitive.
     ///
     /// `unplanned` are the configurations whose plan failed. Nothing else tells their secrets, so every string that goes

@@ -215,3 +215,54 @@ fn an_input_of_a_large_module_is_tried_on_the_resources_that_it_can_reach(
     assert_eq!(origin("all-without-labels").reach(&plans).map(|it| it.join(" ")).as_deref(), reached);
     assert_eq!(origin("all-to-none").reach(&plans), None);
 }
+
+/// A change to one of 30 resources, and one more resource that is in the first step only, or in both.
+fn reach_beside(address: &str, after: Value, stays: bool) -> Option<Vec<String>> {
+    let step = |first: &str, has_it: bool| {
+        let change = |address: &str, after: &Value| json!({"address": address, "change": {"after": after}});
+        let mut changes = Vec::from_iter((1..30).map(|at| change(&format!("map.m[{at}]"), &json!({}))));
+        changes.push(change("map.m[0]", &json!({"value": first})));
+        changes.push(change("kubernetes_pod_v1.p", &json!({"spec": [{"service_account_name": "worker"}]})));
+        if has_it {
+            changes.push(change(address, &after));
+        }
+        let changes: Vec<_> = serde_json::from_value(changes.into()).unwrap();
+        Ok(origin("all").expected_by(0, &changes, &Default::default()))
+    };
+    origin("all-without-labels").reach(&[step("a", true), step("b", stays)])
+}
+
+#[rstest]
+#[case::editor("kubernetes_config_map_v1_data.x", json!({}), true, false)]
+#[case::typed_policy("kubernetes_limit_range_v1.x", json!({}), true, false)]
+#[case::manifest_policy("kubernetes_manifest.x", json!({"manifest": {"kind": "ResourceQuota"}}), true, false)]
+#[case::unknown_kind("kubectl_manifest.x", json!({}), true, false)]
+#[case::chart("helm_release.x", json!({}), true, false)]
+#[case::account_goes("kubernetes_service_account_v1.x", json!({"metadata": [{"name": "worker"}]}), false, false)]
+#[case::account_stays("kubernetes_service_account_v1.x", json!({"metadata": [{"name": "worker"}]}), true, true)]
+#[case::unused_account_goes("kubernetes_service_account_v1.x", json!({"metadata": [{"name": "idle"}]}), false, true)]
+#[case::plain_manifest("kubectl_manifest.x", json!({"kind": "ConfigMap"}), true, true)]
+fn a_large_module_is_applied_whole_if_a_resource_bears_on_another_without_a_reference(
+    #[case] address: &str,
+    #[case] after: Value,
+    #[case] stays: bool,
+    #[case] is_cut: bool,
+) {
+    assert_eq!(reach_beside(address, after, stays).is_some(), is_cut);
+}
+
+#[test]
+fn a_scenario_that_has_not_started_knows_the_secrets_of_its_inputs_and_its_setup() {
+    let files = [
+        (
+            "/repo/app/main.tf",
+            "variable \"a\" { sensitive = true }\nresource \"kubernetes_secret\" \"s\" { type = var.a }",
+        ),
+        ("in.tfvars", "a = \"of-an-input\""),
+        ("setup.yaml", "{ apiVersion: v1, kind: Secret, metadata: { name: s }, stringData: { a: of-the-setup } }"),
+    ];
+    let source: BTreeMap<PathBuf, Vec<u8>> = files.map(|(path, text)| (path.into(), text.into())).into();
+    let request = Request { var_files: vec![vec!["in.tfvars".into()]], setup: vec!["setup.yaml".into()], ..request() };
+    let mask = crate::scenarios::of_module(&source, &request, None).unwrap()[0].mask_of_files();
+    assert_eq!(mask.text("of-an-input, of-the-setup, other"), "(sensitive), (sensitive), other");
+}

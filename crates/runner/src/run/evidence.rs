@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tfconform_core::error::Fault;
 use tfconform_core::mask::Mask;
 use tfconform_core::observation::{Call, Request, Snapshot};
-use tfconform_core::scenario::{Expect, Scenario};
+use tfconform_core::scenario::Expect;
 use tfconform_core::verdict::{Outcome, ScenarioResult};
 
 use super::scenario_run::ScenarioRun;
@@ -22,14 +22,6 @@ const RECORD_VARIABLE: &str = "TFCONFORM_RECORD";
 pub(super) fn of_cluster(logs: Logs, mask: &Mask) -> Evidence {
     let masked = |bytes: Vec<u8>| mask.log(&String::from_utf8_lossy(&bytes)).into_bytes();
     logs.into_iter().map(|(name, bytes)| (Path::new("cluster").join(name), masked(bytes))).collect()
-}
-
-/// The secrets that a scenario's files show by themselves.
-pub(super) fn mask_of_files(scenario: &Scenario) -> Mask {
-    let mut mask = Mask::default();
-    scenario.secret_strings(&[], &Default::default()).iter().for_each(|secret| mask.learn(secret));
-    scenario.setup.iter().for_each(|object| mask.learn_secrets(object));
-    mask
 }
 
 /// Masks `result`, and returns its files. `has_ended` is whether the run got to its end, so that the engine still works.

@@ -72,7 +72,12 @@ pub(super) async fn run(
         match (report.result.outcome(), &afterwards) {
             (Outcome::Pass, _) => return Ok((report, afterwards)),
             (_, Afterwards::Reuse(_)) => {}
-            (_, Afterwards::Discard) => return Err(report.fault.unwrap_or(Fault::Cleanup("its objects stay".into()))),
+            (_, Afterwards::Discard) => {
+                let fault = report.fault.unwrap_or(Fault::Cleanup("its objects stay".into()));
+                let mut result = job.result(Ending::CutShort(fault.to_string()));
+                report.mask.result(&mut result);
+                return Ok((JobReport { fault: Some(fault), mask: report.mask, ..JobReport::of(result) }, afterwards));
+            }
         }
     }
     let (mut report, mut afterwards) = attempt(context, cluster, &job, depth, None).await?;

@@ -104,7 +104,7 @@ impl<'a> Worker<'a> {
 }
 
 fn without_verdict(job: &Job, Failure { fault, logs }: Failure) -> JobReport {
-    let (mut result, mask) = (job.result(Ending::CutShort(fault.to_string())), evidence::mask_of_files(&job.scenario));
+    let (mut result, mask) = (job.result(Ending::CutShort(fault.to_string())), job.scenario.mask_of_files());
     mask.result(&mut result);
     JobReport { evidence: evidence::of_cluster(logs, &mask), fault: Some(fault), mask, ..JobReport::of(result) }
 }
