@@ -36,6 +36,19 @@ impl DynamicValue {
         }
     }
 
+    pub fn packed(value: &rmpv::Value) -> Option<Self> {
+        let mut packed = Vec::new();
+        rmpv::encode::write_value(&mut packed, value).ok()?;
+        Some(Self { msgpack: packed.into(), json: None })
+    }
+
+    /// The value with a change, and with all else as it was, what is unknown included.
+    pub fn edited(&self, edit: impl FnOnce(&mut rmpv::Value)) -> Option<Self> {
+        let mut whole = rmpv::decode::read_value(&mut &self.msgpack[..]).ok()?;
+        edit(&mut whole);
+        Self::packed(&whole)
+    }
+
     pub fn is_null(&self) -> bool {
         const NIL: u8 = 0xc0;
         self.msgpack[..] == [NIL] || self.json.as_deref() == Some(b"null")

@@ -25,11 +25,9 @@ pub(super) fn with_only(kept: &[&str], method: &str, framed: &Bytes) -> Option<B
         // No blocks are an empty list, and not null.
         *value = if value.is_array() { Packed::Array(Vec::new()) } else { Packed::Nil };
     }
-    let mut packed = Vec::new();
-    rmpv::encode::write_value(&mut packed, &Packed::Map(settings)).ok()?;
     let others = protobuf::fields(request)?.into_iter().filter(|field| field.tag != tag);
     let mut changed = Vec::from_iter(others.flat_map(|field| field.whole));
-    message::encode(tag, &DynamicValue { msgpack: packed.into(), json: None }, &mut changed);
+    message::encode(tag, &DynamicValue::packed(&Packed::Map(settings))?, &mut changed);
     protocol::frame(&changed)
 }
 

@@ -1,5 +1,6 @@
 //! The values and the groups of items that a field is tried with, beyond its two ordinary values.
 
+use super::batch::Batch;
 use super::build::Variant;
 use super::case::{Case, CaseKind};
 use super::target::Target;
@@ -38,7 +39,7 @@ pub(crate) fn of_default(target: &Target, ordinary: &Case, default: Value) -> Op
     let is_scalar = matches!(field.shape, Shape::Attribute(Type::String | Type::Number));
     let had = field.hint.values.iter().flatten().take(2).chain(field.hint.particular.iter().flatten());
     // What the API server allocates or generates differs from object to object.
-    let is_new = { had }.all(|it| plain(it) != plain(&default)) && !plain(&default).contains("case-");
+    let is_new = { had }.all(|it| plain(it) != plain(&default)) && Batch::index(&plain(&default)).is_none();
     let is_first = ordinary.kind == CaseKind::Values && ordinary.first == Variant::First && !ordinary.may_share_block;
     (is_scalar && is_new && is_first && field.hint.own.is_none() && target.case_types.contains(&CaseType::Particular))
         .then(|| Case::new(&ordinary.path, CaseKind::Edge(State::Particular(default))))

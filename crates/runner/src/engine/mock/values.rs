@@ -90,7 +90,7 @@ pub(super) struct Filler<'a> {
 impl Filler<'_> {
     /// A create leaves each computed attribute open. An update keeps what the create made up.
     pub fn planned(&self, proposed: &DynamicValue, is_create: bool) -> Option<DynamicValue> {
-        edited(proposed, |whole| {
+        proposed.edited(|whole| {
             each_slot(self.members, whole, true, &mut |_, slot, value, _| match value {
                 _ if slot.is_write_only => *value = Packed::Nil,
                 Packed::Nil if slot.is_computed && is_create => *value = Packed::Ext(0, vec![0]),
@@ -106,7 +106,7 @@ impl Filler<'_> {
         let name = ["name", "account_id"].into_iter().find_map(|key| known[key].as_str().filter(|it| *it != UNKNOWN));
         let instance =
             Instance { resource_type: self.kind.rsplit('.').next().unwrap_or_default(), seed: &seed, name, index: 0 };
-        edited(value, |whole| {
+        value.edited(|whole| {
             each_slot(self.members, whole, true, &mut |attribute, slot, value, is_top| {
                 if value.is_ext() || (is_read && slot.is_computed && value.is_nil()) {
                     let given = self.given.get(self.kind, address, attribute).filter(|_| is_top);
@@ -129,19 +129,7 @@ pub(super) fn result(r#type: &Value, name: &str, arguments: &[DynamicValue], log
     let value = made_up(r#type, name, None, Instance { seed: &seed, ..Instance::default() });
     let text = value.as_str().map(str::to_owned);
     lock(log).extend(text.map(|value| MadeUp { block: "function".to_owned(), attribute: name.to_owned(), value }));
-    packed(&value)
-}
-
-fn edited(value: &DynamicValue, edit: impl FnOnce(&mut Packed)) -> Option<DynamicValue> {
-    let mut whole = rmpv::decode::read_value(&mut &value.msgpack[..]).ok()?;
-    edit(&mut whole);
-    packed(&whole)
-}
-
-fn packed(value: &Packed) -> Option<DynamicValue> {
-    let mut packed = Vec::new();
-    rmpv::encode::write_value(&mut packed, value).ok()?;
-    Some(DynamicValue { msgpack: packed.into(), json: None })
+    DynamicValue::packed(&value)
 }
 
 /// Visits each attribute of an object and of the blocks in it, with whether it is the resource's own.
