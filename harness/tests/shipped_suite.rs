@@ -2,7 +2,17 @@
 
 mod support;
 
-use support::{Sandbox, fixture};
+use std::sync::Mutex;
+
+use rstest::rstest;
+use support::{Ran, Sandbox, fixture};
+
+/// A long run fills every core by itself, so these take turns.
+fn run_alone(sandbox: &Sandbox, arguments: &[&str]) -> Ran {
+    static MACHINE: Mutex<()> = Mutex::new(());
+    let _turn = MACHINE.lock();
+    sandbox.run(arguments)
+}
 
 #[test]
 fn the_smoke_scenarios_give_the_known_findings() {
@@ -15,22 +25,28 @@ fn the_smoke_scenarios_give_the_known_findings() {
 
 /// The known failures match on invariant and path, so a finding more or less fails the run.
 #[test]
-#[ignore = "slow: the whole suite with every short cut off"]
+#[ignore = "slow: the whole suite without short cuts"]
 fn a_fresh_provider_gives_the_known_findings() {
-    let known = fixture("../../results/known-failures.yaml");
-    let ran = Sandbox::new().run(&["run", "--fresh-provider", "--known-failures", &known]);
+    // The optional checks take five times as long, so the next test makes them, on a defect and a control for each.
+    let (sandbox, known) =
+        (Sandbox::new(), std::fs::read_to_string(fixture("../../results/known-failures.yaml")).unwrap());
+    let checks = known.lines().find(|line| line.starts_with("checks:")).unwrap();
+    sandbox.write("known.yaml", known.replace(checks, "checks: []"));
+    let ran = run_alone(&sandbox, &["run", "--fresh-provider", "--known-failures", "known.yaml"]);
     let count = |outcome: &str| ran.results().iter().filter(|result| result["outcome"] == outcome).count();
     ran.assert_exit(0);
     assert!(count("known-failure") >= 5 && count("pass") + count("known-failure") >= 80, "{}", ran.text);
 }
 
-#[test]
+#[rstest]
+#[case::with_short_cuts(&[])]
+#[case::fresh_provider(&["--fresh-provider"])]
 #[ignore = "slow: it also plans the states of an earlier provider"]
-fn every_check_gives_its_known_findings() {
+fn every_check_gives_its_known_findings(#[case] mode: &[&str]) {
     let known = fixture("../../results/known-failures.yaml");
     let options = [&fixture("../../scenarios/checks"), "--upgrade-from", "kubernetes@2.19.0"];
-    let ran = Sandbox::new().run(&[&["run", "--known-failures", &known], &options[..]].concat());
-    for check in ["faithful", "drift", "import", "upgrade", "neighbours", "recovery"] {
+    let ran = run_alone(&Sandbox::new(), &[&["run", "--known-failures", &known], &options[..], mode].concat());
+    for check in "faithful drift import upgrade neighbours recovery unknown sensitive data-source wait".split(' ') {
         let mut tagged = ran
             .assert_exit(0)
             .results()

@@ -107,7 +107,7 @@ fn the_gate_of_a_sweep_is_green_after_one_blessing(#[values("first-release", "fo
     let (sandbox, before) =
         (Sandbox::new(), fs::read_to_string(fixture(&format!("{folder}/sweep-known-failures.yaml"))).unwrap());
     sandbox.write("known.yaml", before.replace("reason: rules on", "reason: Mine. rules on"));
-    let gate = ["sweep", "--resource", "kubernetes_cluster_role_v1", "--known-failures", "known.yaml"];
+    let gate = ["sweep", "--jobs", "1", "--resource", "kubernetes_cluster_role_v1", "--known-failures", "known.yaml"];
     sandbox.run(&[&gate[..], &["--bless"]].concat()).assert_exit(0);
     let ran = sandbox.run(&gate);
     for id in ["aggregation_rule.update-fails", "rule.not-removed"] {
