@@ -1303,6 +1303,11 @@ scenarios:
           resource: kubernetes_secret_v1.login
           object: Secret/default/login
           path: /data/password
+    - provider: kubernetes
+      versions: "3.1.0 || 2.38.0"
+      reason: The provider that the tests upgrade from, 2.19.0, has no write-only attributes.
+      unchecked:
+        - check: upgrade
   pod-label-added:
     - provider: kubernetes
       versions: "3.1.0 || 2.23.0 || 2.38.0"

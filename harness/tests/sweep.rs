@@ -19,7 +19,7 @@ const POD: &str = "kubernetes_deployment_v1.spec.template.spec";
 /// Sweeps with the nine invariants alone.
 fn sweep(sandbox: &Sandbox, arguments: &str) -> Ran {
     sandbox.run(
-        &["sweep", "--jobs", "1", "--check", "removal"]
+        &["sweep", "--jobs", "1", "--seed", "0", "--check", "removal"]
             .into_iter()
             .chain(arguments.split_whitespace())
             .collect::<Vec<_>>(),

@@ -16,7 +16,7 @@ const PORT: &str = "kubernetes_service_v1.spec.port.inherited";
 /// Sweeps with the nine invariants, and with the checks that `arguments` name.
 fn sweep(sandbox: &Sandbox, arguments: &str) -> Ran {
     sandbox.run(
-        &["sweep", "--jobs", "1", "--check", "removal"]
+        &["sweep", "--jobs", "1", "--seed", "0", "--check", "removal"]
             .into_iter()
             .chain(arguments.split_whitespace())
             .collect::<Vec<_>>(),
@@ -61,9 +61,13 @@ fn a_gate_of_zero_and_omitted_cases_holds_on_a_field_that_only_shows_anothers_de
 #[ignore = "slow: each case has the cluster to itself"]
 fn types_that_edit_an_object_or_take_a_manifest_are_swept() {
     let types = ["kubernetes_labels", "kubernetes_node_taint", "kubernetes_manifest"];
-    let ran =
-        sweep(&Sandbox::new(), &format!("--resource {} --field labels|taint|manifest", types.join(" --resource ")));
+    let selection = format!("--resource {} --field labels|taint|manifest", types.join(" --resource "));
+    let ran = sweep(&Sandbox::new(), &format!("{selection} --case edits --case manifest"));
     assert_eq!(types.map(|id| ran.assert_exit(0).verdict(id)), ["pass"; 3]);
+    // Each is sound alone, but two of them on one object take off each other's fields.
+    let ran = sweep(&Sandbox::new(), &selection);
+    assert_eq!(ran.verdict("kubernetes_labels.beside-kubernetes_annotations-never-settles"), "fail zero-diff");
+    assert!(failures(&ran).iter().all(|id| id.contains(".beside-")), "{}", ran.text);
     let ran = sweep(&Sandbox::new(), "--provider kubectl@2.1.3 --field yaml_body");
     assert_eq!(ran.assert_exit(0).verdict("kubectl_manifest"), "pass");
 }

@@ -44,8 +44,9 @@ fn the_optional_checks_touch_only_the_run_s_objects() {
     let setup = Setup::new(Backend::Kubeconfig);
     let before = setup.client().inventory();
     let ran = setup.run(&[&scenario("every-check.yaml")]);
-    let unchecked = ran.assert_exit(0).result("every-check")["unchecked"].to_string();
-    assert!(unchecked.contains("Role/default/reader is left alone") && !unchecked.contains("ConfigMap"), "{unchecked}");
+    let unchecked = ran.assert_exit(0).result("every-check")["unchecked"].as_array().unwrap();
+    let paths = Vec::from_iter(unchecked.iter().map(|it| &it["path"]).filter(|path| **path != "/metadata/name"));
+    assert_eq!(paths, ["/rules/0/apiGroups/0", "/rules/0/resources/0", "/rules/0/verbs/0"]);
     assert_eq!(setup.client().inventory(), before);
     setup.assert_nothing_is_left();
 }
