@@ -227,9 +227,9 @@ fn reach_beside(address: &str, after: Value, stays: bool) -> Option<Vec<String>>
             changes.push(change(address, &after));
         }
         let changes: Vec<_> = serde_json::from_value(changes.into()).unwrap();
-        Ok(origin("all").expected_by(0, &changes, &Default::default()))
+        origin("all").expected_by(0, &changes, &Default::default())
     };
-    origin("all-without-labels").reach(&[step("a", true), step("b", stays)])
+    origin("all-without-labels").reach(&[step("a", true), step("b", stays)].map(Ok))
 }
 
 #[rstest]
