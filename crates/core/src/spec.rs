@@ -128,7 +128,7 @@ impl ProviderSpec {
         let version = parts.next().and_then(|version| version.parse().ok()).unwrap_or(Version::Dev);
         let unnamed = || {
             InputError::new(format!("`{path}` does not say which provider it is"))
-                .hint("write NAME@VERSION, NAME=PATH or registry:NAMESPACE/NAME@VERSION")
+                .hint("write NAME@VERSION, NAMESPACE/NAME@VERSION or NAME=PATH")
         };
         Ok(Self { name: name.or(named).ok_or_else(unnamed)?, version, origin: Origin::Path(path.into()) })
     }
@@ -165,6 +165,13 @@ impl FromStr for ProviderSpec {
             && let Ok(name) = name.parse()
         {
             return Self::of_path(Some(name), path);
+        }
+        // As `required_providers` names it. The usual publisher's is the one that the channel has.
+        if let Ok(spec) = format!("registry:{text}").parse::<Self>()
+            && !spec.name.as_str().starts_with(PROVIDER_PREFIX)
+        {
+            let is_usual = spec.source().is_some_and(|source| source.eq_ignore_ascii_case(&spec.name.usual_source()));
+            return Ok(if is_usual { Self { origin: Origin::Channel, ..spec } } else { spec });
         }
         match text.split_once('@').filter(|_| !text.contains('/')) {
             Some((name, version)) => {
@@ -224,6 +231,9 @@ mod tests {
     #[case("terraform-provider-helm_v2.1.0_x5", "helm@2.1.0", Origin::Path("terraform-provider-helm_v2.1.0_x5".into()))]
     #[case("kubectl=./a=b", "kubectl@dev", Origin::Path("./a=b".into()))]
     #[case("registry:alekc/kubectl@2.1.3", "kubectl@2.1.3", Origin::Registry("alekc/kubectl".into()))]
+    #[case("hashicorp/kubernetes@3.1.0", "kubernetes@3.1.0", Origin::Channel)]
+    #[case("gavinbunney/kubectl@1.19.0", "kubectl@1.19.0", Origin::Registry("gavinbunney/kubectl".into()))]
+    #[case("v@1.0.0/terraform-provider-helm", "helm@dev", Origin::Path("v@1.0.0/terraform-provider-helm".into()))]
     fn providers(#[case] spec: ProviderSpec, #[case] label: &str, #[case] origin: Origin) {
         assert_eq!((spec.to_string().as_str(), spec.origin), (label, origin));
     }

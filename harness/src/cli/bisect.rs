@@ -15,6 +15,7 @@ use tfconform_runner::run::{Context, Depth, JobReport, Matrix, Planned, Worker};
 use tokio_util::sync::CancellationToken;
 
 use super::checks::CheckOptions;
+use super::help::TOOLS;
 use super::options::Setup;
 use super::session::{Out, Session};
 use crate::gate::bisect::Search;
@@ -23,19 +24,19 @@ use crate::suite;
 
 #[derive(clap::Args)]
 #[command(mut_arg("named", |check| {
-    check.help("Also check faithful, drift, import, neighbours or recovery, or all of these; repeat for more")
+    check.help("Beside the core checks, also run this one, such as drift, or `all`; repeat for more")
 }))]
 pub(super) struct Bisect {
     /// A scenario file
     file: PathBuf,
     /// The published version to start from
-    #[arg(long, value_name = "VERSION")]
+    #[arg(long, value_name = "VERSION", help_heading = TOOLS)]
     from: Version,
     /// A published version with another verdict
-    #[arg(long, value_name = "VERSION")]
+    #[arg(long, value_name = "VERSION", help_heading = TOOLS)]
     to: Version,
     /// The provider whose versions are searched [default: the first that the scenario uses]
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", help_heading = TOOLS)]
     provider: Option<ProviderName>,
     #[command(flatten)]
     out: Out,

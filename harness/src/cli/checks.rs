@@ -14,7 +14,7 @@ use crate::known::{EarlierProvider, Scope};
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Checks")]
 pub(crate) struct CheckOptions {
-    /// Beside the nine core checks, only this one, such as drift or unknown, or `core` for no other;
+    /// Beside the core checks, only this one, such as drift or unknown, or `core` for no other;
     /// repeat for more [default: all, or those of the known-failures file]
     #[arg(long = "check", value_name = "NAME", value_parser = Checks::named)]
     pub named: Vec<Checks>,

@@ -11,6 +11,7 @@ use tfconform_runner::run::{JobReport, run_all};
 use tokio_util::sync::CancellationToken;
 
 use super::checks::CheckOptions;
+use super::help::TOOLS;
 use super::options::{Selection, Setup};
 use super::session::{Out, Session};
 use crate::gate::compare::ProviderPair;
@@ -18,20 +19,20 @@ use crate::report::Console;
 
 #[derive(clap::Args)]
 pub(super) struct Compare {
-    /// The provider to compare with: a binary's path, NAME=PATH, NAME@VERSION or registry:NAMESPACE/NAME@VERSION
-    #[arg(long, value_name = "SPEC")]
+    /// The provider to compare with: a binary's path, NAME=PATH, or [NAMESPACE/]NAME@VERSION
+    #[arg(long, value_name = "SPEC", help_heading = TOOLS)]
     old: ProviderSpec,
     /// The provider that must not regress
-    #[arg(long, value_name = "SPEC")]
+    #[arg(long, value_name = "SPEC", help_heading = TOOLS)]
     new: ProviderSpec,
-    #[command(flatten)]
-    out: Out,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
     setup: Setup,
     #[command(flatten)]
     checks: CheckOptions,
+    #[command(flatten)]
+    out: Out,
 }
 
 impl Compare {

@@ -4,6 +4,7 @@ mod bisect;
 pub(crate) mod checks;
 mod clean;
 mod compare;
+mod help;
 mod inspect;
 mod module;
 mod module_options;
@@ -15,7 +16,7 @@ mod sweep;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 use tfconform_core::error::{Error, Fault};
 use tfconform_core::verdict::Exit;
 use tokio::signal::unix::{SignalKind, signal};
@@ -34,7 +35,7 @@ const EXIT_CODES: &str = "Exit codes:
 #[derive(Parser)]
 #[command(name = "tfconform", version, after_help = EXIT_CODES, max_term_width = 120)]
 struct Arguments {
-    /// Log each step and engine call to standard error; twice, also each provider call and request
+    /// Show every result in full, and log each step and engine call; twice, also each provider call and request
     #[arg(long, short, global = true, action = clap::ArgAction::Count, display_order = 1000)]
     verbose: u8,
     #[command(subcommand)]
@@ -45,7 +46,7 @@ struct Arguments {
 enum Command {
     /// Run scenarios against a provider
     Run(run::Run),
-    /// Find the inputs of your module that cannot be taken out, and what a provider upgrade does to it
+    /// Find the inputs of your module that cannot be removed, and what a provider upgrade does to it
     Module(module::Module),
     /// List what a new provider breaks and fixes; only a regression gives exit 1
     Compare(compare::Compare),
@@ -80,12 +81,7 @@ impl Command {
             Self::List(selection) => inspect::list(&selection, console),
             Self::Schema => inspect::schema(console),
             Self::Completions { shell } => {
-                clap_complete::generate(
-                    shell,
-                    &mut <Arguments as clap::CommandFactory>::command(),
-                    "tfconform",
-                    &mut std::io::stdout(),
-                );
+                clap_complete::generate(shell, &mut command(), "tfconform", &mut std::io::stdout());
                 Ok(Exit::Passed)
             }
             Self::Clean(clean) => clean.execute(console, cancel).await,
@@ -93,9 +89,15 @@ impl Command {
     }
 }
 
+fn command() -> clap::Command {
+    help::shorten(Arguments::command())
+}
+
 /// Runs the `tfconform` command with the process's arguments.
 pub fn main() -> ExitCode {
-    let (Arguments { verbose, command }, console) = (Arguments::parse(), Console::new());
+    let matches = command().get_matches();
+    let Arguments { verbose, command } = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let console = Console::new();
     if verbose > 0 {
         log_to_stderr(if verbose == 1 { tracing::Level::INFO } else { tracing::Level::DEBUG });
     }

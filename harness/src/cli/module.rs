@@ -10,7 +10,7 @@ use crate::report::Console;
 
 #[derive(clap::Args)]
 #[command(mut_arg("paths", |paths| {
-    let paths = paths.value_name("DIR").required(true).num_args(1).action(clap::ArgAction::Set);
+    let paths = paths.value_name("DIR").default_value(".").num_args(1).action(clap::ArgAction::Set);
     paths.help("The folder of a root or child module; nothing in it is changed")
 }))]
 #[command(mut_arg("is_certain", |flag| flag.hide(true)))]

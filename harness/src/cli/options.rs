@@ -12,6 +12,7 @@ use tfconform_core::verdict::Shard;
 use tfconform_runner::cluster::{ClusterOptions, ClusterSpec, DEFAULT_CLUSTER};
 use tfconform_runner::run::{Context, Matrix, Settings};
 
+use super::help::{CLUSTERS, REPORTS, RUNNING, SCENARIOS, TOOLS};
 use super::module_options::ModuleOptions;
 use crate::known::Scope;
 
@@ -22,13 +23,16 @@ pub(crate) struct Selection {
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// Only scenarios whose id contains this text; repeat for any of several
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", help_heading = SCENARIOS)]
     pub filter: Vec<String>,
+    /// Take each --filter for a whole id
+    #[arg(long, requires = "filter", help_heading = SCENARIOS)]
+    pub exact: bool,
     /// Only scenarios with this tag; repeat for any of several
-    #[arg(long)]
+    #[arg(long, help_heading = SCENARIOS)]
     pub tag: Vec<String>,
     /// Only part I of N of the scenarios
-    #[arg(long, value_name = "I/N")]
+    #[arg(long, value_name = "I/N", help_heading = SCENARIOS)]
     pub shard: Option<Shard>,
     #[command(flatten)]
     pub module: ModuleOptions,
@@ -44,7 +48,8 @@ impl Selection {
     pub fn load_for(&self, providers: &[ProviderSpec]) -> Result<Vec<Arc<Scenario>>, Error> {
         let mut scenarios = self.module.load(&self.paths, providers)?;
         scenarios.retain(|scenario| {
-            (self.filter.is_empty() || self.filter.iter().any(|text| scenario.id.contains(text)))
+            let fits = |text: &String| if self.exact { scenario.id == *text } else { scenario.id.contains(text) };
+            (self.filter.is_empty() || self.filter.iter().any(fits))
                 && (self.tag.is_empty() || self.tag.iter().any(|tag| scenario.tags.contains(tag)))
         });
         if scenarios.is_empty() {
@@ -62,25 +67,25 @@ impl Selection {
 #[derive(Clone, Debug, clap::Args)]
 pub(crate) struct Setup {
     /// tofu@VERSION, terraform@VERSION, a name on PATH, or a path; repeat for a matrix
-    #[arg(long, value_name = "SPEC", default_value = DEFAULT_ENGINE)]
+    #[arg(long, value_name = "SPEC", default_value = DEFAULT_ENGINE, help_heading = TOOLS)]
     pub engine: Vec<EngineSpec>,
     /// local[@VERSION], kind[@VERSION], k3s[@VERSION] or kubeconfig:PATH; repeat for a matrix
-    #[arg(long, value_name = "SPEC", default_value = DEFAULT_CLUSTER)]
+    #[arg(long, value_name = "SPEC", default_value = DEFAULT_CLUSTER, help_heading = CLUSTERS)]
     pub cluster: Vec<ClusterSpec>,
     /// How many clusters run at once [default: by cores and scenarios]
-    #[arg(long, short, value_name = "N")]
+    #[arg(long, short, value_name = "N", help_heading = RUNNING)]
     pub jobs: Option<NonZero<usize>>,
     /// The time that each scenario may take, such as 90s or 5m; a bare number is seconds
-    #[arg(long, value_name = "TIME", default_value = "5m", value_parser = duration)]
+    #[arg(long, value_name = "TIME", default_value = "5m", value_parser = duration, help_heading = RUNNING)]
     pub timeout: Duration,
     /// Leave one cluster running, and print how to reach it
-    #[arg(long)]
+    #[arg(long, help_heading = CLUSTERS)]
     pub keep: bool,
-    /// Take no short cut: each call gets a new provider process and the whole schema, and each twin is made anew
-    #[arg(long)]
+    /// Take no short cut: each call gets a new provider process and the whole schema, and no fresh create is reused
+    #[arg(long, help_heading = RUNNING)]
     pub fresh_provider: bool,
     /// Use only what is in the tool cache
-    #[arg(long)]
+    #[arg(long, help_heading = RUNNING)]
     pub offline: bool,
     #[command(flatten)]
     pub cluster_options: ClusterOptions,
@@ -115,7 +120,7 @@ impl Setup {
 
 // Where results go, and what is expected of them.
 #[derive(Clone, Debug, clap::Args)]
-#[command(next_help_heading = "Reports")]
+#[command(next_help_heading = REPORTS)]
 pub(crate) struct Reporting {
     /// The folder for reports and evidence
     #[arg(long, value_name = "DIR", default_value = "tfconform-out")]

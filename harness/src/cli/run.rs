@@ -7,6 +7,7 @@ use tfconform_core::verdict::Exit;
 use tokio_util::sync::CancellationToken;
 
 use super::checks::CheckOptions;
+use super::help::{RUNNING, TOOLS};
 use super::options::{Reporting, Selection, Setup};
 use super::session::Session;
 use crate::report::Console;
@@ -15,12 +16,12 @@ use crate::report::Console;
 pub(super) struct Run {
     #[command(flatten)]
     pub selection: Selection,
-    /// A binary's path, NAME=PATH, NAME@VERSION or registry:NAMESPACE/NAME@VERSION; repeat for a matrix
+    /// A binary's path, NAME=PATH, or [NAMESPACE/]NAME@VERSION; repeat for a matrix
     /// [default: kubernetes@3.1.0, helm@3.1.2, kubectl@2.1.3]
-    #[arg(long, value_name = "SPEC")]
+    #[arg(long, value_name = "SPEC", help_heading = TOOLS)]
     provider: Vec<ProviderSpec>,
     /// Start no more scenarios after the first failure
-    #[arg(long, conflicts_with = "bless")]
+    #[arg(long, conflicts_with = "bless", help_heading = RUNNING)]
     fail_fast: bool,
     #[command(flatten)]
     setup: Setup,

@@ -29,7 +29,7 @@ const REWRITE_SHARE: u32 = 50;
 #[derive(clap::Args)]
 pub(super) struct Out {
     /// The folder for reports and evidence
-    #[arg(long, value_name = "DIR", default_value = "tfconform-out")]
+    #[arg(long, value_name = "DIR", default_value = "tfconform-out", help_heading = super::help::REPORTS)]
     pub out: PathBuf,
 }
 

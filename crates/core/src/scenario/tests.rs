@@ -25,6 +25,13 @@ fn parse(text: &str) -> Result<Scenario, String> {
 #[case("  - delete: web", "is not an object")]
 #[case("  - webhook: { kind: Pod }", "exactly one of merge")]
 #[case("  - set: { at: kubernetes_x.y.n, hcl: \"blue\" }", "for a string, write hcl: '\"blue\"'")]
+#[case("  - set: { at: kubernetes_x.y.n, hcl: \"nginx:1.27\" }", "for a string, write hcl: '\"nginx:1.27\"'")]
+#[case("  - set: { at: kubernetes_x.y.n, hcl: \"it's on\" }", "for a string, write hcl: '\"it''s on\"'")]
+#[case(
+    "  - apply: main.tf",
+    "s.yaml:6:12: `main.tf` is read as HCL, and not as a file's name (for a file, write { file: main.tf }"
+)]
+#[case("  - add: { hcl: ../more.tf }", "write { file: ../more.tf }")]
 #[case("  - set: { at: kubernetes_x.y.n, hcl: { a = 1 } }", "put it in single quotes")]
 #[case("  - provider: helm@3.1.2", "does not use the provider `helm`")]
 #[case("  - import: { to: a.b, id: c, hcl: '' }", "`a.b` is not a resource")]

@@ -22,6 +22,7 @@ use tfconform_sweep::{CaseType, Pattern, Selection};
 use tokio_util::sync::CancellationToken;
 
 use super::checks::CheckOptions;
+use super::help::{RUNNING, TOOLS};
 use super::options::{Reporting, Setup};
 use super::session::Session;
 use crate::gate::compare::ProviderPair;
@@ -30,6 +31,7 @@ use crate::report::{Console, Kind};
 use matrix::MatrixSweep;
 
 #[derive(clap::Args)]
+#[command(next_help_heading = "What to sweep")]
 pub(super) struct Sweep {
     /// A resource type to sweep; repeat for more [default: all that are not deprecated]
     #[arg(long, value_name = "TYPE")]
@@ -53,10 +55,10 @@ pub(super) struct Sweep {
     #[arg(long)]
     deep: bool,
     /// Find the first published version that has each finding; this downloads and runs about seven versions for each
-    #[arg(long)]
+    #[arg(long, help_heading = RUNNING)]
     trace: bool,
     /// Search with the real engine too, and not with the faster stand-in for it; findings are always confirmed on the engine
-    #[arg(long)]
+    #[arg(long, help_heading = RUNNING)]
     engine_only: bool,
     /// A file of CustomResourceDefinitions, to sweep under kubernetes_manifest; repeat for more
     #[arg(long, value_name = "FILE")]
@@ -67,15 +69,17 @@ pub(super) struct Sweep {
     /// Only part I of N of the fields
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
-    /// A binary's path, NAME=PATH, NAME@VERSION or registry:NAMESPACE/NAME@VERSION; repeat for a matrix
+    /// A binary's path, NAME=PATH, or [NAMESPACE/]NAME@VERSION; repeat for a matrix
     /// [default: kubernetes@3.1.0]
-    #[arg(long, value_name = "SPEC")]
+    #[arg(long, value_name = "SPEC", help_heading = TOOLS)]
     provider: Vec<ProviderSpec>,
     /// A provider to compare with; only what --new does worse then fails
     #[arg(long, value_name = "SPEC", requires = "new", conflicts_with_all = ["provider", "known_failures"])]
+    #[arg(help_heading = TOOLS)]
     old: Option<ProviderSpec>,
     /// The provider that must not regress from --old
     #[arg(long, value_name = "SPEC", requires = "old", conflicts_with_all = ["provider", "known_failures"])]
+    #[arg(help_heading = TOOLS)]
     new: Option<ProviderSpec>,
     #[command(flatten)]
     checks: CheckOptions,

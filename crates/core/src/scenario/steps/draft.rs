@@ -38,6 +38,10 @@ impl<'a> Draft<'a> {
     pub fn snippet(&self, hcl: Spanned<Hcl>) -> Result<Snippet<'a>, InputError> {
         let start = self.document.place(hcl.defined);
         match hcl.value {
+            TextOr::Text(text) if is_file_name(text.trim()) => {
+                let error = InputError::new(format!("`{}` is read as HCL, and not as a file's name", text.trim()));
+                Err(error.hint(format!("for a file, write {{ file: {} }} in its place", text.trim())).at(&start))
+            }
             TextOr::Text(text) => Ok(Snippet { text, origin: Origin::Inline(self.document, start) }),
             TextOr::Long(long) => {
                 let file = self.source.document(&self.folder.join(&long.file))?;
@@ -52,6 +56,12 @@ impl<'a> Draft<'a> {
         self.written = Some(snippet.text);
         Ok(())
     }
+}
+
+/// Such as `main.tf` or `../fixtures/web.tf`.
+fn is_file_name(text: &str) -> bool {
+    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "/._- ".contains(c)) && !text.starts_with("//");
+    is_plain && [".tf", ".tofu", ".hcl", ".tf.json"].iter().any(|ending| text.ends_with(ending))
 }
 
 /// Returns the one item of `found`, or says that `what` needs exactly one of `choices`.

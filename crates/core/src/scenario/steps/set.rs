@@ -8,7 +8,7 @@ use serde_saphyr::Spanned;
 use super::draft::{Draft, StepKind};
 use super::snippet::{Origin, Snippet};
 use crate::error::InputError;
-use crate::hcl::Path;
+use crate::hcl::{EditError, Path, quote};
 use crate::scenario::action::{Action, Plans};
 
 #[derive(Deserialize, JsonSchema)]
@@ -25,9 +25,24 @@ impl StepKind for Set {
     fn load(self, draft: &mut Draft<'_>) -> Result<(Action, Plans), InputError> {
         let origin = Origin::Inline(draft.document, draft.document.place(self.hcl.referenced));
         let snippet = Snippet { text: expression(&self.hcl.value)?, origin };
-        draft.config.set(&self.at, &snippet.text).map_err(|error| snippet.explain_edit(error))?;
+        draft.config.set(&self.at, &snippet.text).map_err(|error| match error {
+            EditError::Syntax(_) if may_be_text(&snippet.text) => {
+                snippet.explain_edit(error).hint(as_string(&snippet.text))
+            }
+            other => snippet.explain_edit(other),
+        })?;
         Ok((Action::Apply, Plans::Always(1)))
     }
+}
+
+/// Whether what is no expression may be a string whose quotes YAML took off.
+fn may_be_text(text: &str) -> bool {
+    !text.trim_start().starts_with(['"', '{', '[', '(']) && !text.trim().contains('\n')
+}
+
+/// A hint that shows `text` as an HCL string inside a YAML string.
+fn as_string(text: &str) -> String {
+    format!("for a string, write hcl: '{}'", quote(text.trim()).replace('\'', "''"))
 }
 
 /// The expression that a `set` step means. YAML has read `hcl: 3` and `hcl: []` before HCL could.
@@ -40,7 +55,7 @@ fn expression(value: &Value) -> Result<String, InputError> {
     match value {
         Value::String(text) if bare_word(text.trim()) => {
             let error = InputError::new(format!("`{text}` is not an HCL value; YAML took any quotes off it"));
-            Err(error.hint(format!("for a string, write hcl: '\"{text}\"'")))
+            Err(error.hint(as_string(text)))
         }
         Value::String(text) => Ok(text.clone()),
         Value::Object(map) if map.values().any(Value::is_null) => {
