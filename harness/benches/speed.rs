@@ -107,7 +107,8 @@ fn time(sandbox: &Sandbox, arguments: &[&str]) -> Timed {
     let began = Instant::now();
     let mut child = command.stdout(Stdio::piped()).stderr(log).spawn().unwrap();
     let (mut first_verdict, mut peak_megabytes) = (None, 0.0);
-    for line in BufReader::new(child.stdout.take().unwrap()).lines() {
+    // The first line says what the run is on.
+    for line in BufReader::new(child.stdout.take().unwrap()).lines().skip(1) {
         line.unwrap();
         first_verdict.get_or_insert_with(|| began.elapsed().as_secs_f64());
         let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();

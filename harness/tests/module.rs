@@ -56,8 +56,8 @@ fn an_input_that_stays_is_named_with_its_line_and_nothing_of_the_user_s_is_touch
     let finding = &ran.result("production-without-pull_secrets")["findings"][0];
     assert_eq!(finding["inputs"], json!(["pull_secrets"]));
     assert_eq!(finding["resource"], "kubernetes_deployment_v1.worker");
-    let answer = "app/main.tf:24:11  `pull_secrets` cannot be taken out: imagePullSecrets is still on";
-    assert_says(&ran.text, &["Creating the namespace jobs", answer]);
+    let answer = "NEW removal: `pull_secrets` cannot be taken out: imagePullSecrets is still on";
+    assert_says(&ran.text, &["Creating the namespace jobs", answer, "app/main.tf:24:11"]);
     let evidence = contents(&sandbox.path("tfconform-out/production-without-pull_secrets"));
     assert!(
         evidence.keys().all(|path| path.extension().is_none_or(|it| it != "tf" && it != "tfvars")),

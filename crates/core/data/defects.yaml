@@ -8,16 +8,16 @@
   invariants: [removal, update]
   types: ^kubernetes_(deployment|daemon_?set|stateful_set|replication_controller|job|cron_job|pod)(_v1)?$
   path: /imagePullSecrets$
-  cause: image_pull_secrets is optional and computed, so taking out the last one plans nothing.
+  cause: image_pull_secrets is optional and computed, so removing the last one plans nothing.
   link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/2445
-  remedy: Always give at least one image_pull_secrets block. Where there is no secret, name one that does not exist, which the kubelet passes over with a warning.
+  remedy: Always give at least one image_pull_secrets block. Where there is no secret, name one that does not exist, and the kubelet skips it with a warning.
 - id: resources
   provider: kubernetes
   versions: ">=2.23"
   invariants: [removal, update]
   types: ^kubernetes_(deployment|daemon_?set|stateful_set|replication_controller|job|cron_job|pod)(_v1)?$
   path: /resources(/limits|/requests)?$
-  cause: resources, limits and requests are optional and computed, so taking one out plans nothing.
+  cause: resources, limits and requests are optional and computed, so removing one plans nothing.
   link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1568
   remedy: Always give the resources block, with limits = {} and requests = {} in place of null.
 - id: service-account-name
@@ -26,7 +26,7 @@
   invariants: [removal, update]
   types: ^kubernetes_(deployment|daemon_?set|stateful_set|replication_controller|job|cron_job|pod)(_v1)?$
   path: /serviceAccount(Name)?$
-  cause: service_account_name is optional and computed, so taking it out plans nothing.
+  cause: service_account_name is optional and computed, so removing it plans nothing.
   remedy: Always set service_account_name, to "default" in place of null.
 - id: last-helm-value
   provider: helm
@@ -42,7 +42,7 @@
   invariants: [removal, update]
   types: ^kubernetes_horizontal_pod_autoscaler(_v2|_v2beta2)?$
   path: ^/spec/behavior
-  cause: behavior is optional and computed, so taking it out plans nothing.
+  cause: behavior is optional and computed, so removing it plans nothing.
   remedy: Always give the behavior block with both directions, and spell out the defaults of Kubernetes in place of leaving a part out.
 
 - id: helm-under-faults
@@ -84,7 +84,7 @@
   invariants: [recovery, wait]
   types: ^kubernetes_(daemon_?set|daemon_set_v1)$
   path: ^$
-  cause: A DaemonSet stays out of the state if its create fails, and its update does not wait for the new pods.
+  cause: A DaemonSet is missing from the state if its create fails, and its update does not wait for the new pods.
 - id: kubectl-under-faults
   provider: kubectl
   versions: ">=2"

@@ -3,8 +3,6 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::verdict::ScenarioResult;
-
 #[derive(Debug)]
 pub enum Event<'a> {
     Downloading {
@@ -29,7 +27,6 @@ pub enum Event<'a> {
         total: usize,
         doing: &'a str,
     },
-    Finished(&'a ScenarioResult),
     /// Something that the user should know, and that is no verdict.
     Note(&'a str),
 }

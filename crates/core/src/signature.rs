@@ -38,6 +38,18 @@ const VARYING: [(&str, &str); 18] = [
     (r"\s+", " "),
 ];
 
+/// Phrases in the messages of `drift`, `recovery` and `wait`, each with the words that a signature has for it.
+///
+/// A finding without a path has its message in its signature, so rewording such a message needs a row here.
+const SIGNED_AS: [(&str, &str); 6] = [
+    ("before an update is applied, the next apply ", "before an update is applied, the apply after that "),
+    (" is deleted just before an update is applied, ", " goes between the plan and the apply of an update, "),
+    (" is deleted just before a destroy is applied, ", " goes between the plan and the apply of a destroy, "),
+    (" does not create it again", " does not make it again"),
+    (" is dropped from the state although its object still exists", " leaves the state, and its object stays"),
+    (" is missing from the state although ", " stays out of the state, and "),
+];
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Signature {
@@ -89,6 +101,9 @@ pub(crate) fn stable_error(invariant: Invariant, message: &str, detail: &str) ->
             Some((first, rest)) if message.ends_with(first) => format!("{message}\n{rest}"),
             _ => message.to_owned(),
         },
+        Invariant::Drift | Invariant::Recovery | Invariant::Wait => {
+            SIGNED_AS.iter().fold(message.to_owned(), |text, (said, signed)| text.replace(said, signed))
+        }
         _ => message.to_owned(),
     };
     static RULES: LazyLock<Vec<(Regex, &str)>> =
@@ -189,6 +204,37 @@ mod tests {
     fn different_errors_stay_different(#[case] one: &str, #[case] other: &str) {
         assert_ne!(error(one), error(other));
         assert!(error(one).chars().count() < LONGEST_ERROR + 20);
+    }
+
+    #[rstest]
+    #[case(
+        Invariant::Recovery,
+        "when A/b is deleted just before an update is applied, the next apply does not create it again",
+        "when A/b goes between the plan and the apply of an update, the apply after that does not make it again"
+    )]
+    #[case(
+        Invariant::Recovery,
+        "when A/b is deleted just before a destroy is applied, the destroy fails",
+        "when A/b goes between the plan and the apply of a destroy, the destroy fails"
+    )]
+    #[case(
+        Invariant::Drift,
+        "when A/b is deleted, the next apply does not create it again",
+        "when A/b is deleted, the next apply does not make it again"
+    )]
+    #[case(
+        Invariant::Recovery,
+        "when a request of the refresh fails, a.b is dropped from the state although its object still exists",
+        "when a request of the refresh fails, a.b leaves the state, and its object stays"
+    )]
+    #[case(
+        Invariant::Wait,
+        "when the wait of the create fails, a.b is missing from the state although A/b exists",
+        "when the wait of the create fails, a.b stays out of the state, and A/b exists"
+    )]
+    fn a_message_matches_what_stored_files_have(#[case] check: Invariant, #[case] said: &str, #[case] stored: &str) {
+        assert_eq!(stable_error(check, said, ""), stored);
+        assert_eq!(stable_error(check, stored, ""), stored);
     }
 
     #[test]

@@ -202,6 +202,9 @@ pub struct ScenarioResult {
     /// The folder with its evidence, from the folder of `results.json`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub folder: Option<String>,
+    /// For a result that fails the run, the command that runs it again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub again: Option<String>,
 }
 
 impl ScenarioResult {
@@ -360,6 +363,35 @@ pub struct Change {
     pub detail: String,
 }
 
+/// The labels of the two providers of a comparison. The second of two equal ones ends in `#2`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Builds {
+    pub old: String,
+    pub new: String,
+}
+
+impl Builds {
+    /// `providers` is the `provider` of a result, here and below.
+    pub fn is_old(&self, providers: &str) -> bool {
+        providers.split('+').next() == Some(&self.old)
+    }
+
+    pub fn is_new(&self, providers: &str) -> bool {
+        providers.split('+').next() == Some(&self.new)
+    }
+
+    /// The providers for a reader, such as `new kubernetes@dev`.
+    pub fn name(&self, providers: &str) -> String {
+        if self.is_old(providers) {
+            format!("old {providers}")
+        } else if self.is_new(providers) {
+            format!("new {}", providers.replacen(&self.new, self.new.trim_end_matches("#2"), 1))
+        } else {
+            providers.to_owned()
+        }
+    }
+}
+
 /// All of `results.json`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Results {
@@ -381,6 +413,11 @@ pub struct Results {
     /// Where two providers were compared, how each scenario fared with the new one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Change>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub builds: Option<Builds>,
+    /// The known-failures file that the run was held to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub known_failures: Option<String>,
     /// Whether the folder has unmasked copies of the user's module and inputs.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub bundle: bool,
@@ -391,6 +428,10 @@ impl Results {
 
     pub fn count(&self, outcome: Outcome) -> usize {
         self.results.iter().filter(|result| result.outcome() == outcome).count()
+    }
+
+    pub fn is_of_old_build(&self, result: &ScenarioResult) -> bool {
+        self.builds.as_ref().is_some_and(|builds| builds.is_old(&result.provider))
     }
 
     pub fn exit(&self) -> Exit {
@@ -423,6 +464,8 @@ impl Default for Results {
             left_out: Vec::new(),
             incomplete: Vec::new(),
             changes: Vec::new(),
+            builds: None,
+            known_failures: None,
             bundle: false,
         }
     }

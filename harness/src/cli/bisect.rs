@@ -131,10 +131,12 @@ impl Bisection<'_> {
     /// The answer in words. Its last line is the version alone, for scripts.
     async fn search(&mut self, from: &Version, to: &Version, versions: Vec<Version>) -> Result<Vec<String>, Error> {
         // Both ends are fetched first, so that a refusal comes before the last run's reports are replaced.
+        let mut ends = Vec::new();
         for end in [from, to] {
-            self.plan(end).await?.jobs.first().ok_or_else(|| skipped_on(end))?;
+            ends.push(self.plan(end).await?.jobs.into_iter().next().ok_or_else(|| skipped_on(end))?);
         }
         self.session.refuse_unused_upgrade(from_ref(&self.scenario))?;
+        self.session.begin(ends.iter().map(|job| &job.target));
 
         let (first, last) = (self.end(from).await?, self.end(to).await?);
         let alike = || {

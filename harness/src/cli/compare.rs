@@ -55,6 +55,8 @@ impl Compare {
             session.results.matrix = format!("compare {}", session.describe(&matrix, &given));
             let planned = matrix.plan(&context, &given, &scenarios).await?;
             session.refuse_unused(&planned, &given, &scenarios)?;
+            session.results.builds = Some(providers.builds());
+            session.begin(planned.jobs.iter().map(|job| &job.target));
 
             let mut pairs = Pairs { providers, session: &mut session, waiting: BTreeMap::new() };
             planned.not_run.into_iter().for_each(|result| pairs.take(JobReport::of(result)));

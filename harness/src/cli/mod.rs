@@ -22,7 +22,7 @@ use tfconform_core::verdict::Exit;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use crate::report::Console;
+use crate::report::{Console, Invocation};
 
 const EXIT_CODES: &str = "Exit codes:
   0    every scenario passed, was skipped or failed as known; at least one ran
@@ -89,15 +89,16 @@ impl Command {
     }
 }
 
-fn command() -> clap::Command {
+pub(crate) fn command() -> clap::Command {
     help::shorten(Arguments::command())
 }
 
 /// Runs the `tfconform` command with the process's arguments.
 pub fn main() -> ExitCode {
     let matches = command().get_matches();
+    let invocation = Invocation::new(&command(), &matches);
     let Arguments { verbose, command } = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let console = Console::new();
+    let console = Console::new(invocation, verbose > 0);
     if verbose > 0 {
         log_to_stderr(if verbose == 1 { tracing::Level::INFO } else { tracing::Level::DEBUG });
     }

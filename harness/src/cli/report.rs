@@ -9,7 +9,7 @@ use tfconform_core::yaml::Document;
 use tfconform_runner::run::Evidence;
 
 use crate::gate::merge::{Part, merge};
-use crate::report::{Console, FINDINGS, Kind, OutFolder, RESULTS};
+use crate::report::{Console, FINDINGS, Kind, Legend, OutFolder, RESULTS};
 
 #[derive(clap::Args)]
 pub(super) struct Report {
@@ -40,7 +40,11 @@ impl Report {
         }
         out.write(&whole)?;
         out.remove_previous()?;
-        console.summary(&whole, out.path());
+        console.begin(Legend::of(&whole));
+        for result in &whole.results {
+            console.result(result, &whole, false);
+        }
+        console.summary(&whole, out.path(), None);
         Ok(whole.exit())
     }
 

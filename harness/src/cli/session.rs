@@ -9,17 +9,19 @@ use tfconform_module::ModuleTrial;
 
 use tfconform_core::error::{Error, Fault, InputError, suggest};
 use tfconform_core::event::Event;
+use tfconform_core::fact::Fact;
 use tfconform_core::invariant::{Checks, Invariant};
 use tfconform_core::scenario::Scenario;
 use tfconform_core::spec::{ProviderName, ProviderSpec};
 use tfconform_core::verdict::{Exit, Outcome, Results, ScenarioResult};
-use tfconform_runner::run::{Context, JobReport, Matrix, Planned, Settings, run_all};
+use tfconform_runner::run::{Context, JobReport, Matrix, Planned, Settings, Target, run_all};
 use tokio_util::sync::CancellationToken;
 
 use super::checks::CheckOptions;
 use super::options::{Reporting, Setup};
+use crate::gate::types::{finding_of_passed_type, fold_passed_types};
 use crate::known::{KnownFailures, Scope};
-use crate::report::{Console, Kind, OutFolder, saved};
+use crate::report::{Blessing, Console, Kind, Legend, OutFolder, needs_attention, saved};
 
 /// Reports are rewritten as results come in, so that a killed run leaves them. Each rewrite is followed by a pause
 /// that is this many times as long.
@@ -48,6 +50,7 @@ pub(crate) struct Session {
     console: Console,
     reporting: Reporting,
     next_write: Instant,
+    blessing: Option<Blessing>,
 }
 
 impl Session {
@@ -70,16 +73,17 @@ impl Session {
         let known =
             reporting.known_failures.as_deref().map(|path| KnownFailures::load(path, reporting.bless)).transpose()?;
         let out = Arc::new(OutFolder::open(&reporting.out, replaces)?);
-        console.evidence_in(out.path());
+        let known_failures = reporting.known_failures.as_ref().map(|path| path.display().to_string());
         let (console, reporting) = (console.clone(), reporting.clone());
         Ok(Self {
             out,
             known,
             scope: Scope::default(),
-            results: Results::default(),
+            results: Results { known_failures, ..Results::default() },
             console,
             reporting,
             next_write: Instant::now(),
+            blessing: None,
         })
     }
 
@@ -148,6 +152,15 @@ impl Session {
         }
     }
 
+    /// Says what the results that follow run on.
+    pub fn begin<'a>(&self, targets: impl IntoIterator<Item = &'a Target>) {
+        let mut legend = Legend::new(self.results.builds.clone());
+        for Target { providers, engine, cluster_config } in targets {
+            legend.add(providers.iter().map(|provider| provider.label.as_str()), &engine.label, &cluster_config.label);
+        }
+        self.console.begin(legend);
+    }
+
     /// Judges a result by the known failures, saves its evidence and shows it.
     pub fn record(&mut self, mut report: JobReport) -> Outcome {
         if let Some(known) = &self.known {
@@ -165,7 +178,9 @@ impl Session {
         {
             self.results.incomplete.push(fault.to_string());
         }
-        self.console.events().send(Event::Finished(&result));
+        if finding_of_passed_type(&self.results.results, &result).is_none() {
+            self.console.result(&result, &self.results, self.reporting.bless);
+        }
         let outcome = result.outcome();
         self.results.results.push(result);
         let began = Instant::now();
@@ -180,18 +195,23 @@ impl Session {
     /// Judges the recorded results again, after `learn` has added to each. One whose outcome changes is shown again.
     pub fn judge_again(&mut self, learn: impl Fn(&KnownFailures, &mut ScenarioResult)) {
         let Some(known) = &self.known else { return };
-        for result in &mut self.results.results {
+        let mut changed = Vec::new();
+        for (position, result) in self.results.results.iter_mut().enumerate() {
             let before = result.outcome();
             learn(known, result);
             known.judge(result);
             if result.outcome() != before {
-                self.console.events().send(Event::Finished(result));
+                changed.push(position);
             }
+        }
+        for position in changed {
+            self.console.result(&self.results.results[position], &self.results, self.reporting.bless);
         }
     }
 
     /// Runs jobs and records their results. `fail_fast` starts no more after the first that would fail the run.
     pub async fn run(&mut self, context: &Context, planned: Planned, fail_fast: bool) -> Result<(), Error> {
+        self.begin(planned.jobs.iter().map(|job| &job.target));
         planned.not_run.into_iter().for_each(|result| _ = self.record(JobReport::of(result)));
         let left = run_all(context, planned.jobs, |report| match self.record(report) {
             Outcome::Fail | Outcome::UnexpectedPass | Outcome::Error if fail_fast => ControlFlow::Break(()),
@@ -227,6 +247,8 @@ impl Session {
         if let Some(hint) = self.known.as_ref().and_then(|known| known.hint(&self.results.results)) {
             self.console.events().send(Event::Note(&hint));
         }
+        fold_passed_types(&mut self.results.results);
+        self.add_commands();
         // A sweep ranks its own results.
         if self.results.coverage.is_none() {
             self.results.results.sort_by(|a, b| a.key().cmp(&b.key()));
@@ -238,7 +260,8 @@ impl Session {
         } else if let Some(previous) = self.out.previous() {
             self.console.events().send(Event::Note(&format!("The last run's reports are in {}", previous.display())));
         }
-        self.console.summary(&self.results, self.out.path());
+        self.console.annotate_results(&self.results);
+        self.console.summary(&self.results, self.out.path(), self.blessing.as_ref());
         written?;
         blessed?;
         Ok(ended.map_or_else(|error| error.exit(), |()| self.results.exit()))
@@ -247,11 +270,39 @@ impl Session {
     fn bless(&mut self) -> Result<(), Error> {
         let (Some(known), Some(path)) = (&self.known, &self.reporting.known_failures) else { return Ok(()) };
         let blessed = known.bless(&self.results.results, &self.scope);
-        let known = KnownFailures::load(path, true)?;
-        self.results.results.iter_mut().for_each(|result| known.judge(result));
-        self.console.events().send(Event::Note(&format!("Blessed {}", path.display())));
-        self.known = Some(known);
+        let revised = KnownFailures::load(path, true)?;
+        let mut blessing = Blessing::default();
+        for result in &mut self.results.results {
+            let before = known.facts_for(result);
+            let after = revised.facts_for(result);
+            blessing.recorded.extend(after.difference(&before).map(|fact| in_words(result, fact)));
+            blessing.removed.extend(before.difference(&after).map(|fact| in_words(result, fact)));
+            revised.judge(result);
+        }
+        if blessed.is_ok() || !blessing.recorded.is_empty() {
+            self.blessing = Some(blessing);
+        }
+        self.known = Some(revised);
         blessed
+    }
+
+    /// Gives each result that fails the run the command that repeats it.
+    fn add_commands(&mut self) {
+        let earlier: Vec<_> = self.scope.upgrade_from.iter().map(|provider| provider.written.as_str()).collect();
+        for position in 0..self.results.results.len() {
+            let result = &self.results.results[position];
+            if needs_attention(result.outcome()) {
+                self.results.results[position].again = self.console.invocation().again(result, &self.results, &earlier);
+            }
+        }
+    }
+}
+
+/// A fact of a known-failures file, by the message of its finding if the result has that.
+fn in_words(result: &ScenarioResult, fact: &Fact) -> String {
+    match result.findings.iter().find(|finding| Fact::Finding(finding.signature()) == *fact) {
+        Some(finding) => format!("{}: {}: {}", result.scenario, finding.invariant, finding.message),
+        None => format!("{}: {fact}", result.scenario),
     }
 }
 

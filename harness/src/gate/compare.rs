@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use tfconform_core::fact::Fact;
 use tfconform_core::outcome::{Ending, Gate};
 use tfconform_core::spec::ProviderSpec;
-use tfconform_core::verdict::{Change, Direction};
+use tfconform_core::verdict::{Builds, Change, Direction};
 use tfconform_core::verdict::{Finding, Progress, ScenarioResult};
 
 /// The labels of the old provider and the new.
@@ -17,6 +17,11 @@ impl ProviderPair {
         let [old, new] = [old, new].map(ToString::to_string);
         let new = if new == old { new + "#2" } else { new };
         Self([old, new])
+    }
+
+    pub fn builds(&self) -> Builds {
+        let [old, new] = self.0.clone();
+        Builds { old, new }
     }
 
     /// Returns the key that a result shares with the other provider's, and 0 for the old provider or 1 for the new.
@@ -31,7 +36,7 @@ impl ProviderPair {
     /// Compares the two results of a scenario. It marks every finding but a regression as known, so that every report
     /// fails on regressions alone.
     pub fn compare(&self, [mut before, mut after]: [Option<&mut ScenarioResult>; 2]) -> Option<Change> {
-        let [old, new] = &self.0;
+        let [old, new] = ["the old build", "the new build"];
         let (change, detail) = match (&before, &mut after) {
             (Some(before), Some(after)) if before.is_whole() && !matches!(after.ending, Ending::NotApplicable(_)) => {
                 judge(before, after, old)
@@ -43,7 +48,7 @@ impl ProviderPair {
                 (Direction::NotCompared, why_not_compared([(old, before.as_deref()), (new, after.as_deref())]))
             }
         };
-        before.iter_mut().for_each(|before| mark_known(before, |_| Some("this is the old provider".to_owned())));
+        before.iter_mut().for_each(|before| mark_known(before, |_| Some("this is the old build".to_owned())));
         let ScenarioResult { scenario, engine, cluster, .. } = before.or(after)?;
         Some(Change { change, scenario: scenario.clone(), engine: engine.clone(), cluster: cluster.clone(), detail })
     }
@@ -90,7 +95,7 @@ fn lost(before: &ScenarioResult, after: &ScenarioResult) -> Option<String> {
     let gaps = has.difference(&had).filter(|fact| matches!(fact, Fact::Unchecked(_)) && before.would_show(fact));
     let gaps: Vec<_> = gaps.map(ToString::to_string).collect();
     match after.ending {
-        Ending::Refused(..) | Ending::Rejected(..) => Some("the configuration is turned down".to_owned()),
+        Ending::Refused(..) | Ending::Rejected(..) => Some("the configuration is rejected".to_owned()),
         Ending::Finished if !gaps.is_empty() => Some(gaps.join(", ")),
         _ => None,
     }
@@ -105,7 +110,7 @@ fn why_not_checked(other: &ScenarioResult, finding: &Finding, own: &Progress) ->
     if other.progress.ended_at.is_some_and(|end| finding.step > end || (finding.step == end && !ended_own_run)) {
         Some("did not get this far")
     } else if finding.invariant.uses_twin() && other.progress.without_twin.contains(&finding.step) {
-        Some("could not create this step's twin")
+        Some("could not create this step from nothing")
     } else {
         (!other.looked_for(&finding.signature())).then_some("could not be checked for it")
     }

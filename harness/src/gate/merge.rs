@@ -57,10 +57,18 @@ pub(crate) fn merge(parts: &[Part]) -> Result<(Results, Vec<&Part>), InputError>
         left_out: Vec::from_iter(all().flat_map(|results| results.left_out.clone()).collect::<BTreeSet<_>>()),
         incomplete: missing_shards(parts).into_iter().chain(incomplete).collect(),
         changes: all().flat_map(|results| results.changes.clone()).collect::<BTreeSet<_>>().into_iter().collect(),
+        builds: only(all().map(|results| results.builds.clone())),
+        known_failures: only(all().map(|results| results.known_failures.clone())),
         bundle: all().any(|results| results.bundle),
         ..Results::default()
     };
     Ok((whole, chosen.into_iter().map(|(_, part)| part).collect()))
+}
+
+/// The value that every part has, if they agree.
+fn only<T: Ord>(values: impl Iterator<Item = Option<T>>) -> Option<T> {
+    let mut values: BTreeSet<_> = values.collect();
+    if values.len() == 1 { values.pop_first().flatten() } else { None }
 }
 
 fn missing_shards(parts: &[Part]) -> Vec<String> {

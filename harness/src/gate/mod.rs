@@ -3,3 +3,4 @@
 pub(crate) mod bisect;
 pub(crate) mod compare;
 pub(crate) mod merge;
+pub(crate) mod types;

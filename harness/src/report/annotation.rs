@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use tfconform_core::error::{InputError, Place};
 use tfconform_core::verdict::{Outcome, ScenarioResult};
 
+use super::legend::Legend;
 use super::text;
 
 pub(super) struct Annotator {
@@ -19,8 +20,8 @@ impl Annotator {
     }
 
     /// One command for each group of new findings, or one for a result that fails the run without any.
-    pub fn result(&self, result: &ScenarioResult) -> String {
-        let title = format!("{} {} ({})", text::label(result.outcome()), result.scenario, text::setting(result));
+    pub fn result(&self, result: &ScenarioResult, legend: &Legend) -> String {
+        let title = format!("{} {} ({})", text::label(result.outcome()), result.scenario, legend.setting(result));
         let file = Place::file(&result.file);
         match result.outcome() {
             Outcome::Fail => (text::groups(result).filter(|group| group[0].known.is_none()))

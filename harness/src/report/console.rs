@@ -1,26 +1,30 @@
 //! The terminal or the CI log. Verdicts go to stdout; progress, notes and errors go to stderr.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use console::{Style, style};
-use indicatif::{HumanBytes, HumanDuration, MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use console::style;
+use indicatif::{HumanBytes, MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use tfconform_core::error::{Error, Place};
 use tfconform_core::event::{Event, Events};
-use tfconform_core::verdict::{Exit, Outcome, Results, ScenarioResult};
+use tfconform_core::verdict::{Results, ScenarioResult};
 use tfconform_runner::sync::lock;
 
+use super::again::Invocation;
 use super::annotation::{self, Annotator};
-use super::{fates, module, text};
+use super::legend::Legend;
+use super::text;
+use super::transcript::{Blessing, Transcript};
 
 const DOWNLOAD_BAR: &str = "{spinner} [{bar:24}] {bytes}/{total_bytes} {wide_msg}";
 const DOWNLOAD_SPINNER: &str = "{spinner} {bytes} {wide_msg}";
 const WORK_BAR: &str = "{spinner} [{bar:24}] {pos}/{len} {elapsed}{prefix}  {wide_msg}";
-/// The time between two lines of progress in a log.
-const INTERVAL: Duration = Duration::from_secs(20);
+/// A log gets a line of progress after this long without one. The time doubles with each, so a long run has few.
+const FIRST_SILENCE: Duration = Duration::from_secs(30);
+const LONGEST_SILENCE: Duration = Duration::from_secs(240);
 
 #[derive(Clone)]
 pub(crate) struct Console(Arc<Shared>);
@@ -29,17 +33,35 @@ struct Shared {
     bars: MultiProgress,
     annotator: Option<Annotator>,
     state: Mutex<State>,
+    invocation: Invocation,
+    detail: Detail,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Detail {
     /// Under `cargo test`, the tests show the verdicts and the progress.
-    notes_only: bool,
+    NotesOnly,
+    Usual,
+    Verbose,
 }
 
 struct State {
-    out: PathBuf,
+    legend: Legend,
+    ready_clusters: BTreeSet<String>,
     downloads: BTreeMap<String, ProgressBar>,
     work: Option<ProgressBar>,
-    last_progress: Instant,
+    last_line: Instant,
     /// How long the work had taken when its last unit ended.
     last_done: Duration,
+    /// When the budget ends.
+    deadline: Option<Instant>,
+}
+
+impl State {
+    fn time_left(&self, bar: &ProgressBar) -> String {
+        let budget = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        time_left(bar, self.last_done, budget)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -49,31 +71,71 @@ enum Stream {
 }
 
 impl Console {
-    pub fn new() -> Self {
+    pub fn new(invocation: Invocation, is_verbose: bool) -> Self {
         let live = io::stderr().is_terminal() && std::env::var_os("CI").is_none();
-        Self::with(live, Annotator::from_environment(), false)
+        let target = if live { ProgressDrawTarget::stderr() } else { ProgressDrawTarget::hidden() };
+        let detail = if is_verbose { Detail::Verbose } else { Detail::Usual };
+        Self::with(target, Annotator::from_environment(), invocation, detail)
     }
 
     pub fn for_tests() -> Self {
-        Self::with(false, None, true)
+        Self::with(ProgressDrawTarget::hidden(), None, Invocation::default(), Detail::NotesOnly)
     }
 
-    fn with(live: bool, annotator: Option<Annotator>, notes_only: bool) -> Self {
-        let target = if live { ProgressDrawTarget::stderr() } else { ProgressDrawTarget::hidden() };
+    fn with(target: ProgressDrawTarget, annotator: Option<Annotator>, invocation: Invocation, detail: Detail) -> Self {
         let state = State {
-            out: PathBuf::new(),
+            legend: Legend::default(),
+            ready_clusters: BTreeSet::new(),
             downloads: BTreeMap::new(),
             work: None,
-            last_progress: Instant::now(),
+            last_line: Instant::now(),
             last_done: Duration::ZERO,
+            deadline: None,
         };
         let bars = MultiProgress::with_draw_target(target);
-        Self(Arc::new(Shared { bars, annotator, state: Mutex::new(state), notes_only }))
+        Self(Arc::new(Shared { bars, annotator, state: Mutex::new(state), invocation, detail }))
     }
 
-    /// Says where `--out` is, so that a failure can name its folder in full.
-    pub fn evidence_in(&self, out: &Path) {
-        out.clone_into(&mut lock(&self.0.state).out);
+    /// The command line that this console answers.
+    pub fn invocation(&self) -> &Invocation {
+        &self.0.invocation
+    }
+
+    /// Says what the results that follow run on.
+    pub fn begin(&self, legend: Legend) {
+        let parts = legend.parts();
+        lock(&self.0.state).legend = legend;
+        if self.0.detail != Detail::NotesOnly && !parts.is_empty() {
+            self.print(Stream::Out, &format!("{}\n", style(parts.join("  ")).bold()));
+        }
+    }
+
+    /// Keeps estimates of the time left within a budget that starts now.
+    pub fn budget(&self, length: Duration) {
+        lock(&self.0.state).deadline = Instant::now().checked_add(length);
+    }
+
+    /// Shows a result of the run that has these `results` so far.
+    pub fn result(&self, result: &ScenarioResult, results: &Results, is_blessing: bool) {
+        self.transcribe(results, Path::new(""), |transcript| transcript.result(result, is_blessing));
+    }
+
+    /// Under GitHub Actions, puts each red result on its line.
+    pub fn annotate_results(&self, results: &Results) {
+        let legend = Legend::of(results);
+        self.annotate(|annotator| results.results.iter().map(|result| annotator.result(result, &legend)).collect());
+    }
+
+    fn transcribe(&self, results: &Results, out: &Path, text: impl FnOnce(Transcript<'_>) -> String) {
+        if self.0.detail == Detail::NotesOnly {
+            return;
+        }
+        let legend = lock(&self.0.state).legend.clone();
+        let text = text(Transcript { results, legend: &legend, out, is_verbose: self.0.detail == Detail::Verbose });
+        if !text.is_empty() {
+            lock(&self.0.state).last_line = Instant::now();
+            self.print(Stream::Out, &text);
+        }
     }
 
     pub fn events(&self) -> Events {
@@ -102,24 +164,28 @@ impl Console {
         }
     }
 
-    pub fn summary(&self, results: &Results, out: &Path) {
+    pub fn summary(&self, results: &Results, out: &Path, blessing: Option<&Blessing>) {
         self.clear();
-        if !self.0.notes_only {
-            self.print(Stream::Out, &summary(results, out));
-        }
+        self.transcribe(results, out, |transcript| transcript.end(blessing));
     }
 
     fn show(&self, event: Event<'_>) {
         match event {
-            Event::ClusterReady { .. } | Event::Progress { .. } | Event::Finished(_) if self.0.notes_only => {}
+            Event::ClusterReady { .. } | Event::Progress { .. } if self.0.detail == Detail::NotesOnly => {}
             Event::Downloading { what, done, total } => self.downloading(what, done, total),
             Event::Downloaded { what } => {
                 let bar = lock(&self.0.state).downloads.remove(what);
                 bar.iter().for_each(ProgressBar::finish_and_clear);
-                self.note(&format!("Downloaded {what}"));
+                // A log has had a line for the start of the download.
+                if bar.is_none() || !self.0.bars.is_hidden() {
+                    self.note(&format!("Downloaded {what}"));
+                }
             }
             Event::ClusterReady { cluster, seconds } => {
-                self.note(&format!("Cluster {cluster} is ready after {seconds:.1}s"))
+                let is_first = lock(&self.0.state).ready_clusters.insert(cluster.to_owned());
+                if is_first || self.0.detail == Detail::Verbose {
+                    self.note(&format!("Cluster {cluster} is ready after {seconds:.1}s"));
+                }
             }
             Event::ClusterKept { cluster, kubeconfig } => {
                 let quoted = kubeconfig.display().to_string().replace('\'', r"'\''");
@@ -128,11 +194,6 @@ impl Console {
                 ));
             }
             Event::Progress { done, total, doing } => self.progress(done as u64, total as u64, doing),
-            Event::Finished(result) => {
-                let out = lock(&self.0.state).out.clone();
-                self.print(Stream::Out, &explain(result, &out));
-                self.annotate(|annotator| annotator.result(result));
-            }
             Event::Note(note) => self.note(note),
         }
     }
@@ -153,7 +214,7 @@ impl Console {
     fn progress(&self, done: u64, total: u64, doing: &str) {
         let mut state = lock(&self.0.state);
         if state.work.is_none() && self.0.bars.is_hidden() {
-            state.last_progress = Instant::now();
+            state.last_line = Instant::now();
             self.log_progress();
         }
         let bar = state.work.get_or_insert_with(|| self.bar(WORK_BAR, Some(total), doing)).clone();
@@ -163,22 +224,24 @@ impl Console {
         bar.set_length(total);
         bar.set_position(done);
         bar.set_message(text::one_line(doing));
-        bar.set_prefix(time_left(&bar, state.last_done));
+        bar.set_prefix(state.time_left(&bar));
     }
 
-    /// Gives a log a line of progress at intervals, also in the middle of a long scenario.
+    /// Gives a log a line of progress when it has been silent for a while, also in the middle of a long scenario.
     fn log_progress(&self) {
         let console = Arc::downgrade(&self.0);
         std::thread::spawn(move || {
+            let mut silence = FIRST_SILENCE;
             loop {
                 std::thread::sleep(Duration::from_secs(1));
                 let Some(console) = console.upgrade().map(Self) else { return };
-                let state = lock(&console.0.state);
+                let mut state = lock(&console.0.state);
                 let Some(bar) = state.work.clone() else { return };
-                let (is_due, left) = (state.last_progress.elapsed() > INTERVAL, time_left(&bar, state.last_done));
-                drop(state);
-                if is_due {
-                    lock(&console.0.state).last_progress = Instant::now();
+                if state.last_line.elapsed() > silence {
+                    state.last_line = Instant::now();
+                    silence = LONGEST_SILENCE.min(silence * 2);
+                    let left = state.time_left(&bar);
+                    drop(state);
                     let (done, total, spent) =
                         (bar.position(), bar.length().unwrap_or_default(), bar.elapsed().as_secs());
                     console.note(&format!("{done} of {total} done after {spent}s{left}: {}", bar.message()));
@@ -231,50 +294,31 @@ impl Console {
 }
 
 /// The bar's own estimate follows the last few seconds, and swings wildly when work ends in batches.
-fn time_left(bar: &ProgressBar, last_done: Duration) -> String {
+///
+/// `budget` is what is left of the time that the user allowed. The figure is rounded down, so it is never more.
+fn time_left(bar: &ProgressBar, last_done: Duration, budget: Option<Duration>) -> String {
     let whole = last_done.as_secs().saturating_mul(bar.length().unwrap_or_default()).checked_div(bar.position());
-    let left = whole.and_then(|seconds| Duration::from_secs(seconds).checked_sub(bar.elapsed()));
-    left.map(|left| format!(", about {} left", HumanDuration(left))).unwrap_or_default()
+    let estimate = whole.and_then(|seconds| Duration::from_secs(seconds).checked_sub(bar.elapsed()));
+    match estimate.map(|left| left.min(budget.unwrap_or(left)).as_secs()) {
+        None | Some(0) => String::new(),
+        Some(seconds @ ..120) => format!(", about {seconds}s left"),
+        Some(seconds) => format!(", about {}m left", seconds / 60),
+    }
 }
 
-fn heading(result: &ScenarioResult) -> String {
-    let colour = match result.outcome() {
-        Outcome::Pass => Style::new().green(),
-        Outcome::Fail | Outcome::UnexpectedPass => Style::new().red(),
-        Outcome::Error => Style::new().magenta(),
-        Outcome::KnownFailure | Outcome::Skip => Style::new().yellow(),
-    };
-    let (label, name) = (colour.bold().apply_to(text::label(result.outcome())), text::one_line(&result.scenario));
-    format!("{label} {name}  {}", text::setting(result))
-}
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
 
-/// A result in full. `out` is the folder above its evidence.
-pub(crate) fn explain(result: &ScenarioResult, out: &Path) -> String {
-    let mut body = text::body(result);
-    if let Some(folder) = &result.folder {
-        body += &text::one_line(&format!("Files: {}/", out.join(folder).display()));
-    }
-    let seconds = if result.outcome() == Outcome::Skip { String::new() } else { format!("  {:.1}s", result.seconds) };
-    format!("{}{seconds}\n{}", heading(result), text::indent(&body, 2))
-}
+    use super::*;
 
-pub(super) fn summary(results: &Results, out: &Path) -> String {
-    let red =
-        results.results.iter().filter(|result| text::needs_attention(result.outcome()) && results.changes.is_empty());
-    let mut lines: Vec<_> = std::iter::once(String::new()).chain(red.map(heading)).collect();
-    for (title, changes) in text::changes(results).into_iter().chain(module::lists(results)) {
-        lines.push(style(title).bold().to_string());
-        lines.extend(changes.iter().map(|(name, detail)| format!("  {name}  {}", style(detail).dim())));
+    #[rstest]
+    #[case::no_budget(None, ", about 166m left")]
+    #[case::rounded_down(Some(170), ", about 2m left")]
+    #[case::seconds(Some(100), ", about 100s left")]
+    #[case::spent(Some(0), "")]
+    fn the_time_left_is_never_more_than_the_budget(#[case] budget: Option<u64>, #[case] expected: &str) {
+        let bar = ProgressBar::with_draw_target(Some(1000), ProgressDrawTarget::hidden()).with_position(1);
+        assert_eq!(time_left(&bar, Duration::from_secs(10), budget.map(Duration::from_secs)), expected);
     }
-    for table in fates::tables(results) {
-        lines.push(style(&table.title).bold().to_string());
-        lines.extend(table.lines().iter().map(|line| format!("  {line}")));
-    }
-    lines.extend(results.incomplete.iter().map(|why| format!("Incomplete: {}", text::one_line(why))));
-    lines.extend(results.coverage.iter().map(text::coverage));
-    lines.extend(text::caveats(results));
-    let colour = if results.exit() == Exit::Passed { Style::new().green() } else { Style::new().red() };
-    lines.push(colour.bold().apply_to(text::headline(results)).to_string());
-    lines.push(text::one_line(&format!("Report: {}", out.join("index.html").display())));
-    lines.join("\n") + "\n"
 }

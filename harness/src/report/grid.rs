@@ -5,12 +5,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use tfconform_core::verdict::ScenarioResult;
 use tfconform_core::version::Version;
 
+use super::legend::Legend;
+use super::text::needs_attention;
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Column<'a> {
     version: Option<Version>,
-    pub provider: &'a str,
-    pub engine: &'a str,
-    pub cluster: &'a str,
+    provider: &'a str,
+    engine: &'a str,
+    cluster: &'a str,
+}
+
+impl Column<'_> {
+    pub fn title(&self, legend: &Legend) -> [String; 3] {
+        [legend.provider(self.provider), self.engine.to_owned(), self.cluster.to_owned()]
+    }
 }
 
 #[derive(Default)]
@@ -18,6 +27,8 @@ pub(super) struct Grid<'a> {
     pub columns: BTreeSet<Column<'a>>,
     /// Each scenario's results, by their position in the run.
     rows: BTreeMap<&'a str, BTreeMap<Column<'a>, Vec<usize>>>,
+    /// The scenarios with a result that fails the run.
+    red: BTreeSet<&'a str>,
 }
 
 impl<'a> Grid<'a> {
@@ -31,16 +42,19 @@ impl<'a> Grid<'a> {
             let grid = grids.entry(provider.split('@').next().unwrap_or_default()).or_default();
             grid.columns.insert(column.clone());
             grid.rows.entry(&result.scenario).or_default().entry(column).or_default().push(position);
+            if needs_attention(result.outcome()) {
+                grid.red.insert(&result.scenario);
+            }
         }
         grids
     }
 
-    /// Each scenario, in the order of the results, with a table cell for each column.
+    /// Each scenario with a table cell for each column: those that fail the run first, and then in the order of the results.
     ///
     /// A cell has several results where the version of a second provider varies.
     pub fn rows(&self) -> impl Iterator<Item = (&'a str, Vec<&[usize]>)> {
         let mut rows: Vec<_> = self.rows.iter().collect();
-        rows.sort_by_key(|(_, cells)| cells.values().flatten().min());
+        rows.sort_by_key(|(scenario, cells)| (!self.red.contains(*scenario), cells.values().flatten().min()));
         rows.into_iter().map(|(scenario, cells)| {
             (*scenario, self.columns.iter().map(|column| cells.get(column).map_or(&[][..], Vec::as_slice)).collect())
         })

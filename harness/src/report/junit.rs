@@ -45,13 +45,7 @@ fn case(result: &ScenarioResult) -> TestCase {
     let files = result.folder.as_ref().map(|folder| text::one_line(&format!("Files: {folder}/"))).unwrap_or_default();
     let cause = Some(for_cdata(&(text::body(result) + &files)));
     // A test that passed has no body, so what limits a verdict goes to the test's output.
-    let unchecked = text::unchecked(result).into_iter().map(|line| format!("Not checked: {line}"));
-    let output: String = text::compared(result)
-        .into_iter()
-        .chain(unchecked)
-        .chain(result.excused.iter().map(text::excuse))
-        .map(|line| line + "\n")
-        .collect();
+    let output = text::extent(result);
     let system_out = (!output.is_empty()).then(|| for_cdata(&output));
     let name = format!("{} [{}]", text::one_line(&result.scenario), text::setting(result));
     TestCase {

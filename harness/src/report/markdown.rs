@@ -1,32 +1,88 @@
 //! `summary.md`, for a job summary or a comment on a pull request.
 
-use tfconform_core::verdict::{Outcome, Results, ScenarioResult};
+use tfconform_core::verdict::{Exit, Outcome, Results, ScenarioResult};
 
+use super::causes::{Cause, Kind};
 use super::grid::Grid;
+use super::headline::headline;
+use super::legend::Legend;
+use super::sweep::fenced;
 use super::{fates, module, text};
 
 pub(super) const MARK: &str = "<!-- tfconform -->";
 /// How `sweep.md` begins.
 pub(super) const SWEEP_MARK: &str = "# Sweep of";
-/// GitHub drops a job summary that is larger than 1 MiB, so each of its five long parts gets less than a fifth.
+/// GitHub drops a job summary that is larger than 1 MiB, so each of its four long parts gets less than a quarter.
 const LONGEST_SECTION: usize = 200_000;
 const LONGEST_BODY: usize = 8000;
+/// With more causes than this, each is a line that unfolds.
+const MOST_OPEN: usize = 3;
 
+/// The verdict, what is new, a revision's table, and the rest folded.
 pub(super) fn render(results: &Results) -> String {
-    let mut page = format!("{MARK}\n## tfconform\n\n**{}**\n\n", text::headline(results));
+    let causes = Cause::all(results);
+    let legend = Legend::of(results);
+    let sign = match results.exit() {
+        Exit::Passed => "✅",
+        Exit::Broken => "❌",
+        Exit::BadInput | Exit::NoVerdict | Exit::Interrupted => "⚠️",
+    };
+    let headline = headline(results, &causes);
+    let mut page = format!("{MARK}\n## {sign} tfconform: {}\n\n", escape(&headline.counts));
+    page.extend(headline.skipped.iter().map(|sentence| format!("**{}.**\n\n", escape(sentence))));
+    if !legend.parts().is_empty() {
+        page += &format!("{}\n\n", escape(&legend.parts().join(" · ")));
+    }
     page.extend(results.incomplete.iter().map(|why| format!("**Incomplete:** {}\n\n", escape(why))));
-    page.extend(results.coverage.iter().map(|coverage| format!("{}.\n\n", text::coverage(coverage))));
-    page.extend(text::caveats(results).iter().map(|caveat| format!("{caveat}.\n\n")));
+    page += &within_limit(causes.iter().map(|cause| section(cause, &legend, causes.len() <= MOST_OPEN)));
+    page.extend(text::way_out(results).iter().map(|sentence| paragraph(sentence)));
     page += &within_limit(fates::tables(results).iter().flat_map(fate_table));
-    page +=
-        &within_limit(text::changes(results).into_iter().chain(module::lists(results)).flat_map(|(title, items)| {
-            let items = items.into_iter().map(|(name, detail)| format!("- {}: {}\n", escape(&name), escape(&detail)));
-            [format!("### {title}\n\n")].into_iter().chain(items).chain(["\n".to_owned()])
-        }));
-    page += &within_limit(results.results.iter().filter(|result| text::needs_attention(result.outcome())).map(details));
-    page += &extent(results);
+    page.extend([text::gap_warning(results), text::bundle_warning(results)].iter().flatten().map(|it| paragraph(it)));
+
+    let coverage = results.coverage.as_ref().map(text::coverage);
+    let mut rest: String = [coverage, text::left_out(results)].iter().flatten().map(|it| paragraph(it)).collect();
+    let lists = text::changes(results).into_iter().chain(module::lists(results));
+    rest += &within_limit(lists.flat_map(|(title, items)| {
+        let items = items.into_iter().map(|(name, detail)| format!("- {}: {}\n", escape(&name), escape(&detail)));
+        [format!("### {}\n\n", escape(&title))].into_iter().chain(items).chain(["\n".to_owned()])
+    }));
     let grids = Grid::all(&results.results);
-    page + &within_limit(grids.iter().flat_map(|(name, grid)| table(name, grid, &results.results)))
+    rest += &within_limit(grids.iter().flat_map(|(name, grid)| table(name, grid, &results.results, &legend)));
+    if rest.is_empty() { page } else { page + &fold("All results", &rest) }
+}
+
+fn paragraph(sentence: &str) -> String {
+    format!("{}.\n\n", escape(sentence))
+}
+
+/// Markdown does not apply in the `title`, which is HTML.
+fn fold(title: &str, contents: &str) -> String {
+    let title = title.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    format!("<details><summary>{title}</summary>\n\n{}\n\n</details>\n\n", contents.trim_end())
+}
+
+/// What broke, where, and what to do.
+fn section(cause: &Cause<'_>, legend: &Legend, is_open: bool) -> String {
+    let mut body = format!("In {}.\n\n", escape(&cause.places(legend)));
+    if let Some(defect) = cause.findings.first().and_then(|finding| finding.defect.as_ref()) {
+        body.extend(defect.remedy.iter().map(|remedy| format!("**Remedy:** {}\n\n", escape(remedy))));
+        let links = defect.link.iter().filter(|link| text::is_web_link(link));
+        let link: String = links.map(|link| format!(" <{link}>")).collect();
+        body += &format!("Likely cause: {}{link}\n\n", escape(&defect.cause));
+    }
+    let evidence = text::truncate(cause.evidence().trim_end(), LONGEST_BODY);
+    if !evidence.is_empty() {
+        body += &format!("{}\n", fenced("text", &evidence));
+    }
+    if let Some(command) = &cause.result.again {
+        body += &format!("To repeat it:\n\n{}\n", fenced("sh", &text::one_line(command)));
+    }
+    let title = format!("{} {}", cause.kind.label(), text::truncate(&cause.title(), LONGEST_BODY));
+    match (is_open, cause.kind) {
+        (true, _) => format!("### {}\n\n{body}", escape(&title)),
+        (false, Kind::Finding) => fold(&title, &body),
+        (false, _) => fold(&format!("{title} ({})", legend.name(cause.result)), &body),
+    }
 }
 
 /// Joins as many pieces as fit in one section.
@@ -39,18 +95,6 @@ fn within_limit(pieces: impl Iterator<Item = String>) -> String {
         part += &piece;
     }
     part
-}
-
-/// What each result's checks looked at, and what they did not.
-fn extent(results: &Results) -> String {
-    let items = within_limit(results.results.iter().filter_map(|result| {
-        let unchecked = text::unchecked(result).into_iter().map(|line| format!("Not checked: {line}"));
-        let lines: String =
-            text::compared(result).into_iter().chain(unchecked).map(|it| format!("  - {}\n", escape(&it))).collect();
-        let name = escape(&format!("{} on {}", result.scenario, text::setting(result)));
-        (!lines.is_empty()).then(|| format!("- {name}\n{lines}"))
-    }));
-    if items.is_empty() { items } else { format!("### Compared and not checked\n\n{items}\n") }
 }
 
 fn fate_table(table: &fates::Table) -> Vec<String> {
@@ -70,19 +114,9 @@ fn fate_table(table: &fates::Table) -> Vec<String> {
         .collect()
 }
 
-fn details(result: &ScenarioResult) -> String {
-    let body = text::truncate(text::body(result).trim_end(), LONGEST_BODY);
-    let longest_run = body.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_run.max(2) + 1);
-    let (outcome, name, setting) =
-        (outcome_label(result.outcome()), escape(&result.scenario), escape(&text::setting(result)));
-    format!("### {outcome}: {name}\n\nOn {setting}\n\n{fence}text\n{body}\n{fence}\n\n")
-}
-
-fn table(name: &str, grid: &Grid<'_>, results: &[ScenarioResult]) -> Vec<String> {
+fn table(name: &str, grid: &Grid<'_>, results: &[ScenarioResult], legend: &Legend) -> Vec<String> {
     let row = |first: &str, rest: Vec<String>| format!("| {first} | {} |\n", rest.join(" | "));
-    let titles =
-        grid.columns.iter().map(|column| [column.provider, column.engine, column.cluster].map(escape).join("<br>"));
+    let titles = grid.columns.iter().map(|column| column.title(legend).map(|part| escape(&part)).join("<br>"));
     let mut lines = vec![
         format!("### Provider {}\n\n", escape(name)),
         row("scenario", titles.collect()),
@@ -123,5 +157,6 @@ pub(super) fn escape(text: &str) -> String {
         }
         escaped.push(c);
     }
-    escaped.replace("www.", r"www\.")
+    // A colon before a space starts neither a link nor an emoji.
+    escaped.replace("www.", r"www\.").replace(r"\: ", ": ")
 }

@@ -1,4 +1,4 @@
-//! The lists at the end of a run that answer a module's questions: which inputs stick, and what an upgrade does.
+//! The lists at the end of a run that answer a module's questions: what was exercised, and what an upgrade does.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,8 +18,7 @@ pub(super) fn lists(results: &Results) -> Vec<List> {
     let all = &results.results;
     // The warnings of a suite are those that its scenarios provoke, so only a module or an upgrade lists them.
     let warned = all.iter().filter(|it| it.tags.iter().any(|tag| tag == TAG) || !it.upgrades.is_empty());
-    let mut lists = inputs(all);
-    lists.extend(exercised(all));
+    let mut lists = exercised(all);
     lists.extend(upgrades(all));
     lists.extend(unavoidable(all));
     lists.extend(warnings(warned));
@@ -33,16 +32,6 @@ fn gathered(items: impl Iterator<Item = [String; 3]>) -> Vec<List> {
         lists.entry(one_line(&title)).or_default().insert((one_line(&name), one_line(&detail)));
     }
     lists.into_iter().map(|(title, items)| (title, Vec::from_iter(items))).collect()
-}
-
-fn inputs(all: &[ScenarioResult]) -> Vec<List> {
-    gathered(all.iter().flat_map(|result| {
-        result.findings.iter().filter(|finding| !finding.inputs.is_empty()).map(|finding| {
-            let place = finding.place.as_ref().map(ToString::to_string).unwrap_or_default();
-            let known = if finding.known.is_some() { " (known)" } else { "" };
-            [format!("Inputs with findings on {}", result.provider), place, format!("{}{known}", finding.message)]
-        })
-    }))
 }
 
 /// What the scenarios of each module tried and left, and the mock's values that they rest on.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 use tfconform_core::error::{InputError, Place};
-use tfconform_core::excuse::{Excuse, Rule, Unchecked};
+use tfconform_core::excuse::{Excuse, Unchecked};
 use tfconform_core::invariant::Invariant;
 use tfconform_core::outcome::{Compared, Count};
 use tfconform_core::verdict::Defect;
@@ -47,6 +47,12 @@ pub(super) fn indent(text: &str, spaces: usize) -> String {
     text.lines().map(|line| format!("{:spaces$}{line}", "").trim_end().to_owned() + "\n").collect()
 }
 
+/// Whether a text is a web address, which a page may link to.
+pub(super) fn is_web_link(text: &str) -> bool {
+    let is_plain = !text.contains(|c: char| c.is_whitespace() || c.is_control() || "<>".contains(c));
+    is_plain && (text.starts_with("https://") || text.starts_with("http://"))
+}
+
 pub(super) fn truncate(text: &str, longest: usize) -> String {
     match text.char_indices().nth(longest) {
         Some((end, _)) => format!("{}…", &text[..end]),
@@ -54,7 +60,7 @@ pub(super) fn truncate(text: &str, longest: usize) -> String {
     }
 }
 
-pub(super) fn needs_attention(outcome: Outcome) -> bool {
+pub(crate) fn needs_attention(outcome: Outcome) -> bool {
     matches!(outcome, Outcome::Fail | Outcome::UnexpectedPass | Outcome::Error)
 }
 
@@ -82,24 +88,9 @@ pub(super) fn counted(outcome: Outcome, count: usize) -> String {
     format!("{count} {words}")
 }
 
-/// The whole run in a line.
-pub(super) fn headline(results: &Results) -> String {
-    let verdict = match results.exit() {
-        Exit::Passed => "Passed",
-        Exit::Broken => "Failed",
-        Exit::BadInput => "Nothing ran",
-        Exit::NoVerdict | Exit::Interrupted => "No verdict",
-    };
-    if !results.changes.is_empty() {
-        let count = |direction| results.changes.iter().filter(|one| one.change == direction).count();
-        let counts =
-            DIRECTIONS.map(|direction| format!("{} {}", count(direction), direction.to_string().to_lowercase()));
-        return format!("{verdict}: {}", counts.join(", "));
-    }
-    let counts = OUTCOMES.iter().map(|outcome| (*outcome, results.count(*outcome)));
-    let counts: Vec<_> =
-        counts.filter(|(_, count)| *count > 0).map(|(outcome, count)| counted(outcome, count)).collect();
-    if counts.is_empty() { verdict.to_owned() } else { format!("{verdict}: {}", counts.join(", ")) }
+/// Such as `1 value` or `2 values`.
+pub(super) fn plural(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// A comparison as titled lists of scenarios, each with what changed.
@@ -180,19 +171,19 @@ pub(super) fn groups(result: &ScenarioResult) -> impl Iterator<Item = &[Finding]
     result.findings.chunk_by(|one, next| shared(one).is_some() && shared(one) == shared(next))
 }
 
-/// What the catalogue of known defects says about a finding.
-pub(super) fn defect(finding: &Finding) -> Vec<String> {
-    let Some(Defect { cause, link, remedy, .. }) = &finding.defect else { return Vec::new() };
-    let link = link.as_ref().map(|link| format!(" ({link})")).unwrap_or_default();
-    let remedy = remedy.as_deref().unwrap_or("There is none.");
-    vec![format!("Like a known defect of the provider: {cause}{link}"), format!("Remedy: {remedy}")]
+/// The title of a group of findings.
+pub(super) fn heading(findings: &[&Finding]) -> String {
+    match findings {
+        [] => String::new(),
+        [only] => title(only),
+        [first, rest @ ..] => format!("{} (and {} more)", title(first), rest.len()),
+    }
 }
 
-pub(super) fn group(findings: &[Finding]) -> String {
-    let Some((finding, rest)) = findings.split_first() else { return String::new() };
-    let more = if rest.is_empty() { String::new() } else { format!(" (and {} more)", rest.len()) };
-    let mut lines = vec![title(finding) + &more];
-    lines.push(finding.place.as_ref().map_or_else(|| format!("in step {}", finding.step), snippet));
+/// Where a group of findings is, and what was seen.
+pub(super) fn evidence(findings: &[&Finding]) -> String {
+    let Some(finding) = findings.first() else { return String::new() };
+    let mut lines = vec![finding.place.as_ref().map_or_else(|| format!("in step {}", finding.step), snippet)];
     lines.extend(subject(finding).map(|subject| format!("About {subject}")));
     for finding in findings {
         lines.extend(finding.path.clone());
@@ -203,107 +194,118 @@ pub(super) fn group(findings: &[Finding]) -> String {
     }
     lines.extend(finding.detail.clone());
     lines.extend(finding.notes.clone());
-    lines.extend(defect(finding));
     lines.extend(finding.field.as_ref().map(|field| format!("Field: {field}")));
     if let Some(fields) = finding.same_cause.as_ref().filter(|fields| !fields.is_empty()) {
         let (shown, more) = fields.split_at(fields.len().min(MOST_FIELDS));
         let more = if more.is_empty() { String::new() } else { format!(" and {} more", more.len()) };
         lines.push(format!("Same cause: {}{more}", shown.join(", ")));
     }
-    lines.extend(finding.known.as_ref().map(|reason| format!("Known: {reason}")));
     escape_controls(&lines.iter().map(|line| format!("{}\n", line.trim_end())).collect::<String>())
 }
 
-/// The text below a result's heading: its findings, its reason, the checks that were not made, and its excuses.
+/// What the catalogue of defects says about a finding, and why it is expected.
+pub(super) fn advice(finding: &Finding) -> String {
+    let mut lines = String::new();
+    if let Some(Defect { cause, link, remedy, .. }) = &finding.defect {
+        let link = link.as_ref().map(|link| format!(" ({link})")).unwrap_or_default();
+        lines += &format!("Likely cause: {cause}{link}\n");
+        lines.extend(remedy.iter().map(|remedy| format!("Remedy: {remedy}\n")));
+    }
+    lines.extend(finding.known.iter().map(|reason| format!("Known: {reason}\n")));
+    escape_controls(&lines)
+}
+
+pub(super) fn group(findings: &[Finding]) -> String {
+    let findings: Vec<_> = findings.iter().collect();
+    let advice = findings.first().map(|finding| advice(finding)).unwrap_or_default();
+    format!("{}\n{}{advice}", heading(&findings), evidence(&findings))
+}
+
+/// The text below a result's heading: its findings and its reason.
 pub(super) fn body(result: &ScenarioResult) -> String {
     let mut body: String = groups(result).map(group).collect();
     if let Some(reason) = result.reason() {
         let lead = if result.outcome() == Outcome::Fail && result.gate.is_none() { "Cut short: " } else { "" };
         body += &escape_controls(&format!("{lead}{}\n", reason.trim_end()));
     }
-    body.extend(compared(result).map(|line| line + "\n"));
-    let gaps = result.unchecked.iter().filter(|it| it.path.is_none());
-    body.extend(lines_of(gaps).iter().map(|line| format!("Not checked: {line}\n")));
-    // Nearly every result has volatile values, such as a Service's address, so only the run's summary counts those.
-    let notable = result.excused.iter().filter(|excuse| excuse.rule != Rule::Volatile);
-    body.extend(counts_by_rule(notable).map(|counts| format!("Excused: {counts}\n")));
     body
 }
 
-/// Such as `2 other-writer, 1 waiver`. Returns `None` if there is no excuse.
-fn counts_by_rule<'a>(excuses: impl Iterator<Item = &'a Excuse>) -> Option<String> {
-    let mut counts = BTreeMap::<_, usize>::new();
-    excuses.for_each(|excuse| *counts.entry(excuse.rule).or_default() += 1);
-    let counts: Vec<_> = counts.iter().map(|(rule, count)| format!("{count} {rule}")).collect();
-    (!counts.is_empty()).then(|| counts.join(", "))
+/// How far a result's verdict goes: what was compared, what was not checked, and what was ignored.
+pub(super) fn extent(result: &ScenarioResult) -> String {
+    let unchecked = unchecked(&result.unchecked).into_iter().map(|line| format!("Not checked: {line}"));
+    let lines = compared(result).into_iter().chain(unchecked).chain(result.excused.iter().map(excuse));
+    lines.map(|line| line + "\n").collect()
 }
 
 /// One difference that was set aside, on one line.
 pub(super) fn excuse(Excuse { step, object, path, rule, reason }: &Excuse) -> String {
     let location: String = [object, path].into_iter().flatten().map(|part| format!(" {part}")).collect();
-    one_line(&format!("Excused as {rule} in step {step}{location}: {reason}"))
+    one_line(&format!("Ignored as {rule} in step {step}{location}: {reason}"))
 }
 
-/// What the checks looked at, on one line, and how many configured values they passed over.
+/// What the checks looked at, on one line, and how many configured values they skipped.
 pub(super) fn compared(result: &ScenarioResult) -> Option<String> {
-    let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     let one = |(check, Count { objects, values })| match values {
-        0 => format!("{check} {}", counted(objects, "object")),
-        _ => format!("{check} {}", counted(values, "value")),
+        0 => format!("{check} {}", plural(objects, "object")),
+        _ => format!("{check} {}", plural(values, "value")),
     };
     let counts: Vec<_> = result.compared.iter().flat_map(Compared::iter).map(one).collect();
     let passed_over =
         BTreeSet::from_iter(result.unchecked.iter().filter_map(|it| Some((&it.resource, it.path.as_ref()?))));
     let rest = match passed_over.len() {
         0 => String::new(),
-        count => format!("; a check passed over {}", counted(count, "configured value")),
+        count => format!("; a check skipped {}", plural(count, "configured value")),
     };
     (!counts.is_empty()).then(|| format!("Compared: {}{rest}", counts.join(", ")))
 }
 
-/// A line for each check that could not be made, with the resources and values together that have one reason.
-pub(super) fn unchecked(result: &ScenarioResult) -> Vec<String> {
-    lines_of(result.unchecked.iter())
-}
-
-fn lines_of<'a>(unchecked: impl Iterator<Item = &'a Unchecked>) -> Vec<String> {
-    let mut subjects = BTreeMap::<_, Vec<_>>::new();
+/// A line for each check that could not be run, with the resources and values together that have one reason.
+pub(super) fn unchecked<'a>(unchecked: impl IntoIterator<Item = &'a Unchecked>) -> Vec<String> {
+    let mut subjects = BTreeMap::<_, BTreeSet<_>>::new();
     for Unchecked { check, resource, path, reason, .. } in unchecked {
         let at = path.as_ref().map(|path| format!(" at {path}")).unwrap_or_default();
         subjects.entry((check, reason)).or_default().extend(resource.as_ref().map(|it| format!("{it}{at}")));
     }
-    let line = |((check, reason), subjects): (_, Vec<String>)| {
-        let of = if subjects.is_empty() { String::new() } else { format!(" of {}", subjects.join(", ")) };
+    let line = |((check, reason), subjects): (_, BTreeSet<String>)| {
+        let of = if subjects.is_empty() { String::new() } else { format!(" of {}", joined(subjects)) };
         one_line(&format!("{check}{of}: {reason}"))
     };
     subjects.into_iter().map(line).collect()
 }
 
-/// A sentence for each limit of the verdict: checks that were off, checks that could not be made, and excuses.
-pub(super) fn caveats(results: &Results) -> Vec<String> {
-    let names = |checks: BTreeSet<Invariant>| checks.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
-    let mut sentences = Vec::new();
-    if !results.left_out.is_empty() {
-        let how =
-            if results.left_out == [Invariant::Upgrade] { "--upgrade-from" } else { "--check and --upgrade-from" };
-        sentences.push(format!("Checks left out: {} (see {how})", names(results.left_out.iter().copied().collect())));
-    }
-    let gaps = |result: &ScenarioResult| Vec::from_iter(result.unchecked.iter().filter_map(Unchecked::gap));
-    let partly: Vec<_> = results.results.iter().map(gaps).filter(|gaps| !gaps.is_empty()).collect();
-    if !partly.is_empty() {
-        let checks = names(partly.iter().flatten().map(|gap| gap.check).collect());
-        sentences.push(format!(
-            "Checks that could not be made in {} of {} results: {checks}",
-            partly.len(),
-            results.results.len()
-        ));
-    }
-    let excused = counts_by_rule(results.results.iter().flat_map(|result| &result.excused));
-    sentences.extend(excused.map(|counts| format!("Differences excused: {counts}")));
-    if results.bundle {
-        sentences.push("With --bundle, this folder has unmasked copies of the module and its inputs".to_owned());
-    }
-    sentences
+fn joined(items: impl IntoIterator<Item = impl ToString>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// The names of the checks that should have run in these results, and did not or only in part.
+pub(super) fn gaps<'a>(results: impl IntoIterator<Item = &'a ScenarioResult>) -> String {
+    let gaps = results.into_iter().flat_map(|result| &result.unchecked).filter_map(Unchecked::gap);
+    joined(gaps.map(|gap| gap.check).collect::<BTreeSet<_>>())
+}
+
+/// A sentence on the checks that should have run and did not, if there are any.
+pub(super) fn gap_warning(results: &Results) -> Option<String> {
+    let partly = results.results.iter().filter(|result| !gaps([*result]).is_empty()).count();
+    let all = plural(results.results.len(), "result");
+    (partly > 0).then(|| format!("Not fully checked in {partly} of {all}: {}", gaps(&results.results)))
+}
+
+/// A sentence on the checks that were off. `upgrade` alone is not worth one, since it is off unless it is asked for.
+pub(super) fn left_out(results: &Results) -> Option<String> {
+    let has_fewer = results.left_out.iter().any(|check| *check != Invariant::Upgrade);
+    has_fewer.then(|| format!("Checks left out: {} (see --check)", joined(&results.left_out)))
+}
+
+pub(super) fn bundle_warning(results: &Results) -> Option<String> {
+    results.bundle.then(|| "With --bundle, this folder has unmasked copies of the module and its inputs".to_owned())
+}
+
+/// What to do about a red gate, beside mending it.
+pub(super) fn way_out(results: &Results) -> Option<String> {
+    let file = results.known_failures.as_ref()?;
+    let is_red = results.exit() == Exit::Broken;
+    is_red.then(|| one_line(&format!("If these changes are intended, run the gate with --bless and commit {file}")))
 }
 
 pub(super) fn input_error(error: &InputError) -> String {

@@ -154,7 +154,7 @@ fn only_a_regression_fails_a_comparison(sandbox: &Sandbox) {
 
 fn bisect_prints_the_version_with_the_fix(sandbox: &Sandbox) {
     let output = sandbox
-        .command(&["bisect", "my scenarios/volume.yaml", "--from", "2.18.1", "--to", "2.20.0"])
+        .command(&["bisect", "my scenarios/volume.yaml", "--from", "2.18.1", "--to", "2.20.0", "--verbose"])
         .output()
         .unwrap();
     let last = String::from_utf8_lossy(&output.stdout).lines().last().map(str::to_owned);

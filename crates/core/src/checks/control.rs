@@ -47,7 +47,7 @@ pub(super) fn differences(
         let message = match (field_name(&mismatch.difference.path).as_str(), &mismatch.difference.actual) {
             ("", Some(_)) => format!("{lead} leaves {object} behind"),
             ("", None) => format!("{lead} does not make {object}"),
-            (name, _) => format!("{lead} does not put {name} right on {object}"),
+            (name, _) => format!("{lead} leaves the wrong {name} on {object}"),
         };
         let why = explain::mismatch(context, &mismatch, [&end.objects, &end.expected])
             .or(varies.then_some((Rule::VariesBetweenTwins, "Two plain runs differ in it too.")));

@@ -176,8 +176,8 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
         for Misread { field, live } in &run.misreads {
             let (FieldValue { resource, attribute, object, value, .. }, name) = (field, field_name(&field.pointer));
             let message = match value {
-                Value::Null => format!("{resource} leaves {name} of {object} out of {attribute}"),
-                _ => format!("{resource} gives for {attribute} what {object} does not have"),
+                Value::Null => format!("{resource} does not return {attribute}, although {object} has {name}"),
+                _ => format!("{resource} returns another {attribute} than {object} has"),
             };
             let detail =
                 run.added.contains_key(resource).then(|| "The data source was added to read the object.".to_owned());

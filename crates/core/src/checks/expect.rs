@@ -94,13 +94,13 @@ pub(super) fn live(wanted: &[Live], objects: &[Option<Value>], number: usize) ->
                 for difference in live.has.iter().flat_map(|part| missing(object, &part.clone().into())) {
                     let (actual, expected) =
                         (difference.actual.unwrap_or_default(), difference.expected.unwrap_or_default());
-                    let message = format!("{name} does not have what `has` gives");
+                    let message = format!("{name} does not have the value that `has` expects");
                     found.push(Finding { path: Some(difference.path), actual, expected, ..finding(message) });
                 }
                 for (pointer, actual) in
                     live.lacks.iter().filter_map(|at| Some((&at.0, object.pointer(&at.0)?.clone())))
                 {
-                    let message = format!("{name} has a value where `lacks` allows none");
+                    let message = format!("{name} has a value that `lacks` forbids");
                     found.push(Finding { path: Some(pointer.clone()), actual, ..finding(message) });
                 }
             }

@@ -12,7 +12,7 @@ use crate::object::{ObjectId, leaves, plain};
 use crate::observation::{Observations, Request, Snapshot};
 use crate::verdict::Finding;
 
-pub(super) const FORGOTTEN: &str = "The configuration took it out of the state without destroying it.";
+pub(super) const FORGOTTEN: &str = "The configuration removed it from the state without destroying it.";
 
 /// The objects that the providers wrote to, each with the values that the configuration chose for it.
 pub fn scope(observed: &Observations) -> Scope {

@@ -117,7 +117,8 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
         let replaced: Vec<_> =
             run.resources.iter().filter(|it| run.applied.plan.kind_of(it) == PlanKind::Replace).collect();
         found.extend(run.planned_again.iter().filter(|it| !replaced.contains(&&it.resource)).map(|field| {
-            let message = format!("the plan after an import would update {}, for {}", field.resource, field.attribute);
+            let message =
+                format!("the plan after an import would update {} because of {}", field.resource, field.attribute);
             let detail = match run.stripped.iter().any(|it| it.pointer == field.pointer) {
                 true => {
                     format!("Another client made {} without {}, which means the same.", field.object, field.pointer)

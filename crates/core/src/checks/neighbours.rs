@@ -96,8 +96,8 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
         };
         let (message, when) = match (field.attribute.is_empty(), is_late) {
             (false, _) => (format!("an update overwrites {name} on {}", field.object), ""),
-            (true, true) => (format!("an update takes {name} off {}", field.object), " after the plan"),
-            (true, false) => (format!("an update takes {name} off {}", field.object), ""),
+            (true, true) => (format!("an update removes {name} from {}", field.object), " after the plan"),
+            (true, false) => (format!("an update removes {name} from {}", field.object), ""),
         };
         let finding = Finding {
             path: Some(pointer.to_owned()),

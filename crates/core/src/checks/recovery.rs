@@ -97,8 +97,9 @@ fn during(context: &StepContext<'_>, run: &FaultedRun, attempt: &Attempt) -> Vec
             continue;
         }
         if was_hit || attempt.applied.plan.kind_of(resource) != PlanKind::Delete {
-            let message =
-                format!("when a request of the {phase} fails, {resource} leaves the state, and its object stays");
+            let message = format!(
+                "when a request of the {phase} fails, {resource} is dropped from the state although its object still exists"
+            );
             let whole = context.finding(Invariant::Recovery, message);
             found.push(Finding { resource: Some(resource.clone()), object: Some(id.to_string()), ..whole });
         }
@@ -107,8 +108,9 @@ fn during(context: &StepContext<'_>, run: &FaultedRun, attempt: &Attempt) -> Vec
     let own = |id: &ObjectId| Vec::from_iter(attempt.requests.iter().filter(|it| it.object == Some(id.to_string())));
     for (id, resource) in run.owners.iter().filter(|(_, resource)| !attempt.state.contains(resource)) {
         if matches!(own(id)[..], [first, .., last] if first.created() && last.injected && last.method == "GET") {
-            let message =
-                format!("when a read after the create fails, {resource} stays out of the state, and its object exists");
+            let message = format!(
+                "when a read after the create fails, {resource} is missing from the state although its object exists"
+            );
             let whole = context.finding(Invariant::Recovery, message);
             found.push(Finding { resource: Some(resource.clone()), object: Some(id.to_string()), ..whole });
         }

@@ -190,7 +190,7 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
             Exposed::Attribute(name) => {
                 let detail = "That attribute is not marked as sensitive, so each plan that changes it prints it.";
                 (
-                    format!("the sensitive value of {source} stands in {name}"),
+                    format!("the sensitive value of {source} appears in {name}"),
                     Some(name.clone()),
                     Some(detail.to_owned()),
                 )

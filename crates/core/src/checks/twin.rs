@@ -28,7 +28,7 @@ pub(super) const CHECK: Check = Check {
 fn judge_step(context: &StepContext<'_>, report: &mut Report) {
     if let Some(error) = context.observed.failed_twin.as_ref().and_then(Call::failure) {
         let cause = format!(
-            "step {}'s configuration cannot be applied alone, so it has no fresh twin: {error}",
+            "step {}'s configuration cannot be applied alone, so there is no fresh create to compare with: {error}",
             context.index + 1
         );
         if context.step.policy.pods == Pods::Run {
@@ -62,7 +62,7 @@ fn ignored_in_twin(context: &StepContext<'_>, earlier: &Config) -> Vec<Excuse> {
     let excuse = |address: String| {
         let paths: Vec<_> =
             context.scenario.ignore_changes(context.index, &address).iter().map(ToString::to_string).collect();
-        let reason = "`ignore_changes` covers this step's change, so the twin has the earlier value.";
+        let reason = "`ignore_changes` covers this step's change, so the fresh create has the earlier value.";
         context.excuse(Rule::IgnoreChanges, address, &paths.join(", "), reason)
     };
     let addresses = config.resources().into_iter().filter(|_| !context.observed.twins.is_empty());
@@ -169,8 +169,12 @@ pub(super) fn describe(context: &StepContext<'_>, invariant: Invariant, mismatch
         (true, Some(_), _) => format!("{object} still exists, and a fresh create does not make it"),
         (true, None, _) => format!("{object} does not exist, and a fresh create makes it"),
         (false, Some(_), None) if invariant == Invariant::Removal => format!("{field} is still on {object}"),
+        (false, Some(_), Some(Value::Null)) if invariant == Invariant::Removal => {
+            format!("{object} still has its {field}")
+        }
         (false, None, _) => format!("{field} is missing from {object}"),
-        (false, ..) => format!("{field} on {object} is not as on a fresh create"),
+        (false, Some(_), None) => format!("{object} has {field}, which a fresh create does not"),
+        (false, ..) => format!("{field} on {object} differs from a fresh create"),
     };
     let shown =
         |value: Option<Value>| value.map(|v| if path.is_empty() { "exists".into() } else { v }).unwrap_or_default();

@@ -17,8 +17,8 @@ pub(super) fn judge(context: &StepContext<'_>, invariant: Invariant, report: &mu
             Moment::BeforePlan => {
                 ("is deleted", if run.applied.apply.is_some() { "the next apply" } else { "the next plan" })
             }
-            Moment::BeforeUpdate => ("goes between the plan and the apply of an update", "the apply after that"),
-            Moment::BeforeDestroy => ("goes between the plan and the apply of a destroy", "the destroy"),
+            Moment::BeforeUpdate => ("is deleted just before an update is applied", "the next apply"),
+            Moment::BeforeDestroy => ("is deleted just before a destroy is applied", "the destroy"),
         };
         let call = run.applied.last();
         if call.crash.is_some() {
@@ -53,7 +53,7 @@ pub(super) fn judge(context: &StepContext<'_>, invariant: Invariant, report: &mu
                 None if run.moment == Moment::BeforeDestroy || run.with_object.contains(resource) => {}
                 // The controller deletes a Job that has ended as soon as it is made again.
                 None if run.requests.iter().any(|it| it.created() && it.object == Some(id.to_string())) => {}
-                None => report.findings.push(finding("does not make it again", None)),
+                None => report.findings.push(finding("does not create it again", None)),
             }
             report.count(invariant, 1, 0);
         }

@@ -88,7 +88,9 @@ fn judge(context: &StepContext<'_>, stall: &Stall, call: &Call, phase: &str, rep
         let resource = resource.as_ref().or(lost.first().copied().filter(|_| lost.len() == 1))?;
         let message = match told_by {
             _ if lost.contains(&resource) => {
-                format!("when the wait of the {phase} fails, {resource} stays out of the state, and {object} exists")
+                format!(
+                    "when the wait of the {phase} fails, {resource} is missing from the state although {object} exists"
+                )
             }
             Some(_) if stall.finished.contains(resource) => {
                 format!("the {phase} of {resource} succeeds before {object} is ready")

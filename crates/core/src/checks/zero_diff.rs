@@ -99,7 +99,7 @@ pub(super) fn of_change(
         plan.values_of(&change.address).filter(|_| matches!(change.kind, PlanKind::Update | PlanKind::Replace));
     let forcing = values.map(attribute::forcing).unwrap_or_default();
     let finding = |AttributeChange { attribute, before, after }| Finding {
-        message: format!("{}, for {attribute}", whole.message),
+        message: format!("{} because of {attribute}", whole.message),
         path: Some(attribute),
         actual: before,
         expected: after,

@@ -23,6 +23,7 @@ use super::recorder::Recorder;
 use super::trace::Tracer;
 use crate::cli::session::Session;
 use crate::gate::compare::ProviderPair;
+use crate::report::Legend;
 use crate::report::sweep::{Store, Summary};
 
 /// What the sweeps of all providers, engines and clusters of one command share.
@@ -124,6 +125,7 @@ impl MatrixSweep<'_> {
                 result.untried.retain(|fact| matches!(fact, Fact::Member(id) if !swept.sweep.has_ruled_out(id)));
             }
         });
+        let legend = Legend::new(session.results.builds.clone());
         let mut pages = Vec::new();
         for (swept, findings) in all.iter().zip(&described) {
             let mut others = swept.sweep.fixed(&swept.blank);
@@ -145,7 +147,8 @@ impl MatrixSweep<'_> {
                 self.store.mask().result(&mut result);
                 session.record(JobReport::of(result));
             }
-            let title = format!("{}{suffix}", swept.blank.key()[1..].join(", "));
+            let ScenarioResult { provider, engine, cluster, .. } = &swept.blank;
+            let title = format!("{}, {engine}, {cluster}{suffix}", legend.provider(provider));
             pages.push(Summary { title: &title, findings, sweep: &swept.sweep }.to_string());
         }
         session.results.results.sort_by_cached_key(|result| {
@@ -160,7 +163,7 @@ impl MatrixSweep<'_> {
             let counts = (0..CaseEnding::ALL.len()).map(|at| last.sweep.endings().map(|(_, it)| it[at]).sum::<usize>());
             let counts = counts.zip(CaseEnding::ALL).filter(|(count, _)| *count > 0);
             let counts = Vec::from_iter(counts.map(|(count, ending)| format!("{count} {}", ending.describe())));
-            self.note(&format!("Cases with {}: {}", last.blank.provider, counts.join(", ")));
+            self.note(&format!("Cases with {}: {}", legend.provider(&last.blank.provider), counts.join(", ")));
             let page = self.store.summarise(&pages.join("\n"))?;
             self.note(&format!("Findings by rank and coverage by type: {}", page.display()));
         }
@@ -224,7 +227,9 @@ impl MatrixSweep<'_> {
             if let Some(earlier) = all.last().filter(|_| fault.is_none() && budget.is_none())
                 && let lost @ [first, ..] = sweep.lost_since(&earlier.sweep).as_slice()
             {
-                let (old, new, count) = (&earlier.blank.provider, &blank.provider, lost.len());
+                let legend = Legend::new(recorder.session.results.builds.clone());
+                let [old, new] = [&earlier.blank, &blank].map(|result| legend.provider(&result.provider));
+                let count = lost.len();
                 let SkippedField { field, reason } = first;
                 self.note(&format!(
                     "Fields exercised with {old} and not with {new}: {count}, such as {field} ({reason})"

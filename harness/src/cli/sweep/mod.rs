@@ -118,6 +118,11 @@ impl Sweep {
             session.results.matrix =
                 format!("sweep {} {}", session.describe(&matrix, &providers), selection.describe());
             let targets = targets(&context, &matrix, &providers).await?;
+            session.results.builds = comparison.as_ref().map(ProviderPair::builds);
+            session.begin(&targets);
+            if let Some(length) = self.budget {
+                console.budget(length);
+            }
             MatrixSweep {
                 context: &context,
                 matrix: &matrix,

@@ -163,7 +163,8 @@ impl OutFolder {
         self.put(JUNIT.as_ref(), Kind::Report, &junit::render(results)?)?;
         self.put(RESULTS.as_ref(), Kind::Report, (json + "\n").as_bytes())?;
         self.put(SUMMARY.as_ref(), Kind::Report, markdown::render(results).as_bytes())?;
-        self.put(PAGE.as_ref(), Kind::Report, html::render(results)?.as_bytes())
+        let sweep_files = lock(&self.ledger).listed(Kind::SweepFinding);
+        self.put(PAGE.as_ref(), Kind::Report, html::render(results, &sweep_files)?.as_bytes())
     }
 
     fn put(&self, file: &Path, kind: Kind, contents: &[u8]) -> Result<(), Fault> {
