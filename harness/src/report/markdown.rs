@@ -6,7 +6,6 @@ use super::causes::{Cause, Kind};
 use super::grid::Grid;
 use super::headline::headline;
 use super::legend::Legend;
-use super::sweep::fenced;
 use super::{fates, module, text};
 
 pub(super) const MARK: &str = "<!-- tfconform -->";
@@ -53,6 +52,12 @@ pub(super) fn render(results: &Results) -> String {
 
 fn paragraph(sentence: &str) -> String {
     format!("{}.\n\n", escape(sentence))
+}
+
+/// A code block, with a fence that nothing in it can close.
+pub(super) fn fenced(language: &str, text: &str) -> String {
+    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}\n", text.trim_end())
 }
 
 /// Markdown does not apply in the `title`, which is HTML.

@@ -9,8 +9,9 @@ use tfconform_core::verdict::{Finding, ScenarioResult};
 use tfconform_core::version::Version;
 use tfconform_sweep::{Confirmation, FIXTURES};
 
-use super::markdown::{code, fenced, plain, sides, wrong_side};
+use super::markdown::{code, plain, sides, wrong_side};
 use super::script::{EARLIER_VERSIONS, script};
+use crate::report::markdown::fenced;
 
 const SCRIPT: &str = "reproduce.sh";
 

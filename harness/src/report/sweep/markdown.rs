@@ -25,12 +25,6 @@ pub(super) fn plain(text: &str) -> String {
     text.chars().map(escape).collect()
 }
 
-/// A code block, with a fence that nothing in it can close.
-pub(crate) fn fenced(language: &str, text: &str) -> String {
-    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}\n", text.trim_end())
-}
-
 /// The value that there is and the one that there should be, each with its name, if the finding compares two.
 pub(super) fn sides(symptom: Symptom, finding: &Finding) -> Option<[(&'static str, String); 2]> {
     let [actual, expected] = match symptom {
@@ -75,6 +69,7 @@ pub(super) fn wrong_side(finding: &Finding) -> Option<&'static str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::report::markdown::fenced;
 
     #[test]
     fn text_from_outside_stays_text() {

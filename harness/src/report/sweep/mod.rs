@@ -6,6 +6,5 @@ mod script;
 mod store;
 mod summary;
 
-pub(super) use markdown::fenced;
 pub(crate) use store::Store;
 pub(crate) use summary::Summary;
