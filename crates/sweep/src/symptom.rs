@@ -97,14 +97,14 @@ impl Symptom {
             Self::NeedlessReplacement => "replaced without need",
             Self::Survives => "outlives destroy",
             Self::Faithful => "not created as planned",
-            Self::Drift => "a change by someone else is not put right",
-            Self::Import => "not imported as it is",
+            Self::Drift => "a change by someone else is not undone",
+            Self::Import => "imported wrongly",
             Self::Upgrade => "changes after an upgrade of the provider",
             Self::Neighbours => "an update removes what others put there",
             Self::Recovery => "does not recover from a failed request",
             Self::Unknown => "goes wrong if the value is unknown at plan",
             Self::Sensitive => "shows a secret",
-            Self::DataSource => "not read as it is by the data source",
+            Self::DataSource => "read wrongly by the data source",
             Self::Wait => "does not wait as it is told to",
         }
     }
