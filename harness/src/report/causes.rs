@@ -6,7 +6,7 @@ use std::collections::btree_map::Entry;
 use tfconform_core::hcl::Address;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::outcome::Gate;
-use tfconform_core::verdict::{Finding, Outcome, Results, ScenarioResult};
+use tfconform_core::verdict::{Defect, Finding, Outcome, Results, ScenarioResult};
 
 use super::legend::Legend;
 use super::text;
@@ -42,6 +42,8 @@ pub(super) struct Cause<'a> {
     pub result: &'a ScenarioResult,
     /// Findings of that result which differ only in their paths and values. Empty for the other kinds.
     pub findings: Vec<&'a Finding>,
+    /// From any of its places, since the catalogue may not cover the provider version of the first.
+    pub defect: Option<&'a Defect>,
     /// For the other kinds, all that is known about it.
     reason: String,
     others: Vec<Sighting<'a>>,
@@ -65,7 +67,7 @@ impl<'a> Cause<'a> {
                 Entry::Occupied(known) => causes[*known.get()].others.push(Sighting { result, subject: None }),
                 Entry::Vacant(new) => {
                     new.insert(causes.len());
-                    causes.push(Self { kind, result, findings: Vec::new(), reason, others: Vec::new() });
+                    causes.push(Self { kind, result, findings: Vec::new(), defect: None, reason, others: Vec::new() });
                 }
             }
         }
@@ -86,8 +88,10 @@ impl<'a> Cause<'a> {
                         None => findings.push(finding),
                     }
                 }
-                if !findings.is_empty() {
-                    causes.push(Self { kind: Kind::Finding, result, findings, reason: String::new(), others: vec![] });
+                if let Some(first) = findings.first() {
+                    let defect = first.defect.as_ref();
+                    let reason = String::new();
+                    causes.push(Self { kind: Kind::Finding, result, findings, defect, reason, others: Vec::new() });
                 }
             }
         }
@@ -95,6 +99,7 @@ impl<'a> Cause<'a> {
     }
 
     fn add_sighting(&mut self, result: &'a ScenarioResult, finding: &'a Finding) {
+        self.defect = self.defect.or(finding.defect.as_ref());
         let is_same_subject = self.findings.iter().all(|first| subject(first) == subject(finding));
         let subject = if is_same_subject { None } else { subject(finding) };
         let repeats = |other: &Sighting<'_>| std::ptr::eq(other.result, result) && other.subject == subject;

@@ -100,6 +100,7 @@ impl Page<'_> {
             "title": cause.title(),
             "places": cause.places(&self.legend),
             "findings": cause.findings.iter().map(|one| finding(one)).collect::<Vec<_>>(),
+            "defect": cause.defect.map(defect),
             "reason": (cause.kind != Kind::Finding).then(|| cause.evidence()),
             "again": cause.result.again,
             "files": self.files(cause.result),

@@ -69,7 +69,7 @@ fn fold(title: &str, contents: &str) -> String {
 /// What broke, where, and what to do.
 fn section(cause: &Cause<'_>, legend: &Legend, is_open: bool) -> String {
     let mut body = format!("In {}.\n\n", escape(&cause.places(legend)));
-    if let Some(defect) = cause.findings.first().and_then(|finding| finding.defect.as_ref()) {
+    if let Some(defect) = cause.defect {
         body.extend(defect.remedy.iter().map(|remedy| format!("**Remedy:** {}\n\n", escape(remedy))));
         let links = defect.link.iter().filter(|link| text::is_web_link(link));
         let link: String = links.map(|link| format!(" <{link}>")).collect();

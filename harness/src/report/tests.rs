@@ -175,6 +175,14 @@ fn the_page_links_the_files_that_a_sweep_wrote() {
 }
 
 #[test]
+fn a_remedy_is_given_even_if_the_first_result_with_its_cause_has_none() {
+    let mut results = red_gate();
+    results.results.swap(1, 2);
+    assert!(log(&results, false).contains("Remedy: Keep") && markdown::render(&results).contains("Keep one volume"));
+    assert!(html::render(&results, &[]).unwrap().split("All results").next().unwrap().contains("Keep one volume"));
+}
+
+#[test]
 fn a_defect_without_a_remedy_has_no_line_for_one() {
     let mut results = red_gate();
     results.results[1].findings[1].defect.as_mut().unwrap().remedy = None;

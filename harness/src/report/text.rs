@@ -203,22 +203,20 @@ pub(super) fn evidence(findings: &[&Finding]) -> String {
     escape_controls(&lines.iter().map(|line| format!("{}\n", line.trim_end())).collect::<String>())
 }
 
-/// What the catalogue of defects says about a finding, and why it is expected.
-pub(super) fn advice(finding: &Finding) -> String {
-    let mut lines = String::new();
-    if let Some(Defect { cause, link, remedy, .. }) = &finding.defect {
-        let link = link.as_ref().map(|link| format!(" ({link})")).unwrap_or_default();
-        lines += &format!("Likely cause: {cause}{link}\n");
-        lines.extend(remedy.iter().map(|remedy| format!("Remedy: {remedy}\n")));
-    }
-    lines.extend(finding.known.iter().map(|reason| format!("Known: {reason}\n")));
-    escape_controls(&lines)
+/// What the catalogue of defects says about a finding.
+pub(super) fn advice(Defect { cause, link, remedy, .. }: &Defect) -> String {
+    let link = link.as_ref().map(|link| format!(" ({link})")).unwrap_or_default();
+    let remedy = remedy.as_ref().map(|remedy| format!("Remedy: {remedy}\n")).unwrap_or_default();
+    escape_controls(&format!("Likely cause: {cause}{link}\n{remedy}"))
 }
 
 pub(super) fn group(findings: &[Finding]) -> String {
+    let Some(first) = findings.first() else { return String::new() };
     let findings: Vec<_> = findings.iter().collect();
-    let advice = findings.first().map(|finding| advice(finding)).unwrap_or_default();
-    format!("{}\n{}{advice}", heading(&findings), evidence(&findings))
+    let mut text = format!("{}\n{}", heading(&findings), evidence(&findings));
+    text.extend(first.defect.as_ref().map(advice));
+    text.extend(first.known.as_ref().map(|reason| escape_controls(&format!("Known: {reason}\n"))));
+    text
 }
 
 /// The text below a result's heading: its findings and its reason.

@@ -202,7 +202,7 @@ impl Transcript<'_> {
     fn cause(&self, cause: &Cause<'_>) -> String {
         let colour = if cause.kind == Kind::Error { colour(Outcome::Error) } else { colour(Outcome::Fail) };
         let mut body = cause.evidence();
-        body.extend(cause.findings.first().map(|finding| text::advice(finding)));
+        body.extend(cause.defect.map(text::advice));
         body += &format!("In: {}\n", cause.places(self.legend));
         body += &files(cause.result, self.out);
         body.extend(cause.result.again.iter().map(|command| format!("Again: {}\n", text::one_line(command))));
