@@ -12,12 +12,24 @@ jobs:
   slow-tests:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        part: [suite, clusters, sweep, modules, rest]
     env:
       RUSTUP_TOOLCHAIN: "1.95"
     steps:
       - uses: actions/checkout@v5
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
-      - run: .ci/slow
+      # The build and the tools that the job `check` of ci.yml saved.
+      - uses: actions/cache/restore@v5
+        with:
+          path: |
+            ~/.cache/tfconform
+            ~/.cargo/registry
+            target
+          key: ci-${{ env.RUSTUP_TOOLCHAIN }}-${{ hashFiles('Cargo.lock', 'crates/runner/data/packages.yaml') }}
+      - run: .ci/slow --part ${{ matrix.part }}
 
   build:
     runs-on: ubuntu-24.04
@@ -37,11 +49,11 @@ jobs:
     timeout-minutes: 90
     strategy:
       fail-fast: false
+      # Each tool here is pinned in crates/runner/data/packages.yaml, so no job has to parse conda-forge's index.
       matrix:
         cluster: [local, kind, k3s]
         kubernetes: ["1.32", "1.34"]
-        # Later versions keep a resource's identity, which gives findings that the known failures cannot tell by engine.
-        engine: [tofu@1.11.5, terraform@1.11.2]
+        engine: [tofu@1.11.5, terraform@1.15.5]
         shard: [1, 2]
     steps:
       - uses: actions/checkout@v5

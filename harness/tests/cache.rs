@@ -227,11 +227,7 @@ fn two_runs_on_a_cold_cache_download_once() {
     setup.damage(Some((PACKAGE, Damage::Stalled)));
     let runs = ["one", "two"].map(|out| setup.demo().args(["--out", out]).spawn().unwrap());
     let lock = setup.entry(".staging/terraform-provider-demo-1.0.0.lock");
-    let has_lock_open = |id: u32| {
-        let files = fs::read_dir(format!("/proc/{id}/fd")).unwrap();
-        files.flatten().any(|file| fs::read_link(file.path()).is_ok_and(|path| path == lock))
-    };
-    wait_for("both to want the package", || runs.iter().all(|run| has_lock_open(run.id())));
+    wait_for("both to want the package", || runs.iter().all(|run| open_files(run.id()).contains(&lock)));
     setup.damage(None);
     for run in runs {
         let ran = setup.sandbox.read(run.wait_with_output().unwrap());
@@ -239,6 +235,43 @@ fn two_runs_on_a_cold_cache_download_once() {
     }
     setup.assert_cached(true);
     assert_eq!(setup.asked(PACKAGE), 1);
+}
+
+#[test]
+fn two_runs_that_want_the_index_at_once_fetch_it_once() {
+    let setup = Setup::new();
+    setup.damage(Some((INDEX, Damage::Stalled)));
+    let runs = ["one", "two"].map(|out| setup.demo().args(["--out", out]).spawn().unwrap());
+    let is_its_lock = |path: PathBuf| path.to_string_lossy().ends_with(".json.lock");
+    wait_for("both to want the index", || runs.iter().all(|run| open_files(run.id()).into_iter().any(is_its_lock)));
+    setup.damage(None);
+    for run in runs {
+        let ran = setup.sandbox.read(run.wait_with_output().unwrap());
+        assert!(ran.text.contains("nothing ran"), "{}", ran.text);
+    }
+    assert_eq!(setup.asked(INDEX), 1);
+}
+
+#[test]
+fn a_recent_index_lists_the_versions_but_a_version_that_it_lacks_is_looked_up_again() {
+    let setup = Setup::new();
+    setup.assert_a_run_fills_the_cache();
+    let list_versions = || setup.expect(&mut setup.command(&["--cluster=local@1.20"]), 2, "has no build of");
+    list_versions();
+    assert_eq!(setup.asked(INDEX), 1);
+    setup.expect(&mut setup.command(&["--provider=demo@1.1.0"]), 2, "the nearest are 1.0.0");
+    assert_eq!(setup.asked(INDEX), 2);
+
+    let mut entries = fs::read_dir(setup.entry("")).unwrap().flatten().map(|entry| entry.path());
+    let index = entries.find(|path| path.to_string_lossy().ends_with(".json")).unwrap();
+    fs::File::open(index).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    list_versions();
+    assert_eq!(setup.asked(INDEX), 3);
+}
+
+fn open_files(process: u32) -> Vec<PathBuf> {
+    let files = fs::read_dir(format!("/proc/{process}/fd")).unwrap();
+    files.flatten().filter_map(|file| fs::read_link(file.path()).ok()).collect()
 }
 
 #[test]

@@ -1,4 +1,5 @@
 # The conda-forge builds of the defaults, so that they need no index and cannot change under a user.
+# Other platforms take the same versions, and look their builds up in the index.
 linux-64:
   - file: etcd-3.4.16-ha8f183a_0.tar.bz2
     sha256: 0ecaf7feef2caa0eb0d9f7fb5054c40a54d269167020ec870f8697617361e8a4
@@ -28,3 +29,10 @@ linux-64:
     sha256: a324f26fc3e628c80bf9e976365e27c54da5690a858747f7d74847387d482a39
   - file: terraform-provider-tls-4.3.0-h520bb56_0.conda
     sha256: e6cc20d5f59e3862ed8cdbb2f7d3dcd5e87ac66dd4150bb5b7d839a6bfb9502b
+  # What else the shipped suite and its matrix use.
+  - file: kubernetes-server-1.32.3-h6d84b8b_0.conda
+    sha256: 2eef4c59ad4505b7b42c3e5aff72bb62fffa1d1c58f8ed8c90a339ff5f58cf6d
+  - file: terraform-provider-kubernetes-2.23.0-h520bb56_0.conda
+    sha256: e67a00fdf7ba714a9c81e08076f9058a1ec188131b8fe8adaeebb373ccc8f890
+  - file: terraform-provider-kubernetes-2.38.0-h520bb56_0.conda
+    sha256: 776e2e26c9757468fe57f5bee9b1c7a270ba340b68c24edadba2fb0793e1c8e1

@@ -11,13 +11,13 @@ use testcontainers::bollard::models::PortBinding;
 use testcontainers::core::ContainerPort;
 use testcontainers::runners::AsyncRunner;
 use testcontainers::{ContainerAsync, GenericImage, ImageExt, ReuseDirective, TestcontainersError};
-use tfconform_core::error::{Fault, InputError, causes};
+use tfconform_core::error::{Error, Fault, causes};
 
 use super::containers::{Image, LaunchOptions, Launcher, LogSource};
 use super::spec::RequestedVersion;
 use super::{ClusterOptions, Failure};
 use crate::host;
-use crate::host::docker::{name_and_tag, start_failure};
+use crate::host::docker::{Docker, Mode, name_and_tag, start_failure};
 use crate::sync::Backoff;
 
 const IMAGES: &[(&str, &str)] = &[
@@ -35,29 +35,34 @@ const START_SECONDS: u64 = 180;
 /// An image that runs no pods can say with this label that it needs no privileges.
 const UNPRIVILEGED: &str = "tfconform.unprivileged";
 /// With no egress selector the API server dials a webhook itself, and not through the agent's tunnel.
-const ARGUMENTS: [&str; 6] = [
+const ARGUMENTS: [&str; 7] = [
     "server",
     "--snapshotter=native",
     "--disable=traefik,servicelb,metrics-server,coredns,local-storage",
     "--disable-helm-controller",
     "--disable-network-policy",
     "--egress-selector-mode=disabled",
+    // A CI runner's disk is nearly full from the start, and by default the node would then run no pod.
+    "--kubelet-arg=eviction-hard=nodefs.available<1%",
 ];
+/// Without this the kubelet gives up when it may not open `/dev/kmsg`. kind sets it by itself.
+const IN_A_USER_NAMESPACE: &str = "--kubelet-arg=feature-gates=KubeletInUserNamespace=true";
 
 #[derive(Debug)]
 pub(super) struct K3s {
     pub image: Image,
+    pub docker: Mode,
 }
 
 impl K3s {
-    pub fn prepare(wanted: &RequestedVersion, options: &ClusterOptions) -> Result<Self, InputError> {
+    pub async fn prepare(wanted: &RequestedVersion, options: &ClusterOptions) -> Result<Self, Error> {
         let image = match (wanted, &options.image) {
             (RequestedVersion::Exact(version), None) => {
                 Image { reference: format!("rancher/k3s:v{version}-k3s1"), label: version.to_string() }
             }
             (_, chosen) => Image::choose(wanted, chosen.as_ref(), IMAGES)?,
         };
-        Ok(Self { image })
+        Ok(Self { image, docker: Docker::connect().await?.mode().await? })
     }
 
     async fn run(&self, options: &LaunchOptions<'_>) -> Result<ContainerAsync<GenericImage>, TestcontainersError> {
@@ -65,7 +70,7 @@ impl K3s {
         let on_loopback = PortBinding { host_ip: Some("127.0.0.1".to_owned()), host_port: None };
         let mut request = GenericImage::new(name, tag)
             .with_exposed_port(ContainerPort::Tcp(PORT))
-            .with_cmd(ARGUMENTS)
+            .with_cmd(ARGUMENTS.into_iter().chain((self.docker == Mode::Rootless).then_some(IN_A_USER_NAMESPACE)))
             .with_container_name(options.name)
             .with_network(options.name)
             .with_label(Self::LABEL, options.name)

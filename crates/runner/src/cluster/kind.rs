@@ -10,7 +10,7 @@ use tokio::process::Command;
 use super::containers::{Image, LaunchOptions, Launcher, LogSource};
 use super::spec::RequestedVersion;
 use super::{ClusterOptions, Failure, Logs};
-use crate::host::docker::{Docker, start_failure};
+use crate::host::docker::{Docker, Mode, start_failure};
 use crate::host::{self, Host};
 use crate::tools::{Cache, Package, on_path};
 
@@ -27,6 +27,7 @@ const IMAGES: &[(&str, &str)] = &[
 #[derive(Debug)]
 pub(super) struct Kind {
     pub image: Image,
+    pub docker: Mode,
     program: PathBuf,
     config: String,
 }
@@ -50,8 +51,8 @@ impl Kind {
             Some(program) => program,
             None => cache.package(&package, &VERSION).await?.join("kind"),
         };
-        Docker::connect().await?;
-        Ok(Self { image, program, config })
+        let docker = Docker::connect().await?.mode().await?;
+        Ok(Self { image, docker, program, config })
     }
 }
 

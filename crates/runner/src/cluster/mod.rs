@@ -23,6 +23,7 @@ use tfconform_core::object::{items, text};
 use tfconform_core::version::Version;
 
 use crate::host::Host;
+use crate::host::docker::Mode;
 use crate::sync::Backoff;
 use crate::tools::Cache;
 pub use api::Api;
@@ -94,7 +95,7 @@ impl ClusterConfig {
                 (format!("kind@{}", kind.image.label), Backend::Kind(kind))
             }
             ClusterSpec::K3s(wanted) => {
-                let k3s = k3s::K3s::prepare(wanted, options)?;
+                let k3s = k3s::K3s::prepare(wanted, options).await?;
                 (format!("k3s@{}", k3s.image.label), Backend::K3s(k3s))
             }
             ClusterSpec::Kubeconfig(path) => {
@@ -108,6 +109,16 @@ impl ClusterConfig {
     /// Whether it is known beforehand that containers do not run.
     pub fn simulates_nodes(&self) -> bool {
         matches!(self.backend, Backend::Local(_))
+    }
+
+    /// Why it is known beforehand that the API server cannot call the harness's webhook, if it is.
+    pub fn why_no_webhooks(&self) -> Option<&'static str> {
+        let docker = match &self.backend {
+            Backend::Kind(kind) => kind.docker,
+            Backend::K3s(k3s) => k3s.docker,
+            Backend::Local(_) | Backend::Kubeconfig(_) => return None,
+        };
+        (docker == Mode::Rootless).then_some("Docker is rootless, so its containers cannot reach the harness's webhook")
     }
 
     /// How many of these clusters to run at once for so many scenarios, if `--jobs` asked for `jobs`.

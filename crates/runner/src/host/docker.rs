@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use futures::TryStreamExt;
 use testcontainers::bollard::errors::Error;
-use testcontainers::bollard::models::{ContainerSummary, ContainerSummaryStateEnum, NetworkCreateRequest};
+use testcontainers::bollard::models::{
+    ContainerSummary, ContainerSummaryStateEnum, NetworkCreateRequest, SystemInfoCgroupDriverEnum,
+};
 use testcontainers::bollard::query_parameters::{CreateImageOptions, ListContainersOptions, RemoveContainerOptions};
 use testcontainers::bollard::{self};
 use tfconform_core::error::{Fault, causes};
@@ -14,9 +16,18 @@ use tfconform_core::error::{Fault, causes};
 const ALTERNATIVE: &str = "`--cluster local` needs no Docker and no image";
 const MTU: &str = "com.docker.network.driver.mtu";
 const PING_LIMIT: Duration = Duration::from_secs(5);
+/// The pause before each further try at a pull.
+const PULL_PAUSES: [Duration; 3] = [Duration::from_secs(1), Duration::from_secs(2), Duration::from_secs(4)];
 
 #[derive(Clone)]
 pub struct Docker(bollard::Docker);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Rootful,
+    /// Its containers are in a user namespace, and its networks in a namespace that has no way back to this machine.
+    Rootless,
+}
 
 /// The fault for a kind or k3s cluster that did not start. It also says what to use instead.
 pub fn start_failure(cause: impl std::fmt::Display) -> Fault {
@@ -44,13 +55,43 @@ impl Docker {
             start_failure(format!("cannot pull the image {reference}: {}; --image names another", causes(&error)))
         };
         if self.0.inspect_image(reference).await.is_err() {
-            // With no tag, the engine would pull them all.
-            let (name, tag) = name_and_tag(reference);
-            let options = CreateImageOptions { from_image: Some(format!("{name}:{tag}")), ..Default::default() };
-            self.0.create_image(Some(options), None, None).try_for_each(async |_| Ok(())).await.map_err(failed)?;
+            self.pull(reference).await.map_err(failed)?;
         }
         let config = self.0.inspect_image(reference).await.map_err(failed)?.config;
         Ok(config.and_then(|config| config.labels).unwrap_or_default())
+    }
+
+    /// Tries again unless the registry has said that there is no such image, or none for this user.
+    async fn pull(&self, reference: &str) -> Result<(), Error> {
+        // With no tag, the engine would pull them all.
+        let (name, tag) = name_and_tag(reference);
+        let options = CreateImageOptions { from_image: Some(format!("{name}:{tag}")), ..Default::default() };
+        let mut pauses = PULL_PAUSES.into_iter();
+        loop {
+            let pulled = self.0.create_image(Some(options.clone()), None, None).try_for_each(async |_| Ok(())).await;
+            match (&pulled, pauses.next()) {
+                (Ok(()) | Err(Error::DockerResponseServerError { status_code: 400..=404, .. }), _) | (_, None) => {
+                    return pulled;
+                }
+                (Err(_), Some(pause)) => tokio::time::sleep(pause).await,
+            }
+        }
+    }
+
+    /// How the engine runs. It is a fault if no node could start on it.
+    pub async fn mode(&self) -> Result<Mode, Fault> {
+        let failed = |error: Error| start_failure(format!("Docker does not answer: {}", causes(&error)));
+        let info = self.0.info().await.map_err(failed)?;
+        if !info.security_options.iter().flatten().any(|option| option == "name=rootless") {
+            return Ok(Mode::Rootful);
+        }
+        // A rootless engine has a driver only on cgroup v2 with systemd.
+        if info.cgroup_driver == Some(SystemInfoCgroupDriverEnum::NONE) {
+            return Err(start_failure(
+                "Docker is rootless and has no cgroups, without which no node starts; it needs cgroup v2 with systemd",
+            ));
+        }
+        Ok(Mode::Rootless)
     }
 
     /// Creates a bridge network, and returns the engine's own address on it.

@@ -31,6 +31,13 @@ struct Fetched<T> {
     tool: Result<Arc<T>, Error>,
 }
 
+impl Fetched<ClusterConfig> {
+    fn why_no_webhooks_for(&self, scenario: &Scenario) -> Option<String> {
+        scenario.webhooks().next()?;
+        self.tool.as_ref().ok()?.why_no_webhooks().map(str::to_owned)
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Planned {
     pub jobs: Vec<Job>,
@@ -100,6 +107,12 @@ impl Matrix {
             refuse_bad_usage(cluster).map(|cluster| (spec.to_string(), cluster))
         }));
         let (engines, clusters) = context.interruptible(async { tokio::try_join!(engines, clusters) }).await?;
+        for cluster in clusters.iter().filter_map(|(_, cluster)| cluster.as_ref().ok()) {
+            if let Some(reason) = cluster.why_no_webhooks() {
+                let note = format!("{reason}. Scenarios with a webhook are skipped on {}.", cluster.label);
+                context.events.send(Event::Note(&note));
+            }
+        }
         Ok(Self {
             engines: labelled(engines, |engine| &mut engine.label)?,
             clusters: labelled(clusters, |cluster| &mut cluster.label)?,
@@ -138,7 +151,8 @@ impl Matrix {
                 for (cluster, engine) in self.clusters.iter().flat_map(|it| self.engines.iter().map(move |e| (it, e))) {
                     let one = Combination { scenario, providers: providers.clone(), engine, cluster };
                     let nodes_are_simulated = cluster.tool.as_ref().is_ok_and(|cluster| cluster.simulates_nodes());
-                    match skip_reason(scenario, given, &providers, nodes_are_simulated) {
+                    let reason = skip_reason(scenario, given, &providers, nodes_are_simulated);
+                    match reason.or_else(|| cluster.why_no_webhooks_for(scenario)) {
                         None => combinations.push(one),
                         Some(reason) => planned.not_run.push(result(&one, Ending::NotApplicable(reason))),
                     }

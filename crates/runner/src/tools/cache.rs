@@ -3,15 +3,19 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
+use rattler_package_streaming::{ExtractError, read, seek};
 use semver::Version;
 use tempfile::TempDir;
 use tfconform_core::error::{Error, Fault, InputError, causes};
 use tfconform_core::event::Events;
 use tokio::sync::OnceCell;
 
-use super::channel::{Build, Channel, INDEX_FILE, read_index};
+use super::channel::{Build, Channel, INDEX_FILE, pins, read_index};
+
+/// For so long one run's copy of the index tells other runs which versions there are.
+const INDEX_LIFE: Duration = Duration::from_secs(6 * 60 * 60);
 
 /// A conda package, and the programs in it that the harness runs.
 pub struct Package<'a> {
@@ -59,9 +63,12 @@ impl Cache {
 
     /// The published versions of a package, oldest first.
     pub async fn versions(&self, package: &Package<'_>) -> Result<Vec<Version>, Error> {
-        let versions = match self.offline {
-            true => self.known_versions(package),
-            false => versions_in(self.index(package).await?, package),
+        let versions = if self.offline {
+            self.known_versions(package)
+        } else if self.was_index_saved_after(SystemTime::now() - INDEX_LIFE) {
+            versions_in(&self.saved_index(), package)
+        } else {
+            versions_in(self.index(package).await?, package)
         };
         if versions.is_empty() {
             let source = if self.offline { "the cache" } else { self.channel.label() };
@@ -76,13 +83,10 @@ impl Cache {
         versions_in(&[self.saved_index(), self.channel.pinned()].concat(), package)
     }
 
-    /// The pinned version of a package, or on a platform without pins the newest.
+    /// The version of a package that is pinned. It is the same on every platform, also where its build is looked up.
     pub async fn default_version(&self, package: &Package<'_>) -> Result<Version, Error> {
-        let pinned = versions_in(&self.channel.pinned(), package).pop();
-        match pinned.or_else(|| self.known_versions(package).pop()) {
-            Some(version) => Ok(version),
-            None => Ok(self.versions(package).await?.pop().unwrap_or(Version::new(0, 0, 0))),
-        }
+        let pinned = versions_in(&pins().into_values().flatten().collect::<Vec<_>>(), package).pop();
+        Ok(pinned.ok_or_else(|| InputError::new(format!("no version of {} is pinned", package.name)))?)
     }
 
     /// The versions that end the names of the entries which start with `prefix`, oldest first.
@@ -175,7 +179,7 @@ impl Cache {
             return Err(failed(format!("its checksum is {sha256} and should be {}", build.sha256)));
         }
         let into = unpacked.clone();
-        let unpacking = tokio::task::spawn_blocking(move || rattler_package_streaming::fs::extract(&archive, &into));
+        let unpacking = tokio::task::spawn_blocking(move || extract(&archive, &into));
         unpacking.await.map_err(Fault::doing("unpack"))?.map_err(Fault::doing(&format!("unpack {}", build.file)))?;
         Ok(unpacked)
     }
@@ -187,10 +191,19 @@ impl Cache {
             .unwrap_or_default()
     }
 
-    /// The channel's index, fetched at most once in a run.
+    fn was_index_saved_after(&self, time: SystemTime) -> bool {
+        let saved = fs::metadata(self.entry(&self.channel.index_entry())).and_then(|file| file.modified());
+        saved.is_ok_and(|saved| saved > time)
+    }
+
+    /// The channel's index as it is now. Parsing it is slow, so runs that want it at the same time share one fetch.
     async fn index(&self, package: &Package<'_>) -> Result<&Vec<Build>, Error> {
         let fetch = async || {
+            let wanted_since = SystemTime::now();
             let staging = self.lock(&self.channel.index_entry()).await?;
+            if self.was_index_saved_after(wanted_since) {
+                return Ok(self.saved_index());
+            }
             let mut builds = Vec::new();
             for platform in self.channel.platforms() {
                 let path = staging.folder.path().join(INDEX_FILE);
@@ -214,6 +227,17 @@ impl Cache {
         };
         self.fetched_index.get_or_try_init(fetch).await
     }
+}
+
+/// Unlike rattler's own `extract`, this does not hash the archive again, which is slow without optimisation.
+fn extract(archive: &Path, into: &Path) -> Result<(), ExtractError> {
+    let file = File::open(archive)?;
+    if archive.extension().is_some_and(|extension| extension == "conda") {
+        seek::stream_conda_content(file)?.unpack(into)?;
+    } else {
+        read::stream_tar_bz2(file).unpack(into)?;
+    }
+    Ok(())
 }
 
 fn versions_in(builds: &[Build], package: &Package<'_>) -> Vec<Version> {
@@ -244,5 +268,23 @@ impl Staging {
             copied.map_err(Fault::file("write", &to))?;
         }
         fs::rename(&ready, &self.entry).map_err(Fault::file("write", &self.entry))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_mac_takes_the_pinned_version_and_not_the_newest_of_its_index() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut cache = Cache::new(true, Events::new(|_| {})).unwrap();
+        cache.root = folder.path().to_owned();
+        cache.channel.platform = "osx-arm64";
+        fs::write(cache.entry(&cache.channel.index_entry()), r#"[{"file": "etcd-3.6.0-0.conda"}]"#).unwrap();
+
+        let etcd = Package { name: "etcd", programs: &[], alternative: "" };
+        assert_eq!(cache.known_versions(&etcd), [Version::new(3, 6, 0)]);
+        assert_eq!(cache.default_version(&etcd).await.unwrap(), Version::new(3, 4, 16));
     }
 }
