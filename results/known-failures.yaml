@@ -1,6 +1,7 @@
 # Findings that tfconform expects. `--bless` updates this file, and keeps its comments and reasons.
-format: 3
+format: 4
 checks: [faithful, drift, import, neighbours, recovery, unknown, sensitive, data-source, wait]
+suite: [built-in]
 scenarios:
   aggregation-rule-last:
     - provider: kubernetes
@@ -10,24 +11,6 @@ scenarios:
         - invariant: applies
           resource: kubernetes_cluster_role_v1.viewer
           error: "Failed to update ClusterRole: ClusterRole.rbac.authorization.k8s.io \"suite-viewer\" is invalid: aggregationRule.clusterRoleSelectors: Required value: at least one clusterRoleSelector required if aggregationRule is non-nil"
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: The aggregation rule is read only if the object has one.
-      findings:
-        - invariant: drift
-          resource: kubernetes_cluster_role_v1.viewer
-          object: ClusterRole/suite-viewer
-          path: /aggregationRule
-  aggregation-selector-one-of-two:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: The aggregation rule is read only if the object has one.
-      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1360
-      findings:
-        - invariant: drift
-          resource: kubernetes_cluster_role_v1.viewer
-          object: ClusterRole/suite-viewer
-          path: /aggregationRule
   autoscaler-behavior-removed:
     - provider: kubernetes
       versions: ">=2.23"
@@ -69,23 +52,6 @@ scenarios:
           resource: kubernetes_horizontal_pod_autoscaler_v2.web
           object: HorizontalPodAutoscaler/default/web
           path: /spec/behavior/scaleUp/selectPolicy
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An unset stabilization window is sent as 0.
-      findings:
-        - invariant: faithful
-          resource: kubernetes_horizontal_pod_autoscaler_v2.web
-          object: HorizontalPodAutoscaler/default/web
-          path: /spec/behavior/scaleDown/stabilizationWindowSeconds
-  binding-subject-one-of-two:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: Subjects are patched by position, which fails when the object has none.
-      findings:
-        - invariant: drift
-          resource: kubernetes_role_binding_v1.readers
-          object: RoleBinding/default/readers
-          path: /subjects
   binding-subject-other-kind:
     - provider: kubernetes
       versions: ">=2.23"
@@ -94,14 +60,6 @@ scenarios:
         - invariant: applies
           resource: kubernetes_role_binding_v1.readers
           error: "Failed to update RoleBinding: RoleBinding.rbac.authorization.k8s.io \"readers\" is invalid: subjects[1].apiGroup: Unsupported value: \"rbac.authorization.k8s.io\": supported values: \"\""
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: Subjects are patched by position, which fails when the object has none.
-      findings:
-        - invariant: drift
-          resource: kubernetes_role_binding_v1.readers
-          object: RoleBinding/default/readers
-          path: /subjects
   claim-empty-class:
     - provider: kubernetes
       versions: ">=2.23"
@@ -113,52 +71,24 @@ scenarios:
           object: PersistentVolumeClaim/default/data
           path: /spec/storageClassName
     - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An empty storage class is not sent. An empty storage class counts as no value, so a class that someone sets is kept.
+      versions: ">=2.23"
+      reason: An empty storage class is not sent.
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1379
       findings:
         - invariant: faithful
           resource: kubernetes_persistent_volume_claim_v1.data
           object: PersistentVolumeClaim/default/data
           path: /spec/storageClassName
+    - provider: kubernetes
+      versions: ">=2.23"
+      reason: An empty storage class counts as no value, so a class that someone sets is kept.
+      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1379
+      findings:
         - invariant: drift
           resource: kubernetes_persistent_volume_claim_v1.data
           object: PersistentVolumeClaim/default/data
           path: /spec/storageClassName
-  container-settings-removed:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
   cron-job-after-an-upgrade:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update replaces the whole object. An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_cron_job_v1.report
-          object: CronJob/default/report
-          path: /metadata/annotations/neighbour.kubernetes.io~1tfconform
-        - invariant: neighbours
-          resource: kubernetes_cron_job_v1.report
-          object: CronJob/default/report
-          path: /metadata/finalizers
-        - invariant: neighbours
-          resource: kubernetes_cron_job_v1.report
-          object: CronJob/default/report
-          path: /metadata/labels/neighbour.kubernetes.io~1tfconform
-        - invariant: neighbours
-          resource: kubernetes_cron_job_v1.report
-          object: CronJob/default/report
-          path: /metadata/ownerReferences
-        - invariant: neighbours
-          resource: kubernetes_cron_job_v1.report
-          object: CronJob/default/report
-          path: /spec/jobTemplate/spec/template/spec/setHostnameAsFQDN
     - provider: kubernetes
       versions: "3.1.0"
       reason: The default of backoff_limit changed.
@@ -167,47 +97,6 @@ scenarios:
           resource: kubernetes_cron_job_v1.report
           object: CronJob/default/report
           path: spec[0].job_template[0].spec[0].backoff_limit
-    - provider: kubernetes
-      versions: ">=2.23"
-      reason: A delete of an object that is gone is an error.
-      findings:
-        - invariant: recovery
-          resource: kubernetes_cron_job_v1.report
-          object: CronJob/default/report
-          error: when CronJob/default/report goes between the plan and the apply of a destroy, the destroy fails
-  cron-job-schedule:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update replaces the whole object. An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_cron_job_v1.report
-          object: CronJob/default/report
-          path: /metadata/annotations/neighbour.kubernetes.io~1tfconform
-        - invariant: neighbours
-          resource: kubernetes_cron_job_v1.report
-          object: CronJob/default/report
-          path: /metadata/finalizers
-        - invariant: neighbours
-          resource: kubernetes_cron_job_v1.report
-          object: CronJob/default/report
-          path: /metadata/labels/neighbour.kubernetes.io~1tfconform
-        - invariant: neighbours
-          resource: kubernetes_cron_job_v1.report
-          object: CronJob/default/report
-          path: /metadata/ownerReferences
-        - invariant: neighbours
-          resource: kubernetes_cron_job_v1.report
-          object: CronJob/default/report
-          path: /spec/jobTemplate/spec/template/spec/setHostnameAsFQDN
-    - provider: kubernetes
-      versions: ">=2.23"
-      reason: A delete of an object that is gone is an error.
-      findings:
-        - invariant: recovery
-          resource: kubernetes_cron_job_v1.report
-          object: CronJob/default/report
-          error: when CronJob/default/report goes between the plan and the apply of a destroy, the destroy fails
   cron-job-template-annotation:
     - provider: kubernetes
       versions: ">=2.23, <2.25"
@@ -217,103 +106,6 @@ scenarios:
           resource: kubernetes_cron_job_v1.report
           object: CronJob/default/report
           path: /spec/jobTemplate/metadata/annotations
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update replaces the whole object. An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_cron_job_v1.report
-          object: CronJob/default/report
-          path: /metadata/annotations/neighbour.kubernetes.io~1tfconform
-        - invariant: neighbours
-          resource: kubernetes_cron_job_v1.report
-          object: CronJob/default/report
-          path: /metadata/finalizers
-        - invariant: neighbours
-          resource: kubernetes_cron_job_v1.report
-          object: CronJob/default/report
-          path: /metadata/labels/neighbour.kubernetes.io~1tfconform
-        - invariant: neighbours
-          resource: kubernetes_cron_job_v1.report
-          object: CronJob/default/report
-          path: /metadata/ownerReferences
-        - invariant: neighbours
-          resource: kubernetes_cron_job_v1.report
-          object: CronJob/default/report
-          path: /spec/jobTemplate/spec/template/spec/setHostnameAsFQDN
-    - provider: kubernetes
-      versions: "2.23.0"
-      reason: The job template's annotations are not read back.
-      findings:
-        - invariant: drift
-          resource: kubernetes_cron_job_v1.report
-          object: CronJob/default/report
-          path: /spec/jobTemplate/metadata/annotations/suite.example~1owner
-        - invariant: import
-          resource: kubernetes_cron_job_v1.report
-          object: CronJob/default/report
-          path: /spec/jobTemplate/metadata/annotations/suite.example~1owner
-    - provider: kubernetes
-      versions: ">=2.23"
-      reason: A delete of an object that is gone is an error.
-      findings:
-        - invariant: recovery
-          resource: kubernetes_cron_job_v1.report
-          object: CronJob/default/report
-          error: when CronJob/default/report goes between the plan and the apply of a destroy, the destroy fails
-    - provider: kubernetes
-      versions: ">=2.38"
-      reason: The first value of a map is dropped if it is unknown at plan.
-      findings:
-        - invariant: unknown
-          resource: kubernetes_cron_job_v1.report
-          object: CronJob/default/report
-          path: /spec/jobTemplate/metadata/annotations
-  daemon-set-after-an-upgrade:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_daemon_set_v1.agent
-          object: DaemonSet/default/agent
-          path: /spec/template/spec/setHostnameAsFQDN
-  daemon-set-update:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_daemon_set_v1.agent
-          object: DaemonSet/default/agent
-          path: /spec/template/spec/setHostnameAsFQDN
-  deployment-rollout:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
-  deployment-selector-changed:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
-  deployment-strategy-changed:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
   deployment-strategy-removed:
     - provider: kubernetes
       versions: ">=2.23"
@@ -327,14 +119,6 @@ scenarios:
           resource: kubernetes_deployment_v1.web
           object: Deployment/default/web
           path: /spec/strategy/type
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
   disruption-budget-changed:
     - provider: kubernetes
       versions: ">=2.23"
@@ -344,60 +128,6 @@ scenarios:
           resource: kubernetes_pod_disruption_budget_v1.web
           object: PodDisruptionBudget/default/web
           path: spec[0].max_unavailable
-  disruption-budget-label-added:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: The first label or annotation replaces the whole map.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_pod_disruption_budget_v1.web
-          object: PodDisruptionBudget/default/web
-          path: /metadata/labels/neighbour.kubernetes.io~1tfconform
-    - provider: kubernetes
-      versions: ">=2.23"
-      reason: The first value of a map is dropped if it is unknown at plan.
-      findings:
-        - invariant: unknown
-          resource: kubernetes_pod_disruption_budget_v1.web
-          object: PodDisruptionBudget/default/web
-          path: /metadata/labels
-  drift-deployment-deleted:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
-  drift-manifest-deleted:
-    - provider: kubernetes
-      versions: "2.23.0"
-      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.widget
-          error: "beside other writers: Provider produced inconsistent result after apply"
-        - invariant: recovery
-          resource: kubernetes_manifest.widget
-          object: Widget/default/one
-          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
-    - provider: kubernetes
-      versions: ">=2.38"
-      reason: A label that someone adds between plan and apply makes the result inconsistent.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.widget
-          error: "beside other writers: Provider produced inconsistent result after apply"
-  drift-rollout-restart:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
   empty-list-dropped:
     - provider: kubernetes
       versions: ">=2.23"
@@ -407,67 +137,6 @@ scenarios:
         - invariant: consistent
           resource: kubernetes_manifest.widget
           path: object.spec.zones
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: The first apply fails, which leaves the optional checks nothing to work on.
-      unchecked:
-        - check: faithful
-        - check: drift
-        - check: import
-        - check: neighbours
-        - check: recovery
-    - provider: kubernetes
-      versions: ">=2.23"
-      reason: The first apply fails, which leaves the optional checks nothing to work on.
-      unchecked:
-        - check: unknown
-        - check: sensitive
-        - check: data-source
-        - check: wait
-  empty-list-dropped-computed-fields:
-    - provider: kubernetes
-      versions: "2.23.0"
-      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.widget
-          error: "beside other writers: Provider produced inconsistent result after apply"
-        - invariant: recovery
-          resource: kubernetes_manifest.widget
-          object: Widget/default/one
-          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
-    - provider: kubernetes
-      versions: ">=2.38"
-      reason: A label that someone adds between plan and apply makes the result inconsistent.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.widget
-          error: "beside other writers: Provider produced inconsistent result after apply"
-  empty-values-kept:
-    - provider: kubernetes
-      versions: "2.23.0"
-      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error. A manifest cannot be planned with an unknown value whose type no schema gives.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.widget
-          error: "beside other writers: Provider produced inconsistent result after apply"
-        - invariant: recovery
-          resource: kubernetes_manifest.widget
-          object: Widget/default/one
-          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
-        - invariant: unknown
-          resource: kubernetes_manifest.widget
-          path: manifest.spec.paused
-    - provider: kubernetes
-      versions: ">=2.38"
-      reason: A label that someone adds between plan and apply makes the result inconsistent. A manifest cannot be planned with an unknown value whose type no schema gives.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.widget
-          error: "beside other writers: Provider produced inconsistent result after apply"
-        - invariant: unknown
-          resource: kubernetes_manifest.widget
-          path: manifest.spec.paused
   env-from-empty:
     - provider: kubernetes
       versions: ">=2.23"
@@ -476,55 +145,15 @@ scenarios:
       findings:
         - invariant: no-crash
           error: "the provider died: panic: interface conversion: interface {} is nil, not map[string]interface {} in kubernetes.expandContainerEnvFrom"
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/850
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
-  env-from-last:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
-  env-last:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
   escalation-ban-watched:
     - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An absent allowPrivilegeEscalation is read as false, though it means true. An update drops the pod template's fields that the provider has no attribute for.
+      versions: ">=2.23"
+      reason: An absent allowPrivilegeEscalation is read as false, though it means true.
       findings:
         - invariant: drift
           resource: kubernetes_deployment_v1.web
           object: Deployment/default/web
           path: /spec/template/spec/containers/0/securityContext/allowPrivilegeEscalation
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
-  extra-containers-removed:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
   false-dropped:
     - provider: kubernetes
       versions: ">=2.23"
@@ -533,24 +162,6 @@ scenarios:
         - invariant: consistent
           resource: kubernetes_manifest.widget
           path: object.spec.paused
-    - provider: kubernetes
-      versions: "2.23.0"
-      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.widget
-          error: "beside other writers: Provider produced inconsistent result after apply"
-        - invariant: recovery
-          resource: kubernetes_manifest.widget
-          object: Widget/default/one
-          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
-    - provider: kubernetes
-      versions: ">=2.38"
-      reason: A label that someone adds between plan and apply makes the result inconsistent.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.widget
-          error: "beside other writers: Provider produced inconsistent result after apply"
   finalizer-no-schema:
     - provider: kubernetes
       versions: ">=2.23"
@@ -561,47 +172,6 @@ scenarios:
           resource: kubernetes_manifest.note
           object: Note/default/one
           path: object.metadata.finalizers
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: A manifest without a schema is replaced after an import.
-      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1669
-      findings:
-        - invariant: import
-          resource: kubernetes_manifest.note
-          object: Note/default/one
-          path: manifest
-    - provider: kubernetes
-      versions: "2.23.0"
-      reason: A delete of an object that is gone is an error. A manifest cannot be planned with an unknown value whose type no schema gives.
-      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1669
-      findings:
-        - invariant: recovery
-          resource: kubernetes_manifest.note
-          object: Note/default/one
-          error: when Note/default/one goes between the plan and the apply of a destroy, the destroy fails
-        - invariant: unknown
-          resource: kubernetes_manifest.note
-          path: manifest.metadata.name
-        - invariant: unknown
-          resource: kubernetes_manifest.note
-          path: manifest.metadata.namespace
-        - invariant: unknown
-          resource: kubernetes_manifest.note
-          path: manifest.spec.text
-    - provider: kubernetes
-      versions: ">=2.38"
-      reason: A manifest cannot be planned with an unknown value whose type no schema gives.
-      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1669
-      findings:
-        - invariant: unknown
-          resource: kubernetes_manifest.note
-          path: manifest.metadata.name
-        - invariant: unknown
-          resource: kubernetes_manifest.note
-          path: manifest.metadata.namespace
-        - invariant: unknown
-          resource: kubernetes_manifest.note
-          path: manifest.spec.text
   finalizer-no-schema-computed-fields:
     - provider: kubernetes
       versions: ">=2.23"
@@ -612,47 +182,6 @@ scenarios:
           resource: kubernetes_manifest.note
           object: Note/default/one
           path: object.metadata.finalizers
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: A manifest without a schema is replaced after an import.
-      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1669
-      findings:
-        - invariant: import
-          resource: kubernetes_manifest.note
-          object: Note/default/one
-          path: manifest
-    - provider: kubernetes
-      versions: "2.23.0"
-      reason: A delete of an object that is gone is an error. A manifest cannot be planned with an unknown value whose type no schema gives.
-      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1669
-      findings:
-        - invariant: recovery
-          resource: kubernetes_manifest.note
-          object: Note/default/one
-          error: when Note/default/one goes between the plan and the apply of a destroy, the destroy fails
-        - invariant: unknown
-          resource: kubernetes_manifest.note
-          path: manifest.metadata.name
-        - invariant: unknown
-          resource: kubernetes_manifest.note
-          path: manifest.metadata.namespace
-        - invariant: unknown
-          resource: kubernetes_manifest.note
-          path: manifest.spec.text
-    - provider: kubernetes
-      versions: ">=2.38"
-      reason: A manifest cannot be planned with an unknown value whose type no schema gives.
-      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1669
-      findings:
-        - invariant: unknown
-          resource: kubernetes_manifest.note
-          path: manifest.metadata.name
-        - invariant: unknown
-          resource: kubernetes_manifest.note
-          path: manifest.metadata.namespace
-        - invariant: unknown
-          resource: kubernetes_manifest.note
-          path: manifest.spec.text
   finalizer-no-schema-ignore-changes:
     - provider: kubernetes
       versions: ">=2.23"
@@ -663,47 +192,6 @@ scenarios:
           resource: kubernetes_manifest.note
           object: Note/default/one
           path: object.metadata.finalizers
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: A manifest without a schema is replaced after an import.
-      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1378
-      findings:
-        - invariant: import
-          resource: kubernetes_manifest.note
-          object: Note/default/one
-          path: manifest
-    - provider: kubernetes
-      versions: "2.23.0"
-      reason: A delete of an object that is gone is an error. A manifest cannot be planned with an unknown value whose type no schema gives.
-      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1378
-      findings:
-        - invariant: recovery
-          resource: kubernetes_manifest.note
-          object: Note/default/one
-          error: when Note/default/one goes between the plan and the apply of a destroy, the destroy fails
-        - invariant: unknown
-          resource: kubernetes_manifest.note
-          path: manifest.metadata.name
-        - invariant: unknown
-          resource: kubernetes_manifest.note
-          path: manifest.metadata.namespace
-        - invariant: unknown
-          resource: kubernetes_manifest.note
-          path: manifest.spec.text
-    - provider: kubernetes
-      versions: ">=2.38"
-      reason: A manifest cannot be planned with an unknown value whose type no schema gives.
-      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1378
-      findings:
-        - invariant: unknown
-          resource: kubernetes_manifest.note
-          path: manifest.metadata.name
-        - invariant: unknown
-          resource: kubernetes_manifest.note
-          path: manifest.metadata.namespace
-        - invariant: unknown
-          resource: kubernetes_manifest.note
-          path: manifest.spec.text
   finalizer-no-schema-import:
     - provider: kubernetes
       versions: ">=2.23"
@@ -715,14 +203,6 @@ scenarios:
           path: object
         - invariant: expect
           path: plan
-    - provider: kubernetes
-      versions: "2.23.0"
-      reason: A delete of an object that is gone is an error.
-      findings:
-        - invariant: recovery
-          resource: kubernetes_manifest.note
-          object: Note/default/one
-          error: when Note/default/one goes between the plan and the apply of a destroy, the destroy fails
   finalizer-no-schema-webhook:
     - provider: kubernetes
       versions: ">=2.23"
@@ -731,111 +211,430 @@ scenarios:
         - invariant: consistent
           resource: kubernetes_manifest.note
           path: object
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: The first apply fails, which leaves the optional checks nothing to work on.
-      unchecked:
-        - check: faithful
-        - check: drift
-        - check: import
-        - check: neighbours
-        - check: recovery
-    - provider: kubernetes
-      versions: ">=2.23"
-      reason: The first apply fails, which leaves the optional checks nothing to work on.
-      unchecked:
-        - check: unknown
-        - check: sensitive
-        - check: data-source
-        - check: wait
-  finalizer-with-schema:
-    - provider: kubernetes
-      versions: "2.23.0"
-      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.widget
-          error: "beside other writers: Provider produced inconsistent result after apply"
-        - invariant: recovery
-          resource: kubernetes_manifest.widget
-          object: Widget/default/one
-          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
-    - provider: kubernetes
-      versions: ">=2.38"
-      reason: A label that someone adds between plan and apply makes the result inconsistent.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.widget
-          error: "beside other writers: Provider produced inconsistent result after apply"
-  finalizer-with-schema-import:
-    - provider: kubernetes
-      versions: "2.23.0"
-      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.widget
-          error: "beside other writers: Provider produced inconsistent result after apply"
-        - invariant: recovery
-          resource: kubernetes_manifest.widget
-          object: Widget/default/one
-          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
-    - provider: kubernetes
-      versions: ">=2.38"
-      reason: A label that someone adds between plan and apply makes the result inconsistent.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.widget
-          error: "beside other writers: Provider produced inconsistent result after apply"
-  finalizer-with-schema-webhook:
-    - provider: kubernetes
-      versions: "2.23.0"
-      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.widget
-          error: "beside other writers: Provider produced inconsistent result after apply"
-        - invariant: recovery
-          resource: kubernetes_manifest.widget
-          object: Widget/default/one
-          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
-    - provider: kubernetes
-      versions: ">=2.38"
-      reason: A label that someone adds between plan and apply makes the result inconsistent.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.widget
-          error: "beside other writers: Provider produced inconsistent result after apply"
-  helm-drift:
+  helm-value-last:
     - provider: helm
-      versions: "3.1.2"
-      reason: A failed install leaves the name taken and the state empty. A failed read is taken for a release that is gone.
+      versions: ">=3.1.2"
+      reason: An upgrade with no values reuses the last release's, although reuse_values is false. Setting reset_values avoids it.
+      link: https://github.com/hashicorp/terraform-provider-helm/issues/1624
       findings:
-        - invariant: recovery
-          resource: helm_release.greeter
-          error: "after a failed create, the next apply fails too: installation failed"
-        - invariant: recovery
+        - invariant: removal
           resource: helm_release.greeter
           object: ConfigMap/default/greeter
-          error: when a request of the refresh fails, helm_release.greeter leaves the state, and its object stays
-    - provider: helm
-      versions: "3.1.2"
-      reason: A release cannot be planned with an unknown chart.
+          path: /data/greeting
+  import-a-kind-with-no-schema:
+    - provider: kubernetes
+      versions: ">=3.1"
+      reason: A manifest without a schema is replaced after an import.
+      findings:
+        - invariant: import
+          resource: kubernetes_manifest.note
+          object: Note/default/one
+          path: manifest
+    - provider: kubernetes
+      versions: ">=3.1"
+      reason: A manifest cannot be planned with an unknown value whose type no schema gives.
       findings:
         - invariant: unknown
-          resource: helm_release.greeter
-          path: chart
-  helm-object-switched-off:
+          resource: kubernetes_manifest.note
+          path: manifest.metadata.name
+        - invariant: unknown
+          resource: kubernetes_manifest.note
+          path: manifest.metadata.namespace
+        - invariant: unknown
+          resource: kubernetes_manifest.note
+          path: manifest.spec.text
+  import-deployment:
+    - provider: kubernetes
+      versions: "2.23.0"
+      reason: The import leaves an empty timeouts block in the state, which the next plan takes out.
+      findings:
+        - invariant: zero-diff
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: timeouts
+  limits-removed:
+    - provider: kubernetes
+      versions: ">=2.23"
+      reason: The attribute is optional and computed, so taking it out plans nothing.
+      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1568
+      findings:
+        - invariant: removal
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/containers/0/resources/limits
+  manifest-free-form-key:
+    - provider: kubernetes
+      versions: ">=2.23, <2.33"
+      reason: Any change below a property with x-kubernetes-preserve-unknown-fields forces a replacement. Fixed in 2.33.0.
+      findings:
+        - invariant: in-place
+          resource: kubernetes_manifest.widget
+          object: Widget/default/one
+          path: manifest.spec.options
+  manifest-free-form-value:
+    - provider: kubernetes
+      versions: ">=2.23, <2.33"
+      reason: Any change below a property with x-kubernetes-preserve-unknown-fields forces a replacement. Fixed in 2.33.0.
+      link: https://github.com/hashicorp/terraform-provider-kubernetes/pull/2437
+      findings:
+        - invariant: in-place
+          resource: kubernetes_manifest.widget
+          object: Widget/default/one
+          path: manifest.spec.options
+  namespace-first-label:
+    - provider: kubernetes
+      versions: ">=2.23"
+      reason: The first label or annotation replaces the whole map.
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_namespace_v1.team
+          object: Namespace/team
+          path: /metadata/labels/pod-security.kubernetes.io~1audit
+  non-root-from-the-pod:
+    - provider: kubernetes
+      versions: ">=2.23"
+      reason: A container's security context always gets runAsNonRoot, which overrides the pod's.
+      findings:
+        - invariant: faithful
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/containers/0/securityContext/runAsNonRoot
+  null-list:
+    - provider: kubernetes
+      versions: ">=2.23"
+      reason: The provider takes the null for a field that was just removed, and plans it as unknown every time.
+      findings:
+        - invariant: zero-diff
+          resource: kubernetes_manifest.widget
+          object: Widget/default/one
+          path: object.spec.zones
+  password-rotated:
+    - provider: kubernetes
+      versions: ">=3.1"
+      engines: { terraform: ">=1.12" }
+      reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
+      findings:
+        - invariant: recovery
+          resource: kubernetes_secret_v1.login
+          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+  password-rotated-write-only:
+    - provider: kubernetes
+      versions: "3.1.0 || 2.38.0"
+      reason: The provider that the tests upgrade from, 2.19.0, has no write-only attributes.
+      unchecked:
+        - check: upgrade
+    - provider: kubernetes
+      versions: ">=2.38"
+      reason: A failed update stores the new revision of the write-only value.
+      findings:
+        - invariant: recovery
+          resource: kubernetes_secret_v1.login
+          object: Secret/default/login
+          path: /data/password
+  projected-shared-sources:
+    - provider: kubernetes
+      versions: ">=2.23"
+      reason: The provider sends one source for each and reads them back as two blocks, which never match the one that is configured.
+      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/2339
+      findings:
+        - invariant: zero-diff
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: spec[0].template[0].spec[0].volume[0].projected[0].sources[0].config_map[0]
+        - invariant: zero-diff
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: spec[0].template[0].spec[0].volume[0].projected[0].sources[1]
+  pull-secret-last:
+    - provider: kubernetes
+      versions: ">=2.23"
+      reason: The attribute is optional and computed, so taking it out plans nothing.
+      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/2445
+      findings:
+        - invariant: removal
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/imagePullSecrets
+  read-class-of-two-terms:
+    - provider: kubernetes
+      versions: ">=2.23"
+      reason: A StorageClass is read with only the first of its topology terms.
+      findings:
+        - invariant: data-source
+          resource: data.kubernetes_storage_class_v1.racks
+          object: StorageClass/suite-racks
+          path: /allowedTopologies/0
+  readiness-gate-last:
+    - provider: kubernetes
+      versions: ">=2.23"
+      reason: The attribute is optional and computed, so taking it out plans nothing.
+      findings:
+        - invariant: removal
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/readinessGates
+  secret-import-binary:
+    - provider: kubernetes
+      versions: ">=2.23"
+      reason: An import does not fill binary_data.
+      findings:
+        - invariant: import
+          resource: kubernetes_secret_v1.login
+          object: Secret/default/login
+          path: binary_data
+  sensitive-in-a-manifest:
+    - provider: kubernetes
+      versions: "2.23.0"
+      reason: A delete of an object that is gone is an error.
+      findings:
+        - invariant: recovery
+          resource: kubernetes_manifest.settings
+          object: ConfigMap/default/settings
+          error: when ConfigMap/default/settings goes between the plan and the apply of a destroy, the destroy fails
+    - provider: kubernetes
+      versions: ">=2.23"
+      reason: The computed object repeats the manifest without its marks.
+      findings:
+        - invariant: sensitive
+          resource: kubernetes_manifest.settings
+          path: object.data.endpoint
+    - provider: kubernetes
+      versions: ">=2.38"
+      reason: The error of a failed read prints the whole object.
+      findings:
+        - invariant: sensitive
+          resource: kubernetes_manifest.settings
+          error: a diagnostic prints a sensitive value of manifest.data.endpoint
+  service-account-name-removed:
+    - provider: kubernetes
+      versions: ">=2.23"
+      reason: The attribute is optional and computed, so taking it out plans nothing.
+      findings:
+        - invariant: removal
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/serviceAccount
+        - invariant: removal
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/serviceAccountName
+  service-target-port-removed:
+    - provider: kubernetes
+      versions: ">=2.23"
+      reason: The attribute is optional and computed, so taking it out plans nothing.
+      findings:
+        - invariant: removal
+          resource: kubernetes_service_v1.web
+          object: Service/default/web
+          path: /spec/ports/0/targetPort
+  type-autoscaler:
+    - provider: kubernetes
+      versions: ">=3.1"
+      reason: An unset stabilization window is sent as 0.
+      findings:
+        - invariant: faithful
+          resource: kubernetes_horizontal_pod_autoscaler_v2.web
+          object: HorizontalPodAutoscaler/default/web
+          path: /spec/behavior/scaleDown/stabilizationWindowSeconds
+    - provider: kubernetes
+      versions: ">=3.1"
+      engines: { terraform: ">=1.12" }
+      reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
+      findings:
+        - invariant: recovery
+          resource: kubernetes_horizontal_pod_autoscaler_v2.web
+          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+  type-cluster-role:
+    - provider: kubernetes
+      versions: ">=3.1"
+      reason: The aggregation rule is read only if the object has one.
+      findings:
+        - invariant: drift
+          resource: kubernetes_cluster_role_v1.viewer
+          object: ClusterRole/suite-viewer
+          path: /aggregationRule
+    - provider: kubernetes
+      versions: ">=3.1"
+      engines: { terraform: ">=1.12" }
+      reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
+      findings:
+        - invariant: recovery
+          resource: kubernetes_cluster_role_v1.viewer
+          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+  type-config-map:
+    - provider: kubernetes
+      versions: ">=3.1"
+      reason: The first label or annotation replaces the whole map.
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_config_map_v1.settings
+          object: ConfigMap/default/settings
+          path: /metadata/annotations/neighbour.kubernetes.io~1tfconform
+    - provider: kubernetes
+      versions: ">=3.1"
+      reason: The first value of a map is dropped if it is unknown at plan.
+      findings:
+        - invariant: unknown
+          resource: kubernetes_config_map_v1.settings
+          object: ConfigMap/default/settings
+          path: /metadata/annotations
+    - provider: kubernetes
+      versions: ">=3.1"
+      engines: { terraform: ">=1.12" }
+      reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
+      findings:
+        - invariant: recovery
+          resource: kubernetes_config_map_v1.settings
+          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+  type-cron-job:
+    - provider: kubernetes
+      versions: ">=3.1"
+      reason: An update replaces the whole object.
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          path: /metadata/annotations/neighbour.kubernetes.io~1tfconform
+        - invariant: neighbours
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          path: /metadata/finalizers
+        - invariant: neighbours
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          path: /metadata/labels/neighbour.kubernetes.io~1tfconform
+        - invariant: neighbours
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          path: /metadata/ownerReferences
+        - invariant: neighbours
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          path: /spec/jobTemplate/spec/template/spec/setHostnameAsFQDN
+    - provider: kubernetes
+      versions: ">=3.1"
+      reason: A delete of an object that is gone is an error.
+      findings:
+        - invariant: recovery
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          error: when CronJob/default/report goes between the plan and the apply of a destroy, the destroy fails
+    - provider: kubernetes
+      versions: ">=3.1"
+      reason: The first value of a map is dropped if it is unknown at plan.
+      findings:
+        - invariant: unknown
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          path: /spec/jobTemplate/metadata/annotations
+    - provider: kubernetes
+      versions: ">=3.1"
+      engines: { terraform: ">=1.12" }
+      reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
+      findings:
+        - invariant: recovery
+          resource: kubernetes_cron_job_v1.report
+          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+  type-daemon-set:
+    - provider: kubernetes
+      versions: ">=3.1"
+      reason: An update drops the pod template's fields that the provider has no attribute for.
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_daemon_set_v1.agent
+          object: DaemonSet/default/agent
+          path: /spec/template/spec/setHostnameAsFQDN
+    - provider: kubernetes
+      versions: ">=3.1"
+      reason: The id is stored only after a read that may fail.
+      findings:
+        - invariant: recovery
+          resource: kubernetes_daemon_set_v1.agent
+          object: DaemonSet/default/agent
+          error: when a read after the create fails, kubernetes_daemon_set_v1.agent stays out of the state, and its object exists
+  type-deployment:
+    - provider: kubernetes
+      versions: ">=3.1"
+      reason: An update drops the pod template's fields that the provider has no attribute for.
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
+    - provider: kubernetes
+      versions: ">=3.1"
+      reason: The first value of a map is dropped if it is unknown at plan.
+      findings:
+        - invariant: unknown
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/containers/0/resources/limits
+        - invariant: unknown
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          path: /spec/template/spec/containers/0/resources/requests
+    - provider: kubernetes
+      versions: ">=3.1"
+      engines: { terraform: ">=1.12" }
+      reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
+      findings:
+        - invariant: recovery
+          resource: kubernetes_deployment_v1.web
+          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+  type-deployment-unversioned:
+    - provider: kubernetes
+      versions: ">=3.1"
+      reason: An update drops the pod template's fields that the provider has no attribute for.
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_deployment.web
+          object: Deployment/default/web
+          path: /spec/template/spec/setHostnameAsFQDN
+    - provider: kubernetes
+      versions: ">=3.1"
+      engines: { terraform: ">=1.12" }
+      reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
+      findings:
+        - invariant: recovery
+          resource: kubernetes_deployment.web
+          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+  type-disruption-budget:
+    - provider: kubernetes
+      versions: ">=3.1"
+      reason: The first label or annotation replaces the whole map.
+      findings:
+        - invariant: neighbours
+          resource: kubernetes_pod_disruption_budget_v1.web
+          object: PodDisruptionBudget/default/web
+          path: /metadata/labels/neighbour.kubernetes.io~1tfconform
+    - provider: kubernetes
+      versions: ">=3.1"
+      reason: The first value of a map is dropped if it is unknown at plan.
+      findings:
+        - invariant: unknown
+          resource: kubernetes_pod_disruption_budget_v1.web
+          object: PodDisruptionBudget/default/web
+          path: /metadata/labels
+  type-helm-release:
     - provider: helm
       versions: "3.1.2"
-      reason: A failed install leaves the name taken and the state empty. A failed read is taken for a release that is gone. An upgrade succeeds although a delete failed.
+      reason: A failed install leaves the name taken and the state empty.
       findings:
         - invariant: recovery
           resource: helm_release.greeter
           error: "after a failed create, the next apply fails too: installation failed"
+    - provider: helm
+      versions: "3.1.2"
+      reason: A failed read is taken for a release that is gone.
+      findings:
         - invariant: recovery
           resource: helm_release.greeter
           object: ConfigMap/default/greeter
           error: when a request of the refresh fails, helm_release.greeter leaves the state, and its object stays
+    - provider: helm
+      versions: "3.1.2"
+      reason: An upgrade succeeds although a delete failed.
+      findings:
         - invariant: recovery
           resource: helm_release.greeter
           object: ServiceAccount/default/greeter
@@ -847,103 +646,9 @@ scenarios:
         - invariant: unknown
           resource: helm_release.greeter
           path: chart
-  helm-value-last:
-    - provider: helm
-      versions: ">=3.1.2"
-      reason: An upgrade with no values reuses the last release's, although reuse_values is false. Setting reset_values avoids it.
-      link: https://github.com/hashicorp/terraform-provider-helm/issues/1624
-      findings:
-        - invariant: removal
-          resource: helm_release.greeter
-          object: ConfigMap/default/greeter
-          path: /data/greeting
-    - provider: helm
-      versions: "3.1.2"
-      reason: A failed install leaves the name taken and the state empty. A failed read is taken for a release that is gone.
-      link: https://github.com/hashicorp/terraform-provider-helm/issues/1624
-      findings:
-        - invariant: recovery
-          resource: helm_release.greeter
-          error: "after a failed create, the next apply fails too: installation failed"
-        - invariant: recovery
-          resource: helm_release.greeter
-          object: ConfigMap/default/greeter
-          error: when a request of the refresh fails, helm_release.greeter leaves the state, and its object stays
-    - provider: helm
-      versions: "3.1.2"
-      reason: A release cannot be planned with an unknown chart.
-      link: https://github.com/hashicorp/terraform-provider-helm/issues/1624
-      findings:
-        - invariant: unknown
-          resource: helm_release.greeter
-          path: chart
-  helm-value-last-reset:
-    - provider: helm
-      versions: "3.1.2"
-      reason: A failed install leaves the name taken and the state empty. A failed read is taken for a release that is gone.
-      findings:
-        - invariant: recovery
-          resource: helm_release.greeter
-          error: "after a failed create, the next apply fails too: installation failed"
-        - invariant: recovery
-          resource: helm_release.greeter
-          object: ConfigMap/default/greeter
-          error: when a request of the refresh fails, helm_release.greeter leaves the state, and its object stays
-    - provider: helm
-      versions: "3.1.2"
-      reason: A release cannot be planned with an unknown chart.
-      findings:
-        - invariant: unknown
-          resource: helm_release.greeter
-          path: chart
-  helm-value-one-of-two:
-    - provider: helm
-      versions: "3.1.2"
-      reason: A failed install leaves the name taken and the state empty. A failed read is taken for a release that is gone.
-      findings:
-        - invariant: recovery
-          resource: helm_release.greeter
-          error: "after a failed create, the next apply fails too: installation failed"
-        - invariant: recovery
-          resource: helm_release.greeter
-          object: ConfigMap/default/greeter
-          error: when a request of the refresh fails, helm_release.greeter leaves the state, and its object stays
-    - provider: helm
-      versions: "3.1.2"
-      reason: A release cannot be planned with an unknown chart.
-      findings:
-        - invariant: unknown
-          resource: helm_release.greeter
-          path: chart
-  import-deployment:
+  type-ingress:
     - provider: kubernetes
-      versions: "2.23.0"
-      reason: The import leaves an empty timeouts block in the state, which the next plan takes out.
-      findings:
-        - invariant: zero-diff
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: timeouts
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
-  import-role-binding:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: Subjects are patched by position, which fails when the object has none.
-      findings:
-        - invariant: drift
-          resource: kubernetes_role_binding_v1.readers
-          object: RoleBinding/default/readers
-          path: /subjects
-  ingress-rule-and-tls:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
+      versions: ">=3.1"
       reason: An update replaces the whole object.
       findings:
         - invariant: neighbours
@@ -963,274 +668,64 @@ scenarios:
           object: Ingress/default/site
           path: /metadata/ownerReferences
     - provider: kubernetes
-      versions: ">=2.23"
+      versions: ">=3.1"
       reason: A delete of an object that is gone is an error.
       findings:
         - invariant: recovery
           resource: kubernetes_ingress_v1.site
           object: Ingress/default/site
           error: when Ingress/default/site goes between the plan and the apply of a destroy, the destroy fails
-  kubectl-drift:
-    - provider: kubectl
-      versions: "2.1.3"
-      reason: The id is stored only after a read that may fail.
-      findings:
-        - invariant: recovery
-          resource: kubectl_manifest.settings
-          object: ConfigMap/default/settings
-          error: when a read after the create fails, kubectl_manifest.settings stays out of the state, and its object exists
-  kubectl-empty-list-dropped:
-    - provider: kubectl
-      versions: "2.1.3"
-      reason: The id is stored only after a read that may fail.
-      findings:
-        - invariant: recovery
-          resource: kubectl_manifest.widget
-          object: Widget/default/one
-          error: when a read after the create fails, kubectl_manifest.widget stays out of the state, and its object exists
-  kubectl-keys-removed:
-    - provider: kubectl
-      versions: "2.1.3"
-      reason: The id is stored only after a read that may fail.
-      findings:
-        - invariant: recovery
-          resource: kubectl_manifest.settings
-          object: ConfigMap/default/settings
-          error: when a read after the create fails, kubectl_manifest.settings stays out of the state, and its object exists
-  kubectl-server-side-apply:
-    - provider: kubectl
-      versions: "2.1.3"
-      reason: The id is stored only after a read that may fail.
-      findings:
-        - invariant: recovery
-          resource: kubectl_manifest.widget
-          object: Widget/default/one
-          error: when a read after the create fails, kubectl_manifest.widget stays out of the state, and its object exists
-  limit-range-bound-removed:
     - provider: kubernetes
-      versions: ">=2.23"
+      versions: ">=3.1"
+      engines: { terraform: ">=1.12" }
+      reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
+      findings:
+        - invariant: recovery
+          resource: kubernetes_ingress_v1.site
+          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+  type-kubectl-manifest:
+    - provider: kubectl
+      versions: "2.1.3"
+      reason: The id is stored only after a read that may fail.
+      findings:
+        - invariant: recovery
+          resource: kubectl_manifest.settings
+          object: ConfigMap/default/settings
+          error: when a read after the create fails, kubectl_manifest.settings stays out of the state, and its object exists
+  type-limit-range:
+    - provider: kubernetes
+      versions: ">=3.1"
       reason: A delete of an object that is gone is an error.
       findings:
         - invariant: recovery
           resource: kubernetes_limit_range_v1.bounds
           object: LimitRange/default/bounds
           error: when LimitRange/default/bounds goes between the plan and the apply of a destroy, the destroy fails
-  limits-one-of-two:
+  type-manifest:
     - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
-    - provider: kubernetes
-      versions: ">=2.23"
-      reason: The first value of a map is dropped if it is unknown at plan.
-      findings:
-        - invariant: unknown
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/containers/0/resources/limits
-        - invariant: unknown
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/containers/0/resources/requests
-  limits-removed:
-    - provider: kubernetes
-      versions: ">=2.23"
-      reason: The attribute is optional and computed, so taking it out plans nothing.
-      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1568
-      findings:
-        - invariant: removal
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/containers/0/resources/limits
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1568
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
-    - provider: kubernetes
-      versions: ">=2.23"
-      reason: The first value of a map is dropped if it is unknown at plan.
-      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1568
-      findings:
-        - invariant: unknown
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/containers/0/resources/limits
-        - invariant: unknown
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/containers/0/resources/requests
-  manifest-field-conflict:
-    - provider: kubernetes
-      versions: "2.23.0"
-      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.widget
-          error: "beside other writers: Provider produced inconsistent result after apply"
-        - invariant: recovery
-          resource: kubernetes_manifest.widget
-          object: Widget/default/one
-          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
-    - provider: kubernetes
-      versions: ">=2.38"
+      versions: ">=3.1"
       reason: A label that someone adds between plan and apply makes the result inconsistent.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.widget
           error: "beside other writers: Provider produced inconsistent result after apply"
-  manifest-field-removed:
     - provider: kubernetes
-      versions: "2.23.0"
-      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error. A manifest's update does not keep to a plan that had an unknown value.
+      versions: ">=3.1"
+      reason: A manifest cannot be planned with an unknown value whose type no schema gives.
       findings:
-        - invariant: neighbours
+        - invariant: unknown
           resource: kubernetes_manifest.widget
-          error: "beside other writers: Provider produced inconsistent result after apply"
-        - invariant: recovery
-          resource: kubernetes_manifest.widget
-          object: Widget/default/one
-          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
+          error: "with values and types unknown at plan, the create fails: Failed to transform Object element into Object element type"
+    - provider: kubernetes
+      versions: ">=3.1"
+      reason: A manifest's update does not keep to a plan that had an unknown value.
+      findings:
         - invariant: unknown
           resource: kubernetes_manifest.widget
           error: "with values unknown at plan, the update fails: Provider produced inconsistent final plan"
+  type-namespace:
     - provider: kubernetes
-      versions: ">=2.38"
-      reason: A label that someone adds between plan and apply makes the result inconsistent. A manifest's update does not keep to a plan that had an unknown value.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.widget
-          error: "beside other writers: Provider produced inconsistent result after apply"
-        - invariant: unknown
-          resource: kubernetes_manifest.widget
-          error: "with values unknown at plan, the update fails: Provider produced inconsistent final plan"
-  manifest-free-form-key:
-    - provider: kubernetes
-      versions: ">=2.23, <2.33"
-      reason: Any change below a property with x-kubernetes-preserve-unknown-fields forces a replacement. Fixed in 2.33.0.
-      findings:
-        - invariant: in-place
-          resource: kubernetes_manifest.widget
-          object: Widget/default/one
-          path: manifest.spec.options
-    - provider: kubernetes
-      versions: "2.23.0"
-      reason: A manifest without a schema is replaced after an import.
-      findings:
-        - invariant: import
-          resource: kubernetes_manifest.widget
-          object: Widget/default/one
-          path: manifest
-    - provider: kubernetes
-      versions: "2.23.0"
-      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.widget
-          error: "beside other writers: Provider produced inconsistent result after apply"
-        - invariant: recovery
-          resource: kubernetes_manifest.widget
-          object: Widget/default/one
-          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
-    - provider: kubernetes
-      versions: ">=2.38"
-      reason: A label that someone adds between plan and apply makes the result inconsistent.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.widget
-          error: "beside other writers: Provider produced inconsistent result after apply"
-  manifest-free-form-value:
-    - provider: kubernetes
-      versions: ">=2.23, <2.33"
-      reason: Any change below a property with x-kubernetes-preserve-unknown-fields forces a replacement. Fixed in 2.33.0.
-      link: https://github.com/hashicorp/terraform-provider-kubernetes/pull/2437
-      findings:
-        - invariant: in-place
-          resource: kubernetes_manifest.widget
-          object: Widget/default/one
-          path: manifest.spec.options
-    - provider: kubernetes
-      versions: "2.23.0"
-      reason: A manifest without a schema is replaced after an import.
-      link: https://github.com/hashicorp/terraform-provider-kubernetes/pull/2437
-      findings:
-        - invariant: import
-          resource: kubernetes_manifest.widget
-          object: Widget/default/one
-          path: manifest
-    - provider: kubernetes
-      versions: "2.23.0"
-      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error.
-      link: https://github.com/hashicorp/terraform-provider-kubernetes/pull/2437
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.widget
-          error: "beside other writers: Provider produced inconsistent result after apply"
-        - invariant: recovery
-          resource: kubernetes_manifest.widget
-          object: Widget/default/one
-          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
-    - provider: kubernetes
-      versions: ">=2.38"
-      reason: A label that someone adds between plan and apply makes the result inconsistent.
-      link: https://github.com/hashicorp/terraform-provider-kubernetes/pull/2437
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.widget
-          error: "beside other writers: Provider produced inconsistent result after apply"
-  manifest-pull-secret-last:
-    - provider: kubernetes
-      versions: "2.23.0"
-      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error. A manifest cannot be planned with an unknown value whose type no schema gives.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.web
-          error: "beside other writers: Provider produced inconsistent result after apply"
-        - invariant: recovery
-          resource: kubernetes_manifest.web
-          object: Deployment/default/web
-          error: when Deployment/default/web goes between the plan and the apply of a destroy, the destroy fails
-        - invariant: unknown
-          resource: kubernetes_manifest.web
-          error: "with values and types unknown at plan, the create fails: Failed to transform Object element into Object element type"
-    - provider: kubernetes
-      versions: ">=2.38"
-      reason: A label that someone adds between plan and apply makes the result inconsistent. A manifest cannot be planned with an unknown value whose type no schema gives.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.web
-          error: "beside other writers: Provider produced inconsistent result after apply"
-        - invariant: unknown
-          resource: kubernetes_manifest.web
-          error: "with values and types unknown at plan, the create fails: Failed to transform Object element into Object element type"
-  metadata-removed:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: The first label or annotation replaces the whole map.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_config_map_v1.settings
-          object: ConfigMap/default/settings
-          path: /metadata/annotations/neighbour.kubernetes.io~1tfconform
-    - provider: kubernetes
-      versions: ">=2.23"
-      reason: The first value of a map is dropped if it is unknown at plan.
-      findings:
-        - invariant: unknown
-          resource: kubernetes_config_map_v1.settings
-          object: ConfigMap/default/settings
-          path: /metadata/annotations
-  namespace-first-label:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
+      versions: ">=3.1"
       reason: The first label or annotation replaces the whole map.
       findings:
         - invariant: neighbours
@@ -1238,79 +733,33 @@ scenarios:
           object: Namespace/team
           path: /metadata/labels/pod-security.kubernetes.io~1audit
     - provider: kubernetes
-      versions: ">=2.23"
+      versions: ">=3.1"
       reason: The first value of a map is dropped if it is unknown at plan.
       findings:
         - invariant: unknown
           resource: kubernetes_namespace_v1.team
           object: Namespace/team
           path: /metadata/labels/team
-  non-root-from-the-pod:
     - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: A container's security context always gets runAsNonRoot, which overrides the pod's. An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: faithful
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/containers/0/securityContext/runAsNonRoot
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
-  non-root-on-the-container:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
-  null-list:
-    - provider: kubernetes
-      versions: ">=2.23"
-      reason: The provider takes the null for a field that was just removed, and plans it as unknown every time.
-      findings:
-        - invariant: zero-diff
-          resource: kubernetes_manifest.widget
-          object: Widget/default/one
-          path: object.spec.zones
-    - provider: kubernetes
-      versions: "2.23.0"
-      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.widget
-          error: "beside other writers: Provider produced inconsistent result after apply"
-        - invariant: recovery
-          resource: kubernetes_manifest.widget
-          object: Widget/default/one
-          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
-    - provider: kubernetes
-      versions: ">=2.38"
-      reason: A label that someone adds between plan and apply makes the result inconsistent.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.widget
-          error: "beside other writers: Provider produced inconsistent result after apply"
-  password-rotated-write-only:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.38.0"
-      reason: A failed update stores the new revision of the write-only value.
+      versions: ">=3.1"
+      engines: { terraform: ">=1.12" }
+      reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
       findings:
         - invariant: recovery
-          resource: kubernetes_secret_v1.login
-          object: Secret/default/login
-          path: /data/password
+          resource: kubernetes_namespace_v1.team
+          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+  type-network-policy:
     - provider: kubernetes
-      versions: "3.1.0 || 2.38.0"
-      reason: The provider that the tests upgrade from, 2.19.0, has no write-only attributes.
-      unchecked:
-        - check: upgrade
-  pod-label-added:
+      versions: ">=3.1"
+      engines: { terraform: ">=1.12" }
+      reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
+      findings:
+        - invariant: recovery
+          resource: kubernetes_network_policy_v1.web
+          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+  type-pod:
     - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
+      versions: ">=3.1"
       reason: The first label or annotation replaces the whole map.
       findings:
         - invariant: neighbours
@@ -1318,409 +767,154 @@ scenarios:
           object: Pod/default/shell
           path: /metadata/labels/neighbour.kubernetes.io~1tfconform
     - provider: kubernetes
-      versions: ">=2.23"
+      versions: ">=3.1"
       reason: The first value of a map is dropped if it is unknown at plan.
       findings:
         - invariant: unknown
           resource: kubernetes_pod_v1.shell
           object: Pod/default/shell
           path: /metadata/labels
-  projected-shared-sources:
     - provider: kubernetes
-      versions: ">=2.23"
-      reason: The provider sends one source for each and reads them back as two blocks, which never match the one that is configured.
-      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/2339
+      versions: ">=3.1"
+      engines: { terraform: ">=1.12" }
+      reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
       findings:
-        - invariant: zero-diff
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: spec[0].template[0].spec[0].volume[0].projected[0].sources[0].config_map[0]
-        - invariant: zero-diff
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: spec[0].template[0].spec[0].volume[0].projected[0].sources[1]
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/2339
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
-  projected-split-sources:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
-  pull-secret-last:
-    - provider: kubernetes
-      versions: ">=2.23"
-      reason: The attribute is optional and computed, so taking it out plans nothing.
-      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/2445
-      findings:
-        - invariant: removal
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/imagePullSecrets
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/2445
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
-  pull-secret-one-of-two:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
-  read-class-of-two-terms:
-    - provider: kubernetes
-      versions: ">=2.23"
-      reason: A StorageClass is read with only the first of its topology terms.
-      findings:
-        - invariant: data-source
-          resource: data.kubernetes_storage_class_v1.racks
-          object: StorageClass/suite-racks
-          path: /allowedTopologies/0
-  read-only-root-watched:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
-  readiness-gate-last:
-    - provider: kubernetes
-      versions: ">=2.23"
-      reason: The attribute is optional and computed, so taking it out plans nothing.
-      findings:
-        - invariant: removal
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/readinessGates
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
-  scheduling-removed:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
-  secret-import-binary:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An import does not fill binary_data.
-      findings:
-        - invariant: import
-          resource: kubernetes_secret_v1.login
-          object: Secret/default/login
-          path: binary_data
-  security-context-removed:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
-  sensitive-in-a-manifest:
-    - provider: kubernetes
-      versions: "2.23.0"
-      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error. A manifest cannot be planned with an unknown value whose type no schema gives. The computed object repeats the manifest without its marks.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.settings
-          error: "beside other writers: Provider produced inconsistent result after apply"
         - invariant: recovery
-          resource: kubernetes_manifest.settings
-          object: ConfigMap/default/settings
-          error: when ConfigMap/default/settings goes between the plan and the apply of a destroy, the destroy fails
-        - invariant: unknown
-          resource: kubernetes_manifest.settings
-          error: "with values and types unknown at plan, the create fails: Failed to transform Object element into Object element type"
-        - invariant: sensitive
-          resource: kubernetes_manifest.settings
-          path: object.data.endpoint
+          resource: kubernetes_pod_v1.shell
+          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+  type-role:
     - provider: kubernetes
-      versions: ">=2.38"
-      reason: A label that someone adds between plan and apply makes the result inconsistent. A manifest cannot be planned with an unknown value whose type no schema gives. The error of a failed read prints the whole object. The computed object repeats the manifest without its marks.
+      versions: ">=3.1"
+      engines: { terraform: ">=1.12" }
+      reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
       findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.settings
-          error: "beside other writers: Provider produced inconsistent result after apply"
-        - invariant: unknown
-          resource: kubernetes_manifest.settings
-          error: "with values and types unknown at plan, the create fails: Failed to transform Object element into Object element type"
-        - invariant: sensitive
-          resource: kubernetes_manifest.settings
-          error: a diagnostic prints a sensitive value of manifest.data.endpoint
-        - invariant: sensitive
-          resource: kubernetes_manifest.settings
-          path: object.data.endpoint
-  service-account-name-changed:
+        - invariant: recovery
+          resource: kubernetes_role_v1.reader
+          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+  type-role-binding:
     - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
+      versions: ">=3.1"
+      reason: Subjects are patched by position, which fails when the object has none.
       findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
-  service-account-name-removed:
+        - invariant: drift
+          resource: kubernetes_role_binding_v1.readers
+          object: RoleBinding/default/readers
+          path: /subjects
     - provider: kubernetes
-      versions: ">=2.23"
-      reason: The attribute is optional and computed, so taking it out plans nothing.
+      versions: ">=3.1"
+      engines: { terraform: ">=1.12" }
+      reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
       findings:
-        - invariant: removal
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/serviceAccount
-        - invariant: removal
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/serviceAccountName
+        - invariant: recovery
+          resource: kubernetes_role_binding_v1.readers
+          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+  type-secret:
     - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
+      versions: ">=3.1"
+      engines: { terraform: ">=1.12" }
+      reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
       findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
-  service-target-port-removed:
+        - invariant: recovery
+          resource: kubernetes_secret_v1.login
+          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+  type-service:
     - provider: kubernetes
-      versions: ">=2.23"
-      reason: The attribute is optional and computed, so taking it out plans nothing.
+      versions: ">=3.1"
+      engines: { terraform: ">=1.12" }
+      reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
       findings:
-        - invariant: removal
+        - invariant: recovery
           resource: kubernetes_service_v1.web
-          object: Service/default/web
-          path: /spec/ports/0/targetPort
-  stateful-set-update:
+          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+  type-service-account:
     - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An unset revision history limit is sent as 0. An update drops the pod template's fields that the provider has no attribute for.
+      versions: ">=3.1"
+      engines: { terraform: ">=1.12" }
+      reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
+      findings:
+        - invariant: recovery
+          resource: kubernetes_service_account_v1.deployer
+          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+  type-stateful-set:
+    - provider: kubernetes
+      versions: ">=3.1"
+      reason: An unset revision history limit is sent as 0.
       findings:
         - invariant: faithful
           resource: kubernetes_stateful_set_v1.db
           object: StatefulSet/default/db
           path: /spec/revisionHistoryLimit
+    - provider: kubernetes
+      versions: ">=3.1"
+      reason: An update drops the pod template's fields that the provider has no attribute for.
+      findings:
         - invariant: neighbours
           resource: kubernetes_stateful_set_v1.db
           object: StatefulSet/default/db
           path: /spec/template/spec/setHostnameAsFQDN
-  storage-class-update:
     - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
+      versions: ">=3.1"
+      engines: { terraform: ">=1.12" }
+      reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
+      findings:
+        - invariant: recovery
+          resource: kubernetes_stateful_set_v1.db
+          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+  type-storage-class:
+    - provider: kubernetes
+      versions: ">=3.1"
       reason: An absent allowVolumeExpansion is not read back.
       findings:
         - invariant: drift
           resource: kubernetes_storage_class_v1.slow
           object: StorageClass/suite-slow
           path: /allowVolumeExpansion
-  unknown-in-a-manifest:
+  type-volume:
     - provider: kubernetes
-      versions: "2.23.0"
-      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error. A manifest cannot be planned with an unknown value whose type no schema gives.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.settings
-          error: "beside other writers: Provider produced inconsistent result after apply"
-        - invariant: recovery
-          resource: kubernetes_manifest.settings
-          object: ConfigMap/default/settings
-          error: when ConfigMap/default/settings goes between the plan and the apply of a destroy, the destroy fails
-        - invariant: unknown
-          resource: kubernetes_manifest.settings
-          error: "with values and types unknown at plan, the create fails: Failed to transform Object element into Object element type"
-        - invariant: unknown
-          resource: kubernetes_manifest.settings
-          path: manifest.data.endpoint
-    - provider: kubernetes
-      versions: ">=2.38"
-      reason: A label that someone adds between plan and apply makes the result inconsistent. A manifest cannot be planned with an unknown value whose type no schema gives.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.settings
-          error: "beside other writers: Provider produced inconsistent result after apply"
-        - invariant: unknown
-          resource: kubernetes_manifest.settings
-          error: "with values and types unknown at plan, the create fails: Failed to transform Object element into Object element type"
-        - invariant: unknown
-          resource: kubernetes_manifest.settings
-          path: manifest.data.endpoint
-  upgrade-daemon-set:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_daemon_set_v1.agent
-          object: DaemonSet/default/agent
-          path: /spec/template/spec/setHostnameAsFQDN
-  upgrade-deployment:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
-  upgrade-manifest:
-    - provider: kubernetes
-      versions: "2.23.0"
-      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.widget
-          error: "beside other writers: Provider produced inconsistent result after apply"
-        - invariant: recovery
-          resource: kubernetes_manifest.widget
-          object: Widget/default/one
-          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
-    - provider: kubernetes
-      versions: ">=2.38"
-      reason: A label that someone adds between plan and apply makes the result inconsistent.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.widget
-          error: "beside other writers: Provider produced inconsistent result after apply"
-  volume-last:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
-  volume-mount-last:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
-  volume-mount-options-removed:
-    - provider: kubernetes
-      versions: ">=2.23"
+      versions: ">=3.1"
       reason: The id is stored only after a read that may fail.
       findings:
         - invariant: recovery
           resource: kubernetes_persistent_volume_v1.archive
           object: PersistentVolume/suite-archive
           error: when a read after the create fails, kubernetes_persistent_volume_v1.archive stays out of the state, and its object exists
+  unknown-in-a-manifest:
+    - provider: kubernetes
+      versions: ">=2.23"
+      reason: A manifest cannot be planned with an unknown value whose type no schema gives.
+      findings:
+        - invariant: unknown
+          resource: kubernetes_manifest.settings
+          error: "with values and types unknown at plan, the create fails: Failed to transform Object element into Object element type"
+    - provider: kubernetes
+      versions: ">=2.23"
+      reason: A manifest's update does not keep to a plan that had an unknown value.
+      findings:
+        - invariant: unknown
+          resource: kubernetes_manifest.settings
+          path: manifest.data.endpoint
   wait-for-a-daemon-set:
     - provider: kubernetes
       versions: "2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for. The id is stored only after a read that may fail. The wait counts scheduled pods, and not ready ones. The wait of an update counts the old pods as ready.
+      reason: The wait counts scheduled pods, and not ready ones.
       findings:
-        - invariant: neighbours
-          resource: kubernetes_daemon_set_v1.web
-          object: DaemonSet/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
-        - invariant: recovery
-          resource: kubernetes_daemon_set_v1.web
-          object: DaemonSet/default/web
-          error: when a read after the create fails, kubernetes_daemon_set_v1.web stays out of the state, and its object exists
         - invariant: wait
           resource: kubernetes_daemon_set_v1.web
           object: DaemonSet/default/web
           error: the create of kubernetes_daemon_set_v1.web succeeds before DaemonSet/default/web is ready
+    - provider: kubernetes
+      versions: ">=2.23"
+      reason: The wait of an update counts the old pods as ready.
+      findings:
         - invariant: wait
           resource: kubernetes_daemon_set_v1.web
           object: DaemonSet/default/web
           error: the update of kubernetes_daemon_set_v1.web succeeds before DaemonSet/default/web is ready
     - provider: kubernetes
-      versions: "3.1.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for. The id is stored only after a read that may fail. The wait of an update counts the old pods as ready. The id is stored only after a wait that may fail.
+      versions: ">=3.1"
+      reason: The id is stored only after a wait that may fail.
       findings:
-        - invariant: neighbours
-          resource: kubernetes_daemon_set_v1.web
-          object: DaemonSet/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
-        - invariant: recovery
-          resource: kubernetes_daemon_set_v1.web
-          object: DaemonSet/default/web
-          error: when a read after the create fails, kubernetes_daemon_set_v1.web stays out of the state, and its object exists
-        - invariant: wait
-          resource: kubernetes_daemon_set_v1.web
-          object: DaemonSet/default/web
-          error: the update of kubernetes_daemon_set_v1.web succeeds before DaemonSet/default/web is ready
         - invariant: wait
           resource: kubernetes_daemon_set_v1.web
           object: DaemonSet/default/web
           error: when the wait of the create fails, kubernetes_daemon_set_v1.web stays out of the state, and DaemonSet/default/web exists
-  wait-for-a-deployment:
-    - provider: kubernetes
-      versions: ">=2.23"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN
-  webhook-defaults-field:
-    - provider: kubernetes
-      versions: "2.23.0"
-      reason: A label that someone adds between plan and apply makes the result inconsistent. A delete of an object that is gone is an error.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.widget
-          error: "beside other writers: Provider produced inconsistent result after apply"
-        - invariant: recovery
-          resource: kubernetes_manifest.widget
-          object: Widget/default/one
-          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
-    - provider: kubernetes
-      versions: ">=2.38"
-      reason: A label that someone adds between plan and apply makes the result inconsistent.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_manifest.widget
-          error: "beside other writers: Provider produced inconsistent result after apply"
-  webhook-rewrites-field:
-    - provider: kubernetes
-      versions: "2.23.0"
-      reason: A delete of an object that is gone is an error.
-      findings:
-        - invariant: recovery
-          resource: kubernetes_manifest.widget
-          object: Widget/default/one
-          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
-  webhook-sidecar:
-    - provider: kubernetes
-      versions: "3.1.0 || 2.23.0 || 2.38.0"
-      reason: An update drops the pod template's fields that the provider has no attribute for.
-      findings:
-        - invariant: neighbours
-          resource: kubernetes_deployment_v1.web
-          object: Deployment/default/web
-          path: /spec/template/spec/setHostnameAsFQDN

@@ -1,5 +1,5 @@
 //! Measures the figures of docs/speed.md: `cargo bench --bench speed [-- PART]`. `TFCONFORM_BENCH_BINARY` names another
-//! build to time, such as that of the last release.
+//! build to time, such as that of the last release, and `TFCONFORM_BENCH_KNOWN_FAILURES` that build's known failures.
 
 // A benchmark may panic.
 #![allow(clippy::unwrap_used)]
@@ -95,8 +95,19 @@ fn suite_of(count: usize, steps: usize) -> Sandbox {
 struct Timed {
     ran: Ran,
     seconds: f64,
+    /// With its clusters, engines and providers.
+    cpu_seconds: f64,
     first_verdict: f64,
     peak_megabytes: f64,
+}
+
+/// The CPU time of all the processes that this one has waited for, and that they have.
+fn cpu_seconds_of_children() -> f64 {
+    const TICKS_PER_SECOND: f64 = 100.0;
+    let stat = fs::read_to_string("/proc/self/stat").unwrap();
+    // `cutime` and `cstime` are the 14th and 15th fields after the program's name.
+    let ticks = stat.rsplit_once(") ").unwrap().1.split(' ').skip(13).take(2);
+    ticks.map(|field| field.parse::<f64>().unwrap()).sum::<f64>() / TICKS_PER_SECOND
 }
 
 fn time(sandbox: &Sandbox, arguments: &[&str]) -> Timed {
@@ -104,6 +115,7 @@ fn time(sandbox: &Sandbox, arguments: &[&str]) -> Timed {
     let mut command = Command::new(std::env::var_os("TFCONFORM_BENCH_BINARY").unwrap_or(own.get_program().into()));
     command.args(arguments).current_dir(sandbox.path("")).env("TMPDIR", sandbox.temporary());
     let log = fs::File::create(Path::new(env!("CARGO_TARGET_TMPDIR")).join("speed.log")).unwrap();
+    let cpu_before = cpu_seconds_of_children();
     let began = Instant::now();
     let mut child = command.stdout(Stdio::piped()).stderr(log).spawn().unwrap();
     let (mut first_verdict, mut peak_megabytes) = (None, 0.0);
@@ -117,7 +129,14 @@ fn time(sandbox: &Sandbox, arguments: &[&str]) -> Timed {
         peak_megabytes = peak.map_or(peak_megabytes, |kilobytes: f64| kilobytes / 1000.0);
     }
     let ran = sandbox.read(child.wait_with_output().unwrap());
-    Timed { ran, seconds: began.elapsed().as_secs_f64(), first_verdict: first_verdict.unwrap(), peak_megabytes }
+    let cpu_seconds = cpu_seconds_of_children() - cpu_before;
+    Timed {
+        ran,
+        seconds: began.elapsed().as_secs_f64(),
+        cpu_seconds,
+        first_verdict: first_verdict.unwrap(),
+        peak_megabytes,
+    }
 }
 
 fn time_suite(sandbox: &Sandbox, options: &[&str]) -> Timed {
@@ -196,6 +215,19 @@ fn checks() {
         seconds / nine
     );
     assert!(ran.results().len() == COUNT && ran.results().iter().all(is_checked), "{}", ran.report);
+}
+
+/// The README's first command, and then the same scenarios with `--check core` and no gate.
+fn shipped() {
+    let known = support::fixture("../../results/known-failures.yaml");
+    let known = std::env::var("TFCONFORM_BENCH_KNOWN_FAILURES").unwrap_or(known);
+    let gate = time(&Sandbox::new(), &["run", "--known-failures", &known]);
+    let core = time(&Sandbox::new(), &["run", "--check", "core"]);
+    for (name, timed) in [("the shipped gate", &gate), ("with --check core", &core)] {
+        let Timed { ran, seconds, cpu_seconds, .. } = timed;
+        println!("{name}: {} scenarios in {seconds:.0} s, {cpu_seconds:.0} CPU-s", ran.results().len());
+    }
+    gate.ran.assert_exit(0);
 }
 
 fn start() {
@@ -327,6 +359,7 @@ fn main() {
     for (name, measure) in [
         ("peers", peers as fn()),
         ("checks", checks),
+        ("shipped", shipped),
         ("start", start),
         ("scale", scale),
         ("steady", steady),

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
 use clap::Parser;
-use libtest_mimic::{Arguments, Completion, Failed};
+use libtest_mimic::{Arguments, Completion, Failed, Trial};
 use tfconform_core::error::{Error, Fault, InputError};
 use tfconform_core::invariant::Checks;
 use tfconform_core::scenario::Scenario;
@@ -25,6 +25,7 @@ use tokio_util::sync::CancellationToken;
 use crate::cli::checks::CheckOptions;
 use crate::cli::options::{Reporting, Selection, Setup};
 use crate::cli::session::Session;
+use crate::known::{Catalogue, KnownFailures, WholeSuite};
 use crate::report::{Console, explain};
 
 /// Scenarios to run as tests, one test for each file.
@@ -38,25 +39,27 @@ use crate::report::{Console, explain};
 /// ```
 ///
 /// `TFCONFORM_PROVIDER`, `TFCONFORM_ENGINE`, `TFCONFORM_CLUSTER`, `TFCONFORM_CHECK` and `TFCONFORM_UPGRADE_FROM` take
-/// what the options of `tfconform run` take, with commas between several values.
+/// what the options of `tfconform run` take, with commas between several values. The first three take the place of
+/// the methods of their names, and the other two add to them.
 #[derive(Debug)]
 #[must_use = "a suite does nothing until it is run"]
 pub struct Suite {
     path: Option<PathBuf>,
     known_failures: Option<PathBuf>,
-    /// More options of `tfconform run`.
-    options: Vec<String>,
+    var_files: Vec<PathBuf>,
+    /// More options of `tfconform run`, each with its value.
+    options: Vec<(&'static str, String)>,
 }
 
 impl Suite {
-    /// The scenario file at `path`, or those below it. Cargo runs tests in their package's folder.
+    /// The scenario file at `path`, those below it, or the module there. Cargo runs tests in their package's folder.
     pub fn at(path: impl Into<PathBuf>) -> Self {
         Self { path: Some(path.into()), ..Self::built_in() }
     }
 
     /// The scenarios that come with tfconform.
     pub fn built_in() -> Self {
-        Self { path: None, known_failures: None, options: Vec::new() }
+        Self { path: None, known_failures: None, var_files: Vec::new(), options: Vec::new() }
     }
 
     /// Expects the failures that this file lists. `TFCONFORM_BLESS=1` updates it.
@@ -64,17 +67,41 @@ impl Suite {
         Self { known_failures: Some(file.into()), ..self }
     }
 
-    /// Makes only the nine core checks and the one of this name, as `--check` does. Call it again for more.
-    ///
-    /// `"core"` is the nine alone. The default is `"all"`, or the checks of the known-failures file.
-    pub fn check(mut self, name: &str) -> Self {
-        self.options.push(format!("--check={name}"));
+    /// Tests this provider, as `--provider` does: `"kubernetes@2.38.0"`, or a binary's path. Call it again for a matrix.
+    pub fn provider(self, provider: &str) -> Self {
+        self.with("provider", provider)
+    }
+
+    /// Runs on this engine, as `--engine` does: `"terraform@1.15.5"`, a name on PATH, or a path. Call it again for a matrix.
+    pub fn engine(self, engine: &str) -> Self {
+        self.with("engine", engine)
+    }
+
+    /// Runs on this cluster, as `--cluster` does: `"local@1.33"`, `"kind"` or the like. Call it again for a matrix.
+    pub fn cluster(self, cluster: &str) -> Self {
+        self.with("cluster", cluster)
+    }
+
+    /// Gives a module this file of inputs, as `--var-file` does. Call it again to change from each set to the next.
+    pub fn var_file(mut self, file: impl Into<PathBuf>) -> Self {
+        self.var_files.push(file.into());
         self
     }
 
+    /// Makes only the nine core checks and the one of this name, as `--check` does. Call it again for more.
+    ///
+    /// `"core"` is the nine alone. The default is `"all"`, or the checks of the known-failures file.
+    pub fn check(self, name: &str) -> Self {
+        self.with("check", name)
+    }
+
     /// Also checks that state made by an earlier provider, such as `"kubernetes@2.38.0"`, gives an empty plan.
-    pub fn upgrade_from(mut self, provider: &str) -> Self {
-        self.options.push(format!("--upgrade-from={provider}"));
+    pub fn upgrade_from(self, provider: &str) -> Self {
+        self.with("upgrade-from", provider)
+    }
+
+    fn with(mut self, option: &'static str, value: &str) -> Self {
+        self.options.push((option, value.to_owned()));
         self
     }
 
@@ -89,24 +116,29 @@ impl Suite {
     }
 
     fn run_with(self, arguments: &Arguments, console: &Console) -> Result<ExitCode, Error> {
-        let scenarios = Selection { paths: self.path.iter().cloned().collect(), ..Selection::default() }.load()?;
+        let mut options = self.options(arguments)?;
+        options.selection.module.for_engines(&options.setup.engine, options.setup.offline);
+        let scenarios = options.selection.load_for(&options.provider)?;
+        let suite = options.selection.whole_suite(&scenarios)?;
         let (mut tests, mut chosen, mut waiting) = (Vec::new(), Vec::new(), BTreeMap::new());
         for scenario in &scenarios {
             let (sender, receiver) = channel();
-            let test = libtest_mimic::Trial::ignorable_test(&scenario.id, move || wait_for_verdicts(&receiver));
+            let test = Trial::ignorable_test(&scenario.id, move || wait_for_verdicts(&receiver));
             if !arguments.is_filtered_out(&test) && !arguments.is_ignored(&test) {
                 chosen.push(scenario.clone());
                 waiting.insert(scenario.id.clone(), sender);
             }
             tests.push(test);
         }
+        if !options.reporting.bless {
+            tests.extend(tests_for_gone(options.reporting.known_failures.as_deref(), suite.as_ref())?);
+        }
         if arguments.list || chosen.is_empty() {
             return Ok(libtest_mimic::run(arguments, tests).exit_code());
         }
-        let options = self.options(arguments)?;
         let (conclusion, ended) = std::thread::scope(|scope| {
-            let running =
-                scope.spawn(|| crate::cli::runtime()?.block_on(options.run(&scenarios, &chosen, waiting, console)));
+            let running = scope
+                .spawn(|| crate::cli::runtime()?.block_on(options.run(&scenarios, suite, &chosen, waiting, console)));
             (libtest_mimic::run(arguments, tests), running.join())
         });
         let panicked = || Fault::Io { action: "run the scenarios".to_owned(), cause: "a panic".to_owned() };
@@ -138,14 +170,21 @@ impl Suite {
             words.extend(is_on.then(|| format!("--{option}").into()));
         }
         words.extend(arguments.test_threads.filter(|count| *count > 0).map(|count| format!("--jobs={count}").into()));
-        words.extend(self.options.into_iter().map(OsString::from));
+        for (option, value) in self.options {
+            let is_replaced = ["provider", "engine", "cluster"].contains(&option) && variable(option).is_some();
+            if !is_replaced {
+                words.push(format!("--{option}={value}").into());
+            }
+        }
+        words.extend(self.var_files.into_iter().flat_map(|file| ["--var-file".into(), file.into()]));
         words.extend(self.known_failures.into_iter().flat_map(|file| ["--known-failures".into(), file.into()]));
         let mut out = variable("out").map_or_else(default_out, PathBuf::from);
         // nextest gives each test a process, and these must not clear one another's reports.
         if let Some(name) = arguments.filter.as_ref().filter(|_| env::var_os("NEXTEST").is_some()) {
             out.push(name.replace(['/', '.'], "_"));
         }
-        words.extend(["--out".into(), out.into()]);
+        words.extend(["--out".into(), out.into(), "--".into()]);
+        words.extend(self.path.map(OsString::from));
         Options::try_parse_from(words).map_err(|error| {
             let text = error.to_string();
             let problem = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
@@ -153,6 +192,13 @@ impl Suite {
                 .hint("each TFCONFORM_* variable, and each method of `Suite`, stands for the option of its name")
         })
     }
+}
+
+/// A test that fails for each scenario that the known-failures file lists and that no longer exists.
+fn tests_for_gone(file: Option<&Path>, suite: Option<&WholeSuite>) -> Result<Vec<Trial>, InputError> {
+    let (Some(file), Some(suite)) = (file, suite) else { return Ok(Vec::new()) };
+    let gone = KnownFailures::load(file, true)?.gone(suite);
+    Ok(gone.into_iter().map(|(id, reason)| Trial::test(id, move || Err(reason.into()))).collect())
 }
 
 /// `target/debug/tfconform-out/NAME` for the test binary `target/debug/deps/NAME`.
@@ -168,6 +214,8 @@ fn default_out() -> PathBuf {
 
 #[derive(Parser)]
 struct Options {
+    #[command(flatten)]
+    selection: Selection,
     #[arg(long)]
     provider: Vec<ProviderSpec>,
     #[command(flatten)]
@@ -191,17 +239,20 @@ type Waiting = BTreeMap<String, Sender<Vec<Verdict>>>;
 impl Options {
     async fn run(
         &self,
-        suite: &[Arc<Scenario>],
+        all: &[Arc<Scenario>],
+        suite: Option<WholeSuite>,
         chosen: &[Arc<Scenario>],
         waiting: Waiting,
         console: &Console,
     ) -> Result<Exit, Error> {
         let mut session = Session::of(chosen, &self.reporting, console)?;
+        session.catalogue = Some(Catalogue::beside(self.checks.asked()));
+        session.suite = suite;
         let prepared = async {
             let context = session.context(&self.setup, &self.checks, Checks::all(), CancellationToken::new())?;
             let planned = self.setup.matrix(&context).await?.plan(&context, &self.provider, chosen).await?;
             // The whole suite counts here, since a filter or nextest may leave only scenarios of another provider.
-            session.refuse_unused(&planned, &self.provider, suite)?;
+            session.refuse_unused(&planned, &self.provider, all)?;
             Ok((context, planned))
         };
         let (context, planned) = match prepared.await {

@@ -2,10 +2,14 @@
 
 mod support;
 
+use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use rstest::rstest;
 use support::{Ran, Sandbox, fixture};
+use tfconform_core::invariant::ScenarioChecks;
+use tfconform_core::scenario::{Scenario, Source};
+use tfconform_runner::files::Disk;
 
 /// A long run fills every core by itself, so these take turns.
 fn run_alone(sandbox: &Sandbox, arguments: &[&str]) -> Ran {
@@ -23,11 +27,35 @@ fn the_smoke_scenarios_give_the_known_findings() {
     assert!(has("pass") && has("known-failure"), "{}", ran.text);
 }
 
+/// So each type meets each check once, and no scenario repeats that.
+#[test]
+fn each_resource_type_has_one_scenario_with_every_check_and_all_others_name_theirs() {
+    let mut used = BTreeSet::new();
+    let mut covered = Vec::new();
+    for entry in walkdir::WalkDir::new(fixture("../../scenarios")).min_depth(2).max_depth(2) {
+        let path = entry.unwrap().into_path();
+        let folder = path.parent().unwrap();
+        if path.is_dir() || folder.ends_with("fixtures") {
+            continue;
+        }
+        let scenario = Scenario::from_document(&Disk, &path, &Disk.document(&path).unwrap()).unwrap();
+        used.extend(scenario.resource_types());
+        if folder.ends_with("types") {
+            assert_eq!(scenario.checks, ScenarioChecks::default(), "{}", scenario.id);
+            covered.extend(scenario.resource_types());
+        } else {
+            assert!(scenario.checks.is_exclusive, "{} needs `checks: core`", scenario.id);
+        }
+    }
+    covered.sort();
+    assert_eq!(covered, used.into_iter().collect::<Vec<_>>());
+}
+
 /// The known failures match on invariant and path, so a finding more or less fails the run.
 #[test]
 #[ignore = "slow: the whole suite without short cuts"]
 fn a_fresh_provider_gives_the_known_findings() {
-    // The optional checks take five times as long, so the next test makes them, on a defect and a control for each.
+    // `types` takes most of the time, so the next test makes the optional checks, on a defect and a control for each.
     let (sandbox, known) =
         (Sandbox::new(), std::fs::read_to_string(fixture("../../results/known-failures.yaml")).unwrap());
     let checks = known.lines().find(|line| line.starts_with("checks:")).unwrap();

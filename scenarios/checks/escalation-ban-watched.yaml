@@ -1,5 +1,6 @@
 description: The plan shows it when someone lifts a ban on privilege escalation.
 tags: [drift]
+checks: [core, drift]
 steps:
   - apply: |
       resource "kubernetes_deployment_v1" "web" {

@@ -1,5 +1,6 @@
 description: A container that says nothing about root keeps the pod's ban on it.
 tags: [faithful]
+checks: [core, faithful]
 steps:
   - apply: |
       resource "kubernetes_deployment_v1" "web" {

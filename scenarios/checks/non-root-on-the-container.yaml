@@ -1,5 +1,6 @@
 description: A container that forbids root itself is sent as planned.
 tags: [faithful]
+checks: [core, faithful]
 steps:
   - apply: |
       resource "kubernetes_deployment_v1" "web" {

@@ -1,5 +1,6 @@
 description: The rotation of a write-only password is not lost when its first apply fails.
 tags: [recovery]
+checks: [core, recovery]
 requires: { provider: ">=2.36" }
 steps:
   - apply: |

@@ -1,5 +1,6 @@
 description: The rotation of a password is not lost when its first apply fails.
 tags: [recovery]
+checks: [core, recovery]
 steps:
   - apply: |
       resource "kubernetes_secret_v1" "login" {

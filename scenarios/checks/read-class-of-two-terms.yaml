@@ -1,5 +1,6 @@
 description: The data source gives each topology term of a StorageClass.
 tags: [data-source]
+checks: [core, data-source]
 setup:
   - apiVersion: storage.k8s.io/v1
     kind: StorageClass

@@ -1,5 +1,6 @@
 description: The plan shows it when someone makes a read-only root writable.
 tags: [drift]
+checks: [core, drift]
 steps:
   - apply: |
       resource "kubernetes_deployment_v1" "web" {

@@ -1,5 +1,6 @@
 description: An imported immutable Secret with binary data stays.
 tags: [import]
+checks: [core, import]
 steps:
   - apply: |
       resource "kubernetes_secret_v1" "login" {

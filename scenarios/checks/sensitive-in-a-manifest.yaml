@@ -1,5 +1,6 @@
-description: No plan prints a sensitive value of a manifest.
+description: No plan prints a sensitive value of a manifest, and neither does the error of a failed request.
 tags: [sensitive]
+checks: [core, sensitive, recovery]
 steps:
   - apply: |
       resource "kubernetes_manifest" "settings" {

@@ -1,5 +1,6 @@
 description: A changed value of a ConfigMap may be unknown at plan.
 tags: [unknown]
+checks: [core, unknown]
 steps:
   - apply: |
       resource "kubernetes_config_map_v1" "settings" {

@@ -1,5 +1,6 @@
 description: A changed value of a manifest may be unknown at plan.
 tags: [unknown]
+checks: [core, unknown]
 steps:
   - apply: |
       resource "kubernetes_manifest" "settings" {

@@ -1,5 +1,6 @@
 description: The create and the update of a Deployment wait for its pods.
 tags: [wait]
+checks: [core, wait]
 steps:
   - apply: |
       resource "kubernetes_deployment_v1" "web" {
@@ -11,10 +12,10 @@ steps:
             spec {
               container {
                 name  = "app"
-                image = "example.invalid/app:1"
+                image = "nginx:1.27-alpine"
               }
             }
           }
         }
       }
-  - set: { at: kubernetes_deployment_v1.web.spec.template.spec.container.image, hcl: '"example.invalid/app:2"' }
+  - set: { at: kubernetes_deployment_v1.web.spec.template.spec.container.image, hcl: '"nginx:1.28-alpine"' }

@@ -1,5 +1,6 @@
 description: A kubernetes_config_map_v1_data resource adds and takes out its own keys, and leaves the others alone.
 tags: [add, removal]
+checks: core
 setup:
   - apiVersion: v1
     kind: ConfigMap

@@ -1,5 +1,6 @@
 description: A config map's keys can be added, changed and taken out, down to the last.
 tags: [add, update, removal, smoke]
+checks: core
 steps:
   - apply: { file: ../fixtures/config-map.tf }
   - add: { to: kubernetes_config_map_v1.settings.data, hcl: '"app.conf" = "port: 80\n"' }

@@ -1,5 +1,6 @@
 description: Taking one of a limit range's two bounds out lifts that one.
 tags: [removal]
+checks: core
 steps:
   - apply: |
       resource "kubernetes_limit_range_v1" "bounds" {

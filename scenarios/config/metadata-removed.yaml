@@ -1,5 +1,6 @@
 description: Labels and annotations, with slashes in their keys or not, go when they are taken out.
 tags: [removal]
+checks: core
 steps:
   - apply: { file: ../fixtures/config-map.tf }
   - add:

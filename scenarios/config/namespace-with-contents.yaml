@@ -1,5 +1,6 @@
 description: A namespace gives up its last label in place, and goes on destroy with what was created in it.
 tags: [removal]
+checks: core
 steps:
   - apply: |
       resource "kubernetes_namespace_v1" "team" {

@@ -1,5 +1,6 @@
 description: Taking one of two limits out of a resource quota lifts that one.
 tags: [removal]
+checks: core
 steps:
   - apply: |
       resource "kubernetes_resource_quota_v1" "budget" {

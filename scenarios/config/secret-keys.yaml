@@ -1,5 +1,6 @@
 description: A secret's keys can be changed and taken out in place, and a new type, which is immutable, replaces it.
 tags: [update, removal]
+checks: core
 steps:
   - apply: |
       resource "kubernetes_secret_v1" "login" {

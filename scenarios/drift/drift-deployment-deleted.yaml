@@ -1,5 +1,6 @@
 description: A Deployment deleted behind the provider's back is created again.
 tags: [drift]
+checks: core
 steps:
   - apply: { file: ../fixtures/deployment.tf }
   - delete: Deployment/web

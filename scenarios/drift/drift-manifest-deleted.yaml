@@ -1,5 +1,6 @@
 description: A custom resource deleted behind the provider's back is created again.
 tags: [manifest, drift]
+checks: core
 setup:
   - file: ../fixtures/widget-crd.yaml
 steps:

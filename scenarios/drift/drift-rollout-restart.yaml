@@ -1,5 +1,6 @@
 description: The annotation that kubectl rollout restart puts on a pod template is accepted through ignore_changes.
 tags: [drift]
+checks: core
 steps:
   - apply: { file: ../fixtures/deployment.tf }
   - add:

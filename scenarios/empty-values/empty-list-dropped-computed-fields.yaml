@@ -1,5 +1,6 @@
 description: An empty list that a webhook drops applies and settles when it is in computed_fields.
 tags: [manifest, webhook]
+checks: core
 setup:
   - file: ../fixtures/widget-crd.yaml
 steps:

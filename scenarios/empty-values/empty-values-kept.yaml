@@ -1,5 +1,6 @@
 description: With no webhook, an empty list and a false in a manifest reach the object and settle.
 tags: [manifest, add]
+checks: core
 setup:
   - file: ../fixtures/widget-crd.yaml
 steps:

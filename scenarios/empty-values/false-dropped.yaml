@@ -1,5 +1,6 @@
 description: A false in a manifest applies although a webhook drops it, as Go's omitempty does.
 tags: [manifest, webhook]
+checks: core
 setup:
   - file: ../fixtures/widget-crd.yaml
 steps:

@@ -1,5 +1,6 @@
 description: A list that a manifest sets to null settles, as one that is left out does.
 tags: [manifest, replan]
+checks: core
 setup:
   - file: ../fixtures/widget-crd.yaml
 steps:

@@ -1,5 +1,6 @@
 description: With the finalizers in ignore_changes, one that a controller adds leaves the plan empty.
 tags: [manifest, drift]
+checks: core
 links: [https://github.com/hashicorp/terraform-provider-kubernetes/issues/1378]
 setup:
   - file: fixtures/note-crd.yaml

@@ -1,5 +1,6 @@
 description: A custom resource with a schema is imported with a controller's finalizer on it, and is not replaced.
 tags: [manifest, import]
+checks: core
 setup:
   - file: ../fixtures/widget-crd.yaml
   - apiVersion: suite.example/v1

@@ -1,5 +1,6 @@
 description: A finalizer that a webhook adds to a custom resource with a schema leaves the plan empty.
 tags: [manifest, webhook]
+checks: core
 setup:
   - file: ../fixtures/widget-crd.yaml
 steps:

@@ -1,5 +1,6 @@
 description: A finalizer that a controller adds to a custom resource with a schema leaves every plan empty.
 tags: [manifest, drift, replan]
+checks: core
 setup:
   - file: ../fixtures/widget-crd.yaml
 steps:

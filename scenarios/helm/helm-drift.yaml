@@ -1,5 +1,6 @@
 description: A release tracks its values and not its objects, so an edit leaves the plan empty, and the next upgrade undoes it.
 tags: [helm, drift]
+checks: core
 requires: { provider: ">=3" }
 files: [fixtures/chart]
 steps:

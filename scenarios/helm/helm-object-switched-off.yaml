@@ -1,5 +1,6 @@
 description: An object that a value switches on is deleted when the value is taken out.
 tags: [helm, add, removal]
+checks: core
 requires: { provider: ">=3" }
 files: [fixtures/chart]
 steps:

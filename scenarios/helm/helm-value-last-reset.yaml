@@ -1,5 +1,6 @@
 description: With reset_values, taking out a release's last value returns it to the chart's default.
 tags: [helm, removal]
+checks: core
 requires: { provider: ">=3" }
 files: [fixtures/chart]
 steps:

@@ -1,5 +1,6 @@
 description: Taking out a release's last value returns it to the chart's default.
 tags: [helm, removal]
+checks: core
 links: [https://github.com/hashicorp/terraform-provider-helm/issues/1624]
 requires: { provider: ">=3" }
 files: [fixtures/chart]

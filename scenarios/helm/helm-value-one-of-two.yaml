@@ -1,5 +1,6 @@
 description: Taking out one of a release's two values returns that one to the chart's default.
 tags: [helm, removal]
+checks: core
 requires: { provider: ">=3" }
 files: [fixtures/chart]
 steps:

@@ -1,5 +1,6 @@
 description: An imported config map plans no change, and then gives up a key in place.
 tags: [import, removal, smoke]
+checks: core
 setup:
   - apiVersion: v1
     kind: ConfigMap

@@ -1,5 +1,6 @@
 description: An imported Deployment with a volume mount plans no change.
 tags: [import]
+checks: core
 setup:
   - apiVersion: apps/v1
     kind: Deployment

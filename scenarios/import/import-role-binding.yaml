@@ -1,5 +1,6 @@
 description: An imported role binding plans no change.
 tags: [import]
+checks: core
 setup:
   - apiVersion: rbac.authorization.k8s.io/v1
     kind: RoleBinding

@@ -1,5 +1,6 @@
 description: An edit to a kubectl_manifest's object shows in the plan and is undone, and a deleted object is planned anew.
 tags: [kubectl, drift]
+checks: core
 steps:
   - apply: { file: fixtures/config-map.tf }
   - patch: { object: ConfigMap/settings, merge: { data: { mode: slow } } }

@@ -1,5 +1,6 @@
 description: An empty list in a kubectl_manifest applies and settles although a webhook drops it.
 tags: [kubectl, webhook]
+checks: core
 setup:
   - file: ../fixtures/widget-crd.yaml
 steps:

@@ -1,5 +1,6 @@
 description: With server-side apply, a field taken out of a custom resource goes, and a controller's finalizer causes no diff.
 tags: [kubectl, removal, drift]
+checks: core
 setup:
   - file: ../fixtures/widget-crd.yaml
 steps:

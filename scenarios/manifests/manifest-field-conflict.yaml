@@ -1,5 +1,6 @@
 description: A field that another manager took is not overwritten until force_conflicts says so.
 tags: [manifest, drift]
+checks: core
 setup:
   - file: ../fixtures/widget-crd.yaml
 steps:

@@ -1,5 +1,6 @@
 description: A custom resource takes new fields, gives up one list item of two, and then the fields.
 tags: [manifest, add, removal]
+checks: core
 setup:
   - file: ../fixtures/widget-crd.yaml
 steps:

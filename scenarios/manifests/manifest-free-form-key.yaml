@@ -1,5 +1,6 @@
 description: A key added below a property with no schema reaches the object in place.
 tags: [manifest, add]
+checks: core
 setup:
   - file: ../fixtures/widget-crd.yaml
 steps:

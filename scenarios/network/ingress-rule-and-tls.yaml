@@ -1,5 +1,6 @@
 description: An Ingress gives up one of two rules, and then its last tls block.
 tags: [removal]
+checks: core
 steps:
   - apply: |
       resource "kubernetes_ingress_v1" "site" {

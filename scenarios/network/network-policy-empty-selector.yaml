@@ -1,5 +1,6 @@
 description: A namespace selector whose labels are taken out stays as an empty one, which selects every namespace.
 tags: [removal]
+checks: core
 steps:
   - apply: { file: fixtures/network-policy.tf }
   - remove: kubernetes_network_policy_v1.web.spec.ingress.from.namespace_selector.match_labels

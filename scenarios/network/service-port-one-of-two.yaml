@@ -1,5 +1,6 @@
 description: Taking out one of a Service's two ports leaves only the other.
 tags: [removal]
+checks: core
 steps:
   - apply: { file: ../fixtures/service.tf }
   - add:

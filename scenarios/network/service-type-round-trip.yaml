@@ -1,5 +1,6 @@
 description: A Service becomes a NodePort and a ClusterIP again in place.
 tags: [update, removal]
+checks: core
 steps:
   - apply: { file: ../fixtures/service.tf }
   - add: { to: kubernetes_service_v1.web.spec, hcl: type = "NodePort" }

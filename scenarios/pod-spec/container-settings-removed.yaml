@@ -1,5 +1,6 @@
 description: A container's last port, its probe, its command and its arguments all go when they are taken out.
 tags: [removal]
+checks: core
 steps:
   - apply: { file: ../fixtures/deployment.tf }
   - add:

@@ -1,5 +1,6 @@
 description: An empty env_from block, as a dynamic block can leave, does not crash the provider.
 tags: [add, smoke]
+checks: core
 links: [https://github.com/hashicorp/terraform-provider-kubernetes/issues/850]
 steps:
   - apply: { file: ../fixtures/deployment.tf }

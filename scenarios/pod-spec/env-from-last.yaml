@@ -1,5 +1,6 @@
 description: Taking out the last env_from block takes it off the container.
 tags: [removal]
+checks: core
 steps:
   - apply: { file: ../fixtures/deployment.tf }
   - add:

@@ -1,5 +1,6 @@
 description: Variables can be taken out one by one, down to the last.
 tags: [removal]
+checks: core
 steps:
   - apply: { file: ../fixtures/deployment.tf }
   - add:

@@ -1,5 +1,6 @@
 description: Taking out a second container and the last init container leaves only the first container.
 tags: [removal]
+checks: core
 steps:
   - apply: { file: ../fixtures/deployment.tf }
   - add:

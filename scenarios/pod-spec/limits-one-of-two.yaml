@@ -1,5 +1,6 @@
 description: Taking out one of two limits lifts that one.
 tags: [removal]
+checks: core
 steps:
   - apply: { file: ../fixtures/deployment.tf }
   - add:

@@ -1,5 +1,6 @@
 description: Taking out a container's limits lifts them, and its requests stay.
 tags: [removal]
+checks: core
 links: [https://github.com/hashicorp/terraform-provider-kubernetes/issues/1568]
 steps:
   - apply: { file: ../fixtures/deployment.tf }

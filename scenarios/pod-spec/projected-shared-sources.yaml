@@ -1,5 +1,6 @@
 description: A secret and a config map in one projected sources block settle after one apply.
 tags: [add, replan]
+checks: core
 links: [https://github.com/hashicorp/terraform-provider-kubernetes/issues/2339]
 steps:
   - apply: { file: ../fixtures/deployment.tf }

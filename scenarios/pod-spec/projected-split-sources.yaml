@@ -1,5 +1,6 @@
 description: A secret and a config map in a projected sources block each settle after one apply.
 tags: [add, replan]
+checks: core
 steps:
   - apply: { file: ../fixtures/deployment.tf }
   - add:

@@ -1,5 +1,6 @@
 description: Taking out the last pull secret takes it off the Deployment.
 tags: [removal, smoke]
+checks: core
 links: [https://github.com/hashicorp/terraform-provider-kubernetes/issues/2445]
 steps:
   - apply: { file: ../fixtures/deployment.tf }

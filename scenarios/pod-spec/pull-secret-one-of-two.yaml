@@ -1,5 +1,6 @@
 description: Taking out one of two pull secrets leaves only the other.
 tags: [removal, smoke]
+checks: core
 steps:
   - apply: { file: ../fixtures/deployment.tf }
   - add:

@@ -1,5 +1,6 @@
 description: Taking out the last readiness gate takes it off the Deployment.
 tags: [removal]
+checks: core
 steps:
   - apply: { file: ../fixtures/deployment.tf }
   - add:

@@ -1,5 +1,6 @@
 description: A node selector, a toleration, an affinity and a spread constraint all go when they are taken out.
 tags: [removal]
+checks: core
 steps:
   - apply: { file: ../fixtures/deployment.tf }
   - add:

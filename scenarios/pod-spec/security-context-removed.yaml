@@ -1,5 +1,6 @@
 description: Taking out the pod's security context leaves the API server's default.
 tags: [removal]
+checks: core
 steps:
   - apply: { file: ../fixtures/deployment.tf }
   - add:

@@ -1,5 +1,6 @@
 description: A new service_account_name moves the pods to that account.
 tags: [update]
+checks: core
 steps:
   - apply: { file: ../fixtures/deployment.tf }
   - add:

@@ -1,5 +1,6 @@
 description: Taking out service_account_name returns the pods to the default account.
 tags: [removal]
+checks: core
 steps:
   - apply: { file: ../fixtures/deployment.tf }
   - add:

@@ -1,5 +1,6 @@
 description: Taking out the last volume mount unmounts the volume, which stays.
 tags: [removal]
+checks: core
 steps:
   - apply: |
       resource "kubernetes_deployment" "web" {

@@ -1,5 +1,6 @@
 description: Taking out one of an aggregation rule's two selectors leaves only the other.
 tags: [removal]
+checks: core
 links: [https://github.com/hashicorp/terraform-provider-kubernetes/issues/1360]
 steps:
   - apply: { file: fixtures/aggregated-role.tf }

@@ -1,5 +1,6 @@
 description: A service account that moves up when the group before it is taken out stays a service account.
 tags: [removal]
+checks: core
 steps:
   - apply: { file: fixtures/role-binding.tf }
   - add:

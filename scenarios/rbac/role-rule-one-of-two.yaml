@@ -1,5 +1,6 @@
 description: Taking out one of a role's two rules leaves only the other, and taking out resource_names widens it.
 tags: [removal]
+checks: core
 steps:
   - apply: |
       resource "kubernetes_role_v1" "reader" {

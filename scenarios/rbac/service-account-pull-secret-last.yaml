@@ -1,5 +1,6 @@
 description: Taking out a service account's last pull secret takes it off the account.
 tags: [removal]
+checks: core
 steps:
   - apply: |
       resource "kubernetes_service_account_v1" "deployer" {

@@ -1,5 +1,6 @@
 description: A claim with an empty storage class name is sent with it, which is how Kubernetes is told to use no class.
 tags: [add]
+checks: [core, faithful, drift]
 links: [https://github.com/hashicorp/terraform-provider-kubernetes/issues/1379]
 steps:
   - apply: |

@@ -1,5 +1,6 @@
 description: A claim keeps the storage class that it names, and a size in other units causes no diff.
 tags: [replan]
+checks: core
 steps:
   - apply: |
       resource "kubernetes_persistent_volume_claim_v1" "data" {

@@ -1,5 +1,6 @@
 description: A storage class allows expansion in place, and is replaced for new parameters, which are immutable.
 tags: [update]
+checks: core
 steps:
   - apply: |
       resource "kubernetes_storage_class_v1" "slow" {

@@ -1,5 +1,6 @@
 description: A persistent volume gives up its mount options in place.
 tags: [removal]
+checks: core
 steps:
   - apply: |
       resource "kubernetes_persistent_volume_v1" "archive" {

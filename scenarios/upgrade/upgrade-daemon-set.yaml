@@ -1,5 +1,6 @@
 description: A DaemonSet created by 2.23.0 plans no change.
 tags: [upgrade]
+checks: core
 requires: { provider: ">=2.23" }
 steps:
   - provider: kubernetes@2.23.0

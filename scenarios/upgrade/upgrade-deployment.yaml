@@ -1,5 +1,6 @@
 description: A Deployment and a config map created by 2.23.0 plan no change, and then update in place.
 tags: [upgrade]
+checks: core
 requires: { provider: ">=2.23" }
 steps:
   - provider: kubernetes@2.23.0

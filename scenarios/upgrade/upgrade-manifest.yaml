@@ -1,5 +1,6 @@
 description: A custom resource created by 2.23.0 plans no change, and then updates in place.
 tags: [manifest, upgrade]
+checks: core
 requires: { provider: ">=2.23" }
 setup:
   - file: ../fixtures/widget-crd.yaml

@@ -1,5 +1,6 @@
 description: An annotation that a webhook adds causes no diff when the provider's ignore_annotations matches it.
 tags: [webhook]
+checks: core
 steps:
   - webhook:
       kind: ConfigMap

@@ -1,5 +1,6 @@
 description: A field that a webhook fills in on a custom resource, and that the manifest leaves out, causes no diff.
 tags: [manifest, webhook]
+checks: core
 setup:
   - file: ../fixtures/widget-crd.yaml
 steps:

@@ -1,5 +1,6 @@
 description: An update that a webhook denies fails with the webhook's message, and is still in the next plan.
 tags: [webhook, smoke]
+checks: core
 steps:
   - apply: { file: ../fixtures/config-map.tf }
   - webhook: { kind: ConfigMap, operations: [UPDATE], deny: settings are frozen }

@@ -1,5 +1,6 @@
 description: A manifest's value that a webhook rewrites applies and settles when it is in computed_fields.
 tags: [manifest, webhook]
+checks: core
 setup:
   - file: ../fixtures/widget-crd.yaml
 steps:

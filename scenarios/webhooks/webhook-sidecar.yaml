@@ -1,5 +1,6 @@
 description: A typed resource plans to take out a container that a webhook injected, since it owns the whole list.
 tags: [webhook]
+checks: core
 steps:
   - webhook:
       kind: Deployment

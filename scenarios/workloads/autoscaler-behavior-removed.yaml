@@ -1,5 +1,6 @@
 description: Taking out an autoscaler's behavior returns it to the default scaling rules.
 tags: [removal]
+checks: core
 steps:
   - apply: { file: fixtures/autoscaler.tf }
   - add:

@@ -1,5 +1,6 @@
 description: Taking out one of an autoscaler's two metrics leaves only the other.
 tags: [removal]
+checks: core
 steps:
   - apply: { file: fixtures/autoscaler.tf }
   - add:

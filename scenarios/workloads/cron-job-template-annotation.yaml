@@ -1,5 +1,6 @@
 description: An annotation added to a CronJob's job template reaches the template.
 tags: [add]
+checks: core
 steps:
   - apply: { file: fixtures/cron-job.tf }
   - add:

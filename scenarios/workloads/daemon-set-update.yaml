@@ -1,5 +1,6 @@
 description: A DaemonSet takes a new image and gives up a toleration in place.
 tags: [update, removal]
+checks: core
 steps:
   - apply: { file: ../fixtures/daemon-set.tf }
   - add:

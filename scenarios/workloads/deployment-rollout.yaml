@@ -1,5 +1,6 @@
 description: With its default wait, a Deployment's apply ends once the pods are ready, and a new image rolls out in place.
-tags: [update, wait]
+tags: [update, wait, smoke]
+checks: core
 steps:
   - apply: |
       resource "kubernetes_deployment_v1" "web" {

@@ -1,5 +1,6 @@
 description: A Deployment goes from the Recreate strategy back to rolling updates when the configuration names them.
 tags: [update]
+checks: core
 steps:
   - apply: { file: ../fixtures/deployment.tf }
   - add:

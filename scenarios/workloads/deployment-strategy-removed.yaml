@@ -1,5 +1,6 @@
 description: Taking out a Deployment's strategy returns it to rolling updates.
 tags: [removal]
+checks: core
 steps:
   - apply: { file: ../fixtures/deployment.tf }
   - add:

@@ -1,5 +1,6 @@
 description: With its default wait, a Job's apply ends once the Job is complete, and later plans are empty.
 tags: [replan, wait]
+checks: core
 steps:
   - apply: |
       resource "kubernetes_job_v1" "once" {

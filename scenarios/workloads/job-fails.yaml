@@ -1,5 +1,6 @@
 description: A Job whose container exits with an error fails the apply that waits for it.
-tags: [wait]
+tags: [wait, smoke]
+checks: core
 requires: { nodes: real }
 steps:
   - apply: |

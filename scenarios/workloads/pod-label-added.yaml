@@ -1,5 +1,6 @@
 description: A Pod takes a label in place, and what admission and the scheduler added to it causes no diff.
 tags: [add, wait]
+checks: core
 steps:
   - apply: |
       resource "kubernetes_pod_v1" "shell" {

@@ -1,5 +1,6 @@
 description: A StatefulSet takes a variable and gives it up in place, and is replaced for a new service name, which is immutable.
 tags: [update, removal]
+checks: core
 steps:
   - apply: { file: fixtures/stateful-set.tf }
   - add:

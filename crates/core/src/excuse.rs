@@ -97,11 +97,21 @@ pub struct Unchecked {
     /// Whether no provider could be checked on it, as on a value that the API server lets nobody change.
     #[serde(rename = "inherent", default, skip_serializing_if = "std::ops::Not::not")]
     pub is_inherent: bool,
+    /// Whether this kind of cluster cannot make the check, as real nodes cannot stall. Another kind may.
+    #[serde(rename = "by_cluster", default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_by_cluster: bool,
 }
 
 impl Unchecked {
     pub fn new(check: Invariant, resource: Option<&str>, reason: impl Into<String>) -> Self {
-        Self { check, resource: resource.map(str::to_owned), path: None, reason: reason.into(), is_inherent: false }
+        Self {
+            check,
+            resource: resource.map(str::to_owned),
+            path: None,
+            reason: reason.into(),
+            is_inherent: false,
+            is_by_cluster: false,
+        }
     }
 
     /// One value of one resource.
@@ -111,5 +121,9 @@ impl Unchecked {
 
     pub fn inherent(self) -> Self {
         Self { is_inherent: true, ..self }
+    }
+
+    pub fn by_cluster(self) -> Self {
+        Self { is_by_cluster: true, ..self }
     }
 }

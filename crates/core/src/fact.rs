@@ -29,10 +29,12 @@ pub struct Gap {
 }
 
 impl Unchecked {
-    /// `None` if no provider could be checked on it.
+    /// `None` if no provider could be checked on it, at least on this kind of cluster.
     pub fn gap(&self) -> Option<Gap> {
-        let Self { check, resource, path, is_inherent, .. } = self;
-        (!is_inherent).then(|| Gap { check: *check, resource: resource.clone(), path: path.clone() })
+        if self.is_inherent || self.is_by_cluster {
+            return None;
+        }
+        Some(Gap { check: self.check, resource: self.resource.clone(), path: self.path.clone() })
     }
 }
 

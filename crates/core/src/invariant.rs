@@ -135,3 +135,20 @@ impl From<Vec<Invariant>> for Checks {
         checks.into_iter().collect()
     }
 }
+
+/// What a scenario's `checks` says.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ScenarioChecks {
+    /// The optional checks that it names. It always makes these.
+    pub named: Checks,
+    /// Whether it also names `core`, by which it does without a run's default checks.
+    pub is_exclusive: bool,
+}
+
+impl ScenarioChecks {
+    /// The optional checks to make in a run that has these `on`, of which the command line `asked` for some by name.
+    pub fn in_run(&self, on: &Checks, asked: &Checks) -> Checks {
+        let of_run = if self.is_exclusive { asked } else { on };
+        self.named.iter().chain(of_run.iter()).collect()
+    }
+}

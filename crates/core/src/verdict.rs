@@ -172,6 +172,9 @@ pub struct ScenarioResult {
     /// The optional checks that were turned on, by the run or by the scenario.
     #[serde(default, skip_serializing_if = "Checks::is_empty")]
     pub checks: Checks,
+    /// Those that the scenario is about: it names them, or for `recovery` has a step with a `fault`.
+    #[serde(skip)]
+    pub own_checks: Checks,
     #[serde(flatten)]
     pub progress: Progress,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

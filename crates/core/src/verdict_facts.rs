@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::excuse::Unchecked;
 use crate::fact::Fact;
+use crate::invariant::Invariant;
 use crate::outcome::Ending;
 use crate::verdict::{ScenarioResult, Signature};
 
@@ -20,7 +21,7 @@ impl ScenarioResult {
     pub fn would_show(&self, fact: &Fact) -> bool {
         let was_tried = match fact {
             Fact::Finding(signature) => self.looked_for(signature),
-            Fact::Unchecked(gap) => self.checks.includes(gap.check),
+            Fact::Unchecked(gap) => self.checks.includes(gap.check) && !self.could_never_check(gap.check),
             Fact::Member(_) | Fact::Refused => true,
         };
         let is_it = |untried: &Fact| match (fact, untried) {
@@ -28,6 +29,11 @@ impl ScenarioResult {
             _ => fact == untried,
         };
         was_tried && self.is_whole() && !self.untried.iter().any(is_it)
+    }
+
+    /// Whether a whole check was out of reach for any provider, so that the run says nothing about its gaps.
+    fn could_never_check(&self, check: Invariant) -> bool {
+        self.unchecked.iter().any(|it| it.check == check && it.resource.is_none() && it.gap().is_none())
     }
 
     /// Whether the check behind a signature was made.

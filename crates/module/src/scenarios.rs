@@ -95,7 +95,7 @@ impl ModuleTrial {
             tags: vec![TAG.to_owned()],
             links: Vec::new(),
             requires: Requires::default(),
-            checks: Checks::default(),
+            checks: Default::default(),
             beside: self.beside().clone(),
             setup: Vec::new(),
             steps: trial.steps.iter().map(step).collect(),

@@ -35,6 +35,12 @@ impl CheckOptions {
         Ok(all)
     }
 
+    /// The optional checks that the options ask for by name.
+    pub fn asked(&self) -> Checks {
+        let upgrade = self.upgrade_from.first().map(|_| Invariant::Upgrade);
+        self.named.iter().flat_map(Checks::iter).chain(upgrade).collect()
+    }
+
     /// The options add to what a known-failures file was `blessed` with. `default` applies where neither the
     /// file nor a `--check` says.
     pub fn scope(&self, blessed: &Scope, default: Checks) -> Result<Scope, InputError> {

@@ -14,7 +14,7 @@ use tfconform_runner::run::{Context, Matrix, Settings};
 
 use super::help::{CLUSTERS, REPORTS, RUNNING, SCENARIOS, TOOLS};
 use super::module_options::ModuleOptions;
-use crate::known::Scope;
+use crate::known::{Scope, WholeSuite};
 
 // Which scenarios. (A doc comment here would become the help text of each command that takes these.)
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -42,6 +42,21 @@ impl Selection {
     /// Loads the chosen scenarios in the order of their ids. Only a shard can have none.
     pub fn load(&self) -> Result<Vec<Arc<Scenario>>, Error> {
         self.load_for(&[])
+    }
+
+    /// All the scenarios at the paths, of which a shard has `loaded` a part. `None` with a filter or a module.
+    pub fn whole_suite(&self, loaded: &[Arc<Scenario>]) -> Result<Option<WholeSuite>, Error> {
+        if !self.filter.is_empty() || !self.tag.is_empty() || loaded.iter().any(|it| it.origin.is_some()) {
+            return Ok(None);
+        }
+        Ok(match self.shard {
+            None => WholeSuite::of(&self.paths, loaded),
+            // One shard speaks for all.
+            Some(shard) if shard.index == 1 && !loaded.is_empty() => {
+                WholeSuite::of(&self.paths, &Self { shard: None, ..self.clone() }.load()?)
+            }
+            Some(_) => None,
+        })
     }
 
     /// Like [`Self::load`], where a module may also use these `providers`.
@@ -109,6 +124,7 @@ impl Setup {
             offline,
             rules: Default::default(),
             checks: scope.all_checks(),
+            named_checks: Default::default(),
             upgrade_from: scope.upgrade_from.iter().map(|earlier| earlier.spec.clone()).collect(),
         }
     }

@@ -10,6 +10,7 @@ use super::checks::CheckOptions;
 use super::help::{RUNNING, TOOLS};
 use super::options::{Reporting, Selection, Setup};
 use super::session::Session;
+use crate::known::Catalogue;
 use crate::report::Console;
 
 #[derive(clap::Args)]
@@ -35,9 +36,12 @@ impl Run {
     pub async fn execute(mut self, console: &Console, cancel: CancellationToken) -> Result<Exit, Error> {
         self.selection.module.for_engines(&self.setup.engine, self.setup.offline);
         let scenarios = self.selection.load_for(&self.provider)?;
+        let suite = self.selection.whole_suite(&scenarios)?;
         super::module_options::keep_outside(&mut self.reporting.out, &scenarios)?;
         let mut session = Session::of(&scenarios, &self.reporting, console)?;
         session.results.shard = self.selection.shard;
+        session.catalogue = Some(Catalogue::beside(self.checks.asked()));
+        session.suite = suite;
         let ended = async {
             let context = session.context(&self.setup, &self.checks, Checks::all(), cancel)?;
             let matrix = self.setup.matrix(&context).await?;

@@ -20,7 +20,7 @@ use tokio_util::sync::CancellationToken;
 use super::checks::CheckOptions;
 use super::options::{Reporting, Setup};
 use crate::gate::types::{finding_of_passed_type, fold_passed_types};
-use crate::known::{KnownFailures, Scope};
+use crate::known::{Catalogue, KnownFailures, Scope, WholeSuite};
 use crate::report::{Blessing, Console, Kind, Legend, OutFolder, needs_attention, saved};
 
 /// Reports are rewritten as results come in, so that a killed run leaves them. Each rewrite is followed by a pause
@@ -46,6 +46,10 @@ pub(crate) struct Session {
     pub known: Option<KnownFailures>,
     /// What the run looks for, which `--bless` adds to the file. A sweep sets its `sweep_cases` after `context`.
     pub scope: Scope,
+    /// What says which findings are known where there is no file. Only `run` and `cargo test` have it.
+    pub catalogue: Option<Catalogue>,
+    /// All the scenarios at the run's paths, if it was given scenario files and no filter.
+    pub suite: Option<WholeSuite>,
     pub results: Results,
     console: Console,
     reporting: Reporting,
@@ -79,6 +83,8 @@ impl Session {
             out,
             known,
             scope: Scope::default(),
+            catalogue: None,
+            suite: None,
             results: Results { known_failures, ..Results::default() },
             console,
             reporting,
@@ -99,7 +105,8 @@ impl Session {
         self.scope = checks.scope(&self.blessed(), default)?;
         let on = self.scope.all_checks();
         self.results.left_out = Invariant::OPTIONAL.into_iter().filter(|check| !on.includes(*check)).collect();
-        Context::new(Settings { rules: checks.rules()?, ..setup.settings(&self.scope) }, self.console.events(), cancel)
+        let settings = Settings { rules: checks.rules()?, named_checks: checks.asked(), ..setup.settings(&self.scope) };
+        Context::new(settings, self.console.events(), cancel)
     }
 
     /// What the known-failures file says to look for.
@@ -165,6 +172,8 @@ impl Session {
     pub fn record(&mut self, mut report: JobReport) -> Outcome {
         if let Some(known) = &self.known {
             known.judge(&mut report.result);
+        } else if let Some(catalogue) = &self.catalogue {
+            catalogue.judge(&mut report.result);
         }
         if let Some(origin) = report.origin.take()
             && let Some(trial) = ModuleTrial::of(&*origin)
@@ -244,8 +253,18 @@ impl Session {
         }
         self.results.incomplete.extend(ended.as_ref().err().map(ToString::to_string));
         let blessed = if self.reporting.bless && ended.is_ok() { self.bless() } else { Ok(()) };
-        if let Some(hint) = self.known.as_ref().and_then(|known| known.hint(&self.results.results)) {
-            self.console.events().send(Event::Note(&hint));
+        if let Some(known) = &self.known {
+            if ended.is_ok()
+                && let Some(suite) = &self.suite
+            {
+                for result in known.results_for_gone(suite, &self.results) {
+                    self.console.result(&result, &self.results, self.reporting.bless);
+                    self.results.results.push(result);
+                }
+            }
+            for hint in known.hints(&self.results.results, self.suite.as_ref()) {
+                self.console.events().send(Event::Note(&hint));
+            }
         }
         fold_passed_types(&mut self.results.results);
         self.add_commands();
@@ -269,7 +288,7 @@ impl Session {
 
     fn bless(&mut self) -> Result<(), Error> {
         let (Some(known), Some(path)) = (&self.known, &self.reporting.known_failures) else { return Ok(()) };
-        let blessed = known.bless(&self.results.results, &self.scope);
+        let blessed = known.bless(&self.results.results, &self.scope, self.suite.as_ref());
         let revised = KnownFailures::load(path, true)?;
         let mut blessing = Blessing::default();
         for result in &mut self.results.results {
@@ -278,6 +297,9 @@ impl Session {
             blessing.recorded.extend(after.difference(&before).map(|fact| in_words(result, fact)));
             blessing.removed.extend(before.difference(&after).map(|fact| in_words(result, fact)));
             revised.judge(result);
+        }
+        for id in self.suite.iter().flat_map(|suite| known.gone(suite).into_keys()) {
+            blessing.removed.insert(format!("{id}: there is no such scenario"));
         }
         if blessed.is_ok() || !blessing.recorded.is_empty() {
             self.blessing = Some(blessing);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tfconform_core::error::{Error, Fault, InputError};
 use tfconform_core::fact::Fact;
@@ -10,17 +10,29 @@ use tfconform_core::verdict::ScenarioResult;
 use tfconform_core::version::Version;
 use tfconform_core::yaml::Document;
 
-use super::format::{Entry, Scenarios, id_of, is_gated, parse};
-use super::revise::{complete, inherit, kinship, revise};
+use super::format::{Contents, Entry, Scenarios, id_of, is_gated, parse};
+use super::revise::{Runs, complete, inherit, kinship, revise};
 use super::rewrite::{Revised, rewrite};
 use super::scope::Scope;
+use super::suite::{SuitePaths, WholeSuite};
 use crate::report::replace;
 
 pub(super) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-pub(super) fn bless(named: &Path, results: &[ScenarioResult], scope: &Scope) -> Result<(), Error> {
+/// The folder at which the paths of a file's `suite` start.
+pub(super) fn home_of(path: &Path) -> PathBuf {
+    let file = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    folder_of(&file).canonicalize().unwrap_or_default()
+}
+
+pub(super) fn bless(
+    named: &Path,
+    results: &[ScenarioResult],
+    scope: &Scope,
+    suite: Option<&WholeSuite>,
+) -> Result<(), Error> {
     let path = named.canonicalize().unwrap_or_else(|_| named.to_owned());
     // It is read anew, and under a lock, since a person or another shard may have changed it during the run.
     let folder = fs::File::open(folder_of(&path)).map_err(Fault::file("open the folder of", &path))?;
@@ -31,29 +43,48 @@ pub(super) fn bless(named: &Path, results: &[ScenarioResult], scope: &Scope) -> 
 
     let as_they_are = |(id, entries): (&String, &Vec<Entry>)| (id.clone(), entries.iter().cloned().map(Some).collect());
     let mut revised: Revised = before.scenarios.iter().map(as_they_are).collect();
-    let (mut agreed, mut conflicts) = (BTreeMap::new(), Vec::new());
+    let mut agreed = BTreeMap::new();
+    let mut conflicts = Vec::new();
     for (subject, runs) in by_subject(results) {
-        match runs.iter().find(|run| run.facts() != runs[0].facts()) {
-            Some(other) => conflicts.push(conflict(runs[0], other)),
-            None => _ = agreed.insert(subject, runs[0]),
+        match Runs::new(&runs).conflict() {
+            Some([one, other]) => conflicts.push(conflict(one, other)),
+            None => _ = agreed.insert(subject, runs),
         }
     }
     for (id, entries) in &mut revised {
         for entry in entries.iter_mut().flatten() {
-            let covered =
-                agreed.iter().filter(|((it, provider, version), _)| it == id && entry.covers(provider, version));
-            let runs: Vec<_> = covered.map(|(_, run)| *run).collect();
+            let of_scenario = agreed.iter().filter(|((it, ..), _)| it == id).flat_map(|(_, runs)| runs);
+            let runs: Vec<_> = of_scenario.copied().filter(|run| entry.covers_result(run)).collect();
             complete(entry, &runs);
         }
     }
-    for ((id, provider, version), run) in &agreed {
-        revise(revised.entry((*id).to_owned()).or_default(), provider, version, run);
+    for ((id, provider, version), runs) in &agreed {
+        revise(revised.entry((*id).to_owned()).or_default(), provider, version, Runs::new(runs));
     }
-    carry_reasons_over(&before.scenarios, &agreed, &mut revised);
-    if let Some(text) = rewrite(&document, &before.scope.union(scope), &revised)? {
+    let first_runs = agreed.into_iter().map(|(subject, runs)| (subject, runs[0])).collect();
+    carry_reasons_over(&before.scenarios, &first_runs, &mut revised);
+
+    let home = home_of(&path);
+    for id in suite.iter().flat_map(|suite| before.gone_from(suite, &home)) {
+        revised.entry(id.to_owned()).or_default().fill(None);
+    }
+    let suite = suite_after(&before, &revised, suite, &home);
+    if let Some(text) = rewrite(&document, &before.scope.union(scope), suite, &revised)? {
         replace(&path, saved_like(&old, &text).as_bytes()).map_err(Fault::file("write", &path))?;
     }
     if conflicts.is_empty() { Ok(()) } else { Err(Error::Input(conflicts)) }
+}
+
+/// The paths that are known to hold every scenario of the revised file, if any are.
+fn suite_after(before: &Contents, revised: &Revised, run: Option<&WholeSuite>, home: &Path) -> SuitePaths {
+    let listed = || revised.iter().filter(|(_, entries)| entries.iter().any(Option::is_some)).map(|(id, _)| id);
+    match run {
+        Some(run) if run.is_part_of(&before.suite, home) => before.suite.clone(),
+        Some(run) if run.has_a_folder() && listed().all(|id| run.has(id)) => run.seen_from(home),
+        // What this run has added may be from anywhere.
+        _ if listed().any(|id| !before.scenarios.contains_key(id)) => SuitePaths::default(),
+        _ => before.suite.clone(),
+    }
 }
 
 /// A scenario's id, and the name and version of a provider, which is what an entry is matched by.

@@ -1,6 +1,7 @@
 //! Reads a known-failures file of any format into what it means today.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -13,11 +14,13 @@ use tfconform_core::verdict::{ScenarioResult, Signature};
 use tfconform_core::version::{Range, Version};
 use tfconform_core::yaml::Document;
 
+use super::engines::Engines;
 use super::migration::migrate;
 use super::scope::{EarlierProvider, Scope};
+use super::suite::{SuitePaths, WholeSuite};
 
 /// The format that `--bless` writes.
-pub(super) const FORMAT: u32 = 3;
+pub(super) const FORMAT: u32 = 4;
 
 /// Entries by scenario id.
 pub(super) type Scenarios = BTreeMap<String, Vec<Entry>>;
@@ -25,7 +28,21 @@ pub(super) type Scenarios = BTreeMap<String, Vec<Entry>>;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Contents {
     pub scope: Scope,
+    pub suite: SuitePaths,
     pub scenarios: Scenarios,
+}
+
+impl Contents {
+    /// The listed scenarios that a suite lacks.
+    pub(super) fn missing_from(&self, suite: &WholeSuite) -> Vec<&str> {
+        let listed = self.scenarios.iter().filter(|(_, entries)| !entries.is_empty());
+        listed.map(|(id, _)| id.as_str()).filter(|id| !suite.has(id)).collect()
+    }
+
+    /// The same, but only if the suite has all that the file in the folder `home` was blessed on.
+    pub(super) fn gone_from(&self, suite: &WholeSuite, home: &Path) -> Vec<&str> {
+        if suite.spans(&self.suite, home) { self.missing_from(suite) } else { Vec::new() }
+    }
 }
 
 #[derive(Deserialize)]
@@ -38,6 +55,8 @@ struct File {
     upgrade_from: Vec<EarlierProvider>,
     #[serde(default)]
     sweep_cases: BTreeSet<String>,
+    #[serde(default)]
+    suite: SuitePaths,
     scenarios: Option<BTreeMap<String, Vec<Spanned<Entry>>>>,
 }
 
@@ -46,6 +65,7 @@ struct File {
 pub(super) struct Entry {
     pub provider: String,
     pub versions: Range,
+    pub engines: Engines,
     pub reason: String,
     pub link: Option<String>,
     pub facts: BTreeSet<Fact>,
@@ -56,6 +76,8 @@ pub(super) struct Entry {
 struct WrittenEntry {
     provider: String,
     versions: Range,
+    #[serde(default)]
+    engines: Engines,
     reason: String,
     link: Option<String>,
     #[serde(default)]
@@ -70,21 +92,34 @@ struct WrittenEntry {
 
 impl From<WrittenEntry> for Entry {
     fn from(written: WrittenEntry) -> Self {
-        let WrittenEntry { provider, versions, reason, link, findings, members, unchecked, refused } = written;
+        let WrittenEntry { provider, versions, engines, reason, link, findings, members, unchecked, refused } = written;
         let facts = (findings.into_iter().map(Fact::Finding))
             .chain(members.into_iter().map(Fact::Member))
             .chain(unchecked.into_iter().map(Fact::Unchecked))
             .chain(refused.then_some(Fact::Refused));
-        Self { provider, versions, reason, link, facts: facts.collect() }
+        Self { provider, versions, engines, reason, link, facts: facts.collect() }
     }
 }
 
 impl Entry {
     pub(super) fn new(provider: &str, versions: Range) -> Self {
-        Self { provider: provider.to_owned(), versions, reason: String::new(), link: None, facts: BTreeSet::new() }
+        Self {
+            provider: provider.to_owned(),
+            versions,
+            engines: Engines::default(),
+            reason: String::new(),
+            link: None,
+            facts: BTreeSet::new(),
+        }
     }
+
+    /// Whether it is for this version of a provider, under any engine.
     pub(super) fn covers(&self, provider: &str, version: &Version) -> bool {
         self.provider == provider && self.versions.contains(version)
+    }
+
+    pub(super) fn covers_result(&self, result: &ScenarioResult) -> bool {
+        result.subject().is_some_and(|(name, version)| self.covers(name, &version)) && self.engines.covers(result)
     }
 
     fn check(&self) -> Result<(), InputError> {
@@ -134,7 +169,7 @@ pub(super) fn parse_as_written(document: &Document) -> Result<(Contents, u32), I
         return Ok((Contents::default(), FORMAT));
     }
     let format = format_of(document)?;
-    let File { checks, upgrade_from, sweep_cases, scenarios: listed, .. } = document.parse()?;
+    let File { checks, upgrade_from, sweep_cases, suite, scenarios: listed, .. } = document.parse()?;
     let mut scenarios = Scenarios::new();
     for (id, entries) in listed.unwrap_or_default() {
         for entry in &entries {
@@ -143,7 +178,7 @@ pub(super) fn parse_as_written(document: &Document) -> Result<(Contents, u32), I
         scenarios.insert(id, entries.into_iter().map(|entry| entry.value).collect());
     }
     let scope = Scope::default().union(&Scope { checks, upgrade_from, sweep_cases });
-    Ok((Contents { scope, scenarios }, format))
+    Ok((Contents { scope, suite, scenarios }, format))
 }
 
 /// The contents, and the format that the file is in.

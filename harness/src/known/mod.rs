@@ -1,12 +1,16 @@
 //! The known-failures file: which findings are expected of which provider versions, and why.
 
 mod bless;
+mod catalogue;
+mod engines;
 mod format;
+mod hints;
 mod layout;
 mod migration;
 mod revise;
 mod rewrite;
 mod scope;
+mod suite;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -14,11 +18,13 @@ use std::path::{Path, PathBuf};
 use tfconform_core::error::{Error, InputError, Place};
 use tfconform_core::fact::Fact;
 use tfconform_core::outcome::Gate;
-use tfconform_core::verdict::{Outcome, ScenarioResult};
+use tfconform_core::verdict::{Results, ScenarioResult};
 use tfconform_core::version::Version;
 
+pub(crate) use catalogue::Catalogue;
 use format::{Contents, Entry, FORMAT, id_of, is_gated};
 pub(crate) use scope::{EarlierProvider, Scope};
+pub(crate) use suite::WholeSuite;
 
 #[derive(Debug)]
 pub(crate) struct KnownFailures {
@@ -59,14 +65,40 @@ impl KnownFailures {
     }
 
     /// Rewrites the file so that it expects exactly what a run with `scope` showed. `self` stays as it was loaded.
-    pub fn bless(&self, results: &[ScenarioResult], scope: &Scope) -> Result<(), Error> {
-        bless::bless(&self.path, results, scope)
+    pub fn bless(&self, results: &[ScenarioResult], scope: &Scope, suite: Option<&WholeSuite>) -> Result<(), Error> {
+        bless::bless(&self.path, results, scope, suite)
     }
 
-    /// Each fact that the file lists for a result's scenario and provider version, with its entry.
+    /// The scenarios that the file lists and that no longer exist, each with the sentence that says so.
+    pub fn gone(&self, suite: &WholeSuite) -> BTreeMap<String, String> {
+        let file = self.path.display();
+        let explained = |id: &str| {
+            (id.to_owned(), format!("{file} lists `{id}`, but there is no such scenario. --bless removes its entries."))
+        };
+        self.contents.gone_from(suite, &bless::home_of(&self.path)).into_iter().map(explained).collect()
+    }
+
+    /// A result that fails the gate for each scenario that is gone, in the first cell of the run's matrix.
+    pub fn results_for_gone(&self, suite: &WholeSuite, run: &Results) -> Vec<ScenarioResult> {
+        let Some(first) = run.results.iter().min_by_key(|result| result.key()) else { return Vec::new() };
+        let result = |(scenario, reason)| ScenarioResult {
+            scenario,
+            provider: first.provider.clone(),
+            engine: first.engine.clone(),
+            cluster: first.cluster.clone(),
+            gate: Some(Gate::Better(reason)),
+            ..ScenarioResult::default()
+        };
+        self.gone(suite).into_iter().map(result).collect()
+    }
+
+    fn entries_of(&self, result: &ScenarioResult) -> &[Entry] {
+        self.contents.scenarios.get(id_of(result)).map_or(&[], Vec::as_slice)
+    }
+
+    /// Each fact that the file lists for a result's scenario, provider version and engine, with its entry.
     fn listed(&self, result: &ScenarioResult) -> BTreeMap<Fact, &Entry> {
-        let covers = |entry: &&Entry| result.subject().is_some_and(|(name, version)| entry.covers(name, &version));
-        let entries = self.contents.scenarios.get(id_of(result)).into_iter().flatten().filter(covers);
+        let entries = self.entries_of(result).iter().filter(|entry| entry.covers_result(result));
         entries
             .rev()
             .flat_map(|entry| entry.facts.iter().map(move |fact| (fact.clone().moved(&result.moves), entry)))
@@ -95,27 +127,6 @@ impl KnownFailures {
         } else {
             None
         };
-    }
-
-    /// Asks for a blessing where the run may be red only because the file says too little.
-    pub fn hint(&self, results: &[ScenarioResult]) -> Option<String> {
-        let has_loose_entry = |result: &ScenarioResult| {
-            let new = Vec::from_iter(result.findings.iter().filter(|it| it.known.is_none()).map(|it| it.signature()));
-            let is_loose = |fact: &Fact| matches!(fact, Fact::Finding(it) if new.iter().any(|new| it.is_part_of(new)));
-            self.listed(result).keys().any(is_loose)
-        };
-        let is_red = |result: &ScenarioResult| matches!(result.outcome(), Outcome::Fail | Outcome::UnexpectedPass);
-        let why = if results.iter().any(has_loose_entry) {
-            "has entries that are too loose to tell one failure from another, so they cover nothing"
-        } else if self.format < FORMAT && results.iter().any(is_red) {
-            "is in an earlier format, which lists less"
-        } else {
-            return None;
-        };
-        Some(format!(
-            "{} {why}. Run once with --bless, which keeps its reasons, links and comments.",
-            self.path.display()
-        ))
     }
 }
 

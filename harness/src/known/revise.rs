@@ -5,9 +5,10 @@
 use std::collections::BTreeSet;
 
 use tfconform_core::fact::Fact;
-use tfconform_core::verdict::ScenarioResult;
+use tfconform_core::verdict::{Finding, ScenarioResult};
 use tfconform_core::version::{Range, Version};
 
+use super::engines::Engines;
 use super::format::Entry;
 
 /// Follows a module's `moved` blocks, completes the signatures that lack a part, and adds the members of a cause that has none, for all of an entry's
@@ -38,17 +39,81 @@ pub(super) fn complete(entry: &mut Entry, runs: &[&ScenarioResult]) {
     }
 }
 
+/// A scenario's results with one provider version, on each engine and cluster of a run.
+pub(super) struct Runs<'a>(Vec<Run<'a>>);
+
+struct Run<'a> {
+    result: &'a ScenarioResult,
+    found: BTreeSet<Fact>,
+    /// Those of the facts that no entry has been found for yet.
+    unlisted: BTreeSet<Fact>,
+}
+
+impl Run<'_> {
+    fn disproves(&self, fact: &Fact) -> bool {
+        !self.found.contains(fact) && self.result.would_show(fact)
+    }
+}
+
+impl<'a> Runs<'a> {
+    pub fn new(results: &[&'a ScenarioResult]) -> Self {
+        Self(results.iter().map(|result| Run { result, found: result.facts(), unlisted: result.facts() }).collect())
+    }
+
+    /// Two results that differ although no entry could tell them apart, as on two clusters.
+    pub fn conflict(&self) -> Option<[&'a ScenarioResult; 2]> {
+        for one in &self.0 {
+            let engine = Engines::of([one.result]);
+            if let Some(other) = self.on(&engine).find(|other| one.found.iter().any(|fact| other.disproves(fact))) {
+                return Some([one.result, other.result]);
+            }
+        }
+        None
+    }
+
+    fn on(&self, engines: &Engines) -> impl Iterator<Item = &Run<'a>> {
+        self.0.iter().filter(|run| engines.covers(run.result))
+    }
+
+    /// Whether an entry for these engines may list a fact.
+    fn allow(&self, engines: &Engines, fact: &Fact) -> bool {
+        !self.on(engines).any(|run| run.disproves(fact))
+    }
+
+    /// Whether an entry for these engines may list a fact that none lists yet.
+    fn need(&self, engines: &Engines, fact: &Fact) -> bool {
+        self.allow(engines, fact) && self.on(engines).any(|run| run.unlisted.contains(fact))
+    }
+
+    fn need_anywhere(&self, fact: &Fact) -> bool {
+        self.0.iter().any(|run| run.unlisted.contains(fact))
+    }
+
+    fn note_as_listed(&mut self, entry: &Entry) {
+        for run in self.0.iter_mut().filter(|run| entry.engines.covers(run.result)) {
+            run.unlisted.retain(|fact| !entry.facts.contains(fact));
+        }
+    }
+
+    /// All engines, unless one of them shows that a fact does not hold on it.
+    fn engines_for(&self, fact: &Fact) -> Engines {
+        if self.allow(&Engines::default(), fact) {
+            return Engines::default();
+        }
+        Engines::of(self.0.iter().filter(|run| run.unlisted.contains(fact)).map(|run| run.result))
+    }
+}
+
 /// Updates the entries to what one provider version showed.
-pub(super) fn revise(entries: &mut Vec<Option<Entry>>, provider: &str, version: &Version, result: &ScenarioResult) {
-    let found = result.facts();
-    let stays = |listed: &Fact| found.contains(listed) || !result.would_show(listed);
-    let (versions, mut unlisted, mut outdated) = (Range::only(version), found.clone(), Vec::new());
+pub(super) fn revise(entries: &mut Vec<Option<Entry>>, provider: &str, version: &Version, mut runs: Runs<'_>) {
+    let versions = Range::only(version);
+    let mut outdated = Vec::new();
     for entry in entries.iter_mut().flatten().filter(|entry| entry.covers(provider, version)) {
         if entry.versions == versions {
-            entry.facts.retain(stays);
+            entry.facts.retain(|fact| runs.allow(&entry.engines, fact) || runs.need_anywhere(fact));
         }
-        if entry.facts.iter().all(stays) {
-            unlisted.retain(|fact| !entry.facts.contains(fact));
+        if entry.facts.iter().all(|fact| runs.allow(&entry.engines, fact)) {
+            runs.note_as_listed(entry);
         } else {
             outdated.push(entry.clone());
             entry.versions.remove(version);
@@ -58,51 +123,113 @@ pub(super) fn revise(entries: &mut Vec<Option<Entry>>, provider: &str, version: 
         entry.take_if(|entry| entry.facts.is_empty());
     }
     for entry in entries.iter_mut().flatten().filter(|entry| entry.provider == provider) {
-        if entry.facts.is_subset(&unlisted) {
+        if entry.facts.iter().all(|fact| runs.need(&entry.engines, fact)) {
             entry.versions.insert(version);
-            unlisted.retain(|fact| !entry.facts.contains(fact));
+            runs.note_as_listed(entry);
         }
     }
     for entry in entries.iter_mut() {
         entry.take_if(|entry| entry.versions.is_empty());
     }
-    for mut entry in outdated {
-        entry.facts.retain(|fact| unlisted.remove(fact) || (!found.contains(fact) && stays(fact)));
-        if !entry.facts.is_empty() {
-            entries.push(Some(Entry { versions: versions.clone(), ..entry }));
+    for old in outdated {
+        // What is left of it keeps its reason, also where only some engines still show it.
+        let mut parts = Vec::new();
+        for fact in &old.facts {
+            let is_untested = runs.on(&old.engines).all(|run| !run.found.contains(fact) && !run.disproves(fact));
+            if is_untested || runs.need(&old.engines, fact) {
+                part_for(&mut parts, old.engines.clone()).insert(fact.clone());
+            } else if runs.need_anywhere(fact) {
+                part_for(&mut parts, runs.engines_for(fact)).insert(fact.clone());
+            }
+        }
+        for (engines, facts) in parts {
+            let entry = Entry { versions: versions.clone(), engines, facts, ..old.clone() };
+            runs.note_as_listed(&entry);
+            entries.push(Some(entry));
         }
     }
-    add(entries, unlisted, Entry::new(provider, versions), result);
+    for index in 0..runs.0.len() {
+        let mut parts = Vec::new();
+        for fact in &runs.0[index].unlisted {
+            part_for(&mut parts, runs.engines_for(fact)).insert(fact.clone());
+        }
+        for (engines, facts) in parts {
+            let new = Entry { engines, facts, ..Entry::new(provider, versions.clone()) };
+            runs.note_as_listed(&new);
+            add(entries, new, runs.0[index].result);
+        }
+    }
 }
 
-/// `blank` names the provider and the version. A cause and what could not be checked each get an entry.
-fn add(entries: &mut Vec<Option<Entry>>, facts: BTreeSet<Fact>, blank: Entry, result: &ScenarioResult) {
-    let (cause, gaps): (BTreeSet<_>, BTreeSet<_>) =
-        facts.into_iter().partition(|fact| matches!(fact, Fact::Finding(_) | Fact::Member(_)));
-    let lead = result.findings.first().map(|first| Fact::Finding(first.signature()));
-    let has_lead = |entry: &&mut Entry| {
-        entry.provider == blank.provider && lead.as_ref().is_some_and(|lead| entry.facts.contains(lead))
-    };
-    if let Some(first) = result.findings.iter().find(|it| cause.contains(&Fact::Finding(it.signature()))) {
-        let (reason, link) = (first.message.clone(), result.links.first().cloned());
-        entries.push(Some(Entry { reason, link, facts: cause, ..blank.clone() }));
-    } else if !cause.is_empty()
-        && let Some(entry) =
-            entries.iter_mut().flatten().filter(has_lead).max_by_key(|it| it.versions == blank.versions)
-    {
-        // A known cause has new members.
-        if entry.versions == blank.versions {
-            entry.facts.extend(cause);
-        } else {
-            let new = Entry { versions: blank.versions.clone(), facts: cause, ..entry.clone() };
-            entries.push(Some(new));
+/// The facts under a key, in a list that keeps its keys in the order in which they came.
+fn part_for<K: PartialEq>(parts: &mut Vec<(K, BTreeSet<Fact>)>, key: K) -> &mut BTreeSet<Fact> {
+    let index = parts.iter().position(|(other, _)| *other == key).unwrap_or(parts.len());
+    if index == parts.len() {
+        parts.push((key, BTreeSet::new()));
+    }
+    &mut parts[index].1
+}
+
+/// Lists the facts of `new`, which has no reason yet. Each cause gets an entry, and so does what could not be checked.
+fn add(entries: &mut Vec<Option<Entry>>, new: Entry, result: &ScenarioResult) {
+    let (causes, gaps): (BTreeSet<_>, BTreeSet<_>) =
+        new.facts.iter().cloned().partition(|fact| matches!(fact, Fact::Finding(_) | Fact::Member(_)));
+    let findings: Vec<_> =
+        result.findings.iter().filter(|it| causes.contains(&Fact::Finding(it.signature()))).collect();
+    match findings.first() {
+        Some(_) if result.members.is_empty() => add_findings(entries, &new, &findings, result),
+        // A sweep's result is one cause.
+        Some(first) => {
+            let link = result.links.first().cloned();
+            entries.push(Some(Entry { reason: first.message.clone(), link, facts: causes, ..new.clone() }));
         }
+        None if causes.is_empty() => {}
+        None => add_members(entries, Entry { facts: causes, ..new.clone() }, result),
     }
     if !gaps.is_empty() {
         let first = result.unchecked.iter().find(|it| it.gap().is_some_and(|gap| gaps.contains(&Fact::Unchecked(gap))));
         let why = first.map(|it| it.reason.as_str()).or(result.ending.reason());
         let reason = why.and_then(|why| why.lines().next()).unwrap_or_default().to_owned();
-        entries.push(Some(Entry { reason, facts: gaps, ..blank }));
+        entries.push(Some(Entry { reason, facts: gaps, ..new }));
+    }
+}
+
+/// The findings that a scenario is about share an entry, with its link. Those of each other check get their own.
+fn add_findings(entries: &mut Vec<Option<Entry>>, new: &Entry, findings: &[&Finding], result: &ScenarioResult) {
+    let cause = |finding: &Finding| {
+        let other_check = (!result.own_checks.includes(finding.invariant)).then_some(finding.invariant);
+        (other_check, finding.defect.clone())
+    };
+    let mut parts = Vec::new();
+    for finding in findings {
+        part_for(&mut parts, cause(finding)).insert(Fact::Finding(finding.signature()));
+    }
+    for (key, facts) in parts {
+        let Some(first) = findings.iter().find(|finding| cause(finding) == key) else { continue };
+        let (other_check, defect) = key;
+        // A link that explains a listed finding which still shows is not about a second one.
+        let is_taken = |link: &String| {
+            entries.iter().flatten().any(|entry| entry.link.as_ref() == Some(link) && entry.covers_result(result))
+        };
+        let own_link = result.links.first().filter(|link| other_check.is_none() && !is_taken(link));
+        let link = defect.and_then(|defect| defect.link).or(own_link.cloned());
+        entries.push(Some(Entry { reason: first.message.clone(), link, facts, ..new.clone() }));
+    }
+}
+
+/// A sweep's known cause has new members.
+fn add_members(entries: &mut Vec<Option<Entry>>, new: Entry, result: &ScenarioResult) {
+    let Some(lead) = result.findings.first().map(|first| Fact::Finding(first.signature())) else { return };
+    let is_for_the_same = |entry: &Entry| entry.versions == new.versions && entry.engines == new.engines;
+    let of_the_cause =
+        entries.iter_mut().flatten().filter(|it| it.provider == new.provider && it.facts.contains(&lead));
+    match of_the_cause.max_by_key(|entry| is_for_the_same(entry)) {
+        Some(entry) if is_for_the_same(entry) => entry.facts.extend(new.facts),
+        Some(entry) => {
+            let sibling = Entry { reason: entry.reason.clone(), link: entry.link.clone(), ..new };
+            entries.push(Some(sibling));
+        }
+        None => {}
     }
 }
 

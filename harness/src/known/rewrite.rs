@@ -14,6 +14,7 @@ use tfconform_core::yaml::Document;
 use super::format::{Contents, Entry, FORMAT, parse, parse_as_written};
 use super::layout::{EntryLines, Layout, Position, ScenarioLines};
 use super::scope::Scope;
+use super::suite::SuitePaths;
 
 /// For each scenario, what became of each of its entries, and then the new ones.
 pub(super) type Revised = BTreeMap<String, Vec<Option<Entry>>>;
@@ -24,9 +25,14 @@ const HEADER: &str =
 /// The file's new text, in the newest format. `None` if it already says what is wanted.
 ///
 /// A text is returned only if it reads back as exactly what is wanted, so no other entry can be lost.
-pub(super) fn rewrite(document: &Document, scope: &Scope, revised: &Revised) -> Result<Option<String>, InputError> {
+pub(super) fn rewrite(
+    document: &Document,
+    scope: &Scope,
+    suite: SuitePaths,
+    revised: &Revised,
+) -> Result<Option<String>, InputError> {
     let kept = revised.iter().map(|(id, entries)| (id.clone(), entries.iter().flatten().cloned().collect()));
-    let wanted = without_empty_lists(Contents { scope: scope.clone(), scenarios: kept.collect() });
+    let wanted = without_empty_lists(Contents { scope: scope.clone(), suite, scenarios: kept.collect() });
     let is_right = |text: &String| {
         parse(&Document::new("", text))
             .is_ok_and(|(read, format)| format == FORMAT && without_empty_lists(read) == wanted)
@@ -37,7 +43,7 @@ pub(super) fn rewrite(document: &Document, scope: &Scope, revised: &Revised) -> 
     }
     let (before, _) = parse_as_written(document)?;
     let candidates =
-        edited(&document.text, &layout, &before, scope, revised).into_iter().chain([from_scratch(&layout, &wanted)]);
+        edited(&document.text, &layout, &before, &wanted, revised).into_iter().chain([from_scratch(&layout, &wanted)]);
     let cannot_write = || InputError::new("cannot write the blessed entries as YAML").at(&Place::file(&document.name));
     candidates.into_iter().find(is_right).map(Some).ok_or_else(cannot_write)
 }
@@ -50,18 +56,19 @@ fn without_empty_lists(mut contents: Contents) -> Contents {
 fn from_scratch(layout: &Layout, contents: &Contents) -> String {
     let comments: Vec<_> = layout.comments.iter().map(|(_, comment)| comment.as_str()).collect();
     let top = if comments.is_empty() { HEADER.to_owned() } else { comments.join("\n") };
-    let scope: String = scope_lines(&contents.scope).into_iter().filter_map(|(_, line)| line).collect();
+    let scope: String = head_lines(contents).into_iter().filter_map(|(_, line)| line).collect();
     let body: String = contents.scenarios.iter().map(|(id, entries)| scenario(id, entries.iter(), "  ")).collect();
     format!("{top}\nformat: {FORMAT}\n{scope}scenarios:\n{body}")
 }
 
-/// Each key that holds a part of the scope, with its line if it has anything to say.
-fn scope_lines(scope: &Scope) -> [(&'static str, Option<String>); 3] {
+/// Each key between `format` and `scenarios`, with its line if it has anything to say.
+fn head_lines(Contents { scope, suite, .. }: &Contents) -> [(&'static str, Option<String>); 4] {
     let listed = |items: Vec<String>| (!items.is_empty()).then_some(items);
     let lists = [
         ("checks", scope.checks.as_ref().map(|checks| checks.iter().map(|check| check.to_string()).collect())),
         ("upgrade_from", listed(scope.upgrade_from.iter().map(|earlier| quoted(&earlier.written)).collect())),
         ("sweep_cases", listed(scope.sweep_cases.iter().map(|kind| quoted(kind)).collect())),
+        ("suite", listed(suite.0.iter().map(|path| quoted(path)).collect())),
     ];
     lists.map(|(key, items)| (key, items.map(|items| format!("{key}: [{}]\n", items.join(", ")))))
 }
@@ -73,15 +80,20 @@ struct Lines<'a> {
     inserted: BTreeMap<usize, String>,
 }
 
-fn edited(text: &str, layout: &Layout, before: &Contents, scope: &Scope, revised: &Revised) -> Option<String> {
+fn edited(text: &str, layout: &Layout, before: &Contents, wanted: &Contents, revised: &Revised) -> Option<String> {
     let lines = text.lines().map(|line| format!("{line}\n")).collect();
     let mut file = Lines { layout, lines, inserted: BTreeMap::new() };
     let (heading, format) = (layout.keys.get("scenarios")?.start, layout.keys.get("format")?);
     file.replace(layout.format.clone()?, &FORMAT.to_string())?;
-    for ((key, line), (_, old)) in scope_lines(scope).into_iter().zip(scope_lines(&before.scope)) {
-        if let Some(line) = line.filter(|line| Some(line) != old.as_ref()) {
-            let old_lines = layout.keys.get(key).cloned().unwrap_or(format.end..format.end);
-            old_lines.clone().for_each(|number| file.remove(number));
+    for ((key, line), (_, old)) in head_lines(wanted).into_iter().zip(head_lines(before)) {
+        if line == old {
+            continue;
+        }
+        let old_lines = layout.keys.get(key).cloned().unwrap_or(format.end..format.end);
+        for number in old_lines.clone() {
+            file.remove(number);
+        }
+        if let Some(line) = line {
             let line = file.margin(heading) + &line;
             *file.inserted.entry(old_lines.end).or_default() += &line;
         }
@@ -174,7 +186,7 @@ fn indented(lines: &[String], margin: &str, is_start: bool) -> String {
 }
 
 /// Each key that an entry can have, with its lines.
-fn keys(entry: &Entry) -> [(&'static str, Vec<String>); 8] {
+fn keys(entry: &Entry) -> [(&'static str, Vec<String>); 9] {
     let item = |first: String, rest: &[(&str, &Option<String>)]| {
         let rest = rest.iter().filter_map(|(key, value)| Some(format!("    {key}: {}", scalar(value.as_ref()?))));
         std::iter::once(format!("  - {first}")).chain(rest).collect::<Vec<_>>()
@@ -198,6 +210,7 @@ fn keys(entry: &Entry) -> [(&'static str, Vec<String>); 8] {
     [
         value("provider", Some(scalar(&entry.provider))),
         value("versions", Some(quoted(&entry.versions.to_string()))),
+        value("engines", (!entry.engines.is_any()).then(|| entry.engines.to_string())),
         value("reason", Some(scalar(&entry.reason))),
         value("link", entry.link.as_deref().map(scalar)),
         list("findings", findings),

@@ -6,7 +6,8 @@ use tempfile::TempDir;
 use tfconform_core::excuse::Unchecked;
 use tfconform_core::invariant::{Checks, Invariant};
 use tfconform_core::outcome::{Ending, Refuser};
-use tfconform_core::verdict::Finding;
+use tfconform_core::scenario::Scenario;
+use tfconform_core::verdict::{Finding, Outcome};
 
 use super::*;
 use crate::report::samples::{ended, result};
@@ -41,7 +42,7 @@ scenarios:
 "#;
 
 fn migrated() -> String {
-    FILE.replace("format: 1", "format: 3\nchecks: []")
+    FILE.replace("format: 1", "format: 4\nchecks: []")
 }
 
 struct Saved(TempDir);
@@ -66,7 +67,7 @@ impl Saved {
     }
 
     fn bless_with(&self, results: &[ScenarioResult], scope: &Scope) -> String {
-        self.load().bless(results, scope).unwrap();
+        self.load().bless(results, scope, None).unwrap();
         fs::read_to_string(self.path()).unwrap()
     }
 
@@ -128,7 +129,7 @@ fn ids_are_those_of_one_version() {
 }
 
 #[rstest]
-#[case("format: 1", "format: 4\nlater: 1", ":2:9: this tfconform reads formats 1 to 3, not 4")]
+#[case("format: 1", "format: 5\nlater: 1", ":2:9: this tfconform reads formats 1 to 4, not 5")]
 #[case("format: 1", "format: 2\nchecks: [drfit]", ":3:")]
 #[case("format: 1", "format: 2\nupgrade_from: [helm@new]", "`new` is not a version")]
 #[case("link:", "lnik:", ":11:7: unknown key `lnik` (did you mean `link`?)")]
@@ -153,7 +154,10 @@ fn only_a_file_to_be_blessed_may_be_missing() {
     assert!(KnownFailures::load(&path, false).is_err());
     assert_eq!(KnownFailures::load(&path, true).unwrap().scope().checks, None);
     assert!(KnownFailures::load(&path.join("below.yaml"), true).is_err());
-    KnownFailures::load(&path, true).unwrap().bless(&[result("a", "helm@dev", &["/a"])], &Scope::default()).unwrap();
+    KnownFailures::load(&path, true)
+        .unwrap()
+        .bless(&[result("a", "helm@dev", &["/a"])], &Scope::default(), None)
+        .unwrap();
     assert_eq!(KnownFailures::load(&path, false).unwrap().ids_for("helm", &Version::Dev), ["a"]);
 }
 
@@ -176,7 +180,7 @@ fn a_version_joins_an_entry_with_the_same_findings(
     let blessed = Saved::new(&text).bless(&[result("volume", "kubernetes@2.17.0", &["/v"])]);
     assert_eq!(
         blessed,
-        text.replace("2.18.1", "\"2.18.1 || 2.17.0\"").replace("format: 1", &format!("format: 3{line_end}checks: []"))
+        text.replace("2.18.1", "\"2.18.1 || 2.17.0\"").replace("format: 1", &format!("format: 4{line_end}checks: []"))
     );
 }
 
@@ -197,7 +201,7 @@ fn a_matrix_that_disagrees_is_not_blessed() {
     let elsewhere = ScenarioResult { cluster: "kind@1.34.3".into(), ..result("volume", "kubernetes@2.18.1", &[]) };
     let error = saved
         .load()
-        .bless(&[result("volume", "kubernetes@2.18.1", &["/v"]), elsewhere], &Scope::default())
+        .bless(&[result("volume", "kubernetes@2.18.1", &["/v"]), elsewhere], &Scope::default(), None)
         .unwrap_err();
     assert!(error.to_string().contains("`volume` was not blessed"), "{error}");
     assert_eq!(fs::read_to_string(saved.path()).unwrap(), migrated());
@@ -257,7 +261,7 @@ fn a_loose_entry_covers_nothing_until_a_blessing_completes_it() {
     };
     let results = [refused("a.x", "refused by 127.0.0.1:40123")];
     assert_eq!(outcomes(), [Outcome::Fail; 3]);
-    assert!(saved.load().hint(&results).unwrap().contains("--bless"));
+    assert!(saved.load().hints(&results, None)[0].contains("--bless"));
 
     let blessed = saved.bless(&results);
     assert!(
@@ -265,7 +269,7 @@ fn a_loose_entry_covers_nothing_until_a_blessing_completes_it() {
         "{blessed}"
     );
     assert_eq!(outcomes(), [Outcome::KnownFailure, Outcome::Fail, Outcome::Fail]);
-    assert_eq!((saved.load().hint(&results), saved.bless(&results)), (None, blessed));
+    assert_eq!((saved.load().hints(&results, None), saved.bless(&results)), (Vec::new(), blessed));
     assert_eq!(saved.judged(failed("helm@3.0.0", Invariant::Applies, "a.x", "other")).outcome(), Outcome::Fail);
 }
 
@@ -287,7 +291,7 @@ fn a_range_of_format_1_keeps_its_meaning_through_a_blessing(
         )
     });
     assert_eq!([covers(&old), covers(&new)], [in_format_1, !in_format_1]);
-    assert!(old.bless(&[result("other", "helm@9.0.0", &["/b"])]).starts_with("format: 3 # keep\n"));
+    assert!(old.bless(&[result("other", "helm@9.0.0", &["/b"])]).starts_with("format: 4 # keep\n"));
     assert_eq!(covers(&old), in_format_1);
 }
 
@@ -296,7 +300,7 @@ fn a_file_keeps_every_check_that_it_was_blessed_with() {
     let saved = Saved::new(FILE);
     assert_eq!(saved.load().scope().checks, Some(Checks::default()));
     let drift = Scope { checks: Some(Checks::from_iter([Invariant::Drift])), ..Scope::default() };
-    assert_eq!(saved.bless_with(&[], &drift), FILE.replace("format: 1\n", "format: 3\nchecks: [drift]\n"));
+    assert_eq!(saved.bless_with(&[], &drift), FILE.replace("format: 1\n", "format: 4\nchecks: [drift]\n"));
 
     let saved = Saved::new(&FILE.replace("scenarios:\n", "checks:\n  - drift # mine\nscenarios:\n"));
     let more = Scope {
@@ -385,4 +389,159 @@ fn what_gets_worse_without_a_new_finding_is_red_until_it_is_blessed(#[case] wors
 #[rstest]
 fn a_file_with_no_entries_does_not_narrow_a_run(#[values("", "# Mine.\n", "format: 2\nscenarios: {}\n")] text: &str) {
     assert_eq!(Saved::new(text).load().scope().checks, None);
+}
+
+fn under(engine: &str, paths: &[&str]) -> ScenarioResult {
+    ScenarioResult { engine: engine.to_owned(), ..result("web", "helm@3.1.2", paths) }
+}
+
+const AT_A: &str = "{ invariant: removal, resource: kubernetes_pod_v1.web, object: Pod/default/web, path: /a }";
+
+fn for_engines(engines: &str) -> Saved {
+    one_entry(4, "*", &format!("{AT_A}]\n      engines: {engines}\n      members: ["))
+}
+
+#[rstest]
+#[case("terraform@1.15.5", &["/a"], Outcome::KnownFailure)]
+#[case("terraform@1.15.5#2", &[], Outcome::UnexpectedPass)]
+#[case("terraform@1.11.2", &["/a"], Outcome::Fail)]
+#[case("tofu@1.15.5", &["/a"], Outcome::Fail)]
+#[case("tofu@1.11.5", &[], Outcome::Pass)]
+fn an_entry_that_names_engines_is_for_those_alone(#[case] engine: &str, #[case] paths: &[&str], #[case] is: Outcome) {
+    let saved = for_engines("{ terraform: '>=1.12' }");
+    let judged = saved.judged(under(engine, paths));
+    assert_eq!(judged.outcome(), is);
+    assert_eq!(saved.load().hints(&[judged], None).concat().contains("widen `engines`"), is == Outcome::Fail);
+}
+
+#[test]
+fn an_unknown_engine_is_refused_and_a_blessing_under_another_keeps_the_entry() {
+    let error = KnownFailures::load(&for_engines("{ opentofu: '*' }").path(), false).unwrap_err();
+    assert!(error.to_string().contains("opentofu") && error.place.unwrap().line > 0);
+    let saved = for_engines("{ terraform: '>=1.12' }");
+    assert_eq!(fs::read_to_string(saved.path()).unwrap(), saved.bless(&[under("tofu@1.11.5", &[])]));
+}
+
+#[test]
+fn a_finding_that_one_engine_no_longer_shows_keeps_its_reason_for_the_other() {
+    let saved = one_entry(4, "3.1.2", AT_A);
+    let blessed = saved.bless(&[under("tofu@1.11.5", &[]), under("terraform@1.15.5", &["/a"])]);
+    assert!(blessed.contains("engines: { terraform: \"1.15.5\" }\n      reason: Mine."), "{blessed}");
+}
+
+#[test]
+fn every_engine_of_a_blessed_run_passes_and_a_second_blessing_changes_nothing() {
+    const ENGINES: [&str; 3] = ["tofu@1.11.5", "terraform@1.11.2", "terraform@1.15.5"];
+    let on_one = proptest::option::of(proptest::sample::subsequence(vec!["/a", "/b", "/c"], 0..4));
+    let runs = proptest::collection::vec([on_one.clone(), on_one.clone(), on_one], 1..4);
+    let config = ProptestConfig { cases: 48, ..crate::seeded() };
+    let outcome = proptest::test_runner::TestRunner::new(config).run(&runs, |runs| {
+        let saved = for_engines("{ terraform: '*' }");
+        for run in runs {
+            let results: Vec<_> =
+                ENGINES.iter().zip(&run).filter_map(|(engine, paths)| Some(under(engine, paths.as_ref()?))).collect();
+            let text = saved.bless(&results);
+            for result in &results {
+                let outcome = saved.judged(result.clone()).outcome();
+                prop_assert!(matches!(outcome, Outcome::Pass | Outcome::KnownFailure), "{}: {text}", result.engine);
+            }
+            prop_assert_eq!(saved.bless(&results), text);
+        }
+        Ok(())
+    });
+    outcome.unwrap();
+}
+
+#[test]
+fn a_finding_that_is_listed_for_other_versions_gets_a_hint() {
+    let saved = Saved::new(FILE.replace("format: 1", "format: 4").as_str());
+    let hints = |path| saved.load().hints(&[saved.judged(result("volume", "kubernetes@dev", &[path]))], None);
+    assert!(hints("/v")[0].contains("of volume for kubernetes \"2.18.1\", but not for kubernetes@dev"));
+    assert_eq!(hints("/other"), [""; 0]);
+}
+
+#[test]
+fn a_check_that_a_cluster_cannot_make_turns_no_gate_red_and_stops_no_blessing() {
+    let blank = ScenarioResult { checks: vec![Invariant::Wait].into(), ..result("web", "helm@3.1.2", &[]) };
+    let on_local = ScenarioResult {
+        findings: vec![Finding::new(Invariant::Wait, 1, "it does not wait")],
+        unchecked: vec![Unchecked::new(Invariant::Wait, Some("a.y"), "no")],
+        ..blank.clone()
+    };
+    let unchecked = vec![Unchecked::new(Invariant::Wait, None, "real nodes").by_cluster()];
+    let on_kind = ScenarioResult { cluster: "kind@1.34.3".into(), unchecked, ..blank };
+
+    let saved = Saved::new("format: 4\nscenarios:\n");
+    assert_eq!(saved.judged(on_kind.clone()).outcome(), Outcome::Pass);
+    let blessed = saved.bless(&[on_kind.clone(), on_local.clone()]);
+    assert_eq!(
+        [&on_local, &on_kind].map(|it| saved.judged(it.clone()).outcome()),
+        [Outcome::KnownFailure, Outcome::Pass]
+    );
+    assert_eq!(saved.bless(&[on_kind]), blessed);
+}
+
+#[test]
+fn the_link_of_a_scenario_goes_only_to_the_findings_that_it_is_about() {
+    let finding = |check| Finding::new(check, 1, format!("{check} broke"));
+    let run = |checks: &[Invariant]| ScenarioResult {
+        findings: checks.iter().copied().map(finding).collect(),
+        links: vec!["https://example.com/1".into()],
+        checks: Checks::all(),
+        own_checks: vec![Invariant::Drift].into(),
+        ..result("web", "helm@3.1.2", &[])
+    };
+    let linked = |saved: &Saved| {
+        let entries = saved.load().contents.scenarios.remove("web").unwrap();
+        entries.into_iter().filter(|entry| entry.link.is_some()).map(|entry| entry.facts.len()).collect::<Vec<_>>()
+    };
+    let saved = Saved::new("");
+    saved.bless(&[run(&[Invariant::Neighbours])]);
+    assert_eq!(linked(&saved), [0; 0]);
+    saved.bless(&[run(&[Invariant::Neighbours, Invariant::Removal, Invariant::Drift, Invariant::Import])]);
+    assert_eq!(linked(&saved), [2]);
+    saved.bless(&[run(&[Invariant::Removal, Invariant::Drift, Invariant::Destroy])]);
+    assert_eq!(linked(&saved), [2]);
+}
+
+impl Saved {
+    /// The scenarios of these ids, as if they were all that is in a folder beside the file.
+    fn suite(&self, folder: &str, ids: &[&str]) -> WholeSuite {
+        let folder = self.0.path().join(folder);
+        fs::create_dir_all(&folder).unwrap();
+        let text = "steps: [{ apply: 'resource \"helm_release\" \"a\" {}' }]";
+        let scenarios: Vec<_> = ids.iter().map(|id| Scenario::parse(Path::new(id), text).unwrap().into()).collect();
+        WholeSuite::of(&[folder], &scenarios).unwrap()
+    }
+
+    fn bless_on(&self, suite: &WholeSuite, failing: &[&str]) -> String {
+        let results: Vec<_> = failing.iter().map(|id| result(id, "helm@3.1.2", &["/a"])).collect();
+        self.load().bless(&results, &Scope::default(), Some(suite)).unwrap();
+        fs::read_to_string(self.path()).unwrap()
+    }
+}
+
+#[test]
+fn a_scenario_is_gone_only_if_the_run_has_all_that_the_file_was_blessed_on() {
+    let saved = Saved::new("");
+    let blessed = saved.bless_on(&saved.suite("all", &["a", "b"]), &["a", "b"]);
+    assert!(blessed.contains("suite: [\"all\"]"), "{blessed}");
+    let gone = |folder| saved.load().gone(&saved.suite(folder, &["a"])).into_keys().collect::<Vec<_>>().concat();
+    assert_eq!(["all", ".", "all/part", "other"].map(gone), ["b", "b", "", ""]);
+
+    assert_eq!(saved.bless_on(&saved.suite("all/part", &["a"]), &["a"]), blessed);
+    assert_eq!(saved.bless_on(&saved.suite("other", &["a"]), &["a"]), blessed);
+    assert!(!saved.bless_on(&saved.suite("all", &["a"]), &["a"]).contains("  b:"));
+}
+
+#[test]
+fn a_file_that_serves_two_suites_loses_no_entry_and_gets_a_hint() {
+    let saved = Saved::new("");
+    let ours = saved.suite("ours", &["a"]);
+    let theirs = saved.suite("theirs", &["b"]);
+    saved.bless_on(&ours, &["a"]);
+    let both = saved.bless_on(&theirs, &["b"]);
+    assert!(!both.contains("suite:") && saved.load().gone(&ours).is_empty(), "{both}");
+    assert_eq!(saved.bless_on(&ours, &["a"]), both);
+    assert!(saved.load().hints(&[], Some(&ours))[0].contains("that this run does not have: b."));
 }

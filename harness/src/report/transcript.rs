@@ -165,10 +165,12 @@ impl Transcript<'_> {
             lines.extend(table.lines().iter().map(|line| format!("  {line}")));
         }
         lines.extend(results.coverage.iter().map(text::coverage));
-        // A gate fails on a gap that is new, so there the results' own lines say enough about the others.
-        if results.known_failures.is_none() && results.builds.is_none() && !self.is_verbose {
+        // A gate fails on a gap that is new, so there the results' own lines say enough about the others. It never
+        // fails on what the cluster cannot check.
+        if !self.is_verbose {
+            let is_gate = results.known_failures.is_some() || results.builds.is_some();
             let unchecked = results.results.iter().flat_map(|result| &result.unchecked);
-            let gaps = text::unchecked(unchecked.filter(|unchecked| !unchecked.is_inherent));
+            let gaps = text::unchecked(unchecked.filter(|it| it.is_by_cluster || !(is_gate || it.is_inherent)));
             lines.extend(self.cut(gaps.into_iter().map(|gap| format!("Not checked: {gap}")).collect(), ""));
         }
         lines.extend(text::left_out(results));

@@ -9,7 +9,10 @@ mod containers;
 mod contract;
 mod credentials;
 mod docker;
+mod engine;
 mod existing;
+mod node;
+mod rehearsal;
 mod setup;
 mod shared;
 #[path = "../support/mod.rs"]
@@ -19,13 +22,21 @@ use libtest_mimic::{Arguments, Completion, Trial};
 
 use setup::{Backend, Setup, scenario};
 
-/// The tests that `cargo test` runs. The others are slow, and run with `.ci/slow`.
-const QUICK_TESTS: [&str; 3] =
-    ["contract::Kubeconfig::gives_verdicts_and_tears_down", "what_was_there_is_untouched", "containers::no_docker"];
+/// The tests that `cargo test` runs, beside those of `engine`. The others are slow, and run with `.ci/slow`.
+const QUICK_TESTS: [&str; 4] = [
+    "contract::Kubeconfig::gives_verdicts_and_tears_down",
+    "what_was_there_is_untouched",
+    "containers::no_docker",
+    "rehearsal::the_scenarios_that_wait_pass_the_gate",
+];
 
 fn main() -> std::process::ExitCode {
     #[allow(deprecated)]
     let _ = rustls::crypto::ring::default_provider().install_default();
+    if let Some(kubeconfig) = std::env::var_os(node::KUBECONFIG_VARIABLE) {
+        node::run(kubeconfig.as_ref(), &Default::default());
+        return std::process::ExitCode::SUCCESS;
+    }
     let mut trials = Vec::new();
     for backend in [Backend::Local, Backend::Kubeconfig, Backend::K3sStandIn, Backend::KindStandIn] {
         for (name, test) in contract::TESTS {
@@ -33,9 +44,15 @@ fn main() -> std::process::ExitCode {
             trials.push(trial(&name, backend.needs_docker(), move || test(&Setup::new(backend))));
         }
     }
-    trials.extend(containers::TESTS.iter().map(|(name, test)| trial(name, true, test)));
-    let others = [shared::TESTS, credentials::TESTS, &tests![containers::no_docker, workloads_roll_out_on_local]];
+    let on_an_image: Tests = &tests![rehearsal::the_image_builds, rehearsal::the_whole_suite_passes_the_gate_on_k3s];
+    trials.extend(containers::TESTS.iter().chain(on_an_image).map(|(name, test)| trial(name, true, test)));
+    let others = [
+        shared::TESTS,
+        credentials::TESTS,
+        &tests![containers::no_docker, workloads_roll_out_on_local, rehearsal::the_scenarios_that_wait_pass_the_gate],
+    ];
     trials.extend(others.concat().into_iter().map(|(name, test)| trial(name, false, test)));
+    trials.extend(engine::TESTS.iter().map(|(name, test)| trial(name, false, test).with_ignored_flag(false)));
     assert!(QUICK_TESTS.iter().all(|name| trials.iter().any(|trial| trial.name() == *name)));
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

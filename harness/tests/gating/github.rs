@@ -127,3 +127,38 @@ pub fn the_tool_cache_is_saved_when_it_grows_even_if_the_gate_is_red(sandbox: &S
     let [nothing, one, unchanged, two] = [".staging/a.lock", "a/a", ".staging/b.lock", "b/b"].map(key_after);
     assert!(nothing.is_empty() && one.starts_with("key=tools-") && one == unchanged && one != two, "{one} {two}");
 }
+
+/// `cargo` is a stand-in here, which prints the target that it is given. PATH has nothing that could install.
+pub fn the_slow_tier_has_a_job_for_each_part(sandbox: &Sandbox) {
+    sandbox.script("bin/cargo", "#!/bin/sh\necho \"$5\"\n");
+    sandbox.script("bin/kubectl", "");
+    let dirname = tfconform_runner::tools::on_path("dirname".as_ref()).unwrap();
+    std::os::unix::fs::symlink(dirname, sandbox.path("bin/dirname")).unwrap();
+    let targets = |options: &[&str]| {
+        let mut command = Command::new(tfconform_runner::tools::on_path("bash".as_ref()).unwrap());
+        command.arg(github("../.ci/slow")).args(options).env("PATH", sandbox.path("bin"));
+        finish(sandbox, &mut command, &[]).assert_exit(0).text.lines().map(str::to_owned).collect::<Vec<_>>()
+    };
+    let workflow = yaml("workflows/conformance.yml");
+    let parts = workflow["jobs"]["slow-tests"]["strategy"]["matrix"]["part"].as_array().unwrap();
+    let mut in_parts: Vec<_> = parts.iter().flat_map(|part| targets(&["--part", part.as_str().unwrap()])).collect();
+    let mut all = targets(&[]);
+    in_parts.sort();
+    all.sort();
+    assert!(all.iter().any(|name| name == "gating") && all.iter().any(|name| name == "suite"), "{all:?}");
+    assert_eq!(in_parts, all);
+}
+
+pub fn the_matrix_needs_no_index(_: &Sandbox) {
+    let job = &yaml("workflows/conformance.yml")["jobs"]["run"];
+    let listed = |key: &str| job["strategy"]["matrix"][key].as_array().unwrap().iter().filter_map(|it| it.as_str());
+    let providers = job["steps"].as_array().unwrap().iter().find_map(|step| step["with"]["provider"].as_str());
+    let mut packages: Vec<_> = listed("kubernetes").map(|minor| format!("kubernetes-server-{minor}.")).collect();
+    packages.extend(listed("engine").map(|engine| format!("{engine}-").replace("tofu", "opentofu")));
+    packages.extend(providers.unwrap().lines().map(|provider| format!("terraform-provider-{provider}-")));
+
+    let pins = fs::read_to_string(github("../crates/runner/data/packages.yaml")).unwrap();
+    for package in packages {
+        assert!(pins.contains(&format!("file: {}", package.replace('@', "-"))), "{package} is not pinned");
+    }
+}

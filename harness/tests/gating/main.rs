@@ -67,10 +67,19 @@ fn main() -> ExitCode {
             })),*]
         };
     }
-    let slow = tests![two_shards_merged_equal_one_whole_run, bisect_prints_the_version_with_the_fix];
+    let slow = tests![
+        two_shards_merged_equal_one_whole_run,
+        bisect_prints_the_version_with_the_fix,
+        known::a_catalogued_defect_is_known_only_where_nobody_asked_for_its_check
+    ];
     let mut tests = tests![
         only_a_regression_fails_a_comparison,
         known::a_blessed_failure_passes_until_it_is_fixed,
+        known::an_entry_whose_scenario_is_gone_fails_a_gate_of_the_whole_suite,
+        suite::the_methods_name_what_is_tested_unless_a_variable_does,
+        suite::a_scenario_that_is_gone_is_a_test_that_fails,
+        github::the_slow_tier_has_a_job_for_each_part,
+        github::the_matrix_needs_no_index,
         suite::cargo_test_has_a_test_for_each_scenario,
         suite::cargo_test_never_passes_without_a_verdict,
         suite::the_methods_and_the_variables_both_turn_checks_on,

@@ -11,8 +11,15 @@ use crate::{AS_SUITE, BROKEN, FIXED, finish, outcomes};
 /// The other crate's `main`.
 pub fn main() -> ExitCode {
     let suite = tfconform::Suite::at("my scenarios");
-    if std::env::var(AS_SUITE).unwrap() == "with checks" { suite.check("import").upgrade_from(FIXED) } else { suite }
-        .run()
+    match std::env::var(AS_SUITE).unwrap().as_str() {
+        "with checks" => suite.check("import").upgrade_from(FIXED).run(),
+        "gated" => suite.known_failures("k.yaml").run(),
+        "of a module" => {
+            let module = tfconform::Suite::at("app").var_file("in.tfvars").check("core");
+            module.provider(FIXED).engine("terraform@1.15.5").cluster("local@1.0").run()
+        }
+        _ => suite.run(),
+    }
 }
 
 fn cargo_test(sandbox: &Sandbox, provider: &str, arguments: &[&str]) -> Ran {
@@ -31,7 +38,7 @@ fn cargo_test(sandbox: &Sandbox, provider: &str, arguments: &[&str]) -> Ran {
 }
 
 pub fn cargo_test_has_a_test_for_each_scenario(sandbox: &Sandbox) {
-    let listed = cargo_test(sandbox, "not used", &["--list", "--format", "terse"]);
+    let listed = cargo_test(sandbox, "kubernetes=./not-needed", &["--list", "--format", "terse"]);
     assert_eq!(listed.assert_exit(0).text, "healthy: test\nvolume: test\n");
 
     let ran = cargo_test(sandbox, &format!("{BROKEN}, {FIXED}"), &[]);
@@ -77,4 +84,30 @@ pub fn cargo_test_never_passes_without_a_verdict(sandbox: &Sandbox) {
     fs::remove_dir_all(sandbox.path("my scenarios")).unwrap();
     sandbox.write("my scenarios/README.md", "");
     assert!(cargo_test(sandbox, FIXED, &[]).assert_exit(2).text.contains("there is no .yaml"));
+}
+
+pub fn the_methods_name_what_is_tested_unless_a_variable_does(sandbox: &Sandbox) {
+    let resource = "resource \"kubernetes_config_map\" \"it\" {\n  metadata { name = var.name }\n}\n";
+    sandbox.write("app/main.tf", format!("variable \"name\" {{}}\n{resource}"));
+    sandbox.write("in.tfvars", "name = \"mine\"\n");
+    let cargo_test = |cluster: &str| {
+        let variables = [(AS_SUITE, "of a module"), ("TFCONFORM_CLUSTER", cluster), ("TFCONFORM_OUT", "tfconform-out")];
+        finish(sandbox, Command::new(std::env::current_exe().unwrap()).env_remove("NEXTEST"), &variables)
+    };
+    let refused = cargo_test("");
+    assert!(refused.assert_exit(2).text.contains("1.0"), "{}", refused.text);
+
+    let ran = cargo_test("local");
+    let result = &ran.assert_exit(0).results()[0];
+    assert_eq!(
+        [&result["provider"], &result["engine"], &result["cluster"]],
+        [FIXED, "terraform@1.15.5", "local@1.34.3"]
+    );
+    assert!(result["description"].to_string().contains("in.tfvars"), "{result}");
+}
+
+pub fn a_scenario_that_is_gone_is_a_test_that_fails(sandbox: &Sandbox) {
+    sandbox.write("k.yaml", crate::known::GONE);
+    let ran = finish(sandbox, Command::new(std::env::current_exe().unwrap()).arg("renamed"), &[(AS_SUITE, "gated")]);
+    assert!(ran.assert_exit(101).text.contains("there is no such scenario"), "{}", ran.text);
 }

@@ -8,7 +8,8 @@ use serde_json::Value;
 use serde_saphyr::Spanned;
 
 use super::steps::WrittenStep;
-use crate::invariant::{Checks, Invariant};
+use super::text_or::TextOr;
+use crate::invariant::{Checks, Invariant, ScenarioChecks};
 use crate::version::Range;
 
 /// A tfconform scenario.
@@ -30,10 +31,10 @@ pub(super) struct File {
     /// The scenario is skipped unless these hold.
     #[schemars(with = "Option<Requires>")]
     pub requires: Option<Spanned<Requires>>,
-    /// The optional checks to make in this scenario.
+    /// The checks to make in this scenario. With `core` among them it makes no others, unless `--check` asks for them.
     #[serde(default)]
-    #[schemars(with = "Vec<CheckName>", !default)]
-    pub checks: Vec<CheckName>,
+    #[schemars(with = "TextOr<CheckName, Vec<CheckName>>", !default)]
+    pub checks: Option<TextOr<CheckName, Vec<CheckName>>>,
     /// Files and folders, copied beside the configuration under their last name.
     #[serde(default)]
     #[schemars(with = "Vec<String>", !default)]
@@ -49,16 +50,34 @@ pub(super) struct File {
     pub steps: Vec<Spanned<WrittenStep>>,
 }
 
-/// A check, or `all` for every check that needs no further option.
+impl File {
+    pub fn checks(&self) -> ScenarioChecks {
+        let names = match &self.checks {
+            None => &[][..],
+            Some(TextOr::Text(name)) => std::slice::from_ref(name),
+            Some(TextOr::Long(names)) => names,
+        };
+        ScenarioChecks {
+            named: names.iter().flat_map(|name| name.checks.iter()).collect(),
+            is_exclusive: names.iter().any(|name| name.is_core),
+        }
+    }
+}
+
+/// A check, `core`, or `all` for every check that needs no further option.
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
-pub(super) struct CheckName(pub Checks);
+pub(super) struct CheckName {
+    checks: Checks,
+    is_core: bool,
+}
 
 impl TryFrom<String> for CheckName {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
-        Checks::named(&name).map(Self).map_err(|hint| format!("`{name}` is no check: {hint}"))
+        let checks = Checks::named(&name).map_err(|hint| format!("`{name}` is no check: {hint}"))?;
+        Ok(Self { checks, is_core: name == Checks::CORE })
     }
 }
 

@@ -51,6 +51,7 @@ impl Loader<'_> {
             Some(name) => name.value.clone(),
             None => stem,
         };
+        let checks = file.checks();
         let mut files = BTreeMap::new();
         for entry in &file.files {
             self.copy(&entry.value, &mut files).map_err(|error| error.at(&self.place(entry)))?;
@@ -98,7 +99,7 @@ impl Loader<'_> {
             description: file.description,
             tags: file.tags,
             links: file.links,
-            checks: file.checks.iter().flat_map(|name| name.0.iter()).collect(),
+            checks,
             requires: file.requires.map(|requires| requires.value).unwrap_or_default(),
             beside: Arc::new(beside),
             setup,

@@ -17,7 +17,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::hcl::Config;
-use crate::invariant::Checks;
+use crate::invariant::ScenarioChecks;
 use crate::policy::Policy;
 use crate::spec::ProviderName;
 
@@ -39,8 +39,7 @@ pub struct Scenario {
     pub tags: Vec<String>,
     pub links: Vec<String>,
     pub requires: Requires,
-    /// The optional checks that it turns on.
-    pub checks: Checks,
+    pub checks: ScenarioChecks,
     pub beside: Arc<Beside>,
     pub setup: Vec<Value>,
     pub steps: Vec<Step>,

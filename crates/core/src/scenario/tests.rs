@@ -45,6 +45,8 @@ fn parse(text: &str) -> Result<Scenario, String> {
 #[case("files: [..]", "does not end in a name")]
 #[case("files: [a/main.tf]", "part of the root module")]
 #[case("setup: [{ kind: Pod }]", "has no `apiVersion`")]
+#[case("checks: drfit", "did you mean `drift`?")]
+#[case("checks: [core, drfit]", "did you mean `drift`?")]
 #[case("steps: []", "s.yaml:6:1")]
 fn bad_input_is_explained_at_its_place(#[case] more: &str, #[case] message: &str) {
     let error = parse(&format!("{APPLY}{more}\n")).unwrap_err();
@@ -61,4 +63,19 @@ fn bad_input_is_explained_at_its_place(#[case] more: &str, #[case] message: &str
 fn set_takes_what_yaml_has_already_read(#[case] yaml: &str, #[case] hcl: &str) {
     let scenario = parse(&format!("{APPLY}  - set: {{ at: kubernetes_x.y.n, hcl: {yaml} }}\n")).unwrap();
     assert!(scenario.steps[1].config.to_string().contains(&format!("n = {hcl}\n")));
+}
+
+/// The run has `import` on by default, and `--check` has named `wait`.
+#[rstest]
+#[case("", "import wait")]
+#[case("checks: core", "wait")]
+#[case("checks: [core, drift]", "drift wait")]
+#[case("checks: [drift]", "drift import wait")]
+#[case("checks: drift", "drift import wait")]
+#[case("checks: []", "import wait")]
+fn a_scenario_that_names_core_does_without_the_default_checks(#[case] key: &str, #[case] made: &str) {
+    use crate::invariant::{Checks, Invariant};
+    let on = Checks::from(vec![Invariant::Import, Invariant::Wait]);
+    let checks = parse(&format!("{APPLY}{key}\n")).unwrap().checks.in_run(&on, &vec![Invariant::Wait].into());
+    assert_eq!(checks.iter().map(|check| check.to_string()).collect::<Vec<_>>().join(" "), made);
 }

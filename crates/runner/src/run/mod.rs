@@ -66,8 +66,10 @@ pub struct Settings {
     pub fresh_provider: bool,
     pub keep: bool,
     pub offline: bool,
-    /// The optional checks to make in every scenario, beside those that a scenario names itself.
+    /// The optional checks to make beside those that a scenario names itself, unless it names `core`.
     pub checks: Checks,
+    /// Those of them that `--check` names, which every scenario makes.
+    pub named_checks: Checks,
     /// The earlier providers for the `upgrade` check, from which each job takes those that its scenario uses.
     pub upgrade_from: Vec<ProviderSpec>,
     /// The user's own rules for the optional checks.
@@ -172,7 +174,8 @@ impl Job {
     /// The optional checks that the run or the scenario asks for.
     fn checks(&self, settings: &Settings) -> Checks {
         let upgrade = (!self.upgrade_from.is_empty()).then_some(Invariant::Upgrade);
-        let asked = settings.checks.iter().chain(self.scenario.checks.iter()).chain(upgrade).collect();
+        let asked =
+            self.scenario.checks.in_run(&settings.checks, &settings.named_checks).iter().chain(upgrade).collect();
         self.scenario.origin.iter().fold(asked, |asked, origin| origin.checks(&asked))
     }
 
@@ -200,8 +203,10 @@ impl Job {
 
 fn blank_result(scenario: &Scenario, labels: [&str; 3], ending: Ending) -> ScenarioResult {
     let [provider, engine, cluster] = labels.map(str::to_owned);
+    let has_fault = scenario.steps.iter().any(|step| step.fault.is_some());
     ScenarioResult {
         scenario: scenario.id.clone(),
+        own_checks: scenario.checks.named.iter().chain(has_fault.then_some(Invariant::Recovery)).collect(),
         provider,
         engine,
         cluster,

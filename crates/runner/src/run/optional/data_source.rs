@@ -57,7 +57,7 @@ impl OptionalChecks<'_, '_> {
         let (mut objects, mut backoff) = (self.testbed.wire.snapshot().await?, Backoff::seconds(ADDRESS_SECONDS));
         let lacks_one =
             |it: &Value| readiness::awaited(it) == Some(Awaited::Address) && readiness::pending(it).is_some();
-        while self.testbed.cluster.simulates_nodes() && objects.values().any(lacks_one) && backoff.wait().await {
+        while self.testbed.cluster.foreign().is_none() && objects.values().any(lacks_one) && backoff.wait().await {
             self.testbed.follow(Policy { load_balancers: Supply::Ready, ..self.testbed.policy }).await?;
             objects = self.testbed.wire.snapshot().await?;
         }

@@ -103,7 +103,12 @@ impl<'r, 'a> OptionalChecks<'r, 'a> {
         }
         let creates = self.creates();
         if creates.is_empty() && self.observed.steps.iter().all(|step| step.stall.is_none()) {
-            self.could_not(0, self.asked.clone().iter(), "no step's configuration was applied");
+            // If the scenario expects the error, then no provider would have got further.
+            let is_inherent = self.testbed.scenario.steps.iter().any(|step| step.expect.error.is_some());
+            for check in self.asked.clone().iter() {
+                let unchecked = Unchecked::new(check, None, "no step's configuration was applied");
+                self.notes(0).unchecked.push(Unchecked { is_inherent, ..unchecked });
+            }
         }
         let tasks = self.tasks(&creates);
         let mut open: Vec<_> = tasks.iter().filter(|task| task.is_new || task.next.is_some() || task.is_last).collect();

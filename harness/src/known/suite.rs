@@ -1,0 +1,97 @@
+//! Where the scenarios of a known-failures file are, by which a gate tells one that is gone from one that it did not run.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Deserialize;
+use tfconform_core::scenario::Scenario;
+
+const BUILT_IN: &str = "built-in";
+
+/// Every scenario at the paths of a run.
+#[derive(Clone, Debug)]
+pub(crate) struct WholeSuite {
+    /// Canonical. There is none for the built-in suite.
+    paths: Vec<PathBuf>,
+    ids: BTreeSet<String>,
+}
+
+impl WholeSuite {
+    /// `None` if there is a module among them, since the ids of its scenarios depend on the options.
+    pub fn of(paths: &[PathBuf], scenarios: &[Arc<Scenario>]) -> Option<Self> {
+        if scenarios.iter().any(|scenario| scenario.origin.is_some()) {
+            return None;
+        }
+        let paths = paths.iter().map(|path| path.canonicalize().ok()).collect::<Option<_>>()?;
+        Some(Self { paths, ids: scenarios.iter().map(|scenario| scenario.id.clone()).collect() })
+    }
+
+    pub(super) fn has(&self, id: &str) -> bool {
+        self.ids.contains(id)
+    }
+
+    /// Whether it is the built-in suite or has a folder, and is not just a few files that someone picked.
+    pub(super) fn has_a_folder(&self) -> bool {
+        self.paths.is_empty() || self.paths.iter().any(|path| path.is_dir())
+    }
+
+    /// As a file in `folder` records it.
+    pub(super) fn seen_from(&self, folder: &Path) -> SuitePaths {
+        if self.paths.is_empty() {
+            return SuitePaths(vec![BUILT_IN.to_owned()]);
+        }
+        let written = |path: &PathBuf| {
+            let shared = folder.components().zip(path.components()).take_while(|(one, other)| one == other).count();
+            let mut relative = PathBuf::new();
+            for _ in folder.components().skip(shared) {
+                relative.push("..");
+            }
+            relative.extend(path.components().skip(shared));
+            match relative.to_string_lossy().as_ref() {
+                "" => ".".to_owned(),
+                BUILT_IN => format!("./{BUILT_IN}"),
+                other => other.to_owned(),
+            }
+        };
+        SuitePaths(self.paths.iter().map(written).collect())
+    }
+
+    /// Whether it has all that is at the recorded paths.
+    pub(super) fn spans(&self, recorded: &SuitePaths, folder: &Path) -> bool {
+        match recorded.resolved(folder) {
+            Some(paths) => is_inside(&paths, &self.paths),
+            None => false,
+        }
+    }
+
+    /// Whether all of it is at the recorded paths.
+    pub(super) fn is_part_of(&self, recorded: &SuitePaths, folder: &Path) -> bool {
+        match recorded.resolved(folder) {
+            Some(paths) => is_inside(&self.paths, &paths),
+            None => false,
+        }
+    }
+}
+
+fn is_inside(inner: &[PathBuf], outer: &[PathBuf]) -> bool {
+    if inner.is_empty() {
+        return outer.is_empty();
+    }
+    inner.iter().all(|path| outer.iter().any(|folder| path.starts_with(folder)))
+}
+
+/// A file's `suite`: `built-in`, or paths that start at the file's own folder. Empty if the file does not say.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+pub(super) struct SuitePaths(pub Vec<String>);
+
+impl SuitePaths {
+    /// As [`WholeSuite`] has its paths. `None` if there is no telling, as after a folder was renamed.
+    fn resolved(&self, folder: &Path) -> Option<Vec<PathBuf>> {
+        match &self.0[..] {
+            [] => None,
+            [only] if only == BUILT_IN => Some(Vec::new()),
+            paths => paths.iter().map(|path| folder.join(path).canonicalize().ok()).collect(),
+        }
+    }
+}

@@ -1,0 +1,18 @@
+description: A create and an update of kubernetes_pod_v1 pass every check.
+tags: [types, wait]
+steps:
+  - apply: |
+      resource "kubernetes_pod_v1" "shell" {
+        metadata { name = "shell" }
+        spec {
+          termination_grace_period_seconds = 1
+          container {
+            name    = "shell"
+            image   = "busybox:1.37"
+            command = ["sleep", "3600"]
+          }
+        }
+      }
+  - add:
+      to: kubernetes_pod_v1.shell.metadata
+      hcl: labels = { team = "blue" }
