@@ -163,7 +163,7 @@ struct Identity<'a> {
     path: Option<&'a str>,
     /// Without the names of the resource and the object.
     words: String,
-    /// In a module, each line and input needs a fix of its own.
+    /// In a module, each line and input needs a fix of its own. So does each `expect` of a scenario.
     line: Option<String>,
     inputs: &'a [String],
     /// A sweep has told its causes apart already.
@@ -173,16 +173,20 @@ struct Identity<'a> {
 impl<'a> Identity<'a> {
     fn of(finding: &'a Finding) -> Self {
         let mut words = finding.signature().error.unwrap_or_else(|| finding.message.clone());
+        // These messages say only that an experiment failed. The detail starts with how.
+        if finding.invariant.is_optional() && finding.path.is_none() {
+            words.extend(finding.detail.iter().filter_map(|detail| detail.lines().next()));
+        }
         for name in [&finding.resource, &finding.object].into_iter().flatten() {
             words = words.replace(name, "");
         }
-        let is_of_module = finding.whose.is_some();
+        let is_about_its_line = finding.whose.is_some() || finding.invariant == Invariant::Expect;
         Self {
             invariant: finding.invariant,
             resource_type: finding.resource.as_deref().and_then(Address::parse).map(|address| address.resource_type),
             path: finding.path.as_deref(),
             words,
-            line: if is_of_module { finding.place.as_ref().map(ToString::to_string) } else { None },
+            line: if is_about_its_line { finding.place.as_ref().map(ToString::to_string) } else { None },
             inputs: &finding.inputs,
             field: finding.field.as_deref(),
         }

@@ -72,6 +72,7 @@ fn rest(results: &Results) -> Vec<String> {
             (count(Direction::Fixed), "fixed"),
             (count(Direction::Unchanged), "unchanged"),
             (count(Direction::NotCompared), "not compared"),
+            (skipped_beside_a_comparison(results).count(), "skipped"),
         ]);
     }
     let count = |outcome| subjects(results).filter(|result| result.outcome() == outcome).count();
@@ -88,6 +89,14 @@ fn subjects(results: &Results) -> impl Iterator<Item = &ScenarioResult> {
     results.results.iter().filter(|result| !results.is_of_old_build(result))
 }
 
+/// The scenarios that use neither build, and so are no change.
+fn skipped_beside_a_comparison(results: &Results) -> impl Iterator<Item = &ScenarioResult> {
+    subjects(results).filter(|result| {
+        let is_of_neither = results.builds.as_ref().is_some_and(|builds| !builds.is_new(&result.provider));
+        is_of_neither && result.outcome() == Outcome::Skip
+    })
+}
+
 fn counted<const N: usize>(counts: [(usize, &str); N]) -> Vec<String> {
     counts.iter().filter(|(count, _)| *count > 0).map(|(count, words)| format!("{count} {words}")).collect()
 }
@@ -98,7 +107,9 @@ fn mostly_skipped(results: &Results) -> Option<String> {
         (coverage.fields, "fields were skipped", coverage.skipped.iter().map(|field| field.reason.clone()).collect())
     } else if !results.changes.is_empty() {
         let left = results.changes.iter().filter(|one| one.change == Direction::NotCompared);
-        (results.changes.len(), "were not compared", left.map(|one| one.detail.clone()).collect())
+        let skipped: Vec<_> = skipped_beside_a_comparison(results).filter_map(ScenarioResult::reason).collect();
+        let all = results.changes.len() + skipped.len();
+        (all, "were not compared", left.map(|one| one.detail.clone()).chain(skipped).collect())
     } else {
         let skipped = subjects(results).filter(|result| result.outcome() == Outcome::Skip);
         (subjects(results).count(), "were skipped", skipped.map(|result| result.reason().unwrap_or_default()).collect())

@@ -206,6 +206,18 @@ fn a_different_finding_is_never_folded_into_another(#[case] change: fn(&mut Find
     assert_eq!(log(&results, false).matches("NEW").count(), 2);
 }
 
+#[rstest]
+#[case::expectations_of_two_scenarios(Invariant::Expect, "It would update a.x.")]
+#[case::experiments_that_fail_differently(Invariant::Drift, "not found")]
+fn findings_with_one_general_message_stay_apart(#[case] check: Invariant, #[case] other_detail: &str) {
+    let mut results = run(["a", "b"].map(|name| result(name, "kubernetes@dev", &["/a"])));
+    for (result, detail) in results.results.iter_mut().zip(["It would update a.x.", other_detail]) {
+        let finding = Finding { detail: Some(detail.into()), ..Finding::new(check, 1, "it fails") };
+        result.findings[0] = Finding { place: result.findings[0].place.clone(), ..finding };
+    }
+    assert_eq!(log(&results, false).matches("NEW").count(), 2);
+}
+
 #[test]
 fn an_error_that_many_results_share_is_given_once_and_in_full() {
     let broken = |name| ended(result(name, "kubernetes@dev", &[]), Ending::CutShort, "etcd died\nits last words");
@@ -255,6 +267,7 @@ fn a_comparison_has_a_line_for_each_scenario_and_calls_its_builds_old_and_new() 
         results.changes.extend(pair.compare(both.each_mut().map(Some)));
         results.results.extend(both);
     }
+    results.results.push(ended(result("other", "kubectl@2.1.3", &[]), Ending::NotApplicable, "it does not use helm"));
     insta::assert_snapshot!(log(&results, false));
     for report in [log(&results, true), markdown::render(&results), html::render(&results, &[]).unwrap()] {
         assert!(report.contains("new helm@dev") && !report.replace('\\', "").contains("dev#2"), "{report}");
