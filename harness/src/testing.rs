@@ -19,7 +19,7 @@ use tfconform_core::invariant::Checks;
 use tfconform_core::scenario::Scenario;
 use tfconform_core::spec::ProviderSpec;
 use tfconform_core::verdict::{Exit, Outcome};
-use tfconform_runner::run::{JobReport, run_all};
+use tfconform_runner::run::{Finished, run_all};
 use tokio_util::sync::CancellationToken;
 
 use crate::cli::checks::CheckOptions;
@@ -285,7 +285,7 @@ impl Options {
             }
             ControlFlow::Continue(())
         };
-        planned.not_run.into_iter().for_each(|result| _ = take(JobReport::of(result)));
+        planned.not_run.into_iter().for_each(|result| _ = take(Finished::of(result)));
         run_all(&context, planned.jobs, take).await;
         session.close(Ok(()))
     }

@@ -210,26 +210,6 @@ fn a_failure_has_its_folder() {
 }
 
 #[test]
-fn a_plan_that_is_read_from_the_provider_s_calls_is_the_one_that_the_engine_shows() {
-    let sandbox = Sandbox::new();
-    sandbox.run(&["run", "--check", "core", "--fresh-provider", &fixture("verdicts/removal.yaml")]).assert_exit(1);
-    let ours = |name: &str| &RUN.1.iter().find(|(path, _)| *path == format!("removal/{name}")).unwrap().1;
-    let shown = |name: &str| std::fs::read_to_string(sandbox.path(&format!("tfconform-out/removal/{name}"))).unwrap();
-    let volatile = regex::Regex::new(r#""(uid|resource_version)": ".*""#).unwrap();
-    let read = |text: &str| serde_json::from_str::<Value>(&volatile.replace_all(text, r#""$1": """#)).unwrap();
-    for name in ["step-1/plan.json", "step-2/plan.json"] {
-        let [mut ours, mut shown] = [read(ours(name)), read(&shown(name))];
-        // Only the engine knows whether an unknown value is a collection, for which it writes an empty mark.
-        for plan in [&mut ours, &mut shown] {
-            assert!(!plan[0]["change"]["after_sensitive"].take().to_string().contains("true"));
-        }
-        assert_eq!(ours, shown, "{name}");
-    }
-    let created = "step-1/plan.json";
-    assert_ne!(read(ours(created)), read(&shown(created)), "the same marks mean that both have one source");
-}
-
-#[test]
 fn secrets_show_nowhere() {
     let secrets = [
         "given",
@@ -254,5 +234,6 @@ fn secrets_show_nowhere() {
         let shown = forms.iter().flatten().find(|form| text.contains(form.as_str()));
         assert_eq!(shown, None, "in {path}");
     }
-    assert!(RUN.1.iter().any(|(path, text)| path == "secrets/step-2/requests.json" && text.contains("(sensitive)")));
+    let of_secrets: Vec<_> = RUN.1.iter().filter(|(path, _)| path.starts_with("secrets/")).collect();
+    assert!(matches!(of_secrets[..], [(_, note)] if note.contains("--bundle")), "{of_secrets:?}");
 }

@@ -260,8 +260,6 @@ impl Module {
         let place = self.place_of(error);
         text.extend(error.address.iter().map(|address| format!("\nAbout {address}")));
         text.extend(place.iter().map(|place| format!("\nAt {place}")));
-        let line = place.iter().map(|place| place.text.trim()).filter(|line| line.len() <= Place::LONGEST_TEXT);
-        text.extend(line.map(|line| format!(": {line}")));
         own_address(&text)
     }
 }

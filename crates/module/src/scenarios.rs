@@ -100,6 +100,7 @@ impl ModuleTrial {
             setup: Vec::new(),
             steps: trial.steps.iter().map(step).collect(),
             providers,
+            has_own_values: false,
             origin: Some(Arc::new(self)),
         }
     }

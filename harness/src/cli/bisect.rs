@@ -11,7 +11,7 @@ use tfconform_core::scenario::Scenario;
 use tfconform_core::spec::{Origin, ProviderName, ProviderSpec};
 use tfconform_core::verdict::{Exit, Outcome, ScenarioResult};
 use tfconform_core::version::Version;
-use tfconform_runner::run::{Context, Depth, JobReport, Matrix, Planned, Worker};
+use tfconform_runner::run::{Context, Depth, Finished, Matrix, Planned, Worker};
 use tokio_util::sync::CancellationToken;
 
 use super::checks::CheckOptions;
@@ -177,14 +177,15 @@ impl Bisection<'_> {
     async fn run(&mut self, version: &Version) -> Result<Option<ScenarioResult>, Error> {
         let planned = self.plan(version).await?;
         let Some(job) = planned.jobs.first() else {
-            planned.not_run.into_iter().for_each(|result| _ = self.session.record(JobReport::of(result)));
+            planned.not_run.into_iter().for_each(|result| _ = self.session.record(Finished::of(result)));
             return Ok(None);
         };
         let report = self.worker.run(job, Depth::Confirm).await;
-        let result = report.result.clone();
         if report.fault == Some(Fault::Interrupted) {
             return Err(Fault::Interrupted.into());
         }
+        let report = report.masked(false);
+        let result = report.result.clone().into_inner();
         match self.session.record(report) {
             Outcome::Skip => Ok(None),
             _ if result.is_whole() => Ok(Some(result)),

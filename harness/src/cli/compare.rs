@@ -7,7 +7,7 @@ use tfconform_core::error::{Error, Fault, InputError};
 use tfconform_core::invariant::Checks;
 use tfconform_core::spec::ProviderSpec;
 use tfconform_core::verdict::Exit;
-use tfconform_runner::run::{JobReport, run_all};
+use tfconform_runner::run::{Finished, run_all};
 use tokio_util::sync::CancellationToken;
 
 use super::checks::CheckOptions;
@@ -48,6 +48,7 @@ impl Compare {
         super::module_options::keep_outside(&mut self.out.out, &scenarios)?;
         let mut session = self.out.session(&scenarios, console)?;
         session.results.shard = self.selection.shard;
+        session.results.bundle = self.selection.module.bundle;
         let ended = async {
             let context = session.context(&self.setup, &self.checks, Checks::all(), cancel)?;
             let matrix = self.setup.matrix(&context).await?;
@@ -59,7 +60,7 @@ impl Compare {
             session.begin(planned.jobs.iter().map(|job| &job.target));
 
             let mut pairs = Pairs { providers, session: &mut session, waiting: BTreeMap::new() };
-            planned.not_run.into_iter().for_each(|result| pairs.take(JobReport::of(result)));
+            planned.not_run.into_iter().for_each(|result| pairs.take(Finished::of(result)));
             run_all(&context, planned.jobs, |report| {
                 pairs.take(report);
                 ControlFlow::Continue(())
@@ -79,11 +80,11 @@ impl Compare {
 struct Pairs<'a> {
     providers: ProviderPair,
     session: &'a mut Session,
-    waiting: BTreeMap<[String; 4], (usize, JobReport)>,
+    waiting: BTreeMap<[String; 4], (usize, Finished)>,
 }
 
 impl Pairs<'_> {
-    fn take(&mut self, report: JobReport) {
+    fn take(&mut self, report: Finished) {
         let Some((key, side)) = self.providers.side_of(&report.result) else {
             self.session.record(report);
             return;
@@ -94,11 +95,11 @@ impl Pairs<'_> {
         }
     }
 
-    fn record(&mut self, side: usize, report: JobReport, other: Option<JobReport>) {
+    fn record(&mut self, side: usize, report: Finished, other: Option<Finished>) {
         let mut pair = [Some(report), other];
         pair.swap(0, side);
         let change =
-            self.providers.compare(pair.each_mut().map(|report| report.as_mut().map(|report| &mut report.result)));
+            self.providers.compare(pair.each_mut().map(|report| report.as_mut().map(|report| &mut *report.result)));
         self.session.results.changes.extend(change);
         pair.into_iter().flatten().for_each(|report| _ = self.session.record(report));
     }

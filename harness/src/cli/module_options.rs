@@ -42,9 +42,9 @@ pub(crate) struct ModuleOptions {
     /// Let the module's provisioners, `external` data sources and post-renderers run on this machine
     #[arg(long, help_heading = HEADING)]
     allow_code: bool,
-    /// Put unmasked copies of the module, its inputs and its setup files in --out, for a bug report
+    /// Write the evidence of scenarios with secrets to --out, and copies of a module and its inputs, all unmasked
     #[arg(long, help_heading = HEADING)]
-    bundle: bool,
+    pub bundle: bool,
     /// Take each folder for a module, even if it has YAML files that look like scenarios
     #[arg(long = "module", help_heading = HEADING)]
     pub is_certain: bool,

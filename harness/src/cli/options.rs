@@ -122,6 +122,7 @@ impl Setup {
             fresh_provider,
             keep,
             offline,
+            bundle: false,
             rules: Default::default(),
             checks: scope.all_checks(),
             named_checks: Default::default(),

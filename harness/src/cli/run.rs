@@ -42,6 +42,7 @@ impl Run {
         session.results.shard = self.selection.shard;
         session.catalogue = Some(Catalogue::beside(self.checks.asked()));
         session.suite = suite;
+        session.results.bundle = self.selection.module.bundle;
         let ended = async {
             let context = session.context(&self.setup, &self.checks, Checks::all(), cancel)?;
             let matrix = self.setup.matrix(&context).await?;

@@ -14,14 +14,14 @@ use tfconform_core::invariant::{Checks, Invariant};
 use tfconform_core::scenario::Scenario;
 use tfconform_core::spec::{ProviderName, ProviderSpec};
 use tfconform_core::verdict::{Exit, Outcome, Results, ScenarioResult};
-use tfconform_runner::run::{Context, JobReport, Matrix, Planned, Settings, Target, run_all};
+use tfconform_runner::run::{Context, Finished, Matrix, Planned, Settings, Target, run_all};
 use tokio_util::sync::CancellationToken;
 
 use super::checks::CheckOptions;
 use super::options::{Reporting, Setup};
 use crate::gate::types::{finding_of_passed_type, fold_passed_types};
 use crate::known::{Catalogue, KnownFailures, Scope, WholeSuite};
-use crate::report::{Blessing, Console, Kind, Legend, OutFolder, needs_attention, saved};
+use crate::report::{Blessing, Console, Kind, Legend, OutFolder, needs_attention, saved, withheld};
 
 /// Reports are rewritten as results come in, so that a killed run leaves them. Each rewrite is followed by a pause
 /// that is this many times as long.
@@ -67,9 +67,7 @@ impl Session {
                 .map(|origin| &origin.module.request)
         };
         let replaces = Vec::from_iter(requests().any(|it| it.saves_findings()).then_some(Kind::ModuleFinding));
-        let mut session = Self::open(reporting, &replaces, console)?;
-        session.results.bundle = requests().any(|request| request.bundle);
-        Ok(session)
+        Self::open(reporting, &replaces, console)
     }
 
     /// It `replaces` the last run's reports, and its findings of these kinds. End it with [`Self::finish`].
@@ -105,7 +103,8 @@ impl Session {
         self.scope = checks.scope(&self.blessed(), default)?;
         let on = self.scope.all_checks();
         self.results.left_out = Invariant::OPTIONAL.into_iter().filter(|check| !on.includes(*check)).collect();
-        let settings = Settings { rules: checks.rules()?, named_checks: checks.asked(), ..setup.settings(&self.scope) };
+        let (rules, named_checks, bundle) = (checks.rules()?, checks.asked(), self.results.bundle);
+        let settings = Settings { rules, named_checks, bundle, ..setup.settings(&self.scope) };
         Context::new(settings, self.console.events(), cancel)
     }
 
@@ -169,7 +168,7 @@ impl Session {
     }
 
     /// Judges a result by the known failures, saves its evidence and shows it.
-    pub fn record(&mut self, mut report: JobReport) -> Outcome {
+    pub fn record(&mut self, mut report: Finished) -> Outcome {
         if let Some(known) = &self.known {
             known.judge(&mut report.result);
         } else if let Some(catalogue) = &self.catalogue {
@@ -181,7 +180,10 @@ impl Session {
         {
             self.results.incomplete.push(fault.to_string());
         }
-        let JobReport { mut result, evidence, .. } = report;
+        if report.is_withheld {
+            report.evidence.push(withheld::note(&report.result, self.again(&report.result)));
+        }
+        let Finished { mut result, evidence, .. } = report;
         if !evidence.is_empty()
             && let Err(fault) = self.out.save_evidence(&mut result, &evidence)
         {
@@ -191,7 +193,7 @@ impl Session {
             self.console.result(&result, &self.results, self.reporting.bless);
         }
         let outcome = result.outcome();
-        self.results.results.push(result);
+        self.results.results.push(result.into_inner());
         let began = Instant::now();
         if began >= self.next_write {
             // If this write fails, so will the final one, which reports the error.
@@ -221,7 +223,7 @@ impl Session {
     /// Runs jobs and records their results. `fail_fast` starts no more after the first that would fail the run.
     pub async fn run(&mut self, context: &Context, planned: Planned, fail_fast: bool) -> Result<(), Error> {
         self.begin(planned.jobs.iter().map(|job| &job.target));
-        planned.not_run.into_iter().for_each(|result| _ = self.record(JobReport::of(result)));
+        planned.not_run.into_iter().for_each(|result| _ = self.record(Finished::of(result)));
         let left = run_all(context, planned.jobs, |report| match self.record(report) {
             Outcome::Fail | Outcome::UnexpectedPass | Outcome::Error if fail_fast => ControlFlow::Break(()),
             _ => ControlFlow::Continue(()),
@@ -310,13 +312,17 @@ impl Session {
 
     /// Gives each result that fails the run the command that repeats it.
     fn add_commands(&mut self) {
-        let earlier: Vec<_> = self.scope.upgrade_from.iter().map(|provider| provider.written.as_str()).collect();
         for position in 0..self.results.results.len() {
             let result = &self.results.results[position];
             if needs_attention(result.outcome()) {
-                self.results.results[position].again = self.console.invocation().again(result, &self.results, &earlier);
+                self.results.results[position].again = self.again(result);
             }
         }
+    }
+
+    fn again(&self, result: &ScenarioResult) -> Option<String> {
+        let earlier: Vec<_> = self.scope.upgrade_from.iter().map(|provider| provider.written.as_str()).collect();
+        self.console.invocation().again(result, &self.results, &earlier)
     }
 }
 

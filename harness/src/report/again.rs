@@ -147,7 +147,7 @@ impl Given {
 }
 
 /// As one word of a shell.
-fn quote(word: &str) -> String {
+pub(super) fn quote(word: &str) -> String {
     shlex::Quoter::new().allow_nul(true).quote(word).map(String::from).unwrap_or_default()
 }
 

@@ -19,6 +19,7 @@ pub(crate) mod saved;
 pub(crate) mod sweep;
 mod text;
 mod transcript;
+pub(crate) mod withheld;
 
 pub(crate) use self::console::Console;
 pub(crate) use again::Invocation;

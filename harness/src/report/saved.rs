@@ -6,15 +6,15 @@ use tfconform_core::error::Fault;
 use tfconform_core::verdict::Outcome;
 use tfconform_module::ModuleTrial;
 use tfconform_module::saved_files;
-use tfconform_runner::run::JobReport;
+use tfconform_runner::run::Finished;
 
 use super::out::{FINDINGS, Kind, OutFolder};
 use super::text;
 use crate::suite::pointer::Pointer;
 
 /// Writes the scenario to `findings/`, and adds the text of the findings to the evidence.
-pub(crate) fn keep(out: &OutFolder, origin: &ModuleTrial, report: &mut JobReport) -> Result<(), Fault> {
-    let (JobReport { result, evidence, mask, .. }, request) = (report, &origin.module.request);
+pub(crate) fn keep(out: &OutFolder, origin: &ModuleTrial, report: &mut Finished) -> Result<(), Fault> {
+    let (Finished { result, evidence, mask, .. }, request) = (report, &origin.module.request);
     if matches!(result.outcome(), Outcome::Pass | Outcome::Skip) {
         return Ok(());
     }

@@ -296,7 +296,9 @@ pub(super) fn left_out(results: &Results) -> Option<String> {
 }
 
 pub(super) fn bundle_warning(results: &Results) -> Option<String> {
-    results.bundle.then(|| "With --bundle, this folder has unmasked copies of the module and its inputs".to_owned())
+    results
+        .bundle
+        .then(|| "With --bundle, this folder has unmasked evidence, and copies of any module and its inputs".to_owned())
 }
 
 /// What to do about a red gate, beside mending it.

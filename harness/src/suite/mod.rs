@@ -43,7 +43,7 @@ pub(crate) fn load(paths: &[PathBuf], options: &Request) -> Result<Vec<Arc<Scena
                             .hint("give one of them another `name`")
                             .at(&Place::file(&scenario.file)),
                     ),
-                    None => scenarios.push(Arc::new(scenario)),
+                    None => scenarios.push(Arc::new(Scenario { has_own_values: paths.is_empty(), ..scenario })),
                 },
                 Err(Error::Input(more)) => errors.extend(more),
                 Err(fault) => return Err(fault),

@@ -84,7 +84,7 @@ impl Pointer {
         let (secret, public): (Vec<_>, Vec<_>) = request
             .vars
             .iter()
-            .partition(|it| origin.module.is_sensitive(&it.name) || mask.text(&it.value) != it.value);
+            .partition(|it| origin.module.is_sensitive(&it.name) || !mask.is_public_input(&it.value));
         let arguments = Arguments {
             path: relative(&request.only_file.iter().fold(request.absolute.clone(), |at, file| at.join(file)))?,
             var_files: request

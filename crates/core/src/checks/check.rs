@@ -83,6 +83,7 @@ impl<'a> StepContext<'a> {
         BTreeSet::from_iter(accepted.map(|request| request.object.as_ref().unwrap_or(&request.url))).len()
     }
 
+    /// A message or a detail names things. A value goes in `actual` or `expected`, where masking can tell it for one.
     pub fn finding(&self, invariant: Invariant, message: impl Into<String>) -> Finding {
         Finding::new(invariant, self.index + 1, message)
     }

@@ -11,7 +11,6 @@ use super::created::Created;
 use crate::excuse::{Rule, Unchecked};
 use crate::fields::Mapped;
 use crate::invariant::Invariant;
-use crate::mask::shown;
 use crate::object::diff::{ancestors, differences, is_within, overlaps, put, take};
 use crate::object::volatile::{Provenance, steady};
 use crate::object::{ObjectId, is_zero, leaves, plain};
@@ -180,11 +179,7 @@ fn finding(context: &StepContext<'_>, Question { field, sent, live, .. }: &Quest
         (false, true) => format!("{attribute} is never sent to {object}"),
         (false, false) => format!("{attribute} is sent to {object} with another value"),
     };
-    let [planned, sent_text, live_text] = [value, sent, live].map(|it| shown(field, it));
-    let detail = format!(
-        "The plan promised {planned}, the provider sent {sent_text}, and the object has {live_text}. \
-         In a dry run, the API server makes another object of what was planned."
-    );
+    let detail = "In a dry run, the API server makes another object of what was planned.".to_owned();
     let found = context.finding_at(Invariant::Faithful, field, message);
     Finding { actual: live.clone(), expected: value.clone(), detail: Some(detail), ..found }
 }

@@ -42,6 +42,7 @@ pub(super) struct Schema {
     pub r#type: Type,
     pub format: String,
     pub r#enum: Vec<Value>,
+    default: Value,
     pub properties: BTreeMap<String, Schema>,
     pub items: Option<Box<Schema>>,
     additional_properties: Option<Members>,
@@ -79,6 +80,19 @@ impl OpenApi {
     /// Whether it describes only Kubernetes' own kinds, which stay the same for as long as a cluster runs.
     pub fn is_built_in(&self) -> bool {
         self.components.schemas.keys().all(|name| name.starts_with("io.k8s.api") || name.starts_with("io.k8s.kube-"))
+    }
+
+    /// The names of all fields, and the values that it lists for them or gives them by default.
+    pub(crate) fn vocabulary(&self) -> (Vec<&str>, Vec<&Value>) {
+        let mut names = Vec::new();
+        let mut values = Vec::new();
+        let mut unread: Vec<_> = self.components.schemas.values().collect();
+        while let Some(schema) = unread.pop() {
+            names.extend(schema.properties.keys().map(String::as_str));
+            values.extend(schema.r#enum.iter().chain([&schema.default]));
+            unread.extend(schema.properties.values().chain(schema.items.as_deref()).chain(schema.members()));
+        }
+        (names, values)
     }
 
     pub(super) fn of_object(&self, object: &Value) -> Option<&Schema> {

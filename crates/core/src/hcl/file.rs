@@ -19,7 +19,9 @@ pub struct File {
 impl File {
     /// Parses a file of blocks. Its name tells the syntax.
     pub fn configuration(document: Document) -> Result<Self, InputError> {
-        Self::parse(document, Contents::Configuration)
+        let may_have_a_secret = super::secrets::may_have_a_secret(&document.text);
+        let parsed = Self::parse(document, Contents::Configuration);
+        if may_have_a_secret { parsed.map_err(InputError::without_text) } else { parsed }
     }
 
     /// Parses a variable file. Its name tells the syntax.

@@ -17,6 +17,11 @@ pub fn is_hook(object: &Value) -> bool {
     !annotation(object, "helm.sh/hook").is_empty()
 }
 
+/// Whether an object is Helm's record of a release, which holds its chart and its values.
+pub fn is_record(object: &Value) -> bool {
+    object["kind"] == "Secret" && text(object, "/type").starts_with("helm.sh/release.")
+}
+
 /// Helm uninstalls only what a release's templates made. It leaves the namespace of `create_namespace`, the chart's
 /// `crds` folder, its hooks, and what the chart tells it to keep.
 pub fn outlives_its_release(object: &Value) -> bool {
@@ -33,7 +38,7 @@ impl Release {
     /// The latest revision of the release that `object` belongs to, if its record is among `objects`.
     pub fn of(object: &Value, objects: &BTreeMap<ObjectId, Value>) -> Option<Self> {
         let is_its_record = |it: &&Value| {
-            text(it, "/type").starts_with("helm.sh/release.")
+            is_record(it)
                 && text(it, "/metadata/labels/name") == annotation(object, "meta.helm.sh/release-name")
                 && text(it, "/metadata/namespace") == annotation(object, "meta.helm.sh/release-namespace")
         };

@@ -9,6 +9,7 @@ use serde_saphyr::Spanned;
 
 use super::{Action, Scenario, format};
 use crate::error::{InputError, Place};
+use crate::hcl::secrets::may_have_a_secret;
 use crate::hcl::{Config, File, is_configuration};
 use crate::object::text;
 use crate::scenario::Beside;
@@ -35,7 +36,11 @@ impl Scenario {
         let folder = path.parent().unwrap_or(Path::new(""));
         let stem = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let loader = Loader { source, document, folder };
-        loader.scenario(stem).map_err(|error| error.at(&Place::file(&document.name)))
+        loader.scenario(stem).map_err(|error| {
+            let error = error.at(&Place::file(&document.name));
+            // A file that cannot be read does not say which of its lines has a secret.
+            if may_have_a_secret(&document.text) { error.without_text() } else { error }
+        })
     }
 }
 
@@ -105,6 +110,7 @@ impl Loader<'_> {
             setup,
             steps,
             providers,
+            has_own_values: false,
             origin: None,
         })
     }

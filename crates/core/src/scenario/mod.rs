@@ -12,7 +12,7 @@ mod secrets;
 mod steps;
 mod text_or;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
 
@@ -45,6 +45,8 @@ pub struct Scenario {
     pub steps: Vec<Step>,
     /// The providers that its resources use, in order of first use. Never empty.
     pub providers: Vec<ProviderName>,
+    /// Whether tfconform chose all its values, as in the built-in suite. None of them is then a secret.
+    pub has_own_values: bool,
 
     /// The user's module that it was made from, if it was. Its steps get their configurations only when it is to run.
     pub origin: Option<Arc<dyn origin::Origin>>,
@@ -90,6 +92,11 @@ impl Scenario {
         self.configs().flat_map(Config::resource_types).collect()
     }
 
+    /// The files beside its configurations.
+    pub fn files(&self) -> impl Iterator<Item = (&std::path::Path, &[u8])> {
+        self.beside.files.iter().map(|(path, bytes)| (path.as_path(), bytes.as_slice()))
+    }
+
     /// The root module at each step, and the local modules.
     pub fn configs(&self) -> impl Iterator<Item = &Config> {
         self.steps.iter().map(|step| &step.config).chain(self.beside.modules.values())
@@ -100,6 +107,16 @@ impl Scenario {
 pub fn json_schema() -> String {
     let generator = schemars::generate::SchemaSettings::draft07().into_generator();
     format!("{:#}\n", generator.into_root_schema_for::<format::File>().to_value())
+}
+
+/// The keys and the fixed values of a scenario file.
+pub(crate) fn keywords() -> &'static [String] {
+    static ALL: LazyLock<Vec<String>> = LazyLock::new(|| {
+        let schema = schemars::schema_for!(format::File).to_value();
+        let leaves = crate::object::leaves(&schema).into_iter().filter(|(at, _)| !at.ends_with("/description"));
+        leaves.flat_map(|(at, leaf)| [at, crate::object::plain(leaf)]).collect()
+    });
+    &ALL
 }
 
 #[cfg(test)]

@@ -116,7 +116,7 @@ fn a_module_that_never_applied_says_nothing_of_the_provider(
     let error = json!({"summary": "refused", "from_provider": true, "place": place});
     let result = attributed_with(id, &[finding(check, 1, "")], json!({"steps": [{"plan": {"diagnostics": [error]}}]}));
     assert_eq!((result.outcome(), result.findings.is_empty()), (outcome, outcome != Outcome::Fail));
-    let is_placed = result.reason().unwrap_or_default().contains("refused\nAt app/web/main.tf:4:3: metadata {");
+    let is_placed = result.reason().unwrap_or_default().contains("refused\nAt app/web/main.tf:4:3");
     assert_eq!(is_placed, outcome == Outcome::Error);
 }
 
@@ -249,20 +249,4 @@ fn a_large_module_is_applied_whole_if_a_resource_bears_on_another_without_a_refe
     #[case] is_cut: bool,
 ) {
     assert_eq!(reach_beside(address, after, stays).is_some(), is_cut);
-}
-
-#[test]
-fn a_scenario_that_has_not_started_knows_the_secrets_of_its_inputs_and_its_setup() {
-    let files = [
-        (
-            "/repo/app/main.tf",
-            "variable \"a\" { sensitive = true }\nresource \"kubernetes_secret\" \"s\" { type = var.a }",
-        ),
-        ("in.tfvars", "a = \"of-an-input\""),
-        ("setup.yaml", "{ apiVersion: v1, kind: Secret, metadata: { name: s }, stringData: { a: of-the-setup } }"),
-    ];
-    let source: BTreeMap<PathBuf, Vec<u8>> = files.map(|(path, text)| (path.into(), text.into())).into();
-    let request = Request { var_files: vec![vec!["in.tfvars".into()]], setup: vec!["setup.yaml".into()], ..request() };
-    let mask = crate::scenarios::of_module(&source, &request, None).unwrap()[0].mask_of_files();
-    assert_eq!(mask.text("of-an-input, of-the-setup, other"), "(sensitive), (sensitive), other");
 }

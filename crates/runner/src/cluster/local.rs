@@ -31,6 +31,19 @@ const ETCD_SOCKET: &str = "etcd:0";
 /// The API server cannot be given port 0, so another program may take a chosen port first.
 const PORT_ATTEMPTS: usize = 3;
 
+/// No Service and no pod of this cluster has an address, and on the host's network a real cluster may have theirs. So
+/// the API server's connections to them, as for a webhook or an aggregated API, go to a socket that does not exist.
+const EGRESS: &str = "apiVersion: apiserver.k8s.io/v1beta1
+kind: EgressSelectorConfiguration
+egressSelections:
+  - name: cluster
+    connection:
+      proxyProtocol: HTTPConnect
+      transport: { uds: { udsName: this-cluster-has-no-network-for-services } }
+";
+/// A webhook with a `url` does not go that way. It goes through this proxy, which cannot exist, unless it is on loopback.
+const NO_WAY_OUT: (&str, &str) = ("HTTPS_PROXY", "http://127.0.0.1:0");
+
 #[derive(Debug)]
 pub(super) struct Programs {
     pub version: semver::Version,
@@ -128,6 +141,7 @@ impl Programs {
             ("accounts.pub", signing.public_key_pem()),
             ("accounts.key", signing.serialize_pem()),
             ("tokens.csv", format!("{token},tfconform,tfconform,system:masters\n")),
+            ("egress.yaml", EGRESS.to_owned()),
         ] {
             host::write(&plane.folder.join(name), contents)?;
         }
@@ -153,7 +167,7 @@ impl Programs {
             --authorization-mode=RBAC --service-account-issuer=https://kubernetes.default.svc
             --service-account-key-file=accounts.pub --service-account-signing-key-file=accounts.key
             --service-cluster-ip-range=10.96.0.0/16 --allow-privileged --disable-admission-plugins=TaintNodesByCondition
-            --enable-priority-and-fairness=false --profiling=false"
+            --enable-priority-and-fairness=false --profiling=false --egress-selector-config-file=egress.yaml"
         );
         plane.spawn(&self.kubernetes, API_SERVER, &flags)?;
         let api = Api::own(kubeconfig)?;
@@ -222,7 +236,7 @@ impl ControlPlane {
         let (host, path) = (&self.host, self.log(name));
         let log = File::options().create(true).append(true).open(&path).map_err(Fault::file("write", &path))?;
         let mut command = host.command(programs.join(name));
-        command.args(flags.split_whitespace()).current_dir(&self.folder).env("GOGC", "200");
+        command.args(flags.split_whitespace()).current_dir(&self.folder).envs([("GOGC", "200"), NO_WAY_OUT]);
         command.stdout(log.try_clone().map_err(Fault::file("write", &path))?).stderr(log);
         lock(&self.processes).push((name, host.spawn(&mut command)?));
         Ok(())

@@ -1,10 +1,8 @@
 //! What the providers' calls say about the resources of a state.
 
-use serde_json::Value;
 use std::collections::BTreeSet;
 use tfconform_core::attribute::{ResourceValues, UNKNOWN};
 use tfconform_core::error::Fault;
-use tfconform_core::mask::scalars;
 use tfconform_core::object::diff::differences;
 use tfconform_core::object::leaves;
 use tfconform_core::observation::Unsettled;
@@ -65,15 +63,6 @@ pub(super) fn unsettled(
         }
     }
     Ok(all)
-}
-
-/// The strings and numbers that the names in `path` lead to, through any lists.
-pub(super) fn scalars_at(value: &Value, path: &[String]) -> Vec<String> {
-    match (value, path.split_first()) {
-        (_, None) => scalars(value).into_iter().filter(|it| it != UNKNOWN).collect(),
-        (Value::Array(items), _) => items.iter().flat_map(|item| scalars_at(item, path)).collect(),
-        (_, Some((name, rest))) => value.get(name).map(|member| scalars_at(member, rest)).unwrap_or_default(),
-    }
 }
 
 pub(super) fn types_with_unknowns(exchanges: &[Exchange]) -> Result<BTreeSet<String>, Fault> {

@@ -67,6 +67,12 @@ impl CallLog {
         self.said_in_validation.contains(&single_spaced(&diagnostic.summary))
     }
 
+    /// Whether the provider chose the diagnostic's words, which the engine did not merely put into its own.
+    pub fn has_worded(&self, diagnostic: &Diagnostic) -> bool {
+        let telling = if diagnostic.summary.trim().is_empty() { &diagnostic.detail } else { &diagnostic.summary };
+        self.said.contains(&single_spaced(telling))
+    }
+
     /// Whether the engine only passes on what this provider answered. It may wrap the text, or put words before it.
     pub fn has_said(&self, diagnostic: &Diagnostic) -> bool {
         let text = single_spaced(&diagnostic.text());

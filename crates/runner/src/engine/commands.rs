@@ -48,8 +48,7 @@ impl Workspace {
 
     pub async fn import(&mut self, to: &str, id: &str) -> Result<Call, Fault> {
         let output = self.run(&["import", "-input=false", "-no-color", "--", to, id], |_| false).await;
-        let diagnostics = output.as_ref().map(|output| output::diagnostics(&output.text, to)).unwrap_or_default();
-        // The output itself is wrapped, which would break a secret into pieces that are not masked.
+        let diagnostics = output.as_ref().map(|output| output::diagnostics(&output.text, Some(to))).unwrap_or_default();
         diagnostics.iter().for_each(|diagnostic| self.log.push(&diagnostic.text()));
         let mut call = Call { diagnostics, ..Call::default() };
         call.crash = self.conclude(output, &mut [&mut call]).await?;
@@ -96,9 +95,13 @@ impl Workspace {
             Ok(output) if output.status.code() != Some(1) => {
                 Err(Fault::Engine(format!("`{}` ended with {} {}", arguments[0], output.status, output.text)))
             }
-            Ok(Output { text: cause, .. }) | Err(StartError::Provider(cause)) => {
-                self.check_disk().and(Err(refused(cause)))
+            Ok(Output { text, .. }) => {
+                let said = output::diagnostics(&text, None);
+                let lines: Vec<_> = said.iter().map(Diagnostic::line).collect();
+                self.engine_said.extend(said);
+                self.check_disk().and(Err(refused(if lines.is_empty() { text } else { lines.join("\n") })))
             }
+            Err(StartError::Provider(cause)) => self.check_disk().and(Err(refused(cause))),
             Err(StartError::Harness(fault)) => Err(fault),
         }
     }
@@ -137,6 +140,9 @@ impl Workspace {
         let mut logs = self.take_logs()?;
         for diagnostic in phases.iter_mut().flat_map(|call| &mut call.diagnostics) {
             mark_speaker(diagnostic, &logs);
+            if !logs.values().any(|log| log.has_worded(diagnostic)) {
+                self.engine_said.push(diagnostic.clone());
+            }
         }
         let has_errors = phases.iter().any(|call| !call.succeeded());
         if has_errors || output.is_err() {

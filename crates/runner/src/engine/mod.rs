@@ -2,7 +2,6 @@
 
 mod activity;
 mod answers;
-mod applied_plan;
 mod call_log;
 mod clock;
 mod commands;
@@ -23,7 +22,6 @@ mod stderr;
 mod workspace;
 
 pub use activity::Activity;
-pub use applied_plan::AppliedPlan;
 pub use mock::MockSchema;
 pub use mode::Mode;
 pub use plugin::check_provider;

@@ -144,13 +144,19 @@ impl Change {
     }
 }
 
-/// The diagnostics of a command that has no `-json`.
-pub(super) fn diagnostics(text: &str, address: &str) -> Vec<Diagnostic> {
+/// Whether the engine quotes a line of the configuration here, or the value of an expression in it.
+fn is_quotation(line: &str) -> bool {
+    let numbered = line.split_once(':').is_some_and(|(start, _)| start.trim_start().parse::<usize>().is_ok());
+    numbered || line.trim_start().starts_with(['│', '├'])
+}
+
+/// The diagnostics of a command that has no `-json`, without the lines that they quote.
+pub(super) fn diagnostics(text: &str, address: Option<&str>) -> Vec<Diagnostic> {
     let mut found: Vec<Diagnostic> = Vec::new();
-    for line in text.lines() {
+    for line in text.lines().filter(|line| !is_quotation(line)) {
         let begins = [("Error: ", Severity::Error), ("Warning: ", Severity::Warning)];
         if let Some((summary, severity)) = begins.iter().find_map(|(mark, is)| Some((line.strip_prefix(mark)?, *is))) {
-            let (summary, address) = (summary.to_owned(), Some(address.to_owned()));
+            let (summary, address) = (summary.to_owned(), address.map(str::to_owned));
             found.push(Diagnostic { severity, summary, address, ..Diagnostic::default() });
         } else if let Some(last) = found.last_mut() {
             // The engine wraps its sentences, and `expect` has to match across the breaks.
@@ -193,8 +199,9 @@ mod tests {
     }
 
     #[test]
-    fn wrapped_text_is_joined() {
-        let found = diagnostics("Importing...\nError: Cannot import\n\nIt does\nnot exist.\n", "a.b");
+    fn wrapped_text_is_joined_and_quoted_lines_are_left_out() {
+        let found =
+            diagnostics("Importing...\nError: Cannot import\n\n   3: a = \"hush\"\nIt does\nnot exist.\n", None);
         assert_eq!(found.iter().map(Diagnostic::text).collect::<Vec<_>>(), ["Cannot import\nIt does not exist."]);
     }
 }

@@ -12,13 +12,12 @@ use tfconform_core::error::Fault;
 use tfconform_core::hcl::secrets::SecretAttributes;
 use tfconform_core::spec::ProviderName;
 
-use super::answers::scalars_at;
 use super::call_log::{CallLog, Exchange};
 use super::direct::Peer;
 use super::messages::DynamicValue;
 use super::plugin::StartError;
 use super::relay::{Relay, RelayOptions};
-use super::schema::Schemas;
+use super::schema::{Schemas, Secrets};
 use super::stderr::Stderr;
 use crate::host::Host;
 use crate::sync::{Backoff, lock};
@@ -223,21 +222,20 @@ impl Providers {
         }
     }
 
-    /// The sensitive and write-only attributes of `types` and of the providers' own blocks, in every provider that was
-    /// used, and all that the engine has sent for one of them.
-    pub fn secrets(&self, types: &BTreeSet<String>) -> Result<(SecretAttributes, Vec<String>), Fault> {
-        let (mut attributes, mut values) = (SecretAttributes::new(), Vec::new());
+    /// The sensitive and write-only attributes of `types` and of the providers' own blocks, in every provider that was used.
+    pub fn secret_attributes(&self, types: &BTreeSet<String>, which: Secrets) -> Result<SecretAttributes, Fault> {
+        let mut attributes = SecretAttributes::new();
         for (name, schema) in self.used.iter().filter_map(|(binary, name)| Some((name, self.schemas.get(binary)?))) {
-            let own =
-                schema.secret_attributes(name.as_str(), types).map_err(Fault::doing("read a provider's schema"))?;
-            own.into_iter().for_each(|(name, paths)| attributes.entry(name).or_default().extend(paths));
-        }
-        for (subject, config) in &self.configs {
-            if let Some(paths) = attributes.get(subject).filter(|paths| !paths.is_empty()) {
-                let config = config.value()?;
-                values.extend(paths.iter().flat_map(|path| scalars_at(&config, path)));
+            let own = schema.secret_attributes(name.as_str(), types, which);
+            for (name, paths) in own.map_err(Fault::doing("read a provider's schema"))? {
+                attributes.entry(name).or_default().extend(paths);
             }
         }
-        Ok((attributes, values))
+        Ok(attributes)
+    }
+
+    /// Each block that a provider was given, by its type or the provider's name.
+    pub fn given(&self) -> Result<Vec<(String, Value)>, Fault> {
+        self.configs.iter().map(|(subject, config)| Ok((subject.clone(), config.value()?))).collect()
     }
 }

@@ -32,6 +32,14 @@ impl Schemas {
     }
 }
 
+/// Which of the sensitive and write-only attributes are asked for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Secrets {
+    All,
+    /// Those that can have a value although no configuration sets them.
+    Computed,
+}
+
 pub(super) struct Schema {
     /// Each field of the message, with the type that it describes, if it does.
     fields: Vec<(Option<String>, Field)>,
@@ -93,33 +101,42 @@ impl Schema {
     }
 
     /// The sensitive and the write-only attributes of these types, and under its `name` those of the provider's block.
-    pub fn secret_attributes(&self, name: &str, types: &BTreeSet<String>) -> Result<SecretAttributes, DecodeError> {
+    pub fn secret_attributes(
+        &self,
+        name: &str,
+        types: &BTreeSet<String>,
+        which: Secrets,
+    ) -> Result<SecretAttributes, DecodeError> {
         let SchemaResponse { provider, resources, data_sources, ephemeral_resources, .. } = &self.message;
         let entries = [resources, data_sources, ephemeral_resources].into_iter().flatten();
         let used = entries.filter(|it| types.contains(&it.type_name)).map(|it| (it.type_name.as_str(), &it.schema));
         let mut all = SecretAttributes::new();
         for (name, schema) in used.chain([(name, provider)]) {
             all.entry(name.to_owned()).or_default().extend(match self.is_protocol_6 {
-                true => secrets_6(&Schema6::decode(schema.clone())?.block),
-                false => secrets_5(&Schema5::decode(schema.clone())?.block),
+                true => secrets_6(&Schema6::decode(schema.clone())?.block, which),
+                false => secrets_5(&Schema5::decode(schema.clone())?.block, which),
             });
         }
         Ok(all)
     }
 }
 
-fn secrets_5(block: &schema5::Block) -> Vec<Vec<String>> {
-    let own = block.attributes.iter().filter(|it| it.sensitive || it.write_only).map(|it| vec![it.name.clone()]);
-    own.chain(block.blocks.iter().flat_map(|it| below(&it.name, secrets_5(&it.block)))).collect()
+fn secrets_5(block: &schema5::Block, which: Secrets) -> Vec<Vec<String>> {
+    let secret = block.attributes.iter().filter(|it| it.sensitive || it.write_only);
+    let own = secret.filter(|it| it.computed || which == Secrets::All).map(|it| vec![it.name.clone()]);
+    own.chain(block.blocks.iter().flat_map(|it| below(&it.name, secrets_5(&it.block, which)))).collect()
 }
 
-fn secrets_6(block: &schema6::Block) -> Vec<Vec<String>> {
-    fn of_attribute(it: &schema6::Attribute) -> Vec<Vec<String>> {
-        let inside = it.nested_type.iter().flat_map(|object| &object.attributes).flat_map(of_attribute);
-        below(&it.name, if it.sensitive || it.write_only { vec![Vec::new()] } else { inside.collect() })
+fn secrets_6(block: &schema6::Block, which: Secrets) -> Vec<Vec<String>> {
+    fn of_attribute(it: &schema6::Attribute, which: Secrets) -> Vec<Vec<String>> {
+        if (it.sensitive || it.write_only) && (it.computed || which == Secrets::All) {
+            return vec![vec![it.name.clone()]];
+        }
+        let inside = it.nested_type.iter().flat_map(|object| &object.attributes);
+        below(&it.name, inside.flat_map(|it| of_attribute(it, which)).collect())
     }
-    let nested = block.blocks.iter().flat_map(|it| below(&it.name, secrets_6(&it.block)));
-    block.attributes.iter().flat_map(of_attribute).chain(nested).collect()
+    let nested = block.blocks.iter().flat_map(|it| below(&it.name, secrets_6(&it.block, which)));
+    block.attributes.iter().flat_map(|it| of_attribute(it, which)).chain(nested).collect()
 }
 
 fn below(name: &str, paths: Vec<Vec<String>>) -> Vec<Vec<String>> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tfconform_core::attribute::pointer;
-use tfconform_core::mask::scalars;
+use tfconform_core::mask::{Stored, scalars};
 use tfconform_core::object::diff::differences;
 use tfconform_core::object::{ObjectId, items, leaves, strings, text};
 use tfconform_core::observation::Snapshot;
@@ -53,6 +53,12 @@ fn address(resource: &Value, instance: &Value) -> String {
     format!("{}{key}", parts.join(".").trim_start_matches('.'))
 }
 
+/// The pointers of an instance's attributes that are marked as sensitive.
+fn marked(instance: &Value) -> Vec<String> {
+    let keys = |path| items(path, "").iter().map(key_of).cloned().collect::<Vec<_>>();
+    items(instance, "/sensitive_attributes").iter().map(|path| pointer(&keys(path))).collect()
+}
+
 impl State {
     pub(super) fn new(file: Value) -> Self {
         let (mut instances, mut sensitive) = (Vec::new(), Vec::new());
@@ -71,10 +77,7 @@ impl State {
                         resource_type: text(resource, "/type").to_owned(),
                         attributes: without_types(attributes),
                         words,
-                        marked: items(instance, "/sensitive_attributes")
-                            .iter()
-                            .map(|path| pointer(&Vec::from_iter(items(path, "").iter().map(key_of).cloned())))
-                            .collect(),
+                        marked: marked(instance),
                     });
                 }
             }
@@ -145,6 +148,21 @@ impl State {
         items(&self.file, "/resources")
             .iter()
             .flat_map(|it| items(it, "/instances").iter().map(move |one| (it, &one["attributes"])))
+    }
+
+    /// The values of each resource and data source, with their marks.
+    pub fn with_marks(&self) -> Vec<Stored> {
+        let mut all = Vec::new();
+        for resource in items(&self.file, "/resources") {
+            all.extend(items(resource, "/instances").iter().map(|instance| Stored {
+                resource_type: text(resource, "/type").to_owned(),
+                attributes: without_types(&instance["attributes"]),
+                marked: marked(instance),
+                // What a failed create left may have lost its marks.
+                is_printed: resource["mode"] == "managed" && instance["status"] != "tainted",
+            }));
+        }
+        all
     }
 
     /// How many values it holds for the providers under test.

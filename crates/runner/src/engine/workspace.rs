@@ -11,18 +11,18 @@ use tfconform_core::error::Fault;
 use tfconform_core::hcl::secrets::SecretAttributes;
 use tfconform_core::hcl::{Config, quote};
 use tfconform_core::made_up::MadeUp;
+use tfconform_core::mask::Seen;
 use tfconform_core::mock::MockValues;
-use tfconform_core::observation::{Applied, Call};
+use tfconform_core::observation::{Applied, Call, Diagnostic};
 use tfconform_core::spec::ProviderName;
 
-use super::applied_plan::AppliedPlan;
 use super::call_log::{CallLog, Exchange};
 use super::clock::Clock;
 use super::direct::{Direct, Peer, Plan, needs_engine};
 use super::mode::Mode;
 use super::plugin::StartError;
 use super::providers::{Environment, Providers, ShortCuts};
-use super::schema::Schemas;
+use super::schema::{Schemas, Secrets};
 use super::state::State;
 use super::{answers, providers};
 use crate::host;
@@ -65,6 +65,8 @@ pub struct Workspace {
     /// The calls of modules that the engine has last been told of.
     calls: Vec<String>,
     pub(super) log: Tail,
+    /// The diagnostics that the engine put into words by itself.
+    pub(super) engine_said: Vec<Diagnostic>,
     /// What the providers applied, and called gone, in the last `apply`.
     applied: Vec<Exchange>,
     /// Whether the configuration and the state are still those of that apply.
@@ -124,6 +126,7 @@ impl Workspace {
             settings: String::new(),
             calls: Vec::new(),
             log: Tail::default(),
+            engine_said: Vec::new(),
             applied: Vec::new(),
             is_as_applied: false,
             planned: Vec::new(),
@@ -326,11 +329,6 @@ impl Workspace {
         answers::resource_values(&self.applied, &self.state()?)
     }
 
-    /// What the last `apply` sent, which left `state`.
-    pub fn applied_plan(&self, state: &State) -> AppliedPlan {
-        AppliedPlan { calls: self.applied.clone(), state: state.clone() }
-    }
-
     /// The resources of `state` that a provider called gone in the last `apply`. If the plan fails for another
     /// resource, the engine does not get as far as saying so.
     pub fn read_as_gone(&self, state: &State) -> Result<Vec<String>, Fault> {
@@ -378,9 +376,21 @@ impl Workspace {
         Ok(())
     }
 
-    /// The sensitive and write-only attributes of `types`, and every string that the engine has given them.
-    pub fn secrets(&self, types: &BTreeSet<String>) -> Result<(SecretAttributes, Vec<String>), Fault> {
-        self.providers.secrets(types)
+    /// The sensitive and write-only attributes of `types`.
+    pub fn secret_attributes(&self, types: &BTreeSet<String>) -> Result<SecretAttributes, Fault> {
+        self.providers.secret_attributes(types, Secrets::All)
+    }
+
+    /// What the engine and the providers have shown of secrets, also in a command that was cut short.
+    pub fn seen(&mut self, types: &BTreeSet<String>) -> Result<Seen, Fault> {
+        self.take_logs()?;
+        Ok(Seen {
+            attributes: self.secret_attributes(types)?,
+            computed: self.providers.secret_attributes(types, Secrets::Computed)?,
+            given: self.providers.given()?,
+            engine_said: self.engine_said.clone(),
+            ..Seen::default()
+        })
     }
 
     pub fn take_log(&mut self) -> String {

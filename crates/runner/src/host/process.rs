@@ -100,7 +100,7 @@ impl Drop for Child {
     }
 }
 
-/// The last lines of an output that may have no end. A line is kept whole or not at all, so that it can be masked.
+/// The last lines of an output that may have no end. A line is kept whole or not at all.
 #[derive(Clone, Debug, Default)]
 pub struct Tail {
     lines: VecDeque<String>,

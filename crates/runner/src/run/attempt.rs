@@ -80,7 +80,7 @@ pub(super) async fn attempt(
     });
     run.observed.made_up = run.testbed.workspace.made_up();
     let (mut result, fault) = checks::conclude(job.result(Ending::Finished), &job.scenario, &run.observed, fault);
-    let collected = evidence::collect(&mut run, &mut result, depth, has_ended).await;
+    let collected = evidence::collect(&mut run, &result, depth, has_ended).await;
 
     let own = cluster.foreign().is_none();
     let (observed, clearing) = (run.observed, run.testbed.tear_down(job, has_ended));
@@ -91,12 +91,11 @@ pub(super) async fn attempt(
     };
     let (mut evidence, mask) = collected?;
     if broken || (result.outcome() == Outcome::Error && matches!(fault, Some(Fault::Cluster(_)))) {
-        evidence.extend(evidence::of_cluster(cluster.logs().await, &mask));
+        evidence.extend(evidence::of_cluster(cluster.logs().await));
     }
     match &cleared {
         Err(left) if !own => {
-            let reason =
-                result.reason().into_iter().chain([mask.text(&format!("{left}; `tfconform clean` tries again"))]);
+            let reason = result.reason().into_iter().chain([format!("{left}; `tfconform clean` tries again")]);
             result.ending = Ending::CutShort(reason.collect::<Vec<_>>().join("\n"));
         }
         Err(Fault::Interrupted) | Ok(_) => {}

@@ -1,12 +1,14 @@
-//! Masks a result, and gathers the files that go with a failure.
+//! Gathers the files that go with a failure, and what has to be known to mask its result.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use tfconform_core::error::Fault;
-use tfconform_core::mask::Mask;
-use tfconform_core::observation::{Call, Request, Snapshot};
+use tfconform_core::mask::{Mask, Seen};
+use tfconform_core::object::{helm, text};
+use tfconform_core::observation::{Call, Snapshot};
 use tfconform_core::scenario::Expect;
 use tfconform_core::verdict::{Outcome, ScenarioResult};
 
@@ -15,19 +17,19 @@ use super::{Depth, Evidence};
 use crate::cluster::Logs;
 use crate::engine::State;
 
+pub(super) const CLUSTER_LOGS: &str = "cluster";
 const PLANS_LIMIT: Duration = Duration::from_secs(60);
 /// Set to keep the evidence of a pass too, from which the fixtures of the core's tests are recorded.
 const RECORD_VARIABLE: &str = "TFCONFORM_RECORD";
 
-pub(super) fn of_cluster(logs: Logs, mask: &Mask) -> Evidence {
-    let masked = |bytes: Vec<u8>| mask.log(&String::from_utf8_lossy(&bytes)).into_bytes();
-    logs.into_iter().map(|(name, bytes)| (Path::new("cluster").join(name), masked(bytes))).collect()
+pub(super) fn of_cluster(logs: Logs) -> Evidence {
+    logs.into_iter().map(|(name, bytes)| (Path::new(CLUSTER_LOGS).join(name), bytes)).collect()
 }
 
-/// Masks `result`, and returns its files. `has_ended` is whether the run got to its end, so that the engine still works.
+/// A result's files and its mask. `has_ended` is whether the run got to its end, so that the engine still works.
 pub(super) async fn collect(
     run: &mut ScenarioRun<'_>,
-    result: &mut ScenarioResult,
+    result: &ScenarioResult,
     depth: Depth,
     has_ended: bool,
 ) -> Result<(Evidence, Mask), Fault> {
@@ -35,33 +37,25 @@ pub(super) async fn collect(
     let has_files = depth == Depth::Confirm && (is_red || std::env::var_os(RECORD_VARIABLE).is_some());
     let logs = [run.testbed.workspace.take_log(), run.testbed.workspace.provider_log()];
     let state = run.testbed.workspace.state().unwrap_or_default();
+    let context = run.testbed.context;
+    // The verdict stands without the plans and the schemas, and the mask then hides more.
     if has_ended && depth == Depth::Confirm && (is_red || !result.waived.is_empty()) {
-        // The verdict stands without them.
-        let context = run.testbed.context;
         let _ = tokio::time::timeout(PLANS_LIMIT, context.interruptible(read_plans(run))).await;
     }
-    let mask = mask(run, &state)?;
-    mask.result(result);
-    Ok((if has_files { files(run, &mask, &logs, has_ended) } else { Vec::new() }, mask))
+    let mut mask = mask(run, &state)?;
+    if mask.has_secrets() && !(result.findings.is_empty() && result.waived.is_empty()) {
+        let _ = tokio::time::timeout(PLANS_LIMIT, context.interruptible(read_schemas(run, &mut mask))).await;
+    }
+    Ok((if has_files { files(run, logs, has_ended) } else { Vec::new() }, mask))
 }
 
-/// Reads the values of each applied plan, which say what is sensitive.
+/// Reads the values of each applied plan, which say what is public.
 async fn read_plans(run: &mut ScenarioRun<'_>) -> Result<(), Fault> {
     let testbed = &mut run.testbed;
-    let types = testbed.scenario.resource_types();
-    let (secret_attributes, _) = testbed.workspace.secrets(&types)?;
-    let has_secrets = secret_attributes.iter().any(|(name, paths)| types.contains(name) && !paths.is_empty());
-    let may_skip_show = !testbed.context.settings.fresh_provider && !has_secrets;
-    let steps = testbed.scenario.steps.iter().zip(&mut run.observed.steps).zip(&run.records);
-    for (index, ((step, observed), record)) in steps.enumerate() {
+    for (index, (observed, record)) in run.observed.steps.iter_mut().zip(&run.records).enumerate() {
         let Some(plan) = observed.plan.as_mut().filter(|plan| plan.succeeded() && plan.values.is_empty()) else {
             continue;
         };
-        let applied = record.applied.as_ref().filter(|_| may_skip_show);
-        if let Some(values) = applied.and_then(|applied| applied.values(plan, &step.config.resources())) {
-            plan.values = values;
-            continue;
-        }
         testbed.workspace.use_providers(&record.environment.providers);
         let saved = match record.plan.clone() {
             Some(saved) => saved,
@@ -80,37 +74,54 @@ async fn read_plans(run: &mut ScenarioRun<'_>) -> Result<(), Fault> {
     Ok(())
 }
 
-/// Learns every secret of the scenario, from its files, the provider's schema, the state, the plans and the objects.
-fn mask(run: &ScenarioRun<'_>, state: &State) -> Result<Mask, Fault> {
-    let (scenario, steps, mut mask) = (run.testbed.scenario, &run.observed.steps, Mask::default());
-    let has_planned = |index: &usize| {
-        steps.get(*index).is_some_and(|step| step.plan.iter().chain(&step.replans).all(Call::succeeded))
-    };
-    let reached = scenario.steps.iter().enumerate().take(steps.len() + 1);
-    let unplanned: Vec<_> = reached.filter(|(index, _)| !has_planned(index)).map(|(_, step)| &step.config).collect();
-    let (attributes, sent) = run.testbed.workspace.secrets(&scenario.resource_types())?;
-    let written = scenario.secret_strings(&unplanned, &attributes);
-    let stored = run.records.iter().flat_map(|record| &record.state.sensitive).chain(&state.sensitive);
-    written.iter().chain(&sent).chain(stored).for_each(|secret| mask.learn(secret));
-
-    scenario.setup.iter().chain(&run.testbed.wire.secrets()).for_each(|object| mask.learn_secrets(object));
-    for step in steps {
-        step.calls().for_each(|call| mask.learn_plan(&call.values));
-        let bodies = step.requests.iter().map(|request| &request.body);
-        step.live.values().chain(step.asked.iter().flatten()).chain(bodies).for_each(|it| mask.learn_secrets(it));
+async fn read_schemas(run: &ScenarioRun<'_>, mask: &mut Mask) -> Result<(), Fault> {
+    let steps = &run.observed.steps;
+    let refused = run.testbed.wire.refused();
+    let objects = steps.iter().flat_map(|step| step.live.values()).chain(&refused);
+    let api_versions: BTreeSet<_> = objects.map(|it| text(it, "/apiVersion")).filter(|it| !it.is_empty()).collect();
+    for api_version in api_versions {
+        if let Some(schema) = run.testbed.api_schema(run.job, api_version).await? {
+            mask.learn_schema(&schema);
+        }
     }
-    run.observed.writers.keys().for_each(|id| mask.spare(&id.namespace));
-    Ok(mask)
+    Ok(())
 }
 
-fn files(run: &ScenarioRun<'_>, mask: &Mask, [last_log, provider_log]: &[String; 2], has_ended: bool) -> Evidence {
+fn mask(run: &mut ScenarioRun<'_>, last: &State) -> Result<Mask, Fault> {
+    let testbed = &mut run.testbed;
+    // On somebody's own cluster even our scenarios meet secrets, such as an account's token.
+    if testbed.scenario.has_own_values && testbed.cluster.foreign().is_none() {
+        return Ok(Mask::default());
+    }
+    let states = run.records.iter().map(|record| &record.state).chain([last]);
+    let seen = Seen {
+        stored: states.flat_map(State::with_marks).collect(),
+        secrets: testbed.wire.secrets(),
+        refused: testbed.wire.refused(),
+        ..testbed.workspace.seen(&testbed.scenario.resource_types())?
+    };
+    Ok(Mask::of_run(testbed.scenario, &run.observed, &seen))
+}
+
+/// Takes the packed chart out of each of Helm's records. Nobody can read it, and it has the chart's own default values.
+fn drop_packed_releases(value: &mut Value) {
+    if helm::is_record(value) {
+        value["data"] = Value::Null;
+    }
+    match value {
+        Value::Object(members) => members.values_mut().for_each(drop_packed_releases),
+        Value::Array(items) => items.iter_mut().for_each(drop_packed_releases),
+        _ => {}
+    }
+}
+
+fn files(run: &ScenarioRun<'_>, [last_log, provider_log]: [String; 2], has_ended: bool) -> Evidence {
     let mut files: Vec<(PathBuf, String)> = Vec::new();
-    let objects = |objects: &Snapshot| mask.value(&objects.values().cloned().collect());
-    let requests =
-        |requests: &[Request]| requests.iter().map(|request| json!(mask.request(request))).collect::<Value>();
-    let plan = |call: Option<&Call>| json!(call.map(|call| mask.plan(&call.values)));
-    let mut add_json = |path: PathBuf, value: Value| {
+    let objects = |objects: &Snapshot| objects.values().cloned().collect::<Value>();
+    let plan = |call: Option<&Call>| json!(call.map(|call| &call.values));
+    let mut add_json = |path: PathBuf, mut value: Value| {
         if value.as_array().is_some_and(|items| !items.is_empty()) {
+            drop_packed_releases(&mut value);
             files.push((path, format!("{value:#}\n")));
         }
     };
@@ -118,23 +129,25 @@ fn files(run: &ScenarioRun<'_>, mask: &Mask, [last_log, provider_log]: &[String;
         let folder = PathBuf::from(format!("step-{}", index + 1));
         add_json(folder.join("plan.json"), plan(observed.plan.as_ref()));
         add_json(folder.join("replan.json"), plan(observed.replans.iter().find(|call| !call.values.is_empty())));
-        add_json(folder.join("requests.json"), requests(&observed.requests));
+        add_json(folder.join("requests.json"), json!(observed.requests));
         add_json(folder.join("live.json"), objects(&observed.live));
         add_json(folder.join("twin.json"), json!(observed.twins.last().map(|twin| objects(&twin.objects))));
     }
-    add_json("destroy-requests.json".into(), json!(run.observed.destroy.as_ref().map(|it| requests(&it.requests))));
-    add_json("last-requests.json".into(), requests(&run.testbed.wire.take_requests()));
-    files.push(("observations.json".into(), format!("{}\n", mask.observations(&run.observed))));
+    add_json("destroy-requests.json".into(), json!(run.observed.destroy.as_ref().map(|it| &it.requests)));
+    add_json("last-requests.json".into(), json!(run.testbed.wire.take_requests()));
+    let mut observations = json!(run.observed);
+    drop_packed_releases(&mut observations);
+    files.push(("observations.json".into(), format!("{observations}\n")));
 
     // A module's generated root has nothing but the user's inputs.
     let scenario = run.testbed.scenario;
     let reached = if scenario.origin.is_some() { 0 } else { run.records.len() + usize::from(!has_ended) };
     for (index, step) in scenario.steps.iter().enumerate().take(reached) {
         let config = step.written.clone().unwrap_or_else(|| step.config.to_string());
-        files.push((format!("step-{}/main.tf", index + 1).into(), mask.configuration(&config)));
+        files.push((format!("step-{}/main.tf", index + 1).into(), config));
     }
     let logs = run.records.iter().enumerate().map(|(index, record)| format!("# step {}\n{}", index + 1, record.log));
-    files.push(("engine.log".into(), mask.log(&format!("{}# afterwards\n{last_log}", logs.collect::<String>()))));
-    files.push(("provider.log".into(), mask.log(provider_log)));
+    files.push(("engine.log".into(), format!("{}# afterwards\n{last_log}", logs.collect::<String>())));
+    files.push(("provider.log".into(), provider_log));
     files.into_iter().filter(|(_, text)| !text.is_empty()).map(|(path, text)| (path, text.into_bytes())).collect()
 }

@@ -74,8 +74,7 @@ pub(super) async fn run(
             (_, Afterwards::Reuse(_)) => {}
             (_, Afterwards::Discard) => {
                 let fault = report.fault.unwrap_or(Fault::Cleanup("its objects stay".into()));
-                let mut result = job.result(Ending::CutShort(fault.to_string()));
-                report.mask.result(&mut result);
+                let result = job.result(Ending::CutShort(fault.to_string()));
                 return Ok((JobReport { fault: Some(fault), mask: report.mask, ..JobReport::of(result) }, afterwards));
             }
         }
@@ -87,6 +86,7 @@ pub(super) async fn run(
         let control_report;
         (control_report, afterwards) = attempt(context, cluster, &control, Depth::Search(Driver::Engine), None).await?;
         origin.compare_with_control(&mut report.result, control_report.result);
+        report.mask.absorb(control_report.mask);
         report.fault = control_report.fault.filter(|fault| *fault == Fault::Interrupted).or(report.fault);
     }
     let is_rejected = origin.relation() == Relation::Base && matches!(report.result.ending, Ending::Rejected(..));
@@ -99,7 +99,6 @@ pub(super) async fn run(
             (control, afterwards) = attempt(context, cluster, &earlier, Depth::Search(Driver::Engine), None).await?;
             if control.observed.steps.first().is_some_and(|step| step.applied()) {
                 origin.blame_the_upgrade(&control.result.provider, &mut report.result, &report.observed);
-                report.mask.result(&mut report.result);
             }
         }
     }
@@ -159,9 +158,7 @@ async fn prepare(context: &Context, cluster: &Cluster, outline: &Job, origin: &d
     };
     let mut report = JobReport::of(result);
     if expected.is_none() {
-        // This masks the reason, which may quote an input.
-        (_, report.mask) =
-            evidence::collect(&mut run, &mut report.result, Depth::Search(Driver::Engine), false).await?;
+        (_, report.mask) = evidence::collect(&mut run, &report.result, Depth::Search(Driver::Engine), false).await?;
     }
     run.testbed.tear_down(job, false).await?;
     let mut missing = match expected {

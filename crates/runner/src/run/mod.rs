@@ -1,5 +1,6 @@
 //! Runs scenarios. Only this module talks to the tool cache, the cluster, the wire and the engine.
 
+mod api_schema;
 mod attempt;
 mod destroy;
 mod evidence;
@@ -15,6 +16,7 @@ mod optional;
 mod pool;
 mod recreate;
 mod replaced;
+mod report;
 mod scenario_run;
 mod stalls;
 mod step_environment;
@@ -25,7 +27,6 @@ mod twins;
 mod worker;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -36,12 +37,10 @@ use tfconform_core::event::Events;
 use tfconform_core::fields::OpenApi;
 use tfconform_core::hcl::Config;
 use tfconform_core::invariant::{Checks, Invariant};
-use tfconform_core::mask::Mask;
-use tfconform_core::observation::Observations;
 use tfconform_core::outcome::Ending;
 use tfconform_core::rules::Rules;
 use tfconform_core::scenario::Scenario;
-use tfconform_core::scenario::origin::{Origin, Relation};
+use tfconform_core::scenario::origin::Relation;
 use tfconform_core::spec::ProviderSpec;
 use tfconform_core::verdict::ScenarioResult;
 use tokio_util::sync::CancellationToken;
@@ -54,6 +53,7 @@ use crate::tools::{Cache, Engine, Provider, Tools};
 pub use matrix::{Matrix, Planned};
 
 pub use pool::run_all;
+pub use report::{Evidence, Finished, JobReport};
 pub use worker::Worker;
 
 #[derive(Clone, Debug)]
@@ -66,6 +66,8 @@ pub struct Settings {
     pub fresh_provider: bool,
     pub keep: bool,
     pub offline: bool,
+    /// Whether the evidence of a scenario with secrets is written all the same.
+    pub bundle: bool,
     /// The optional checks to make beside those that a scenario names itself, unless it names `core`.
     pub checks: Checks,
     /// Those of them that `--check` names, which every scenario makes.
@@ -233,37 +235,6 @@ impl Depth {
         match self {
             Self::Confirm => Driver::Engine,
             Self::Search(driver) => driver,
-        }
-    }
-}
-
-/// Files by their path in a failure's folder.
-pub type Evidence = Vec<(PathBuf, Vec<u8>)>;
-
-pub struct JobReport {
-    /// Masked.
-    pub result: ScenarioResult,
-    /// Not masked.
-    pub observed: Observations,
-    /// Masked, and empty after a pass.
-    pub evidence: Evidence,
-    /// Why the trial did not run to its end.
-    pub fault: Option<Fault>,
-    /// The secrets that the run has met.
-    pub mask: Mask,
-    /// The module's trial, with the namespaces that it was given.
-    pub origin: Option<Arc<dyn Origin>>,
-}
-
-impl JobReport {
-    pub fn of(result: ScenarioResult) -> Self {
-        Self {
-            result,
-            observed: Observations::default(),
-            evidence: Vec::new(),
-            fault: None,
-            mask: Mask::default(),
-            origin: None,
         }
     }
 }

@@ -9,10 +9,10 @@ use futures::future::join_all;
 use tfconform_core::error::Fault;
 use tfconform_core::event::Event;
 
-use super::{Context, Depth, Job, JobReport, Worker};
+use super::{Context, Depth, Finished, Job, Worker};
 
 /// Hands each finished trial to `take`, until that breaks off or the run is interrupted. Returns how many never ended.
-pub async fn run_all(context: &Context, mut jobs: Vec<Job>, take: impl FnMut(JobReport) -> ControlFlow<()>) -> usize {
+pub async fn run_all(context: &Context, mut jobs: Vec<Job>, take: impl FnMut(Finished) -> ControlFlow<()>) -> usize {
     let (total, done, stopped, take) = (jobs.len(), Cell::new(0), Cell::new(false), RefCell::new(take));
     while let Some(cluster_config) = jobs.first().map(|job| job.target.cluster_config.clone()) {
         let queue: VecDeque<_> =
@@ -28,7 +28,7 @@ pub async fn run_all(context: &Context, mut jobs: Vec<Job>, take: impl FnMut(Job
                 let report = worker.run(&job, Depth::Confirm).await;
                 if report.fault != Some(Fault::Interrupted) {
                     done.set(done.get() + 1);
-                    stopped.set(take.borrow_mut()(report).is_break() || stopped.get());
+                    stopped.set(take.borrow_mut()(report.masked(context.settings.bundle)).is_break() || stopped.get());
                 }
             }
             worker.close().await;

@@ -23,7 +23,7 @@ pub(super) struct ScenarioRun<'a> {
     pub records: Vec<StepRecord>,
     /// For the message after a timeout.
     doing: String,
-    job: &'a Job,
+    pub job: &'a Job,
     depth: Depth,
 }
 

@@ -6,7 +6,7 @@ use tfconform_core::attribute::ResourceValues;
 use tfconform_core::object::ObjectId;
 use tfconform_core::policy::Policy;
 
-use crate::engine::{AppliedPlan, SavedPlan, State};
+use crate::engine::{SavedPlan, State};
 use crate::tools::Provider;
 
 /// The providers, webhooks and imports in force at a step. Its twin is created with the same ones.
@@ -29,8 +29,6 @@ pub(super) struct StepRecord {
     /// What a `patch` or `delete` step hit, if the provider did not make that.
     pub changed_externally: Option<ObjectId>,
     pub plan: Option<SavedPlan>,
-    /// Only if the step's configuration is literal, since an expression can make a value sensitive.
-    pub applied: Option<AppliedPlan>,
     /// The resources that the step applied, if a check needs them, and the state after it.
     pub values: Vec<ResourceValues>,
     pub state: State,

@@ -206,10 +206,6 @@ impl<'r, 'a> StepRun<'r, 'a> {
         observed.values_in_state = state.values_under_test();
         observed.asks = state.asks(&self.earlier.rules);
         observed.random_words = state.random_words(&observed.live);
-        let may_be_shown = self.testbed.workspace.has_engine() && matches!(self.step.action, Action::Apply);
-        if may_be_shown && observed.change.is_some() && self.step.config.literal_resources().is_some() {
-            self.record.applied = Some(self.testbed.workspace.applied_plan(&state));
-        }
         observed.stall = self.testbed.stall(observed, &state).await?;
         if observed.plan.is_some() && observed.change.is_some() && !self.earlier.checks.is_empty() {
             self.record.values = self.testbed.workspace.applied_values()?;

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use tfconform_core::error::Fault;
 use tfconform_core::event::Event;
+use tfconform_core::mask::Mask;
 use tfconform_core::outcome::Ending;
 use tracing::Instrument;
 
@@ -18,11 +19,13 @@ pub struct Worker<'a> {
     context: &'a Context,
     current: Option<(Arc<ClusterConfig>, Cluster)>,
     spare: Option<Box<Spare>>,
+    /// Whether the cluster has run a scenario with secrets, which its logs may quote.
+    has_met_secrets: bool,
 }
 
 impl<'a> Worker<'a> {
     pub fn new(context: &'a Context) -> Self {
-        Self { context, current: None, spare: None }
+        Self { context, current: None, spare: None, has_met_secrets: false }
     }
 
     /// The cluster for a recipe, started if need be.
@@ -36,6 +39,7 @@ impl<'a> Worker<'a> {
                 if let Some(failure) = lock(&context.unstartable).get(&cluster_config.label) {
                     return Err(failure.fault.clone().into());
                 }
+                self.has_met_secrets = false;
                 let began = Instant::now();
                 let started = context.interruptible(cluster_config.start(&context.host)).await;
                 let cluster = started.inspect_err(|failure| {
@@ -53,7 +57,7 @@ impl<'a> Worker<'a> {
 
     pub async fn run(&mut self, job: &Job, depth: Depth) -> JobReport {
         let (context, spare) = (self.context, self.spare.take_if(|_| depth.driver() == Driver::Protocol));
-        let (report, afterwards) = match self.cluster(&job.target.cluster_config).await {
+        let (mut report, afterwards) = match self.cluster(&job.target.cluster_config).await {
             Ok(cluster) => {
                 let began = Instant::now();
                 let attempted = async {
@@ -71,6 +75,10 @@ impl<'a> Worker<'a> {
             }
             Err(failure) => (without_verdict(job, failure), Afterwards::Discard),
         };
+        if self.has_met_secrets && self.current.is_some() && !context.settings.bundle {
+            report.evidence.retain(|(path, _)| !path.starts_with(evidence::CLUSTER_LOGS));
+        }
+        self.has_met_secrets |= report.mask.has_secrets();
         match afterwards {
             Afterwards::Reuse(spare) => self.spare = spare.or(self.spare.take()),
             Afterwards::Discard => {
@@ -103,8 +111,9 @@ impl<'a> Worker<'a> {
     }
 }
 
+/// The cluster's logs are from before the scenario, so its secrets are not in them.
 fn without_verdict(job: &Job, Failure { fault, logs }: Failure) -> JobReport {
-    let (mut result, mask) = (job.result(Ending::CutShort(fault.to_string())), job.scenario.mask_of_files());
-    mask.result(&mut result);
-    JobReport { evidence: evidence::of_cluster(logs, &mask), fault: Some(fault), mask, ..JobReport::of(result) }
+    let result = job.result(Ending::CutShort(fault.to_string()));
+    let mask = if logs.is_empty() { Mask::of_files(&job.scenario) } else { Mask::default() };
+    JobReport { evidence: evidence::of_cluster(logs), fault: Some(fault), mask, ..JobReport::of(result) }
 }

@@ -61,6 +61,8 @@ pub struct Inventory {
     /// The fixtures that the provider deleted, and so must have taken for its own.
     pub claimed: BTreeSet<ObjectId>,
     pub secrets: Vec<Value>,
+    /// The body of each write that the API server refused.
+    pub refused: Vec<Value>,
     /// The paths of the objects and lists that a provider has read.
     pub read: BTreeSet<String>,
     /// For each object that a provider has written to in this engine call, how often it has read it since.

@@ -213,6 +213,11 @@ impl Wire {
         lock(&self.inventory).secrets.clone()
     }
 
+    /// The body of every write that the API server refused.
+    pub fn refused(&self) -> Vec<Value> {
+        lock(&self.inventory).refused.clone()
+    }
+
     pub fn api_epoch(&self) -> u64 {
         lock(&self.inventory).api_epoch
     }

@@ -83,7 +83,8 @@ impl RunnerWorker<'_> {
             }
             _ => cluster.run_workload_controllers(true).await?,
         }
-        let report = self.inner.run(job, depth).await;
+        let is_shared = cluster.foreign().is_some();
+        let mut report = self.inner.run(job, depth).await;
         let (checks, seconds) = (Vec::from_iter(file.checks.iter().map(|it| it.to_string())), report.result.seconds);
         let objects = file.modules.first().map_or(0, |it| it.lines().filter(|it| it.starts_with("resource")).count());
         tracing::info!(
@@ -95,7 +96,10 @@ impl RunnerWorker<'_> {
             "ran {}",
             file.id
         );
-        self.executor.store.learn(&report.mask);
+        let has_a_given_secret = self.executor.store.learn(&report.mask);
+        if has_a_given_secret || (is_shared && report.mask.has_secrets()) {
+            report.evidence.clear();
+        }
         Ok(report)
     }
 

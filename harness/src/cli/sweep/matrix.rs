@@ -12,7 +12,7 @@ use tfconform_core::invariant::Invariant;
 use tfconform_core::outcome::Ending;
 use tfconform_core::spec::ProviderSpec;
 use tfconform_core::verdict::{Outcome, ScenarioResult, Shard, SkippedField};
-use tfconform_runner::run::{Context, Driver, JobReport, Matrix, Target};
+use tfconform_runner::run::{Context, Driver, Finished, Matrix, Target};
 use tfconform_runner::tools::Provider;
 use tfconform_sweep::{Budget, CaseEnding, CaseType};
 use tfconform_sweep::{Confirmation, Selection, SeparateIds, Sweep, SweepFinding, SweepResult};
@@ -102,7 +102,7 @@ impl MatrixSweep<'_> {
                     .filter(|it| it.scenario == *id && swept.owns(it))
                     .for_each(|it| swept.describe(&found, it));
                 swept.describe(&found, &mut result);
-                self.store.mask().result(&mut result);
+                let result = self.store.mask().result(result).into_inner();
                 // Of several targets with one finding, the last gives it its rank and its files.
                 if !ranks.contains_key(id) {
                     ranks.insert(id, (found.rank(), ranks.len()));
@@ -116,7 +116,7 @@ impl MatrixSweep<'_> {
         if comparison.is_some() {
             differences::newly_uncreatable(&all, &suffix)
                 .into_iter()
-                .for_each(|result| recorder.take(JobReport::of(result)));
+                .for_each(|result| recorder.take(self.store.finished(result, Vec::new())));
         }
         recorder.release();
         session.judge_again(|known, result| {
@@ -144,8 +144,7 @@ impl MatrixSweep<'_> {
                     result.untried = known.facts_for(&result);
                     result.untried.retain(|fact| matches!(fact, Fact::Unchecked(_)));
                 }
-                self.store.mask().result(&mut result);
-                session.record(JobReport::of(result));
+                session.record(self.store.finished(result, Vec::new()));
             }
             let ScenarioResult { provider, engine, cluster, .. } = &swept.blank;
             let title = format!("{}, {engine}, {cluster}{suffix}", legend.provider(provider));
@@ -202,15 +201,15 @@ impl MatrixSweep<'_> {
             };
             let Self { context, selection, shard, store, .. } = *self;
             let found = |confirmation: &Confirmation, evidence| {
-                let mut result = confirmation.result.clone();
-                store.mask().result(&mut result);
-                store.save(confirmation, &result, provider)?;
+                let mut finished = store.finished(confirmation.result.clone(), evidence);
+                let result = &mut finished.result;
+                store.save(confirmation, result, provider)?;
                 // Which other members its cause has is known only at the end.
                 if let Some(known) = &recorder.session.known {
-                    result.untried = known.facts_for(&result);
+                    result.untried = known.facts_for(result);
                     result.untried.retain(|fact| matches!(fact, Fact::Member(_)));
                 }
-                recorder.take(JobReport { evidence, ..JobReport::of(result) });
+                recorder.take(finished);
                 Ok(())
             };
             let budget = self.budget_of(all.len(), targets.len(), is_comparison);
@@ -220,7 +219,7 @@ impl MatrixSweep<'_> {
             if let Err(Error::Fault(Fault::NoSchema(cause))) = &swept
                 && let Some(pair) = differences::without_schema(all, &blank, cause).filter(|_| is_comparison)
             {
-                pair.into_iter().for_each(|result| recorder.take(JobReport::of(result)));
+                pair.into_iter().for_each(|result| recorder.take(self.store.finished(result, Vec::new())));
                 continue;
             }
             let (sweep, fault) = swept?;
@@ -305,7 +304,7 @@ impl MatrixSweep<'_> {
                 if swept.sweep.can_try(&source.sweep, &found) {
                     jobs.push(job);
                 } else {
-                    recorder.take(JobReport::of(
+                    recorder.take(Finished::of(
                         job.result(Ending::NotApplicable("its field was not exercised".to_owned())),
                     ));
                 }

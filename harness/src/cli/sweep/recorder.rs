@@ -5,9 +5,8 @@ use std::ops::ControlFlow;
 use tfconform_core::error::Fault;
 use tfconform_runner::run::{Context, Job, run_all};
 
-use tfconform_core::observation::Observations;
 use tfconform_core::verdict::{Direction, ScenarioResult};
-use tfconform_runner::run::JobReport;
+use tfconform_runner::run::Finished;
 
 use crate::cli::session::Session;
 use crate::gate::compare::ProviderPair;
@@ -16,7 +15,7 @@ pub(super) struct Recorder<'a> {
     pub session: &'a mut Session,
     comparison: Option<&'a ProviderPair>,
     /// In a comparison, whether a result is red is known only once the other provider's is in.
-    held: Vec<JobReport>,
+    held: Vec<Finished>,
 }
 
 impl<'a> Recorder<'a> {
@@ -24,9 +23,9 @@ impl<'a> Recorder<'a> {
         Self { session, comparison, held: Vec::new() }
     }
 
-    pub fn take(&mut self, report: JobReport) {
+    pub fn take(&mut self, report: Finished) {
         match self.comparison {
-            Some(_) => self.held.push(JobReport { observed: Observations::default(), ..report }),
+            Some(_) => self.held.push(report),
             None => _ = self.session.record(report),
         }
     }
@@ -41,13 +40,13 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn results(&mut self) -> impl Iterator<Item = &mut ScenarioResult> {
-        self.session.results.results.iter_mut().chain(self.held.iter_mut().map(|report| &mut report.result))
+        self.session.results.results.iter_mut().chain(self.held.iter_mut().map(|report| &mut *report.result))
     }
 
     /// The ids of the scenarios that have regressed so far.
     pub fn regressed(&self) -> BTreeSet<String> {
         let Some(comparison) = self.comparison else { return BTreeSet::new() };
-        let results = self.held.iter().map(|it| it.result.clone());
+        let results = self.held.iter().map(|it| it.result.clone().into_inner());
         let changes = pairs(comparison, results, |it| it)
             .filter_map(|mut pair| comparison.compare(pair.each_mut().map(Option::as_mut)));
         changes.filter(|it| it.change == Direction::Regressed).map(|it| it.scenario).collect()
@@ -57,7 +56,7 @@ impl<'a> Recorder<'a> {
         let Some(comparison) = self.comparison else { return };
         for mut pair in pairs(comparison, self.held, |it| &it.result) {
             let change =
-                comparison.compare(pair.each_mut().map(|report| report.as_mut().map(|report| &mut report.result)));
+                comparison.compare(pair.each_mut().map(|report| report.as_mut().map(|report| &mut *report.result)));
             self.session.results.changes.extend(change);
             pair.into_iter().flatten().for_each(|report| _ = self.session.record(report));
         }

@@ -65,7 +65,7 @@ impl<'a> Tracer<'a> {
             Some(Fault::Interrupted) => Err(Fault::Interrupted.into()),
             // A guess here would send the search into the wrong half.
             Some(_) if report.result.outcome() == Outcome::Error && !was_refused => {
-                Err(Fault::NoVerdict(report.result.reason().unwrap_or_default()).into())
+                Err(Fault::NoVerdict(report.mask.result(report.result).reason().unwrap_or_default()).into())
             }
             _ => Ok(report.result.findings.iter().any(is_same)),
         }

@@ -12,6 +12,7 @@ use tfconform_core::scenario::Scenario;
 use tfconform_core::spec::ProviderSpec;
 use tfconform_core::verdict::ScenarioResult;
 use tfconform_core::yaml::Document;
+use tfconform_runner::run::{Evidence, Finished, JobReport};
 use tfconform_sweep::{Confirmation, FIXTURES, ScenarioFile};
 
 use super::folder;
@@ -31,12 +32,17 @@ impl Store {
         Self { out, given: values.flat_map(|value| scalars(&value)).collect(), mask: RefCell::default() }
     }
 
-    /// Takes in the secrets of one run.
-    pub fn learn(&self, of_run: &Mask) {
-        let mut mask = self.mask.borrow_mut();
-        for value in &self.given {
-            of_run.secrets_in(value).for_each(|secret| mask.learn(secret));
+    /// Takes in those secrets of one run that the user's hints gave, and says whether there are any.
+    pub fn learn(&self, of_run: &Mask) -> bool {
+        let given: Vec<_> = self.given.iter().flat_map(|value| of_run.secrets_in(value)).collect();
+        for secret in &given {
+            self.mask.borrow_mut().learn(secret);
         }
+        !given.is_empty()
+    }
+
+    pub fn finished(&self, result: ScenarioResult, evidence: Evidence) -> Finished {
+        JobReport { evidence, mask: self.mask().clone(), ..JobReport::of(result) }.masked(false)
     }
 
     pub fn mask(&self) -> Ref<'_, Mask> {
@@ -50,7 +56,8 @@ impl Store {
         let source: BTreeMap<_, _> =
             file.files.iter().map(|(name, text)| (fixtures.join(name), text.clone().into_bytes())).collect();
         let document = Document::new(path.display().to_string(), &file.text);
-        Scenario::from_document(&source, &path, &document).map_err(Fault::doing("make a scenario"))
+        let scenario = Scenario::from_document(&source, &path, &document).map_err(Fault::doing("make a scenario"))?;
+        Ok(Scenario { has_own_values: self.given.is_empty(), ..scenario })
     }
 
     /// Writes a finding's folder and scenario, or writes them again with a `result` that says more.

@@ -11,7 +11,6 @@ use super::check::{Check, Need, Report, StepContext, field_name, with_requests};
 use crate::checks::vanished;
 use crate::excuse::{Rule, Unchecked};
 use crate::invariant::Invariant;
-use crate::mask::shown;
 use crate::object::diff::is_within;
 use crate::observation::{Drift, DriftRound, PlanKind};
 use crate::verdict::Finding;
@@ -85,9 +84,7 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
         let (attribute, name) = (&field.attribute, field_name(&field.pointer));
         let done = if drift.is_removal { "removed from" } else { "changed on" };
         let finding = |what: String, then: &str| {
-            let (before, after) = (shown(field, &field.value), shown(field, &drift.to));
-            let detail =
-                format!("The configuration sets {attribute}. The live value went from {before} to {after}. {then}");
+            let detail = format!("The configuration sets {attribute}. {then}");
             let found =
                 context.finding_at(Invariant::Drift, field, format!("when {name} is {done} {}, {what}", field.object));
             let found =

@@ -24,9 +24,9 @@ fn messages(judgement: &Judgement) -> String {
 }
 
 #[rstest]
-#[case("faithful", 0, "/containers/0/securityContext/runAsNonRoot", "promised nothing, the provider sent false")]
-#[case("faithful", 1, "/spec/storageClassName", "promised \"\", the provider sent nothing")]
-#[case("drift", 0, "/securityContext/allowPrivilegeEscalation", "went from false to nothing")]
+#[case("faithful", 0, "/containers/0/securityContext/runAsNonRoot", "makes another object")]
+#[case("faithful", 1, "/spec/storageClassName", "makes another object")]
+#[case("drift", 0, "/securityContext/allowPrivilegeEscalation", "planned no change")]
 #[case("import", 0, "binary_data", "Forces replacement")]
 #[case("import", 1, "/data/key", "did not read it")]
 #[case("neighbours", 0, "/metadata/labels/neighbour.kubernetes.io~1tfconform", "did not show")]

@@ -1,22 +1,16 @@
 //! The fresh create that an optional check starts from, and the way back to it.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
-use http::{Method, StatusCode};
-use serde_json::Value;
 use tfconform_core::attribute::ResourceValues;
 use tfconform_core::checks::{self, Created};
 use tfconform_core::error::Fault;
-use tfconform_core::fields::OpenApi;
 use tfconform_core::object::text;
 use tfconform_core::observation::{Owners, Request, Snapshot};
 
 use super::OptionalChecks;
-use crate::cluster::api::{self, JSON};
 use crate::engine::State;
 use crate::run::fresh_create::FreshCreate;
-use crate::sync::lock;
 
 pub(super) struct Baseline {
     pub create: FreshCreate,
@@ -56,7 +50,9 @@ impl OptionalChecks<'_, '_> {
         };
         let written = objects.iter().filter(|(id, _)| self.observed.writers.contains_key(id));
         for api_version in written.map(|(_, object)| text(object, "/apiVersion")).collect::<BTreeSet<_>>() {
-            created.schemas.extend(self.api_schema(api_version).await?.map(|schema| (api_version.to_owned(), schema)));
+            created.schemas.extend(
+                self.testbed.api_schema(self.job, api_version).await?.map(|schema| (api_version.to_owned(), schema)),
+            );
         }
         Ok(Baseline { create: create.clone(), created: Created { objects, ..created }, state })
     }
@@ -65,26 +61,6 @@ impl OptionalChecks<'_, '_> {
         let mut owners = state.owners(objects);
         owners.retain(|id, _| self.observed.writers.contains_key(id));
         owners
-    }
-
-    /// `None` if the server has not published it, as for a definition that is only moments old.
-    pub(super) async fn api_schema(&self, api_version: &str) -> Result<Option<Arc<OpenApi>>, Fault> {
-        let (known, key) =
-            (&self.testbed.context.api_schemas, (self.job.target.cluster_config.label.clone(), api_version.to_owned()));
-        if let Some(schema) = lock(known).get(&key) {
-            return Ok(Some(schema.clone()));
-        }
-        let url = format!("/openapi/v3/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" });
-        let response = self.testbed.cluster.api.exchange(api::request(Method::GET, &url, JSON, &Value::Null)?).await?;
-        let schema = match response.status() {
-            StatusCode::NOT_FOUND => None,
-            StatusCode::OK => Some(Arc::new(
-                serde_json::from_slice::<OpenApi>(response.body()).map_err(Fault::doing("read the API's schema"))?,
-            )),
-            status => return Err(Fault::Cluster(format!("it answered {status} to {url}"))),
-        };
-        lock(known).extend(schema.clone().filter(|schema| schema.is_built_in()).map(|schema| (key, schema)));
-        Ok(schema)
     }
 
     /// Brings back the baseline's configuration, state and objects. It creates them again if they cannot be put back.

@@ -41,7 +41,9 @@ impl OptionalChecks<'_, '_> {
         }
         for api_version in BTreeSet::from_iter(after.values().map(|it| text(it, "/apiVersion"))) {
             if !created.schemas.contains_key(api_version) {
-                created.schemas.extend(self.api_schema(api_version).await?.map(|it| (api_version.to_owned(), it)));
+                created.schemas.extend(
+                    self.testbed.api_schema(self.job, api_version).await?.map(|it| (api_version.to_owned(), it)),
+                );
             }
         }
         let added = BTreeMap::from_iter(readers.into_iter().map(|it| (it.address, it.object)));

@@ -12,8 +12,8 @@ use super::OptionalChecks;
 impl OptionalChecks<'_, '_> {
     pub(super) fn sensitive(&mut self) -> Result<(), Fault> {
         let (scenario, mut secrets) = (self.testbed.scenario, BTreeSet::new());
-        let (by_schema, _) = self.testbed.workspace.secrets(&scenario.resource_types())?;
-        let mut known = scenario.secret_strings(&[], &Default::default());
+        let by_schema = self.testbed.workspace.secret_attributes(&scenario.resource_types())?;
+        let mut known = scenario.secret_strings();
         for (index, record) in self.records.iter().enumerate() {
             known.extend(record.environment.utilities.sensitive.iter().cloned());
             let resources = record.values.iter().filter(|it| !it.is_utility()).map(|values| Handled {

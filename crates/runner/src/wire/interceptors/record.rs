@@ -16,6 +16,9 @@ pub(super) fn intercept<'a>(wire: &'a Wire, request: &'a ApiRequest, next: Next<
             Answer::Whole(_, reply) if request.write_route().is_some() => (reply.status.as_u16(), Some(reply)),
             _ => return Ok(answer),
         };
+        if reply.is_some_and(|reply| !reply.status.is_success()) {
+            lock(&wire.inventory).refused.push(request.body.clone());
+        }
         let (Actor::Provider, Some(route)) = (request.actor, &request.route) else { return Ok(answer) };
         let route = match reply.filter(|_| route.key.name.is_empty()) {
             Some(reply) => route.named(text(&reply.body, "/metadata/name")),

@@ -1,0 +1,185 @@
+//! Masks a result.
+//!
+//! Each struct is taken apart without `..`, so that a new field does not compile until it has been thought about.
+
+use std::ops::{Deref, DerefMut};
+
+use serde::{Deserialize, Serialize};
+
+use super::Mask;
+use super::marks::hide_in_secret;
+use super::sieve::Sieve;
+use crate::error::Place;
+use crate::excuse::{Excuse, Unchecked};
+use crate::fate::ObjectFate;
+use crate::verdict::{Finding, ScenarioResult, UpgradePlan, Warning};
+
+/// A result that may leave the machine. Only a [`Mask`] makes one, and `results.json` is read as such.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Masked(ScenarioResult);
+
+impl Deref for Masked {
+    type Target = ScenarioResult;
+
+    fn deref(&self) -> &ScenarioResult {
+        &self.0
+    }
+}
+
+/// A gate adds its verdict, which it makes from masked results alone.
+impl DerefMut for Masked {
+    fn deref_mut(&mut self) -> &mut ScenarioResult {
+        &mut self.0
+    }
+}
+
+impl Masked {
+    pub fn into_inner(self) -> ScenarioResult {
+        self.0
+    }
+}
+
+impl Mask {
+    pub fn result(&self, mut result: ScenarioResult) -> Masked {
+        let masker = Masker { sieve: Sieve::new(self), has_secrets: self.has_secrets };
+        masker.result(&mut result);
+        Masked(result)
+    }
+}
+
+struct Masker<'a> {
+    sieve: Sieve<'a>,
+    has_secrets: bool,
+}
+
+impl Masker<'_> {
+    fn texts<'t>(&self, texts: impl IntoIterator<Item = &'t mut String>) {
+        for text in texts {
+            *text = self.sieve.text(text);
+        }
+    }
+
+    fn names<'t>(&self, names: impl IntoIterator<Item = &'t mut String>) {
+        for name in names {
+            *name = self.sieve.name(name);
+        }
+    }
+
+    fn result(&self, result: &mut ScenarioResult) {
+        let ScenarioResult {
+            ending,
+            findings,
+            waived,
+            excused,
+            unchecked,
+            upgrades,
+            objects,
+            exercised,
+            warnings,
+            // These are the harness's own, or say which scenario it is.
+            scenario: _,
+            provider: _,
+            engine: _,
+            cluster: _,
+            gate: _,
+            compared: _,
+            seconds: _,
+            members: _,
+            untried: _,
+            checks: _,
+            own_checks: _,
+            progress: _,
+            revision: _,
+            moves: _,
+            file: _,
+            description: _,
+            tags: _,
+            links: _,
+            folder: _,
+            again: _,
+        } = result;
+        self.texts(ending.reason_mut());
+        for finding in findings.iter_mut().chain(waived) {
+            self.finding(finding);
+        }
+        for Excuse { object, path, reason, step: _, rule: _ } in excused {
+            self.names(object.iter_mut().chain(path));
+            self.texts([reason]);
+        }
+        for Unchecked { resource, path, reason, .. } in unchecked {
+            self.names(resource.iter_mut().chain(path));
+            self.texts([reason]);
+        }
+        for Warning { resource, summary, detail } in warnings {
+            self.names(resource);
+            self.texts([summary, detail]);
+        }
+        for UpgradePlan { resource, why, from: _, action: _ } in upgrades {
+            self.names(why.iter_mut().chain([resource]));
+        }
+        for ObjectFate { object, resource, why, place, step: _, fate: _ } in objects {
+            self.names(why.iter_mut().chain(resource).chain([object]));
+            self.place(place);
+        }
+        for made_up in exercised.iter_mut().flat_map(|it| &mut it.made_up) {
+            self.names([&mut made_up.block]);
+            self.texts([&mut made_up.value]);
+        }
+    }
+
+    fn finding(&self, finding: &mut Finding) {
+        let Finding {
+            resource,
+            object,
+            stable_object,
+            path,
+            expected,
+            actual,
+            message,
+            detail,
+            place,
+            requests,
+            notes,
+            triage,
+            // These come from the harness's own data, from a schema, or from a known-failures file.
+            invariant: _,
+            step: _,
+            known: _,
+            defect: _,
+            whose: _,
+            inputs: _,
+            field: _,
+            same_cause: _,
+        } = finding;
+        let is_of_a_secret = object.as_deref().is_some_and(|object| object.starts_with("Secret/"));
+        for value in [actual, expected] {
+            if is_of_a_secret && let Some(path) = path {
+                hide_in_secret(path, value);
+            }
+            *value = self.sieve.value(value);
+        }
+        self.names([resource, object, stable_object, path].into_iter().flatten());
+        let change = triage.iter_mut().map(|triage| &mut triage.change);
+        self.texts(detail.iter_mut().chain(notes).chain(change).chain([message]));
+        self.place(place);
+        if self.has_secrets {
+            requests.clear();
+        }
+        for request in requests {
+            if request.url.split(['/', '?']).any(|part| part == "secrets") {
+                request.body = serde_json::Value::Null;
+            }
+            request.body = self.sieve.value(&request.body);
+            self.texts(request.refusal.iter_mut().chain(&mut request.object).chain([&mut request.url]));
+        }
+    }
+
+    fn place(&self, place: &mut Option<Place>) {
+        let Some(Place { text, .. }) = place else { return };
+        if !self.sieve.may_show_line(text) {
+            text.clear();
+        }
+        text.truncate(text.floor_char_boundary(Place::LONGEST_TEXT));
+    }
+}
