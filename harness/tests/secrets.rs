@@ -82,7 +82,8 @@ fn run_hides_them() {
     sandbox.write("s.yaml", format!(r#"{{"setup": {setup}, "steps": {steps}}}"#).replace('\u{2028}', "\\u2028"));
     let ran = sandbox.run(&["run", "s.yaml", "--check", "faithful", "--check", "drift"]);
     assert_hidden(&sandbox, ran.assert_exit(1), &secrets);
-    assert_eq!(ran.result("s")["findings"][0]["actual"], json!([{"name": "registry"}]), "the plan prints it");
+    let removal = ran.result("s")["findings"].as_array().unwrap().iter().find(|it| it["invariant"] == "removal");
+    assert_eq!(removal.unwrap()["actual"], json!([{"name": "registry"}]), "the plan prints it");
 
     let ran = sandbox.run(&["run", "s.yaml", "--check", "core", "--bundle"]);
     let plan = fs::read_to_string(sandbox.path("tfconform-out/s/step-1/plan.json")).unwrap();

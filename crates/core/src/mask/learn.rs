@@ -305,7 +305,13 @@ impl<'a> Learner<'a> {
     }
 
     fn learn_given(&mut self, config: &Value) {
-        self.mask.quotable.extend(scalars(config));
+        // A map's key may come from a secret too.
+        for (pointer, leaf) in leaves(config).into_iter().filter(|(_, leaf)| !leaf.is_null()) {
+            let key =
+                names_of(&pointer).pop().filter(|key| !is_plain_word(key) && (leaf.is_string() || !is_zero(leaf)));
+            self.mask.quotable.extend(key);
+            self.mask.quotable.extend(scalars(leaf));
+        }
         for (_, manifest) in crate::fields::manifests(config) {
             self.mask.names.insert(text(&manifest, "/apiVersion").to_owned());
             self.learn_name(ObjectId::of(&manifest));
