@@ -19,9 +19,8 @@ pub struct File {
 impl File {
     /// Parses a file of blocks. Its name tells the syntax.
     pub fn configuration(document: Document) -> Result<Self, InputError> {
-        let may_have_a_secret = super::secrets::may_have_a_secret(&document.text);
-        let parsed = Self::parse(document, Contents::Configuration);
-        if may_have_a_secret { parsed.map_err(InputError::without_text) } else { parsed }
+        // Any line may feed a Secret in another file, and the parser cannot say which.
+        Self::parse(document, Contents::Configuration).map_err(InputError::without_text)
     }
 
     /// Parses a variable file. Its name tells the syntax.

@@ -158,6 +158,11 @@ impl Config {
         Tokens::of(open).literals
     }
 
+    /// The messages of its conditions that have no template in them.
+    pub fn error_messages(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().flat_map(Node::descendants).filter(|it| it.name == "error_message").filter_map(Node::string)
+    }
+
     /// The variables that are declared as sensitive or ephemeral.
     pub fn secret_variables(&self) -> impl Iterator<Item = String> {
         self.blocks("variable").filter(|it| it.is_declared_secret()).map(|it| it.labels().join("."))

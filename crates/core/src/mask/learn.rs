@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::parts::{document_leaves, documents, is_plain_word, words};
+use super::parts::{document_leaves, documents, is_plain_word, parts, word_ranges, words};
 use super::providers::{
     HIDDEN_FIELDS, MAKE_ANY_KIND, MARKS_EVERY_MANIFEST, QUOTING_ERRORS, SECRET_DATA, is_marked_wholesale,
 };
@@ -13,7 +13,7 @@ use super::{HIDDEN, Mask, scalars};
 use crate::attribute::UNKNOWN;
 use crate::fields::OpenApi;
 use crate::hcl::secrets::SecretAttributes;
-use crate::hcl::{Address, Config};
+use crate::hcl::{Address, Config, Node};
 use crate::object::diff::{is_within, keys};
 use crate::object::{ObjectId, helm, is_zero, leaves, plain, strings, text};
 use crate::observation::{Diagnostic, Observations, ResourceChange};
@@ -95,11 +95,14 @@ impl Mask {
         for id in observed.writers.keys().cloned().chain(objects().map(ObjectId::of)) {
             learner.learn_name(id);
         }
+        let manifests = seen.given.iter().flat_map(|(_, config)| crate::fields::manifests(config));
+        learner.learn_names_of_unmade(manifests.map(|(_, manifest)| manifest).chain(seen.refused.iter().cloned()));
         let mut mask = learner.mask;
         // A chart's templates make values that no provider was given.
         mask.quotable.extend(seen.refused.iter().flat_map(scalars).filter(|it| !is_plain_word(it)));
+        let messages: Vec<_> = scenario.configs().flat_map(Config::error_messages).collect();
         for said in &seen.engine_said {
-            mask.learn_error(said);
+            mask.learn_error(said, &messages);
         }
         mask
     }
@@ -111,14 +114,16 @@ impl Mask {
         self.public.extend(values.into_iter().flat_map(scalars));
     }
 
-    fn learn_error(&mut self, error: &Diagnostic) {
+    /// `messages` are those of the configuration's conditions that have no value in them.
+    fn learn_error(&mut self, error: &Diagnostic, messages: &[&str]) {
         if QUOTING_ERRORS.iter().any(|start| error.summary.starts_with(start)) {
             let quoted = error.detail.split('"').skip(1).step_by(2);
             // Such an error names the provider by its address.
             let values = quoted.filter(|it| !it.starts_with("registry.") && !it.starts_with("provider["));
             self.quotable.extend(values.map(str::to_owned));
         } else {
-            let lines = error.detail.lines().map(str::trim).filter(|line| !line.is_empty());
+            let lines = error.detail.lines().map(str::trim);
+            let lines = lines.filter(|line| !line.is_empty() && !messages.iter().any(|it| it.contains(line)));
             self.left_out.extend(lines.map(str::to_owned));
         }
     }
@@ -127,9 +132,10 @@ impl Mask {
 /// Whether an object that was never sent might have been a Secret.
 fn may_make_a_secret(scenario: &Scenario) -> bool {
     let types = scenario.resource_types();
-    let may_hold_one = |bytes: &[u8]| str::from_utf8(bytes).map_or(true, |text| text.contains("Secret"));
+    let names_the_kind = |text: &str| word_ranges(text).into_iter().any(|word| &text[word] == "Secret");
+    let may_hold_one = |bytes: &[u8]| str::from_utf8(bytes).map_or(true, names_the_kind);
     MAKE_ANY_KIND.iter().any(|it| types.contains(*it))
-        && (scenario.configs().any(|config| config.to_string().contains("Secret") || config.has_remote_chart())
+        && (scenario.configs().any(|config| names_the_kind(&config.to_string()) || config.has_remote_chart())
             || scenario.files().any(|(_, bytes)| may_hold_one(bytes)))
 }
 
@@ -196,7 +202,6 @@ impl<'a> Learner<'a> {
         }
         for (kind, value) in scenario.steps.iter().flat_map(values_of_step) {
             if kind == "Secret" {
-                self.mask.has_secrets = true;
                 for text in data_of_a_patch(&value) {
                     self.secret(text);
                 }
@@ -217,9 +222,10 @@ impl<'a> Learner<'a> {
             }
         }
         mask.quotable.extend(scenario.input_strings());
+        let secret_parts: BTreeSet<_> = mask.secrets.iter().flat_map(|it| parts(it)).collect();
         for (kind, value) in scenario.steps.iter().flat_map(values_of_step) {
             if kind != "Secret" {
-                mask.public.extend(scalars(&value));
+                mask.public.extend(scalars(&value).into_iter().filter(|it| !secret_parts.contains(it)));
             }
         }
         for object in &scenario.setup {
@@ -312,9 +318,29 @@ impl<'a> Learner<'a> {
             self.mask.quotable.extend(key);
             self.mask.quotable.extend(scalars(leaf));
         }
-        for (_, manifest) in crate::fields::manifests(config) {
-            self.mask.names.insert(text(&manifest, "/apiVersion").to_owned());
-            self.learn_name(ObjectId::of(&manifest));
+    }
+
+    /// No plan says whether the name of an object that was never made comes from a marked value. So beside marks it
+    /// counts as a name only if the scenario's own words make it up.
+    fn learn_names_of_unmade(&mut self, objects: impl Iterator<Item = Value>) {
+        let (scenario, mask) = (self.scenario, &self.mask);
+        let secret_words: BTreeSet<_> = mask.secrets.iter().flat_map(|it| words(it)).collect();
+        let mut open: BTreeSet<_> = scenario.input_strings().iter().flat_map(|it| words(it)).collect();
+        open.extend(scenario.files().filter_map(|(_, bytes)| str::from_utf8(bytes).ok()).flat_map(words));
+        open.extend(
+            scenario
+                .configs()
+                .flat_map(|config| config.nodes())
+                .flat_map(Node::literals)
+                .flat_map(|it| Vec::from_iter(words(&it))),
+        );
+        open.retain(|word| !secret_words.contains(word));
+        open.extend(mask.public.iter().flat_map(|it| words(it)).chain(mask.identifiers.iter().cloned()));
+        for object in objects {
+            let ObjectId { group, kind, namespace, name } = ObjectId::of(&object);
+            let is_open = |name: &String| !self.has_marks || words(name).all(|word| open.contains(&word));
+            let names: Vec<_> = [namespace, name].into_iter().filter(is_open).collect();
+            self.mask.names.extend(names.into_iter().chain([group, kind, text(&object, "/apiVersion").to_owned()]));
         }
     }
 

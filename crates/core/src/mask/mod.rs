@@ -94,13 +94,8 @@ impl Mask {
         Sieve::new(self).replace(text, |index| format!("sensitive-{}", index + 1))
     }
 
-    /// Whether an input's value may be saved: the plan prints it, alone or in a longer text, and no secret has it.
+    /// Whether an input's value may be saved. Beside secrets only a switch may, since a chart can make one of any text.
     pub fn is_public_input(&self, value: &str) -> bool {
-        if !self.has_secrets {
-            return true;
-        }
-        let is_printed = matches!(value, "true" | "false") || self.public.iter().any(|it| it.contains(value));
-        let lower = value.to_lowercase();
-        is_printed && self.text(value) == value && self.secrets.iter().all(|it| !it.to_lowercase().contains(&lower))
+        !self.has_secrets || matches!(value, "true" | "false")
     }
 }

@@ -24,12 +24,11 @@ pub(super) fn is_marked_wholesale(resource_type: &str, names: &[String]) -> bool
     resource_type == MARKS_EVERY_MANIFEST && names.first().is_some_and(|it| MANIFEST_ATTRIBUTES.contains(&it.as_str()))
 }
 
-/// How the summaries of those errors of the engines begin whose details have a value only between double quotes, or
-/// in a message that the module's author wrote. The engines give their errors no code. Any other detail is left out.
-pub(super) const QUOTING_ERRORS: [&str; 25] = [
+/// How the summaries of those errors of the engines begin whose details have a value only between double quotes.
+/// The engines give their errors no code. Any other detail is left out, but for a message that is written out in full.
+pub(super) const QUOTING_ERRORS: [&str; 21] = [
     "Attempt to ",
     "Cannot import ",
-    "Check block assertion failed",
     "Cycle: ",
     "Incorrect attribute value type",
     "Inconsistent conditional result types",
@@ -42,14 +41,11 @@ pub(super) const QUOTING_ERRORS: [&str; 25] = [
     "Invalid resource type",
     "Invalid template interpolation value",
     "Invalid value for input variable",
-    "Invalid value for variable",
     "Missing ",
-    "Module output value precondition failed",
     "Move",
     "Plugin ",
     "Provider ",
     "Reference to undeclared ",
-    "Resource p",
     "Too many ",
     "Unsupported ",
 ];

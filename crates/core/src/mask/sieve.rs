@@ -31,6 +31,8 @@ enum Reason {
 struct Needle {
     reason: Reason,
     is_plain_word: bool,
+    /// The text itself, if it is a short word in capitals.
+    capitals: Option<String>,
     /// In a text as it is.
     exact: BTreeSet<String>,
     /// In a text without its quoting.
@@ -39,6 +41,7 @@ struct Needle {
 
 impl Needle {
     fn new(text: &str, reason: Reason) -> Self {
+        let is_in_capitals = text.chars().all(|it| it.is_ascii_uppercase()) && is_plain_word(&text.to_lowercase());
         let is_plain_word = is_plain_word(text);
         let quoted = Value::from(text).to_string();
         let mut exact = vec![text.to_owned(), text.trim().to_owned(), quoted[1..quoted.len() - 1].to_owned()];
@@ -48,6 +51,7 @@ impl Needle {
         Self {
             reason,
             is_plain_word,
+            capitals: is_in_capitals.then(|| text.to_owned()),
             exact: exact.iter().map(|form| form.to_ascii_lowercase()).collect(),
             unquoted: is_telling.then_some(unquoted),
         }
@@ -70,6 +74,7 @@ impl<'a> Sieve<'a> {
         let is_identifier = |text: &str| words(text).all(|word| mask.identifiers.contains(&word));
         // A name may be equal to a word that is secret by chance, and to a password only by design.
         let passwords = mask.declared.iter().filter(|it| it.len() >= SHORTEST && !is_plain_word(it));
+        let passwords = passwords.filter(|it| !is_a_known_path(it, is_identifier));
         let passwords = passwords.filter(|secret| !mask.public.iter().any(|public| public.contains(*secret)));
         let marked = mask.secret_names.iter().filter(|it| *it != "default" && !is_identifier(it));
         let secret_names: Vec<_> = passwords.chain(marked).map(String::as_str).collect();
@@ -151,9 +156,13 @@ impl<'a> Sieve<'a> {
     /// Whether nothing else accounts for a needle where it was found.
     fn counts(&self, needle: &Needle, text: &str, range: &Range<usize>) -> bool {
         let found = &text[range.clone()];
+        let neighbours = [text[..range.start].chars().next_back(), text[range.end..].chars().next()];
+        let is_quoted = neighbours.iter().flatten().any(|it| matches!(it, '"' | '\'' | '`' | '\\'));
+        // The value `REQUIRED` is not the first word of `Required value`.
+        if needle.capitals.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(found) && it != found) && !is_quoted {
+            return false;
+        }
         if needle.is_plain_word && is_prose(&found.to_ascii_lowercase()) {
-            let neighbours = [text[..range.start].chars().next_back(), text[range.end..].chars().next()];
-            let is_quoted = neighbours.iter().flatten().any(|it| matches!(it, '"' | '\'' | '`' | '\\'));
             let is_in_a_word = neighbours.iter().flatten().any(|it| it.is_alphanumeric());
             if is_in_a_word || (needle.reason == Reason::Unknown && !is_quoted) {
                 return false;
@@ -179,7 +188,11 @@ impl<'a> Sieve<'a> {
 
     /// An object's name, a resource's address or a path. Only a name that is itself secret changes it.
     pub fn name(&self, name: &str) -> String {
-        let mut name = name.to_owned();
+        // With `for_each` over the documents of a file, an instance's key is a whole manifest.
+        let mut name = match name.split_once("[\"").filter(|(_, key)| key.contains([' ', '\\', '{'])) {
+            Some((block, key)) => format!("{block}[\"{}", self.replace(key, |_| HIDDEN.to_owned())),
+            None => name.to_owned(),
+        };
         for secret in self.secret_names.iter().filter(|it| it.len() >= SHORTEST) {
             let in_a_pointer = secret.replace('~', "~0").replace('/', "~1");
             name = name.replace(secret, HIDDEN).replace(&in_a_pointer, HIDDEN);

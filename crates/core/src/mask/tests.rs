@@ -187,7 +187,7 @@ fn an_input_is_saved_only_if_it_is_printed_and_no_secret_has_it() {
     let printed = stored("k_map", json!({"name": "shop-web", "pin": "4473"}), &[]);
     let secret = json!({"kind": "Secret", "stringData": {"url": "db://app:4473@db"}});
     let mask = mask(MAP, Seen { stored: vec![printed], secrets: vec![secret], ..Seen::default() });
-    assert_eq!(["shop", "4473", "unseen"].map(|it| mask.is_public_input(it)), [true, false, false]);
+    assert_eq!(["true", "shop", "unseen"].map(|it| mask.is_public_input(it)), [true, false, false]);
 }
 
 /// What Go's `encoding/json`, Go's `%q`, HCL and YAML make of a text.
@@ -260,4 +260,45 @@ fn a_short_secret_is_hidden_by_its_place() {
     let (before, after_sensitive) = (json!({"pin": [1], "name": "n"}), json!({"pin": true}));
     let masked = plan_values(&Values { before, after_sensitive, ..Values::default() });
     assert_eq!(masked.before, json!({"pin": [HIDDEN], "name": "n"}));
+}
+
+#[test]
+fn an_address_keeps_its_label_and_loses_a_secret_in_its_key() {
+    let user =
+        "variable \"user\" {\n sensitive = true\n default = \"app_user\"\n}\nresource \"k_account\" \"app_user\" {}";
+    let mut mask = mask(user, Seen::default());
+    mask.learn("hunter-22");
+    let shown = |address: &str| {
+        let finding = Finding { resource: Some(address.to_owned()), ..Finding::new(Invariant::Applies, 1, "") };
+        masked(&mask, finding).resource.unwrap()
+    };
+    assert_eq!(shown("k_account.app_user"), "k_account.app_user");
+    assert_eq!(shown("k_manifest.all[\"password: hunter-22\"]"), "k_manifest.all[\"password: (sensitive)\"]");
+}
+
+#[test]
+fn a_condition_s_message_shows_only_if_it_is_written_out() {
+    let said = |detail: &str| Diagnostic {
+        summary: "Resource precondition failed".to_owned(),
+        detail: detail.to_owned(),
+        ..Diagnostic::default()
+    };
+    let hcl = format!("{MAP}{MARKED}check \"c\" {{\n assert {{ error_message = \"It is too short.\" }}\n}}");
+    let mask = mask(&hcl, Seen { engine_said: vec![said("It is too short."), said("abc is weak")], ..Seen::default() });
+    assert_eq!(mask.text("It is too short."), "It is too short.");
+    assert!(!mask.text("abc is weak").contains("abc"));
+}
+
+#[rstest]
+#[case::of_the_scenario_s_words("fast-m", true)]
+#[case::from_elsewhere("fast-zq81x", false)]
+fn beside_marks_a_refused_object_s_name_shows_only_if_it_is_accounted_for(#[case] name: &str, #[case] shows: bool) {
+    let refused = vec![json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}})];
+    let mask = mask(&format!("{MAP}{MARKED}"), Seen { refused, ..Seen::default() });
+    assert_eq!(mask.text(&format!("Service \"{name}\" is invalid")).contains(name), shows);
+}
+
+#[test]
+fn a_secret_in_capitals_is_not_a_word_of_a_sentence() {
+    assert_eq!(hiding(&["REQUIRED"]).text("Required value; mode REQUIRED"), "Required value; mode (sensitive)");
 }

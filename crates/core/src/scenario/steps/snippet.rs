@@ -33,7 +33,8 @@ impl Snippet<'_> {
         let wanted = self.text.lines().nth(error.line - 1).or(self.text.lines().last()).unwrap_or_default();
         let line = error.line.min(self.text.lines().count()).max(1);
         let place = match &self.origin {
-            Origin::File(file) => Place::within(&file.name, &file.text, line, error.column),
+            // A file that cannot be read does not say which of its lines has a secret.
+            Origin::File(file) => Place { line, column: error.column, ..Place::file(&file.name) },
             // Only a literal block keeps its lines, and it starts on the value's line or the next.
             Origin::Inline(scenario, start) => [start.line + line - 1, start.line + line]
                 .map(|line| Place::within(&scenario.name, &scenario.text, line, 1))
