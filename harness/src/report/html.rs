@@ -65,7 +65,7 @@ pub(super) fn render(results: &Results, sweep_files: &[PathBuf]) -> Result<Strin
         "more_causes": causes.len().saturating_sub(MOST_CAUSES),
         "way_out": text::way_out(results),
         "warnings": warnings.iter().flatten().collect::<Vec<_>>(),
-        "lists": ([text::changes(results), module::lists(results)].concat()),
+        "lists": ([text::changes(results), module::lists(results), text::known_defects(results).into_iter().collect()].concat()),
         "fates": fates::tables(results),
         "count": all.len(),
         "outcomes": outcomes.collect::<Vec<_>>(),

@@ -40,7 +40,7 @@ pub(super) fn render(results: &Results) -> String {
 
     let coverage = results.coverage.as_ref().map(text::coverage);
     let mut rest: String = [coverage, text::left_out(results)].iter().flatten().map(|it| paragraph(it)).collect();
-    let lists = text::changes(results).into_iter().chain(module::lists(results));
+    let lists = text::changes(results).into_iter().chain(module::lists(results)).chain(text::known_defects(results));
     rest += &within_limit(lists.flat_map(|(title, items)| {
         let items = items.into_iter().map(|(name, detail)| format!("- {}: {}\n", escape(&name), escape(&detail)));
         [format!("### {}\n\n", escape(&title))].into_iter().chain(items).chain(["\n".to_owned()])

@@ -183,6 +183,15 @@ fn a_remedy_is_given_even_if_the_first_result_with_its_cause_has_none() {
 }
 
 #[test]
+fn without_a_gate_a_known_defect_is_listed_once() {
+    let with_defect = known(red_gate().results.remove(1));
+    let mut results = run([with_defect.clone(), with_defect]);
+    assert_eq!(log(&results, false).matches("removal  volume is optional and computed.").count(), 1);
+    results.known_failures = Some("known.yaml".into());
+    assert!(!log(&results, false).contains("optional and computed"));
+}
+
+#[test]
 fn a_defect_without_a_remedy_has_no_line_for_one() {
     let mut results = red_gate();
     results.results[1].findings[1].defect.as_mut().unwrap().remedy = None;

@@ -108,6 +108,23 @@ pub(super) fn changes(results: &Results) -> Vec<(String, Vec<(String, String)>)>
     DIRECTIONS.into_iter().filter_map(list).collect()
 }
 
+/// The catalogue's defects that are known although the run has no gate, each once and with its check.
+pub(super) fn known_defects(results: &Results) -> Option<(String, Vec<(String, String)>)> {
+    if results.known_failures.is_some() || !results.changes.is_empty() {
+        return None;
+    }
+    let mut defects = BTreeSet::new();
+    for finding in results.results.iter().flat_map(|result| &result.findings) {
+        if let Some(defect) = &finding.defect
+            && finding.known.is_some()
+        {
+            defects.insert((finding.invariant.to_string(), one_line(&defect.cause)));
+        }
+    }
+    let title = "Known defects, which fail a run only if it asks for their check";
+    (!defects.is_empty()).then(|| (title.to_owned(), defects.into_iter().collect()))
+}
+
 pub(super) fn coverage(coverage: &Coverage) -> String {
     let Coverage { fields, exercised, skipped } = coverage;
     let percent = (exercised.saturating_mul(100)).checked_div(*fields).unwrap_or(0);

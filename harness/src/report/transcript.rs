@@ -140,9 +140,10 @@ impl Transcript<'_> {
         lines
     }
 
-    /// What was learnt of a module. A gate would repeat that at each run, so there a long account is only named.
+    /// What was learnt of a module, and the known defects. A gate would repeat that at each run, so there a long account is only named.
     fn lists(&self, is_blessing: bool) -> Vec<String> {
-        let lists = module::lists(self.results);
+        let mut lists = module::lists(self.results);
+        lists.extend(text::known_defects(self.results));
         let mut lines = Vec::new();
         for (title, items) in &lists {
             lines.push(style(title).bold().to_string());
