@@ -329,8 +329,9 @@ fn the_engine_installs_a_registry_provider_from_the_caller_s_mirror() {
     setup.damage(Some(("it.zip", Damage::Absent)));
     setup.expect(&mut command("7.0.0"), 3, "cannot download mirror.invalid/acme/kubectl 7.0.0");
     setup.damage(None);
-    setup.expect(&mut command("7.0.0"), 0, "PASS it  kubectl@7.0.0");
-    setup.expect(command("7.0.0").arg("--offline"), 0, "PASS it  kubectl@7.0.0");
+    let passed = "kubectl@7.0.0  tofu@1.11.5  local@1.34.3\n   PASS it\n";
+    setup.expect(&mut command("7.0.0"), 0, passed);
+    setup.expect(command("7.0.0").arg("--offline"), 0, passed);
     assert_eq!(setup.asked("it.zip"), 2);
 }
 
@@ -343,7 +344,8 @@ fn what_can_run_does_when_one_tool_cannot_be_had() {
     // other kubectl provider, which is how some defaults are missing on aarch64.
     let mut command =
         setup.command(&["chart.yaml", "switch.yaml", "--engine=tofu@1.11.5", "--engine=terraform@1.15.5"]);
-    let ran = setup.expect(&mut command, 3, "1 passed");
+    let ran = setup.expect(&mut command, 3, "5 errors; 1 as expected");
+    assert!(ran.text.contains("PASS it on tofu@1.11.5\n"), "{}", ran.text);
     let results = ran.results().iter().map(|it| json!([it["scenario"], it["engine"], it["outcome"]]));
     let expected = json!([
         ["chart", "terraform@1.15.5", "error"],

@@ -136,7 +136,7 @@ impl Bisection<'_> {
             ends.push(self.plan(end).await?.jobs.into_iter().next().ok_or_else(|| skipped_on(end))?);
         }
         self.session.refuse_unused_upgrade(from_ref(&self.scenario))?;
-        self.session.begin(ends.iter().map(|job| &job.target));
+        self.session.begin(ends.iter().map(|job| &job.target), &[]);
 
         let (first, last) = (self.end(from).await?, self.end(to).await?);
         let alike = || {

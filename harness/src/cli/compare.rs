@@ -57,7 +57,7 @@ impl Compare {
             let planned = matrix.plan(&context, &given, &scenarios).await?;
             session.refuse_unused(&planned, &given, &scenarios)?;
             session.results.builds = Some(providers.builds());
-            session.begin(planned.jobs.iter().map(|job| &job.target));
+            session.begin(planned.jobs.iter().map(|job| &job.target), &planned.not_run);
 
             let mut pairs = Pairs { providers, session: &mut session, waiting: BTreeMap::new() };
             planned.not_run.into_iter().for_each(|result| pairs.take(Finished::of(result)));

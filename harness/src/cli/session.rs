@@ -158,12 +158,13 @@ impl Session {
         }
     }
 
-    /// Says what the results that follow run on.
-    pub fn begin<'a>(&self, targets: impl IntoIterator<Item = &'a Target>) {
+    /// Says what the results that follow run on. Of those that are `not_run`, the skips do not count.
+    pub fn begin<'a>(&self, targets: impl IntoIterator<Item = &'a Target>, not_run: &[ScenarioResult]) {
         let mut legend = Legend::new(self.results.builds.clone());
         for Target { providers, engine, cluster_config } in targets {
             legend.add(providers.iter().map(|provider| provider.label.as_str()), &engine.label, &cluster_config.label);
         }
+        legend.add_results(not_run);
         self.console.begin(legend);
     }
 
@@ -222,7 +223,7 @@ impl Session {
 
     /// Runs jobs and records their results. `fail_fast` starts no more after the first that would fail the run.
     pub async fn run(&mut self, context: &Context, planned: Planned, fail_fast: bool) -> Result<(), Error> {
-        self.begin(planned.jobs.iter().map(|job| &job.target));
+        self.begin(planned.jobs.iter().map(|job| &job.target), &planned.not_run);
         planned.not_run.into_iter().for_each(|result| _ = self.record(Finished::of(result)));
         let left = run_all(context, planned.jobs, |report| match self.record(report) {
             Outcome::Fail | Outcome::UnexpectedPass | Outcome::Error if fail_fast => ControlFlow::Break(()),

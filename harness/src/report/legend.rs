@@ -18,13 +18,17 @@ impl Legend {
         Self { providers, builds, ..Self::default() }
     }
 
-    /// Leaves out what only skipped scenarios would have run on.
     pub fn of(results: &Results) -> Self {
         let mut legend = Self::new(results.builds.clone());
-        for result in results.results.iter().filter(|result| result.outcome() != Outcome::Skip) {
-            legend.add(result.provider.split('+'), &result.engine, &result.cluster);
-        }
+        legend.add_results(&results.results);
         legend
+    }
+
+    /// Leaves out what only skipped scenarios would have run on.
+    pub fn add_results(&mut self, results: &[ScenarioResult]) {
+        for result in results.iter().filter(|result| result.outcome() != Outcome::Skip) {
+            self.add(result.provider.split('+'), &result.engine, &result.cluster);
+        }
     }
 
     pub fn add<'a>(&mut self, providers: impl IntoIterator<Item = &'a str>, engine: &str, cluster: &str) {

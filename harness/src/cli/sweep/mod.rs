@@ -119,7 +119,7 @@ impl Sweep {
                 format!("sweep {} {}", session.describe(&matrix, &providers), selection.describe());
             let targets = targets(&context, &matrix, &providers).await?;
             session.results.builds = comparison.as_ref().map(ProviderPair::builds);
-            session.begin(&targets);
+            session.begin(&targets, &[]);
             if let Some(length) = self.budget {
                 console.budget(length);
             }
