@@ -28,6 +28,7 @@ use crate::schema::provider::Declared;
 use crate::search::coverage::TargetCoverage;
 
 /// What the user asked for, read and checked.
+#[derive(Clone)]
 pub struct Selection {
     resources: Vec<String>,
     /// With none, every field is wanted.

@@ -44,19 +44,16 @@ impl Selection {
         self.load_for(&[])
     }
 
-    /// All the scenarios at the paths, of which a shard has `loaded` a part. `None` with a filter or a module.
+    /// All the scenarios at the paths, of which the run has `loaded` all or a part. `None` with a module.
     pub fn whole_suite(&self, loaded: &[Arc<Scenario>]) -> Result<Option<WholeSuite>, Error> {
-        if !self.filter.is_empty() || !self.tag.is_empty() || loaded.iter().any(|it| it.origin.is_some()) {
-            return Ok(None);
+        let is_filtered = !self.filter.is_empty() || !self.tag.is_empty();
+        if (!is_filtered && self.shard.is_none()) || loaded.iter().any(|scenario| scenario.origin.is_some()) {
+            return Ok(WholeSuite::of(&self.paths, loaded));
         }
-        Ok(match self.shard {
-            None => WholeSuite::of(&self.paths, loaded),
-            // One shard speaks for all.
-            Some(shard) if shard.index == 1 && !loaded.is_empty() => {
-                WholeSuite::of(&self.paths, &Self { shard: None, ..self.clone() }.load()?)
-            }
-            Some(_) => None,
-        })
+        let suite = WholeSuite::of(&self.paths, &self.module.load(&self.paths, &[])?);
+        // The first shard speaks for all.
+        let is_sample = is_filtered || self.shard.is_some_and(|shard| shard.index > 1);
+        Ok(if is_sample { suite.map(WholeSuite::sampled) } else { suite })
     }
 
     /// Like [`Self::load`], where a module may also use these `providers`.

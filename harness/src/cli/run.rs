@@ -36,7 +36,10 @@ impl Run {
     pub async fn execute(mut self, console: &Console, cancel: CancellationToken) -> Result<Exit, Error> {
         self.selection.module.for_engines(&self.setup.engine, self.setup.offline);
         let scenarios = self.selection.load_for(&self.provider)?;
-        let suite = self.selection.whole_suite(&scenarios)?;
+        let suite = match self.reporting.known_failures {
+            Some(_) => self.selection.whole_suite(&scenarios)?,
+            None => None,
+        };
         super::module_options::keep_outside(&mut self.reporting.out, &scenarios)?;
         let mut session = Session::of(&scenarios, &self.reporting, console)?;
         session.results.shard = self.selection.shard;

@@ -48,7 +48,7 @@ pub(crate) struct Session {
     pub scope: Scope,
     /// What says which findings are known where there is no file. Only `run` and `cargo test` have it.
     pub catalogue: Option<Catalogue>,
-    /// All the scenarios at the run's paths, if it was given scenario files and no filter.
+    /// All the scenarios at the run's paths, if it was given scenario files.
     pub suite: Option<WholeSuite>,
     pub results: Results,
     console: Console,

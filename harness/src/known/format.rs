@@ -33,8 +33,11 @@ pub(super) struct Contents {
 }
 
 impl Contents {
-    /// The listed scenarios that a suite lacks.
+    /// The listed scenarios that a suite lacks, if all of it is run.
     pub(super) fn missing_from(&self, suite: &WholeSuite) -> Vec<&str> {
+        if suite.is_sampled {
+            return Vec::new();
+        }
         let listed = self.scenarios.iter().filter(|(_, entries)| !entries.is_empty());
         listed.map(|(id, _)| id.as_str()).filter(|id| !suite.has(id)).collect()
     }

@@ -15,6 +15,8 @@ pub(crate) struct WholeSuite {
     /// Canonical. There is none for the built-in suite.
     paths: Vec<PathBuf>,
     ids: BTreeSet<String>,
+    /// Whether the run takes only some of them, and so has nothing to say about those that are gone.
+    pub(super) is_sampled: bool,
 }
 
 impl WholeSuite {
@@ -24,7 +26,11 @@ impl WholeSuite {
             return None;
         }
         let paths = paths.iter().map(|path| path.canonicalize().ok()).collect::<Option<_>>()?;
-        Some(Self { paths, ids: scenarios.iter().map(|scenario| scenario.id.clone()).collect() })
+        Some(Self { paths, ids: scenarios.iter().map(|scenario| scenario.id.clone()).collect(), is_sampled: false })
+    }
+
+    pub fn sampled(self) -> Self {
+        Self { is_sampled: true, ..self }
     }
 
     pub(super) fn has(&self, id: &str) -> bool {

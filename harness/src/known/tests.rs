@@ -531,6 +531,8 @@ fn a_scenario_is_gone_only_if_the_run_has_all_that_the_file_was_blessed_on() {
 
     assert_eq!(saved.bless_on(&saved.suite("all/part", &["a"]), &["a"]), blessed);
     assert_eq!(saved.bless_on(&saved.suite("other", &["a"]), &["a"]), blessed);
+    let filtered = saved.bless_on(&saved.suite("all", &["a", "c"]).sampled(), &["c"]);
+    assert!(filtered.starts_with(&blessed) && filtered.contains("  c:"), "{filtered}");
     assert!(!saved.bless_on(&saved.suite("all", &["a"]), &["a"]).contains("  b:"));
 }
 

@@ -44,7 +44,11 @@ fn main() -> std::process::ExitCode {
             trials.push(trial(&name, backend.needs_docker(), move || test(&Setup::new(backend))));
         }
     }
-    let on_an_image: Tests = &tests![rehearsal::the_image_builds, rehearsal::the_whole_suite_passes_the_gate_on_k3s];
+    let on_an_image: Tests = &tests![
+        rehearsal::the_image_builds,
+        rehearsal::a_sweep_that_was_blessed_on_local_passes_its_gate_on_k3s,
+        rehearsal::the_whole_suite_passes_the_gate_on_k3s
+    ];
     trials.extend(containers::TESTS.iter().chain(on_an_image).map(|(name, test)| trial(name, true, test)));
     let others = [
         shared::TESTS,

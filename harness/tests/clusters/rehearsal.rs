@@ -41,6 +41,17 @@ pub fn the_scenarios_that_wait_pass_the_gate() {
     assert!(ran.text.contains("real nodes cannot be made to stall"), "{}", ran.text);
 }
 
+/// The cases of `wait` have images that do not exist, so on real nodes they would only run out of time.
+pub fn a_sweep_that_was_blessed_on_local_passes_its_gate_on_k3s() {
+    let sandbox = Sandbox::new();
+    let sweep = "sweep --field kubernetes_daemon_set_v1.spec.min_ready_seconds --case values --check wait --jobs 1";
+    let sweep: Vec<_> = sweep.split(' ').chain(["--known-failures=k.yaml"]).collect();
+    sandbox.run(&[&sweep[..], &["--bless"]].concat()).assert_exit(0);
+    assert!(std::fs::read_to_string(sandbox.path("k.yaml")).unwrap().contains("invariant: wait"));
+    let ran = sandbox.run(&[&sweep[..], &["--cluster", "k3s", "--image", &docker::stand_in_with_a_node()]].concat());
+    assert!(ran.assert_exit(0).text.contains("real nodes cannot be made to stall"), "{}", ran.text);
+}
+
 pub fn the_whole_suite_passes_the_gate_on_k3s() {
     let sandbox = Sandbox::new();
     let ran = gate(&sandbox, &["--cluster", "k3s", "--image", &docker::stand_in_with_a_node()]);

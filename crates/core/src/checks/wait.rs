@@ -13,6 +13,9 @@ use crate::observation::{Call, Held, Snapshot, Stall, StalledRun};
 use crate::rules::{Rules, Until};
 use crate::verdict::Finding;
 
+/// Why the check is not made on any other cluster.
+pub const NEEDS_THE_SIMULATOR: &str = "real nodes cannot be made to stall; use --cluster local";
+
 pub(super) const CHECK: Check =
     Check { invariants: &[Invariant::Wait], needs: &[Need::Stalls], judge_step, judge_destroy: None };
 

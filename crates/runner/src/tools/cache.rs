@@ -65,8 +65,8 @@ impl Cache {
     pub async fn versions(&self, package: &Package<'_>) -> Result<Vec<Version>, Error> {
         let versions = if self.offline {
             self.known_versions(package)
-        } else if self.was_index_saved_after(SystemTime::now() - INDEX_LIFE) {
-            versions_in(&self.saved_index(), package)
+        } else if let Some(recent) = self.index_saved_after(SystemTime::now() - INDEX_LIFE) {
+            versions_in(&recent, package)
         } else {
             versions_in(self.index(package).await?, package)
         };
@@ -191,9 +191,13 @@ impl Cache {
             .unwrap_or_default()
     }
 
-    fn was_index_saved_after(&self, time: SystemTime) -> bool {
-        let saved = fs::metadata(self.entry(&self.channel.index_entry())).and_then(|file| file.modified());
-        saved.is_ok_and(|saved| saved > time)
+    fn index_saved_after(&self, time: SystemTime) -> Option<Vec<Build>> {
+        let path = self.entry(&self.channel.index_entry());
+        let saved = fs::metadata(&path).ok()?.modified().ok()?;
+        if !(time..=SystemTime::now()).contains(&saved) {
+            return None;
+        }
+        serde_json::from_slice(&fs::read(&path).ok()?).ok()
     }
 
     /// The channel's index as it is now. Parsing it is slow, so runs that want it at the same time share one fetch.
@@ -201,8 +205,8 @@ impl Cache {
         let fetch = async || {
             let wanted_since = SystemTime::now();
             let staging = self.lock(&self.channel.index_entry()).await?;
-            if self.was_index_saved_after(wanted_since) {
-                return Ok(self.saved_index());
+            if let Some(builds) = self.index_saved_after(wanted_since) {
+                return Ok(builds);
             }
             let mut builds = Vec::new();
             for platform in self.channel.platforms() {

@@ -5,6 +5,7 @@ mod differences;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use tfconform_core::checks::wait::NEEDS_THE_SIMULATOR;
 use tfconform_core::error::{Error, Fault};
 use tfconform_core::event::Event;
 use tfconform_core::fact::Fact;
@@ -199,7 +200,8 @@ impl MatrixSweep<'_> {
                 known: listed.into_iter().flatten().map(str::to_owned).collect(),
                 earlier: all.last().map(|swept| swept.sweep.candidate_ids().clone()).unwrap_or_default(),
             };
-            let Self { context, selection, shard, store, .. } = *self;
+            let Self { context, shard, store, .. } = *self;
+            let selection = &self.selection_for(target);
             let found = |confirmation: &Confirmation, evidence| {
                 let mut finished = store.finished(confirmation.result.clone(), evidence);
                 let result = &mut finished.result;
@@ -238,6 +240,16 @@ impl MatrixSweep<'_> {
             fault.map_or(Ok(()), Err)?;
         }
         Ok(())
+    }
+
+    /// The cases of `wait` have pods that only the simulator can hold back, or run.
+    fn selection_for(&self, target: &Target) -> Selection {
+        let mut selection = self.selection.clone();
+        if selection.checks.includes(Invariant::Wait) && !target.cluster_config.simulates_nodes() {
+            selection.checks = selection.checks.iter().filter(|check| *check != Invariant::Wait).collect();
+            self.note(&format!("Not checked on {}: wait: {NEEDS_THE_SIMULATOR}", target.cluster_config.label));
+        }
+        selection
     }
 
     /// Each sweep has an equal share of the time. In a comparison those of the old provider come first.
@@ -301,7 +313,9 @@ impl MatrixSweep<'_> {
                 }
                 let Swept { target, upgrade_from, .. } = swept;
                 let job = self.executor(target, upgrade_from).job(file)?;
-                if swept.sweep.can_try(&source.sweep, &found) {
+                if file.checks.includes(Invariant::Wait) && !target.cluster_config.simulates_nodes() {
+                    recorder.take(JobReport::of(job.result(Ending::NotApplicable(NEEDS_THE_SIMULATOR.to_owned()))));
+                } else if swept.sweep.can_try(&source.sweep, &found) {
                     jobs.push(job);
                 } else {
                     recorder.take(Finished::of(

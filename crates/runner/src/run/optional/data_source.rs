@@ -6,6 +6,8 @@ use serde_json::Value;
 use tfconform_core::checks::data_source;
 use tfconform_core::checks::data_source::Around;
 use tfconform_core::error::Fault;
+use tfconform_core::excuse::Unchecked;
+use tfconform_core::invariant::Invariant;
 use tfconform_core::object::{ObjectId, items, readiness, text};
 use tfconform_core::observation::ReadRun;
 use tfconform_core::observation::Snapshot;
@@ -28,7 +30,7 @@ impl OptionalChecks<'_, '_> {
         }
         self.needs_engine("data sources are to be read")?;
         self.restore(baseline).await?;
-        let (readers, before) = (readers(self, baseline), self.with_addresses().await?);
+        let (readers, before) = (readers(self, baseline), self.with_addresses(baseline.created.index).await?);
         self.testbed.workspace.set_readers(&String::from_iter(readers.iter().map(|it| it.hcl.as_str())))?;
         self.testbed.wire.take_reads();
         let applied = self.apply(&Mode::RefreshOnly).await?;
@@ -55,13 +57,17 @@ impl OptionalChecks<'_, '_> {
     }
 
     /// The objects once each load balancer has its address, which is what many read a Service for.
-    async fn with_addresses(&mut self) -> Result<Snapshot, Fault> {
+    async fn with_addresses(&mut self, index: usize) -> Result<Snapshot, Fault> {
         let (mut objects, mut backoff) = (self.testbed.wire.snapshot().await?, Backoff::seconds(ADDRESS_SECONDS));
         let lacks_one =
             |it: &Value| readiness::awaited(it) == Some(Awaited::Address) && readiness::pending(it).is_some();
         while self.testbed.cluster.foreign().is_none() && objects.values().any(lacks_one) && backoff.wait().await {
             self.testbed.follow(Policy { load_balancers: Supply::Ready, ..self.testbed.policy }).await?;
             objects = self.testbed.wire.snapshot().await?;
+        }
+        if self.testbed.cluster.foreign().is_some() && objects.values().any(lacks_one) {
+            let reason = "the address of a load balancer, which this cluster has not given it";
+            self.notes(index).unchecked.push(Unchecked::new(Invariant::DataSource, None, reason).by_cluster());
         }
         Ok(objects)
     }

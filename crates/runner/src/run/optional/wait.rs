@@ -68,8 +68,8 @@ impl OptionalChecks<'_, '_> {
     fn can_stall(&mut self, situation: &'static str, index: usize, waiting: &Owners) -> bool {
         let is_due = self.is_untried(situation, waiting.values().cloned());
         if is_due && !self.testbed.cluster.simulates_nodes() {
-            let reason = "real nodes cannot be made to stall; use --cluster local";
-            self.notes(index).unchecked.push(Unchecked::new(Invariant::Wait, None, reason).by_cluster());
+            let unchecked = Unchecked::new(Invariant::Wait, None, wait::NEEDS_THE_SIMULATOR);
+            self.notes(index).unchecked.push(unchecked.by_cluster());
         }
         is_due && self.testbed.cluster.simulates_nodes()
     }
