@@ -223,7 +223,7 @@ scenarios:
           path: /data/greeting
   import-a-kind-with-no-schema:
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: A manifest without a schema is replaced after an import.
       findings:
         - invariant: import
@@ -231,7 +231,7 @@ scenarios:
           object: Note/default/one
           path: manifest
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: A manifest cannot be planned with an unknown value whose type no schema gives.
       findings:
         - invariant: unknown
@@ -310,7 +310,7 @@ scenarios:
           path: object.spec.zones
   password-rotated:
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.38"
       engines: { terraform: ">=1.12" }
       reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
       findings:
@@ -429,7 +429,7 @@ scenarios:
           path: /spec/ports/0/targetPort
   type-autoscaler:
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: An unset stabilization window is sent as 0.
       findings:
         - invariant: faithful
@@ -437,7 +437,7 @@ scenarios:
           object: HorizontalPodAutoscaler/default/web
           path: /spec/behavior/scaleDown/stabilizationWindowSeconds
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.38"
       engines: { terraform: ">=1.12" }
       reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
       findings:
@@ -446,7 +446,7 @@ scenarios:
           error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   type-cluster-role:
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: The aggregation rule is read only if the object has one.
       findings:
         - invariant: drift
@@ -454,7 +454,7 @@ scenarios:
           object: ClusterRole/suite-viewer
           path: /aggregationRule
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.38"
       engines: { terraform: ">=1.12" }
       reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
       findings:
@@ -463,7 +463,7 @@ scenarios:
           error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   type-config-map:
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: The first label or annotation replaces the whole map.
       findings:
         - invariant: neighbours
@@ -471,7 +471,7 @@ scenarios:
           object: ConfigMap/default/settings
           path: /metadata/annotations/neighbour.kubernetes.io~1tfconform
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: The first value of a map is dropped if it is unknown at plan.
       findings:
         - invariant: unknown
@@ -479,7 +479,7 @@ scenarios:
           object: ConfigMap/default/settings
           path: /metadata/annotations
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.38"
       engines: { terraform: ">=1.12" }
       reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
       findings:
@@ -488,7 +488,7 @@ scenarios:
           error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   type-cron-job:
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: An update replaces the whole object.
       findings:
         - invariant: neighbours
@@ -512,7 +512,7 @@ scenarios:
           object: CronJob/default/report
           path: /spec/jobTemplate/spec/template/spec/setHostnameAsFQDN
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: A delete of an object that is gone is an error.
       findings:
         - invariant: recovery
@@ -520,7 +520,7 @@ scenarios:
           object: CronJob/default/report
           error: when CronJob/default/report goes between the plan and the apply of a destroy, the destroy fails
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.38"
       reason: The first value of a map is dropped if it is unknown at plan.
       findings:
         - invariant: unknown
@@ -528,16 +528,36 @@ scenarios:
           object: CronJob/default/report
           path: /spec/jobTemplate/metadata/annotations
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.38"
       engines: { terraform: ">=1.12" }
       reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
       findings:
         - invariant: recovery
           resource: kubernetes_cron_job_v1.report
           error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+    - provider: kubernetes
+      versions: ">=2.23, <2.25"
+      reason: The update does not put the annotation on the job template. Fixed in 2.25.0.
+      findings:
+        - invariant: update
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          path: /spec/jobTemplate/metadata/annotations
+    - provider: kubernetes
+      versions: "2.23.0"
+      reason: The job template's annotations are not read back.
+      findings:
+        - invariant: drift
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          path: /spec/jobTemplate/metadata/annotations/suite.example~1owner
+        - invariant: import
+          resource: kubernetes_cron_job_v1.report
+          object: CronJob/default/report
+          path: /spec/jobTemplate/metadata/annotations/suite.example~1owner
   type-daemon-set:
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
@@ -545,7 +565,7 @@ scenarios:
           object: DaemonSet/default/agent
           path: /spec/template/spec/setHostnameAsFQDN
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: The id is stored only after a read that may fail.
       findings:
         - invariant: recovery
@@ -554,7 +574,7 @@ scenarios:
           error: when a read after the create fails, kubernetes_daemon_set_v1.agent stays out of the state, and its object exists
   type-deployment:
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
@@ -562,7 +582,7 @@ scenarios:
           object: Deployment/default/web
           path: /spec/template/spec/setHostnameAsFQDN
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: The first value of a map is dropped if it is unknown at plan.
       findings:
         - invariant: unknown
@@ -574,7 +594,7 @@ scenarios:
           object: Deployment/default/web
           path: /spec/template/spec/containers/0/resources/requests
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.38"
       engines: { terraform: ">=1.12" }
       reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
       findings:
@@ -583,7 +603,7 @@ scenarios:
           error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   type-deployment-unversioned:
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
@@ -591,7 +611,7 @@ scenarios:
           object: Deployment/default/web
           path: /spec/template/spec/setHostnameAsFQDN
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.38"
       engines: { terraform: ">=1.12" }
       reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
       findings:
@@ -600,7 +620,7 @@ scenarios:
           error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   type-disruption-budget:
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: The first label or annotation replaces the whole map.
       findings:
         - invariant: neighbours
@@ -608,7 +628,7 @@ scenarios:
           object: PodDisruptionBudget/default/web
           path: /metadata/labels/neighbour.kubernetes.io~1tfconform
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: The first value of a map is dropped if it is unknown at plan.
       findings:
         - invariant: unknown
@@ -648,7 +668,7 @@ scenarios:
           path: chart
   type-ingress:
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: An update replaces the whole object.
       findings:
         - invariant: neighbours
@@ -668,7 +688,7 @@ scenarios:
           object: Ingress/default/site
           path: /metadata/ownerReferences
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: A delete of an object that is gone is an error.
       findings:
         - invariant: recovery
@@ -676,7 +696,7 @@ scenarios:
           object: Ingress/default/site
           error: when Ingress/default/site goes between the plan and the apply of a destroy, the destroy fails
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.38"
       engines: { terraform: ">=1.12" }
       reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
       findings:
@@ -694,7 +714,7 @@ scenarios:
           error: when a read after the create fails, kubectl_manifest.settings stays out of the state, and its object exists
   type-limit-range:
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: A delete of an object that is gone is an error.
       findings:
         - invariant: recovery
@@ -703,29 +723,37 @@ scenarios:
           error: when LimitRange/default/bounds goes between the plan and the apply of a destroy, the destroy fails
   type-manifest:
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: A label that someone adds between plan and apply makes the result inconsistent.
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.widget
           error: "beside other writers: Provider produced inconsistent result after apply"
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: A manifest cannot be planned with an unknown value whose type no schema gives.
       findings:
         - invariant: unknown
           resource: kubernetes_manifest.widget
           error: "with values and types unknown at plan, the create fails: Failed to transform Object element into Object element type"
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: A manifest's update does not keep to a plan that had an unknown value.
       findings:
         - invariant: unknown
           resource: kubernetes_manifest.widget
           error: "with values unknown at plan, the update fails: Provider produced inconsistent final plan"
+    - provider: kubernetes
+      versions: "2.23.0"
+      reason: A delete of an object that is gone is an error.
+      findings:
+        - invariant: recovery
+          resource: kubernetes_manifest.widget
+          object: Widget/default/one
+          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
   type-namespace:
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: The first label or annotation replaces the whole map.
       findings:
         - invariant: neighbours
@@ -733,7 +761,7 @@ scenarios:
           object: Namespace/team
           path: /metadata/labels/pod-security.kubernetes.io~1audit
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: The first value of a map is dropped if it is unknown at plan.
       findings:
         - invariant: unknown
@@ -741,7 +769,7 @@ scenarios:
           object: Namespace/team
           path: /metadata/labels/team
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.38"
       engines: { terraform: ">=1.12" }
       reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
       findings:
@@ -750,7 +778,7 @@ scenarios:
           error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   type-network-policy:
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.38"
       engines: { terraform: ">=1.12" }
       reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
       findings:
@@ -759,7 +787,7 @@ scenarios:
           error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   type-pod:
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: The first label or annotation replaces the whole map.
       findings:
         - invariant: neighbours
@@ -767,7 +795,7 @@ scenarios:
           object: Pod/default/shell
           path: /metadata/labels/neighbour.kubernetes.io~1tfconform
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: The first value of a map is dropped if it is unknown at plan.
       findings:
         - invariant: unknown
@@ -775,7 +803,7 @@ scenarios:
           object: Pod/default/shell
           path: /metadata/labels
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.38"
       engines: { terraform: ">=1.12" }
       reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
       findings:
@@ -784,7 +812,7 @@ scenarios:
           error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   type-role:
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.38"
       engines: { terraform: ">=1.12" }
       reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
       findings:
@@ -793,7 +821,7 @@ scenarios:
           error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   type-role-binding:
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: Subjects are patched by position, which fails when the object has none.
       findings:
         - invariant: drift
@@ -801,7 +829,7 @@ scenarios:
           object: RoleBinding/default/readers
           path: /subjects
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.38"
       engines: { terraform: ">=1.12" }
       reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
       findings:
@@ -810,7 +838,7 @@ scenarios:
           error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   type-secret:
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.38"
       engines: { terraform: ">=1.12" }
       reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
       findings:
@@ -819,7 +847,7 @@ scenarios:
           error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   type-service:
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.38"
       engines: { terraform: ">=1.12" }
       reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
       findings:
@@ -828,7 +856,7 @@ scenarios:
           error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   type-service-account:
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.38"
       engines: { terraform: ">=1.12" }
       reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
       findings:
@@ -837,7 +865,7 @@ scenarios:
           error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   type-stateful-set:
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: An unset revision history limit is sent as 0.
       findings:
         - invariant: faithful
@@ -845,7 +873,7 @@ scenarios:
           object: StatefulSet/default/db
           path: /spec/revisionHistoryLimit
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: An update drops the pod template's fields that the provider has no attribute for.
       findings:
         - invariant: neighbours
@@ -853,7 +881,7 @@ scenarios:
           object: StatefulSet/default/db
           path: /spec/template/spec/setHostnameAsFQDN
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.38"
       engines: { terraform: ">=1.12" }
       reason: If the read after a create fails, the state gets an empty identity, and every later plan fails.
       findings:
@@ -862,7 +890,7 @@ scenarios:
           error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   type-storage-class:
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: An absent allowVolumeExpansion is not read back.
       findings:
         - invariant: drift
@@ -871,7 +899,7 @@ scenarios:
           path: /allowVolumeExpansion
   type-volume:
     - provider: kubernetes
-      versions: ">=3.1"
+      versions: ">=2.23"
       reason: The id is stored only after a read that may fail.
       findings:
         - invariant: recovery
