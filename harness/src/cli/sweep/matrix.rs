@@ -314,7 +314,7 @@ impl MatrixSweep<'_> {
                 let Swept { target, upgrade_from, .. } = swept;
                 let job = self.executor(target, upgrade_from).job(file)?;
                 if file.checks.includes(Invariant::Wait) && !target.cluster_config.simulates_nodes() {
-                    recorder.take(JobReport::of(job.result(Ending::NotApplicable(NEEDS_THE_SIMULATOR.to_owned()))));
+                    recorder.take(Finished::of(job.result(Ending::NotApplicable(NEEDS_THE_SIMULATOR.to_owned()))));
                 } else if swept.sweep.can_try(&source.sweep, &found) {
                     jobs.push(job);
                 } else {
