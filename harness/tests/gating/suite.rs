@@ -95,7 +95,7 @@ pub fn the_methods_name_what_is_tested_unless_a_variable_does(sandbox: &Sandbox)
         finish(sandbox, Command::new(std::env::current_exe().unwrap()).env_remove("NEXTEST"), &variables)
     };
     let refused = cargo_test("");
-    assert!(refused.assert_exit(2).text.contains("1.0"), "{}", refused.text);
+    assert!(refused.assert_exit(2).text.contains("that Kubernetes version is not among"), "{}", refused.text);
 
     let ran = cargo_test("local");
     let result = &ran.assert_exit(0).results()[0];
