@@ -19,14 +19,16 @@ use tfconform_core::invariant::Checks;
 use tfconform_core::scenario::Scenario;
 use tfconform_core::spec::ProviderSpec;
 use tfconform_core::verdict::{Exit, Outcome};
-use tfconform_runner::run::{Finished, run_all};
+use tfconform_runner::run::Finished;
 use tokio_util::sync::CancellationToken;
 
 use crate::cli::checks::CheckOptions;
+use crate::cli::jobs::{Unavoidable, run_all};
 use crate::cli::options::{Reporting, Selection, Setup};
 use crate::cli::session::Session;
 use crate::known::{Catalogue, KnownFailures, WholeSuite};
 use crate::report::{Console, explain};
+use crate::suite::Loaded;
 
 /// Scenarios to run as tests, one test for each file.
 ///
@@ -118,10 +120,11 @@ impl Suite {
     fn run_with(self, arguments: &Arguments, console: &Console) -> Result<ExitCode, Error> {
         let mut options = self.options(arguments)?;
         options.selection.module.for_engines(&options.setup.engine, options.setup.offline);
-        let scenarios = options.selection.load_for(&options.provider)?;
-        let suite = options.selection.whole_suite(&scenarios)?;
+        let loaded = options.selection.load_for(&options.provider)?;
+        let scenarios = &loaded.scenarios;
+        let suite = options.selection.whole_suite(scenarios)?;
         let (mut tests, mut chosen, mut waiting) = (Vec::new(), Vec::new(), BTreeMap::new());
-        for scenario in &scenarios {
+        for scenario in scenarios {
             let (sender, receiver) = channel();
             let test = Trial::ignorable_test(&scenario.id, move || wait_for_verdicts(&receiver));
             if !arguments.is_filtered_out(&test) && !arguments.is_ignored(&test) {
@@ -137,8 +140,8 @@ impl Suite {
             return Ok(libtest_mimic::run(arguments, tests).exit_code());
         }
         let (conclusion, ended) = std::thread::scope(|scope| {
-            let running = scope
-                .spawn(|| crate::cli::runtime()?.block_on(options.run(&scenarios, suite, &chosen, waiting, console)));
+            let running =
+                scope.spawn(|| crate::cli::runtime()?.block_on(options.run(&loaded, suite, &chosen, waiting, console)));
             (libtest_mimic::run(arguments, tests), running.join())
         });
         let panicked = || Fault::Io { action: "run the scenarios".to_owned(), cause: "a panic".to_owned() };
@@ -239,20 +242,20 @@ type Waiting = BTreeMap<String, Sender<Vec<Verdict>>>;
 impl Options {
     async fn run(
         &self,
-        all: &[Arc<Scenario>],
+        all: &Loaded,
         suite: Option<WholeSuite>,
         chosen: &[Arc<Scenario>],
         waiting: Waiting,
         console: &Console,
     ) -> Result<Exit, Error> {
-        let mut session = Session::of(chosen, &self.reporting, console)?;
+        let mut session = Session::of(all.trials.clone(), &self.reporting, console)?;
         session.catalogue = Some(Catalogue::beside(self.checks.asked()));
         session.suite = suite;
         let prepared = async {
             let context = session.context(&self.setup, &self.checks, Checks::all(), CancellationToken::new())?;
             let planned = self.setup.matrix(&context).await?.plan(&context, &self.provider, chosen).await?;
             // The whole suite counts here, since a filter or nextest may leave only scenarios of another provider.
-            session.refuse_unused(&planned, &self.provider, all)?;
+            session.refuse_unused(&planned, &self.provider, &all.scenarios)?;
             Ok((context, planned))
         };
         let (context, planned) = match prepared.await {
@@ -286,7 +289,7 @@ impl Options {
             ControlFlow::Continue(())
         };
         planned.not_run.into_iter().for_each(|result| _ = take(Finished::of(result)));
-        run_all(&context, planned.jobs, take).await;
+        run_all(&context, planned.jobs, &all.trials, Unavoidable::Excused, take).await;
         session.close(Ok(()))
     }
 }

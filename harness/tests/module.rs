@@ -157,17 +157,17 @@ fn a_root_module_is_tested_without_its_cloud_and_nobody_is_blamed_for_bad_inputs
     ran.assert_exit(1);
     let verdicts = ["", "-with-chart-false", "-with-public-false", "-with-misnamed-true", "-with-monitoring-true"]
         .map(|suffix| ran.verdict(&format!("defaults{suffix}")));
-    assert_eq!(verdicts, ["pass", "pass", "fail applies", "skip", "skip"]);
+    assert_eq!(verdicts, ["pass", "pass", "fail applies", "fail applies", "skip"]);
     // An output reads the load balancer's address, which the plan of an update takes to stay absent.
     assert_eq!(ran.result("defaults-with-public-false")["findings"][0]["whose"], "module");
-    let notes = ["It has kubernetes@2.38.0", "excludes tofu@", "svc/main.tf.json:3:"];
+    let notes = ["Using kubernetes@2.38.0, which the lock file has", "excludes tofu@", "svc/main.tf.json:3:"];
     assert_says(&ran.text, &notes);
     assert_eq!(contents(&sandbox.path("app")), before);
 }
 
 #[test]
 #[ignore = "slow: it applies 21 resources several times"]
-fn an_input_of_a_large_module_is_tried_on_its_own_resources_and_a_finding_on_all() {
+fn inputs_of_different_resources_are_tried_together_and_a_finding_alone() {
     let sandbox = Sandbox::new();
     let main = r#"variable "labels" { default = {} }
 variable "rules" { default = [] }
@@ -193,7 +193,7 @@ resource "kubernetes_cluster_role_v1" "r" {
     let ran = run(&sandbox, "module app --var-file in.tfvars --check core --filter without");
     let ids = ["in-without-labels", "in-without-rules"];
     assert_eq!(ids.map(|id| ran.verdict(id)), ["pass", "fail removal"]);
-    assert_eq!(ids.map(|id| ran.result(id)["compared"]["destroy"]["objects"].clone()), [1, 21]);
+    assert_eq!(ids.map(|id| ran.result(id)["compared"]["destroy"]["objects"].clone()), [21, 21]);
 }
 
 #[test]
@@ -342,4 +342,64 @@ fn a_module_is_gated_through_the_action() {
 
     let compared = action(&[("INPUT_BASELINE", "kubernetes@2.38.0"), ("INPUT_PROVIDER", "kubernetes@3.1.0")]);
     assert_eq!(compared.assert_exit(0).report["changes"][0]["change"], "unchanged");
+}
+
+#[test]
+fn nothing_is_written_outside_the_copy_and_an_example_may_call_functions() {
+    let sandbox = Sandbox::new();
+    let own = sandbox.write("mine.txt", "mine");
+    let main = r#"variable "text" { default = "" }
+resource "local_file" "f" {
+  filename = one(["OWN"])
+  content  = "other"
+}
+resource "terraform_data" "d" {
+  provisioner "local-exec" { command = "echo other > note.txt" }
+}
+resource "kubernetes_config_map_v1" "m" {
+  metadata { name = "m" }
+  data = { text = var.text, files = join(",", fileset(path.module, "*state*")) }
+  lifecycle {
+    precondition {
+      condition     = contains(["", "A"], var.text)
+      error_message = "The example's function was not worked out."
+    }
+  }
+}"#;
+    sandbox.write("app/main.tf", main.replace("OWN", &own.to_string_lossy()));
+    sandbox.write("app/note.txt", "mine");
+    sandbox.write("app/examples/upper/main.tf", "module \"m\" {\n source = \"../..\"\n text = upper(\"a\")\n}");
+    let before = contents(&sandbox.path("app"));
+    let ran = run(&sandbox, "module app --check core --allow-code --filter upper --exact");
+    assert_eq!(ran.assert_exit(0).verdict("upper"), "pass");
+    assert_eq!((contents(&sandbox.path("app")), fs::read_to_string(own).unwrap()), (before, "mine".to_owned()));
+}
+
+#[test]
+fn a_saved_finding_cannot_allow_code() {
+    let sandbox = with_copy_of(EXAMPLE);
+    sandbox.write("saved.yaml", "name: defaults\nmodule: { path: app, allow_code: true }");
+    assert_says(&sandbox.run(&["list", "saved.yaml"]).assert_exit(2).text, &["--allow-code"]);
+    sandbox.run(&["list", "saved.yaml", "--allow-code"]).assert_exit(0);
+}
+
+#[test]
+fn a_module_that_allows_no_provider_that_can_be_had_gets_no_verdict() {
+    let sandbox = Sandbox::new();
+    sandbox.write("app/main.tf", DAEMON_SET.replace("~> 2.24", ">= 99"));
+    assert_says(&run(&sandbox, "module app --offline").assert_exit(2).text, &["app/main.tf:20:", ">= 99"]);
+}
+
+#[test]
+#[ignore = "slow: it waits for pods that never come"]
+fn a_value_that_stays_and_wedges_the_pods_is_a_finding() {
+    let sandbox = Sandbox::new();
+    let account = "service_account_name = one(kubernetes_service_account_v1.a[*].metadata[0].name)\ncontainer {";
+    let more = "variable \"own\" { default = true }\nresource \"kubernetes_service_account_v1\" \"a\" {\n \
+        count = var.own ? 1 : 0\n metadata { name = \"a\" }\n}\n";
+    let web = fs::read_to_string(fixture("verdicts/fixtures/bare-web.tf")).unwrap();
+    let web = web.replace("replicas = 0", "").replace("wait_for_rollout = false", "").replace("container {", account);
+    sandbox.write("app/main.tf", web.replace("\"app\"", "\"app-${var.own}\"") + more);
+    let ran = run(&sandbox, "module app --check core --filter with-own");
+    assert!(ran.assert_exit(1).verdict("defaults-with-own-false").starts_with("fail removal"), "{}", ran.text);
 }

@@ -187,3 +187,28 @@ fn the_action_starts_from_the_base_of_the_pull_request() {
     assert_eq!(arguments(""), format!("module --module --from=git:{base} -- app\n"));
     assert_eq!(git(&sandbox, &format!("-C checkout cat-file -t {base}")), "commit");
 }
+
+#[test]
+fn a_revision_is_read_as_a_checkout_gives_it_and_is_tried_with_its_switches_on() {
+    let sandbox = Sandbox::new();
+    let claim = |label: &str| {
+        let spec = "spec {\n access_modes = [\"ReadWriteOnce\"]\n resources { requests = { storage = \"1Gi\" } }\n}";
+        let rest = format!("count = var.disk ? 1 : 0\n{spec}");
+        map(label, "disk", &rest).replace("config_map", "persistent_volume_claim")
+    };
+    let name = "${var.name}-${md5(file(\"a.conf\"))}-${length(fileset(\"${path.module}/../more\", \"*\"))}";
+    let same = map("m", name, "") + "variable \"name\" { default = \"a\" }\nvariable \"disk\" { default = false }\n";
+    sandbox.write("app/main.tf", claim("old") + &same + "output \"gone\" { value = 1 }");
+    sandbox.write("app/a.conf", "one\r\n");
+    sandbox.write("app/terraform.tfvars", "name = \"b\"");
+    sandbox.write("more/a.txt", "");
+    sandbox.write(".gitattributes", "*.conf text eol=crlf");
+    sandbox.write(".gitignore", "*.tfvars\ntfconform-out");
+    ["init --quiet", "add --all", "commit --quiet --message first"].iter().for_each(|it| _ = git(&sandbox, it));
+    sandbox.write("app/main.tf", claim("new") + &same);
+
+    let ran = run(&sandbox, "module app --from git:HEAD --check core --filter earlier");
+    let verdicts = ["defaults", "switches"].map(|set| ran.verdict(&format!("{set}-from-earlier")));
+    assert_eq!(verdicts, ["pass", "fail keeps"], "{}", ran.text);
+    assert!(ran.text.contains("Dropped outputs: gone"), "{}", ran.text);
+}

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::hcl::{Path, Segment};
-use crate::mask::{self, HIDDEN};
+use crate::marks::{self, HIDDEN};
 use crate::object::diff::{Difference, child, differences, keys, overlaps};
 use crate::object::{is_zero, plain};
 use crate::observation::Values;
@@ -63,7 +63,7 @@ pub fn changes(values: &Values) -> Vec<AttributeChange> {
     narrow(&mut all, |found| !found.expected.as_ref().is_some_and(|value| value == UNKNOWN));
     narrow(&mut all, |found| [&found.actual, &found.expected].into_iter().flatten().any(|value| !is_zero(value)));
 
-    let masked = mask::plan_values(values);
+    let masked = marks::plan_values(values);
     let change = |found: Difference| {
         let is_hidden = masked.before.pointer(&found.path) != values.before.pointer(&found.path)
             || masked.after.pointer(&found.path) != values.after.pointer(&found.path);

@@ -1,4 +1,4 @@
-//! What lies beside a scenario's root module. The scenarios of one user's module share it.
+//! What lies beside a scenario's root module.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -11,14 +11,12 @@ use crate::source::Source;
 #[derive(Debug, Default)]
 pub struct Beside {
     pub files: BTreeMap<PathBuf, Vec<u8>>,
-    /// The user's files and folders that the engine may read where they are.
-    pub links: BTreeMap<PathBuf, PathBuf>,
     /// The configuration of each local module.
     pub modules: BTreeMap<PathBuf, Config>,
 }
 
 impl Beside {
-    pub fn new(files: BTreeMap<PathBuf, Vec<u8>>, links: BTreeMap<PathBuf, PathBuf>) -> Result<Self, InputError> {
+    pub fn new(files: BTreeMap<PathBuf, Vec<u8>>) -> Result<Self, InputError> {
         let mut folders: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for path in files.keys().filter(|path| is_configuration(path)) {
             folders.entry(path.parent().map(PathBuf::from).unwrap_or_default()).or_default().push(path.clone());
@@ -28,6 +26,6 @@ impl Beside {
             Ok((folder, in_merging_order(paths, true).into_iter().map(read).collect::<Result<_, InputError>>()?))
         };
         let modules = folders.into_iter().map(module).collect::<Result<_, InputError>>()?;
-        Ok(Self { files, links, modules })
+        Ok(Self { files, modules })
     }
 }

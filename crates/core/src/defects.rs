@@ -8,6 +8,7 @@ use crate::error::InputError;
 use crate::hcl::Address;
 use crate::invariant::Invariant;
 use crate::pattern::Pattern;
+use crate::spec::Label;
 use crate::verdict::{Defect, Finding};
 use crate::version::Range;
 use crate::yaml::Document;
@@ -38,11 +39,9 @@ impl Defect {
     /// `providers` are the labels of a result, joined by `+`.
     pub fn behind(finding: &Finding, providers: &str) -> Option<Self> {
         let resource_type = Address::parse(finding.resource.as_deref()?)?.resource_type;
-        let in_use = || providers.split('+').filter_map(|label| label.split('#').next()?.split_once('@'));
         let fits = |entry: &&Entry| {
-            in_use().any(|(name, version)| {
-                name == entry.provider && version.parse().is_ok_and(|version| entry.versions.contains(&version))
-            }) && entry.invariants.contains(&finding.invariant)
+            Label::all(providers).any(|it| it.name == entry.provider && entry.versions.contains(&it.version))
+                && entry.invariants.contains(&finding.invariant)
                 && entry.types.is_match(&resource_type)
                 && entry.message.as_ref().is_none_or(|message| message.is_match(&finding.message))
                 && entry.path.as_ref().is_none_or(|path| path.is_match(finding.path.as_deref().unwrap_or_default()))

@@ -136,6 +136,12 @@ pub enum Fault {
     Cleanup(String),
     #[error("the scenario cannot go on: {0}")]
     Scenario(String),
+    #[error("the scenario cannot go on: {reason}")]
+    PodsRefused {
+        reason: String,
+        /// The object that the provider waited for.
+        workload: Box<serde_json::Value>,
+    },
     #[error("no verdict after {} while {doing}; --timeout allows more{}", humantime::format_duration(*limit), .seen.iter().map(|line| format!("\n{line}")).collect::<String>())]
     Timeout {
         limit: Duration,

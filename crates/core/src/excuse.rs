@@ -72,6 +72,10 @@ pub enum Rule {
     NotUnderTest,
     /// A user's module has not been seen to work with those inputs, so its error says nothing about the provider.
     InputsRefused,
+    /// The change of a module's input alters no plan, so there is nothing to apply.
+    NoEffect,
+    /// Two resources of a module race for one object, which a finding of `keeps` reports.
+    Race,
     /// A known fault of the provider that no module can avoid.
     Unavoidable,
     /// The cluster let an object that the resource waits for never get ready, so an error is right.

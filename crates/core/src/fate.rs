@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::error::Place;
 
@@ -29,7 +30,7 @@ impl Fate {
 pub struct ObjectFate {
     /// Counts from 1.
     pub step: usize,
-    /// `Kind/namespace/name`.
+    /// `Kind/namespace/name`, or the type of a resource that has no object on the cluster.
     pub object: String,
     /// The resource that stands for it after the step, or else the one that did.
     pub resource: Option<String>,
@@ -40,6 +41,19 @@ pub struct ObjectFate {
     /// The line of the first attribute that forces a replacement.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub place: Option<Place>,
+    /// For an update, the values at the pointers in `why`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub values: Vec<ChangedValue>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub restarts_pods: bool,
+}
+
+/// Null stands for absence.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ChangedValue {
+    pub path: String,
+    pub before: Value,
+    pub after: Value,
 }
 
 /// The earlier revision of a module that a scenario starts from.
@@ -49,6 +63,8 @@ pub struct Revision {
     pub from: String,
     pub dropped_inputs: Vec<String>,
     pub newly_required_inputs: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dropped_outputs: Vec<String>,
 }
 
 /// What one scenario tried of a user's module.

@@ -21,7 +21,7 @@ pub struct Mock {
     /// The real provider's.
     pub source: String,
     pub ranges: Vec<Range>,
-    /// The real provider's binary, if the module's folder has it.
+    /// The real provider's binary, if the module's folder has it and it may run.
     pub installed: Option<PathBuf>,
     pub types: BTreeSet<String>,
 }

@@ -13,9 +13,19 @@ pub trait Source {
     /// Lists the files at or below `path` in name order, without the files and folders that `skip` accepts.
     fn files(&self, path: &Path, skip: &dyn Fn(&Path) -> bool) -> Result<Vec<PathBuf>, InputError>;
 
-    /// The files and folders in a folder, where the engine can be led to them by a link.
+    /// The files and folders in a folder.
     fn entries(&self, _folder: &Path) -> Vec<PathBuf> {
         Vec::new()
+    }
+
+    /// What is at a path, or at the end of the link there.
+    fn entry_at(&self, _path: &Path) -> Option<Entry> {
+        None
+    }
+
+    /// Like [`Self::bytes`], for a caller that has its own limit on the size.
+    fn all_bytes(&self, path: &Path) -> Result<Vec<u8>, InputError> {
+        self.bytes(path)
     }
 
     /// Finds a module whose `source` is no plain local path.
@@ -26,6 +36,16 @@ pub trait Source {
     fn document(&self, path: &Path) -> Result<Document, InputError> {
         Document::decode(path.display().to_string(), &self.bytes(path)?)
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Entry {
+    File {
+        size: u64,
+        is_program: bool,
+    },
+    /// With its path that has no link in it.
+    Folder(PathBuf),
 }
 
 pub struct ModuleCall {
@@ -53,6 +73,20 @@ impl Source for BTreeMap<PathBuf, Vec<u8>> {
             |file: &&PathBuf| file.starts_with(path) && !file.ancestors().take_while(|it| *it != path).any(skip);
         let files: Vec<_> = self.keys().filter(is_listed).cloned().collect();
         if files.is_empty() { Err(missing(path)) } else { Ok(files) }
+    }
+
+    fn entries(&self, folder: &Path) -> Vec<PathBuf> {
+        let names = self.keys().filter_map(|file| file.strip_prefix(folder).ok()?.iter().next());
+        let mut entries: Vec<_> = names.map(|name| folder.join(name)).collect();
+        entries.dedup();
+        entries
+    }
+
+    fn entry_at(&self, path: &Path) -> Option<Entry> {
+        match self.get(path) {
+            Some(bytes) => Some(Entry::File { size: bytes.len() as u64, is_program: false }),
+            None => self.keys().any(|file| file.starts_with(path)).then(|| Entry::Folder(path.to_owned())),
+        }
     }
 }
 

@@ -21,6 +21,31 @@ pub enum Role {
     UnderTest,
     /// Such as `random` or `tls`, whose resources never reach a cluster.
     Utility,
+    /// Such as `aws`, for which a stand-in answers.
+    Mock,
+}
+
+/// One provider of a result, which is written `NAME@VERSION`, with `#2` after the second of two equal ones.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Label<'a> {
+    pub name: &'a str,
+    pub version: Version,
+}
+
+impl<'a> Label<'a> {
+    /// Reads labels that are joined by `+`.
+    pub fn all(labels: &'a str) -> impl Iterator<Item = Self> {
+        labels.split('+').filter_map(|label| {
+            let (name, version) = label.split('#').next()?.split_once('@')?;
+            Some(Self { name, version: version.parse().ok()? })
+        })
+    }
+}
+
+impl fmt::Display for Label<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}@{}", self.name, self.version)
+    }
 }
 
 /// A provider's own name, such as `kubernetes`.

@@ -17,6 +17,7 @@ pub use crate::outcome::Outcome;
 use crate::outcome::{Compared, Ending, Gate, Grounds};
 pub use crate::signature::Signature;
 use crate::signature::stable_error;
+use crate::spec::Label;
 use crate::version::Version;
 
 /// What the catalogue of known defects says about a finding.
@@ -218,8 +219,7 @@ impl ScenarioResult {
 
     /// The name and version of the provider under test.
     pub fn subject(&self) -> Option<(&str, Version)> {
-        let (name, version) = self.provider.split(['+', '#']).next()?.split_once('@')?;
-        Some((name, version.parse().ok()?))
+        Label::all(&self.provider).next().map(|label| (label.name, label.version))
     }
 
     pub fn signatures(&self) -> BTreeSet<Signature> {

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use super::tree::Tree;
 use tfconform_core::error::{InputError, Place};
+use tfconform_core::executor::FreshPlan;
 use tfconform_core::hcl::{Address, File, Node};
-use tfconform_core::object::{is_zero, leaves};
-use tfconform_core::observation::ResourceChange;
+use tfconform_core::object::is_zero;
 
 /// A provisioner or a post-renderer.
 #[derive(Clone, Debug)]
@@ -72,20 +72,14 @@ fn at_plan(file: &File, block: &Node) -> Option<InputError> {
 const HINT: &str = "give --allow-code if it is safe to run many times";
 
 /// Says which hook a plan from no state would run, if any.
-pub(crate) fn in_plan(tree: &Tree, hooks: &[Hook], changes: &[ResourceChange]) -> Option<String> {
-    let runs = |hook: &Hook, ResourceChange { address, change, .. }: &ResourceChange| {
-        let Address { modules, resource_type, name, is_data } = Address::parse(address)?;
-        let folder = modules.iter().skip(1).try_fold(&tree.root, |at, call| tree.folders.get(at)?.calls.get(call))?;
-        let is_open = leaves(&change.after_unknown["postrender"]).iter().any(|(_, it)| **it == true);
-        let is_set = hook.is_provisioner || is_open || !is_zero(&change.after["postrender"]);
+pub(crate) fn in_plan(tree: &Tree, hooks: &[Hook], plan: &FreshPlan) -> Option<String> {
+    let has_renderer = plan.blocks.iter().any(|block| !is_zero(&block.config["postrender"]));
+    let runs = |hook: &Hook, address: &str| {
+        let Address { modules, resource_type, name, .. } = Address::parse(address)?;
+        let folder = modules.iter().try_fold(&tree.root, |at, call| tree.folders.get(at)?.calls.get(call))?;
         let what = if hook.is_provisioner { "provisioner" } else { "post-renderer" };
-        (!is_data && *folder == hook.folder && hook.resource == [resource_type, name] && is_set).then(|| {
-            format!(
-                "the {what} of {} at {} would run code on this machine; {HINT}",
-                super::own_address(address),
-                hook.place
-            )
-        })
+        (*folder == hook.folder && hook.resource == [resource_type, name] && (hook.is_provisioner || has_renderer))
+            .then(|| format!("the {what} of {address} at {} would run code on this machine; {HINT}", hook.place))
     };
-    hooks.iter().find_map(|hook| changes.iter().find_map(|change| runs(hook, change)))
+    hooks.iter().find_map(|hook| plan.call.changes.iter().find_map(|change| runs(hook, &change.address)))
 }

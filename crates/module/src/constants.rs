@@ -1,5 +1,6 @@
 //! Makes an expression stand alone, by putting in the variables and local values that it refers to.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use hcl_edit::expr::Expression;
@@ -21,6 +22,8 @@ pub(crate) struct Constants {
     definitions: BTreeMap<String, String>,
     /// The resources, data sources and modules, whose attributes are made up.
     blocks: BTreeSet<String>,
+    /// Set whenever such an attribute is put in.
+    pub has_made_up: Cell<bool>,
 }
 
 impl Constants {
@@ -36,6 +39,7 @@ impl Constants {
         Self {
             definitions: defaults.chain(locals).chain(given).collect(),
             blocks: blocks.map(|(_, it)| it.symbol()).collect(),
+            has_made_up: Cell::new(false),
         }
     }
 
@@ -62,6 +66,7 @@ impl Constants {
                     .replace_all(&text, |found: &regex::Captures<'_>| format!("{value}{}", &found[1]))
                     .into_owned();
             } else if self.blocks.contains(&symbol) {
+                self.has_made_up.set(true);
                 text = whole(r"((?:\.[\w*]+|\[[^\]]*\])*)")?
                     .replace_all(&text, |found: &regex::Captures<'_>| attribute(&found[0]))
                     .into_owned();

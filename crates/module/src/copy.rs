@@ -1,142 +1,135 @@
-//! The copy of a module that the engine gets, and the root module that calls it.
+//! The copy of a module that the engine gets. Each file keeps its path, and each line its number.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::assets::Assets;
-use super::providers::Requirement;
-use super::tree::Tree;
-use super::variables::{Values, variables};
-use super::{CALL, Request, Trial, providers};
-use crate::layout::Layout;
-use crate::mocks;
 use tfconform_core::error::InputError;
-use tfconform_core::hcl::{File, Node, normalize, quote};
+use tfconform_core::hcl::{Config, File, Node, normalize, quote, relative};
+use tfconform_core::project::{Project, ProjectModule};
 use tfconform_core::source::Source;
 use tfconform_core::yaml::Document;
 
-/// The folder of the copy, beside the root module.
-pub(crate) const FOLDER: &str = "module";
-/// That of an earlier revision.
-pub(crate) const EARLIER_FOLDER: &str = "earlier-module";
+use crate::edition::Edition;
+use crate::files::{self, Mentions};
+use crate::tree::{Folder, Tree, is_local};
+use crate::{Request, mocks, providers};
+
 const REQUIREMENTS: &str = "tfconform-providers.tf";
+/// The name makes the engine merge it into the module's own blocks.
+const OVERRIDES: &str = "zz-tfconform_override.tf";
+/// Each remote module is below it by the key of its call, so that a new version takes the place of the old.
+pub(crate) const PACKAGES: &str = "/tfconform-remote";
 
-/// What the `module` block of every step has in common.
-#[derive(Debug)]
-pub(crate) struct Call {
-    source: String,
-    required: BTreeMap<String, Requirement>,
-    sensitive: BTreeSet<String>,
-    /// The `import` blocks, which only a root module can have.
-    pub imports: String,
-}
-
-impl Call {
-    pub fn with(&self, values: &Values) -> String {
-        let mut text = format!("module \"{CALL}\" {{\n  source = {}\n", quote(&self.source));
-        // A `providers` map replaces inheritance, so it is given only where an alias needs one.
-        if self.required.values().any(|requirement| !requirement.aliases.is_empty()) {
-            text += "  providers = {\n";
-            for (local, Requirement { own_name, aliases, is_configured }) in &self.required {
-                for name in aliases.iter().chain((!is_configured).then_some(local)) {
-                    let _ = writeln!(text, "    {name} = {own_name}");
-                }
-            }
-            text += "  }\n";
-        }
-        for (name, value) in values {
-            // The harness masks the arguments of `sensitive` in its reports.
-            let _ = match self.sensitive.contains(name) {
-                true if value.starts_with("<<") => writeln!(text, "  {name} = sensitive({value}\n  )"),
-                true => writeln!(text, "  {name} = sensitive({value})"),
-                false => writeln!(text, "  {name} = {value}"),
-            };
-        }
-        text + "}\n" + &self.imports
-    }
-}
-
+#[derive(Debug, Default)]
 pub(crate) struct Copied {
-    /// By path from the generated root module, here and in `originals`.
-    pub files: BTreeMap<PathBuf, Vec<u8>>,
-    pub links: BTreeMap<PathBuf, PathBuf>,
+    pub project: Arc<Project>,
+    /// The user's file behind each configuration file of the copy.
     pub originals: BTreeMap<PathBuf, File>,
-    pub call: Call,
+    /// The `terraform` blocks that each module had, less its back end, by the path of the file that took their place.
+    pub requirements: BTreeMap<PathBuf, String>,
+    pub mentions: Mentions,
 }
 
-/// Makes the files of the copy, and points the paths among the trials' inputs into it.
+/// `inputs` are the expressions that its inputs get. The module's own folder becomes `root`.
 pub(crate) fn make(
     source: &dyn Source,
-    tree: &Tree,
-    trials: &mut [Trial],
-    folder: &'static str,
+    edition: &Edition,
+    inputs: &[&str],
+    root: &Path,
     request: &Request,
 ) -> Result<Copied, InputError> {
-    let mut values: BTreeMap<(String, Arc<str>), File> = BTreeMap::new();
-    for (name, value) in trials.iter().flat_map(|trial| &trial.steps).flatten().collect::<BTreeSet<_>>() {
-        let file = File::values(Document::new("an input", &format!("{name} = {value}")))?;
-        values.insert((name.clone(), value.clone()), file);
-    }
-    let mut assets = Assets::new(tree);
-    let blocks = tree.folders.iter().flat_map(|(path, folder)| folder.nodes().map(move |(_, block)| (path, block)));
-    let inputs = values.values().flat_map(|file| file.config.nodes()).map(|value| (&tree.root, value));
-    blocks.chain(inputs).for_each(|(folder, node)| assets.add(source, node, folder, &tree.root));
-
-    let layout = Layout::new(tree, &assets, folder);
-    let mut files = layout.read(source, &assets)?;
-    let module_source = format!("./{}", layout.path(&tree.root).display());
-    let is_asset = |path: &str| assets.from_root.iter().any(|file| file.starts_with(normalize(&tree.root.join(path))));
-    // A variable's default cannot have a template, but it can have the plain string that this gives for one.
-    let relocated = |trail: &[&Node]| {
-        confined_file(trail).or_else(|| trail.last()?.with_parent_paths_from(&module_source, &is_asset))
+    let tree = &edition.tree;
+    let place = |path: &Path| match tree.package_of(path) {
+        Some((package, key)) => normalize(&Path::new(PACKAGES).join(key).join(relative(package, path))),
+        None => normalize(&root.join(relative(&tree.root, path))),
     };
-    let moved = |(key, mut file): (_, File)| {
-        file.replace(relocated);
-        (key, Arc::<str>::from(file.text().split_once(" = ").map_or("", |(_, value)| value)))
-    };
-    let values = BTreeMap::from_iter(values.into_iter().map(moved));
-    for (name, value) in trials.iter_mut().flat_map(|trial| &mut trial.steps).flatten() {
-        *value = values[&(name.clone(), value.clone())].clone();
-    }
+    let mut mentions = Mentions::of(tree, inputs);
+    let files = files::gather(source, tree, &mut mentions, request.only_file.is_none())?;
+    let files = files.into_iter().map(|(path, content)| (place(&path), content)).collect();
+    let mut project = Project { files, root: root.to_owned(), modules: BTreeMap::new() };
+    let (mut originals, mut own_requirements) = (BTreeMap::new(), BTreeMap::new());
 
-    let (in_use, mut required_by_root, mut originals) = (providers::in_use(tree), BTreeMap::new(), BTreeMap::new());
+    let in_use = providers::in_use(tree);
     for (path, mut folder) in tree.folders.clone() {
-        let required = providers::take_requirements(&mut folder, &in_use, path == tree.root);
-        files.insert(
-            layout.path(&path).join(REQUIREMENTS),
-            providers::terraform_block(&required, &folder, request).into(),
-        );
-        let overrides = Some(mocks::overrides(&folder)).filter(|text| !text.is_empty());
-        files.extend(overrides.map(|text| (layout.path(&path).join(mocks::OVERRIDES), text.into())));
-        folder.remove(|trail| matches!(trail, [block, setting] if block.name == "module" && setting.name == "version"));
-
-        for (name, mut file) in folder.files {
-            file.replace(|trail| match trail {
-                [block, setting] if block.name == "module" && setting.name == "source" => {
-                    Some(quote(&layout.source(&path, folder.calls.get(&block.labels().join("."))?)))
-                }
-                _ => relocated(trail),
-            });
-            files.insert(layout.path(&path).join(&name), file.text().into());
-            originals.insert(layout.path(&path).join(name), file);
+        let (at, is_root) = (place(&path), path == tree.root);
+        let calls: BTreeMap<_, _> = folder.calls.iter().map(|(name, called)| (name.clone(), place(called))).collect();
+        let own = Config::of(folder.blocks("terraform").map(|(_, block)| block.clone()));
+        own_requirements.insert(at.join(REQUIREMENTS), own.to_string());
+        let required = providers::take_requirements(&mut folder, &in_use);
+        let requirements = providers::requirements_file(&required, &folder, is_root, request);
+        let mut overrides = mocks::overrides(&folder);
+        if is_root {
+            overrides += &outputs_for_a_root(&mut folder);
         }
-        if path == tree.root {
-            required_by_root = required;
+        point_calls(&mut folder, &at, &calls);
+
+        let generated = File::configuration(Document::new(REQUIREMENTS, &requirements))?.config;
+        let module = ProjectModule {
+            config: [folder.config(), generated].into_iter().collect(),
+            changeable: if is_root { changeable(&folder) } else { Config::default() },
+            calls,
+            protected: protected(&edition.as_written, &path),
+        };
+        project.modules.insert(at.clone(), module);
+        project.files.insert(at.join(REQUIREMENTS), requirements.into());
+        if !overrides.is_empty() {
+            project.files.insert(at.join(OVERRIDES), overrides.into());
+        }
+        for (name, file) in folder.files {
+            project.files.insert(at.join(&name), file.text().into());
+            originals.insert(at.join(name), file);
         }
     }
-    let sensitive = variables(tree).into_iter().filter(|(_, it)| it.is_sensitive).map(|(name, _)| name).collect();
-    let call = Call { source: module_source, required: required_by_root, sensitive, imports: String::new() };
-    Ok(Copied { links: layout.links(source, &assets, &files), files, originals, call })
+    Ok(Copied { project: Arc::new(project), originals, requirements: own_requirements, mentions })
 }
 
-/// An expression that keeps the file of a `local_file` resource inside the work folder, and away from any link.
-fn confined_file(trail: &[&Node]) -> Option<String> {
-    let [block, setting] = trail else { return None };
-    let writes =
-        block.name == "resource" && matches!(block.labels().first()?.as_str(), "local_file" | "local_sensitive_file");
-    let name = setting.source().filter(|_| writes && setting.name == "filename")?;
-    let end = if name.starts_with("<<") { "\n" } else { "" };
-    Some(format!(r#"format("tfconform-written/%s/%s", sha1({name}{end}), basename({name}{end}))"#))
+/// Gives each call whose `source` does not lead to its module in the copy a local one that does.
+fn point_calls(folder: &mut Folder, at: &Path, calls: &BTreeMap<String, PathBuf>) {
+    let local_source = |trail: &[&Node]| {
+        let [block, setting] = trail else { return None };
+        let called =
+            calls.get(&block.labels().join(".")).filter(|_| block.name == "module" && setting.name == "source")?;
+        let leads_there = setting.string().is_some_and(|it| is_local(it) && normalize(&at.join(it)) == *called);
+        (!leads_there).then(|| quote(&format!("./{}", relative(at, called).display())))
+    };
+    folder.remove(|trail| matches!(trail, [block, setting] if block.name == "module" && setting.name == "version"));
+    for (_, file) in &mut folder.files {
+        file.replace(local_source);
+    }
+}
+
+/// A called module may give out a sensitive value unmarked, or an ephemeral one, and a root module may not. This takes
+/// out the second kind, and returns the overrides that mark all others.
+fn outputs_for_a_root(folder: &mut Folder) -> String {
+    let is_ephemeral = |block: &Node| block.child("ephemeral").is_some_and(|it| it.reference() != Some("false"));
+    folder.remove(|trail| matches!(trail, [block] if block.name == "output" && is_ephemeral(block)));
+    let names: BTreeSet<_> = folder.blocks("output").map(|(_, block)| quote(&block.labels().join("."))).collect();
+    names.iter().map(|name| format!("output {name} {{\n  sensitive = true\n}}\n")).collect()
+}
+
+fn changeable(folder: &Folder) -> Config {
+    let mut counts = BTreeMap::<_, usize>::new();
+    for (_, block) in folder.nodes() {
+        *counts.entry(block.symbol()).or_default() += 1;
+    }
+    let is_changeable = |(file, block): &(&File, &Node)| {
+        let symbol = block.symbol();
+        let is_real = block.name == "module" || (block.name == "resource" && !folder.mocked.contains(&symbol));
+        is_real && !file.name().ends_with(".json") && counts.get(&symbol) == Some(&1)
+    };
+    Config::of(folder.nodes().filter(is_changeable).map(|(_, block)| block.clone()))
+}
+
+fn protected(as_written: &Tree, folder: &Path) -> BTreeSet<String> {
+    let mut protected = BTreeSet::new();
+    for (_, block) in as_written.folders.get(folder).into_iter().flat_map(|it| it.blocks("resource")) {
+        match block.child("lifecycle").and_then(|it| it.child("prevent_destroy")).and_then(Node::reference) {
+            Some("true") => protected.insert(block.symbol()),
+            // An override comes later.
+            Some(_) => protected.remove(&block.symbol()),
+            None => false,
+        };
+    }
+    protected
 }

@@ -1,13 +1,13 @@
 //! The sets of inputs that a module's examples and tests give it.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::constants::Constants;
 use super::tree::Folder;
 use super::variables::{Values, Variables};
 use super::{Request, tree};
-use tfconform_core::hcl::{File, Node, is_configuration, normalize, quote};
+use tfconform_core::hcl::{File, Node, is_configuration, normalize, quote, relative};
 use tfconform_core::source::Source;
 
 const MOST_SETS: usize = 8;
@@ -19,6 +19,8 @@ pub(crate) struct Example {
     /// Its folder or file, as messages name it.
     pub shown: String,
     pub values: Values,
+    /// The inputs whose values could not be worked out, and so are made up or left out.
+    pub guessed: BTreeSet<String>,
 }
 
 fn name_of(path: &Path) -> String {
@@ -65,15 +67,12 @@ fn of_folder(
     folder: &Path,
     module: &Folder,
 ) -> Vec<Example> {
-    let shared = folder.iter().zip(&request.absolute).take_while(|(one, other)| one == other).count();
-    let from_root = PathBuf::from_iter(
-        request.absolute.iter().skip(shared).map(|_| "..".as_ref()).chain(folder.iter().skip(shared)),
-    );
+    let from_root = relative(&request.absolute, folder);
     let is_it = |call: &Node| match call.child("source").and_then(Node::string) {
         Some(local) if tree::is_local(local) => normalize(&folder.join(local)) == request.absolute,
         // An example often calls its own module by the address under which that is published.
         Some(address) => match request.source_for(address) {
-            Some(given) => given == request.absolute,
+            Some((_, given)) => given == request.absolute,
             None => {
                 folder.starts_with(&request.absolute)
                     && arguments(call).count() > 0
@@ -92,18 +91,23 @@ fn of_folder(
     let placed = |text: &str| text.replace("basename(path.cwd)", &own_name).replace("${path.module}", &own_path);
     let constants = Constants::of(module, &given.collect()).map(placed);
     let example = |call: &&Node| {
-        let value = |argument: &Node| {
-            Some((argument.name.clone(), constants.expression(&placed(&argument.expression()))?.into()))
-        };
         let name =
             if calls.len() == 1 { name_of(folder) } else { format!("{}-{}", name_of(folder), call.labels().join("-")) };
         let shown = normalize(&request.folder.join(&from_root)).display().to_string();
         // What only an apply would give is made up as text, which cannot stand for a collection. Its default can.
-        let fits = |(name, value): &(String, std::sync::Arc<str>)| {
+        let fits = |name: &str, value: &str| {
             let default = variables.get(name).and_then(|it| it.default.as_ref());
             !(value.starts_with('"') && default.is_some_and(|it| it.starts_with(['{', '['])))
         };
-        Example { name, shown, values: arguments(call).filter_map(value).filter(fits).collect() }
+        let mut example = Example { name, shown, values: Values::new(), guessed: BTreeSet::new() };
+        for argument in arguments(call) {
+            let value = constants.expression(&placed(&argument.expression())).filter(|it| fits(&argument.name, it));
+            if constants.has_made_up.take() || value.is_none() {
+                example.guessed.insert(argument.name.clone());
+            }
+            example.values.extend(value.map(|value| (argument.name.clone(), value.into())));
+        }
+        example
     };
     calls.iter().map(example).collect()
 }
@@ -125,11 +129,18 @@ fn of_test(file: &File, file_name: &str) -> Vec<Example> {
     let shared = values(file.config.nodes(), &Values::new());
     let runs =
         file.config.blocks("run").filter(|run| run.child("module").is_none() && run.child("expect_failures").is_none());
-    let mut all = Vec::from_iter(runs.map(|run| Example {
-        name: format!("{}-{}", file_name.trim_end_matches(".tftest.hcl"), run.labels().join("-")),
-        shown: file_name.to_owned(),
-        values: values(&run.children, &shared),
-    }));
+    let example = |run: &Node| {
+        let values = values(&run.children, &shared);
+        let blocks = file.config.nodes().iter().chain(&run.children).filter(|it| it.name == "variables");
+        let names = blocks.flat_map(|it| &it.children).map(|it| it.name.clone());
+        Example {
+            name: format!("{}-{}", file_name.trim_end_matches(".tftest.hcl"), run.labels().join("-")),
+            shown: file_name.to_owned(),
+            guessed: names.filter(|name| !values.contains_key(name)).collect(),
+            values,
+        }
+    };
+    let mut all = Vec::from_iter(runs.map(example));
     all.dedup_by(|one, other| one.values == other.values);
     all
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::variables::{Values, Variables};
 use super::{Assignment, Request};
@@ -13,13 +14,16 @@ use tfconform_core::source::Source;
 use tfconform_core::yaml::Document;
 
 /// One complete choice of inputs.
+#[derive(Clone, Debug)]
 pub(crate) struct InputSet {
     pub name: String,
     /// What messages call it.
     pub title: String,
     pub kind: SetKind,
     pub values: Values,
-    /// The required inputs for which nothing gave a value.
+    /// What its files, its example and `--var` give, also for inputs that the module no longer has.
+    pub own: Values,
+    /// The inputs whose values tfconform chose.
     pub made_up: BTreeSet<String>,
 }
 
@@ -33,93 +37,109 @@ pub(crate) enum SetKind {
     Found,
 }
 
-pub(crate) struct Inputs {
+pub(crate) struct Inputs<'a> {
     /// The variables that the copy of the module still has.
-    pub variables: Variables,
+    variables: &'a Variables,
+    /// All that are written, in both revisions if there are two.
+    declared: &'a Variables,
+    /// The layers below and above each set's own values.
+    pub automatic: Values,
+    assigned: Values,
     /// One for each variable file, or else one for the defaults and one for each example.
-    pub sets: Vec<InputSet>,
+    pub sets: Vec<Arc<InputSet>>,
     pub notes: Vec<String>,
 }
 
-impl Inputs {
+impl<'a> Inputs<'a> {
     /// Layers the values as the engine does: `TF_VAR_`, the files that it loads by itself, then a named file, then `--var`.
-    ///
-    /// The module is in the first of the two sources, and the named files are in the second. `declared` are the variables
-    /// of both revisions, if there are two.
     pub fn read(
-        [source, given]: [&dyn Source; 2],
+        source: &dyn Source,
         request: &Request,
-        declared: &Variables,
-        variables: Variables,
+        declared: &'a Variables,
+        variables: &'a Variables,
     ) -> Result<Self, Error> {
-        let mut inputs = Self { variables, sets: Vec::new(), notes: Vec::new() };
-        let from_environment = request.environment.iter().filter(|it| declared.contains_key(&it.name));
-        let mut automatic: Values = from_environment.map(|it| assign(it, declared)).collect::<Result<_, _>>()?;
-        inputs.notes.extend(automatic.keys().map(|name| format!("Using TF_VAR_{name}, as the engine would")));
-        for path in automatic_files(source, &request.absolute) {
-            let shown = normalize(&request.folder.join(path.file_name().unwrap_or_default()));
-            automatic.extend(inputs.read_file(source, &path, &shown, declared)?);
-            inputs.notes.push(format!("Using the values in {}, as the engine would", shown.display()));
-        }
-        let assigned = request.vars.iter().map(|assignment| assign(assignment, declared));
-        let assigned: Values = assigned.collect::<Result<_, _>>()?;
+        let assigned = request.vars.iter().map(|assignment| assign(assignment, declared)).collect::<Result<_, _>>()?;
+        let mut inputs =
+            Self { variables, declared, automatic: Values::new(), assigned, sets: Vec::new(), notes: Vec::new() };
+        inputs.automatic = inputs.read_automatic(source, request)?;
 
-        let layered = |inputs: &Self, own: Values| {
-            let all = automatic.clone().into_iter().chain(own).chain(assigned.clone());
-            Values::from_iter(all.filter(|(name, _)| inputs.variables.contains_key(name)))
-        };
         let names = set_names(&Vec::from_iter(request.var_files.iter().filter_map(|files| files.last().cloned())));
         for (files, name) in request.var_files.iter().zip(names) {
-            let own = files
-                .iter()
-                .map(|path| inputs.read_file(given, path, path, declared))
-                .collect::<Result<Vec<_>, _>>()?;
+            let mut own = Values::new();
+            for path in files {
+                own.extend(inputs.read_file(source, path, path)?);
+            }
             let title = Vec::from_iter(files.iter().map(|path| path.display().to_string())).join(" and ");
-            inputs.add(name, title, SetKind::Given, layered(&inputs, own.into_iter().flatten().collect()));
+            let set = inputs.set(name, title, SetKind::Given, own);
+            inputs.sets.push(Arc::new(set));
         }
-        if request.var_files.is_empty() {
-            let found =
-                if request.only_file.is_none() { examples::of(source, request, &inputs.variables) } else { Vec::new() };
-            let mut values = layered(&inputs, Values::new());
-            let title = if values.is_empty() { "its defaults" } else { "the given inputs" };
-            for (name, value) in
-                found.iter().flat_map(|it| &it.values).filter(|(name, _)| inputs.variables[*name].default.is_none())
-            {
-                values.entry(name.clone()).or_insert_with(|| value.clone());
-            }
-            let borrowed = Vec::from_iter(
-                values.keys().filter(|name| !automatic.contains_key(*name) && !assigned.contains_key(*name)).cloned(),
-            );
-            inputs.add("defaults".to_owned(), title.to_owned(), SetKind::Defaults, values);
-            inputs.sets.iter_mut().for_each(|set| set.made_up.extend(borrowed.iter().cloned()));
-            for Example { name, shown, values } in found {
-                inputs
-                    .notes
-                    .push(format!("Taking inputs from {shown}: {}", Vec::from_iter(values.keys().cloned()).join(", ")));
-                let is_taken = inputs.sets.iter().any(|set| set.name == name);
-                let name = if is_taken { format!("{name}-{}", inputs.sets.len() + 1) } else { name };
-                inputs.add(name, shown, SetKind::Found, layered(&inputs, values));
-            }
+        if !request.var_files.is_empty() {
+            return Ok(inputs);
+        }
+        let found = if request.only_file.is_none() { examples::of(source, request, variables) } else { Vec::new() };
+        let defaults = inputs.defaults(found.iter().flat_map(|it| &it.values));
+        inputs.sets.push(Arc::new(defaults));
+        for Example { name, shown, values, guessed } in found {
+            let names = Vec::from_iter(values.keys().cloned()).join(", ");
+            inputs.notes.push(format!("Taking inputs from {shown}: {names}"));
+            let is_taken = inputs.sets.iter().any(|set| set.name == name);
+            let name = if is_taken { format!("{name}-{}", inputs.sets.len() + 1) } else { name };
+            let mut set = inputs.set(name, shown, SetKind::Found, values);
+            set.made_up.extend(guessed);
+            inputs.sets.push(Arc::new(set));
         }
         Ok(inputs)
     }
 
-    /// Adds a set, with a made-up value for each required input that it lacks.
-    fn add(&mut self, name: String, title: String, kind: SetKind, mut values: Values) {
-        let missing = self.variables.iter().filter(|(name, it)| it.default.is_none() && !values.contains_key(*name));
-        let made_up = Values::from_iter(missing.map(|(name, it)| (name.clone(), it.made_up(name).into())));
-        self.notes.extend(made_up.iter().map(|(name, value)| format!("Making up the required input {name} = {value}")));
-        values.extend(made_up.clone());
-        self.sets.push(InputSet { name, title, kind, values, made_up: made_up.into_keys().collect() });
+    /// What the engine would load by itself for the module of `request`.
+    pub fn read_automatic(&mut self, source: &dyn Source, request: &Request) -> Result<Values, InputError> {
+        let declared = self.declared;
+        let from_environment = request.environment.iter().filter(|it| declared.contains_key(&it.name));
+        let mut values: Values = from_environment.map(|it| assign(it, declared)).collect::<Result<_, _>>()?;
+        self.notes.extend(values.keys().map(|name| format!("Using TF_VAR_{name}, as the engine would")));
+        for path in automatic_files(source, &request.absolute) {
+            let shown = normalize(&request.folder.join(path.file_name().unwrap_or_default()));
+            values.extend(self.read_file(source, &path, &shown)?);
+            self.notes.push(format!("Using the values in {}, as the engine would", shown.display()));
+        }
+        Ok(values)
     }
 
-    fn read_file(
-        &mut self,
-        source: &dyn Source,
-        path: &Path,
-        shown: &Path,
-        declared: &Variables,
-    ) -> Result<Values, InputError> {
+    /// The set without optional inputs. It takes a required one from `others` before it makes one up.
+    pub fn defaults<'v>(&mut self, others: impl Iterator<Item = (&'v String, &'v Arc<str>)>) -> InputSet {
+        let mut borrowed = Values::new();
+        for (name, value) in others {
+            let is_required = self.variables.get(name).is_some_and(|it| it.default.is_none());
+            if is_required && !self.automatic.contains_key(name) && !self.assigned.contains_key(name) {
+                borrowed.entry(name.clone()).or_insert_with(|| value.clone());
+            }
+        }
+        let has_given = self.automatic.keys().chain(self.assigned.keys()).any(|it| self.variables.contains_key(it));
+        let title = if has_given { "the given inputs" } else { "its defaults" };
+        let mut set = self.set("defaults".to_owned(), title.to_owned(), SetKind::Defaults, borrowed.clone());
+        set.made_up.extend(borrowed.into_keys());
+        set
+    }
+
+    /// A set with a made-up value for each required input that it lacks.
+    fn set(&mut self, name: String, title: String, kind: SetKind, mut own: Values) -> InputSet {
+        own.extend(self.assigned.clone());
+        let mut made_up = BTreeSet::new();
+        for (name, variable) in self.variables.iter().filter(|(_, it)| it.default.is_none()) {
+            if !own.contains_key(name) && !self.automatic.contains_key(name) {
+                let value = variable.made_up(name);
+                self.notes.push(format!("Making up the required input {name} = {value}"));
+                own.insert(name.clone(), value.into());
+                made_up.insert(name.clone());
+            }
+        }
+        let all = self.automatic.clone().into_iter().chain(own.clone());
+        let values = all.filter(|(name, _)| self.variables.contains_key(name)).collect();
+        InputSet { name, title, kind, values, own, made_up }
+    }
+
+    fn read_file(&mut self, source: &dyn Source, path: &Path, shown: &Path) -> Result<Values, InputError> {
+        let declared = self.declared;
         let file = File::values(Document::decode(shown.display().to_string(), &source.bytes(path)?)?)?;
         let mut values = Values::new();
         for node in file.config.nodes() {
@@ -147,10 +167,7 @@ fn unknown(name: &str, declared: &Variables) -> InputError {
 }
 
 /// As with the engine's `-var`, the value is an expression only if the variable's type is not a primitive one.
-fn assign(
-    Assignment { name, value }: &Assignment,
-    declared: &Variables,
-) -> Result<(String, std::sync::Arc<str>), InputError> {
+fn assign(Assignment { name, value }: &Assignment, declared: &Variables) -> Result<(String, Arc<str>), InputError> {
     let variable = declared.get(name).ok_or_else(|| unknown(name, declared))?;
     let expression = match variable.type_constraint.as_deref() {
         _ if variable.is_bool() && matches!(value.as_str(), "true" | "false") => value.clone(),
@@ -163,12 +180,18 @@ fn assign(
     Ok((name.clone(), expression.into()))
 }
 
-fn automatic_files(source: &dyn Source, folder: &Path) -> Vec<PathBuf> {
-    let name =
-        |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().trim_end_matches(".json").to_owned();
-    let is_automatic = |path: &Path| name(path) == "terraform.tfvars" || name(path).ends_with(".auto.tfvars");
+fn stem(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().trim_end_matches(".json").to_owned()
+}
+
+/// Whether the engine loads a file by itself, if it is in the root module's folder.
+pub(crate) fn is_automatic(path: &Path) -> bool {
+    stem(path) == "terraform.tfvars" || stem(path).ends_with(".auto.tfvars")
+}
+
+pub(crate) fn automatic_files(source: &dyn Source, folder: &Path) -> Vec<PathBuf> {
     let mut files = source.files(folder, &|path| !is_automatic(path)).unwrap_or_default();
-    files.sort_by_key(|path| name(path) != "terraform.tfvars");
+    files.sort_by_key(|path| stem(path) != "terraform.tfvars");
     files
 }
 

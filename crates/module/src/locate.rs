@@ -24,9 +24,14 @@ impl Dependents {
         symbols.iter().filter_map(|symbol| self.0.get(symbol)).flatten().cloned().collect()
     }
 
-    fn with_mocks(mut self, folder: &Folder) -> Self {
-        self.0.extend(folder.mocked.iter().map(|symbol| (symbol.clone(), [folder.address(symbol)].into())));
-        self
+    fn of_inputs(tree: &Tree) -> Self {
+        Self(tree.root().blocks("variable").map(|(_, it)| (it.symbol(), [it.labels().join(".")].into())).collect())
+    }
+
+    /// Lets each mocked block and each data source depend on its own address.
+    fn add_outside_values(&mut self, folder: &Folder) {
+        let symbols = folder.mocked.iter().cloned().chain(folder.blocks("data").map(|(_, block)| block.symbol()));
+        self.0.extend(symbols.map(|symbol| (symbol.clone(), [folder.address(&symbol)].into())));
     }
 
     /// Adds the local values of a module, and with `through_blocks` its resources, data sources and modules too.
@@ -60,11 +65,26 @@ pub(crate) fn locate(tree: &Tree, address: &Address, path: &str, changed: &[&str
     }
 }
 
-/// Whether a resource's block has `prevent_destroy`.
-pub(crate) fn is_protected(tree: &Tree, address: &Address) -> bool {
-    let block = resource(tree, address, &Dependents(BTreeMap::new()), false).map(|(_, block, _)| block);
-    let setting = block.and_then(|block| block.child("lifecycle")?.child("prevent_destroy"));
-    setting.is_some_and(|it| it.expression().trim_matches('"') == "true")
+/// The inputs that go into one block of the module under test.
+pub(crate) struct Uses {
+    pub anywhere: BTreeSet<String>,
+    /// Those in a `count` or a `for_each`. What a called module does with its arguments is not looked at, so all count.
+    pub in_counts: BTreeSet<String>,
+}
+
+pub(crate) fn uses(tree: &Tree) -> Vec<Uses> {
+    let mut dependents = Dependents::of_inputs(tree);
+    dependents.spread(tree.root(), false);
+    let uses = |block: &Node| {
+        let is_a_count = |node: &&Node| block.name == "module" || matches!(&*node.name, "count" | "for_each");
+        let counts = block.descendants().into_iter().filter(is_a_count).flat_map(Node::references).collect();
+        let mut references = block.references();
+        // A data source may carry an input to the block.
+        let read = tree.root().blocks("data").filter(|(_, it)| references.contains(&it.symbol()));
+        references.extend(read.flat_map(|(_, it)| it.references()).collect::<Vec<_>>());
+        Uses { anywhere: dependents.of(&references), in_counts: dependents.of(&counts) }
+    };
+    tree.root().nodes().filter(|(_, it)| matches!(&*it.name, "resource" | "module")).map(|(_, it)| uses(it)).collect()
 }
 
 /// A resource's block, and what depends on the `seeds` in its module. They start in the module under test.
@@ -74,35 +94,52 @@ fn resource<'a>(
     seeds: &Dependents,
     through_blocks: bool,
 ) -> Option<(&'a File, &'a Node, Dependents)> {
-    let (folder, dependents) = descend(tree, &address.modules, seeds, through_blocks)?;
+    let (folder, dependents) = descend(tree, &address.modules, seeds, through_blocks, |_, _| {})?;
     let (file, block) = folder.files.iter().find_map(|(_, file)| Some((file, file.config.resource(address)?)))?;
     Some((file, block, dependents))
 }
 
-/// The inputs of the module under test, and the addresses of mocked blocks, that a line of a file depends on.
-pub(crate) fn behind(tree: &Tree, file_name: &str, line: usize) -> BTreeSet<String> {
-    let inputs = tree.root().blocks("variable").map(|(_, it)| (it.symbol(), [it.labels().join(".")].into()));
+/// What the value on a line depends on.
+#[derive(Debug, Default)]
+pub(crate) struct Behind {
+    /// Of the module under test.
+    pub inputs: BTreeSet<String>,
+    /// The addresses of mocked blocks.
+    pub mocked: BTreeSet<String>,
+    /// Whether a real data source is among it.
+    pub reads: bool,
+}
+
+pub(crate) fn behind(tree: &Tree, file_name: &str, line: usize) -> Behind {
     let found = || {
         let (own, file) = tree
             .folders
             .values()
             .find_map(|it| Some((it, &it.files.iter().find(|(_, file)| file.name() == file_name)?.1)))?;
-        let (_, dependents) = descend(tree, &own.key, &Dependents(inputs.collect()).with_mocks(tree.root()), true)?;
+        let (_, dependents) =
+            descend(tree, &own.key, &Dependents::of_inputs(tree), true, Dependents::add_outside_values)?;
         let trail = file.trail_at(line);
-        Some(inputs_of(&dependents, &trail, &trail.last()?.references()))
+        let mut references = trail.last()?.references();
+        references.extend(trail.first().filter(|block| block.name == "variable").map(|block| block.symbol()));
+        Some(inputs_of(&dependents, &trail, &references))
     };
-    found().unwrap_or_default()
+    let is_mocked =
+        |address: &String| tree.folders.values().any(|it| it.mocked.iter().any(|one| it.address(one) == *address));
+    let (blocks, inputs): (BTreeSet<_>, _) = found().unwrap_or_default().into_iter().partition(|it| it.contains('.'));
+    let (mocked, read): (BTreeSet<_>, BTreeSet<_>) = blocks.into_iter().partition(is_mocked);
+    Behind { inputs, mocked, reads: !read.is_empty() }
 }
 
-/// The module at the end of these calls, and what depends there on the `seeds`.
+/// The module at the end of these calls, and what depends there on the `seeds`. `add_seeds` adds each module's own.
 fn descend<'a>(
     tree: &'a Tree,
     calls: &[String],
     seeds: &Dependents,
     through_blocks: bool,
+    add_seeds: fn(&mut Dependents, &Folder),
 ) -> Option<(&'a Folder, Dependents)> {
     let (mut folder, mut dependents) = (tree.root(), seeds.clone());
-    let follows_mocks = seeds.0.keys().any(|symbol| folder.mocked.contains(symbol));
+    add_seeds(&mut dependents, folder);
     dependents.spread(folder, through_blocks);
     for name in calls {
         let (_, call) = folder.blocks("module").find(|(_, block)| block.labels() == [name.as_str()])?;
@@ -114,7 +151,8 @@ fn descend<'a>(
             );
         }
         folder = tree.folders.get(folder.calls.get(name)?)?;
-        dependents = if follows_mocks { inner.with_mocks(folder) } else { inner };
+        dependents = inner;
+        add_seeds(&mut dependents, folder);
         dependents.spread(folder, through_blocks);
     }
     Some((folder, dependents))

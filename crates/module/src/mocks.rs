@@ -5,15 +5,13 @@ use std::path::PathBuf;
 
 use super::providers::{NETWORKED, is_mocked};
 use super::tree::{Folder, Tree};
-use super::{Request, providers};
+use super::{Request, versions};
 use tfconform_core::address::is_instance_of;
 use tfconform_core::error::{InputError, suggest};
 use tfconform_core::hcl::Node;
 use tfconform_core::mock::{ADDRESS, Mock, MockValues};
 use tfconform_core::source::Source;
 use tfconform_core::spec::PROVIDER_PREFIX;
-/// The name makes the engine merge it into the module's own blocks.
-pub(crate) const OVERRIDES: &str = "zz-tfconform_override.tf";
 
 /// Finds the mocks, and marks in each folder the blocks and the calls that they answer for.
 pub(crate) fn of(source: &dyn Source, tree: &mut Tree, as_written: &Tree, request: &Request) -> Vec<Mock> {
@@ -41,8 +39,10 @@ pub(crate) fn of(source: &dyn Source, tree: &mut Tree, as_written: &Tree, reques
             );
         }
     }
-    let (sources, constraints) = (providers::sources(as_written), providers::constraints(as_written));
-    let installed = source.files(&tree.root.join(".terraform/providers"), &|_| false).unwrap_or_default();
+    let (sources, constraints) = (versions::sources(as_written), versions::constraints(as_written));
+    // To give its schema a provider has to run, and a pull request can put any program there.
+    let installed = request.allow_code.then(|| source.files(&tree.root.join(".terraform/providers"), &|_| false));
+    let installed = installed.and_then(Result::ok).unwrap_or_default();
     let complete = |(name, mock): (String, Mock)| {
         let declared = sources
             .iter()

@@ -62,11 +62,13 @@ impl Request {
         self.only_file.iter().fold(self.folder.clone(), |folder, file| folder.join(file)).display().to_string()
     }
 
-    /// The folder that `--source` gives for an address, which may go on with a subfolder or a query.
-    pub(crate) fn source_for(&self, address: &str) -> Option<PathBuf> {
+    /// The folder that `--source` gives for an address, and that of the module, since the address may go on with a
+    /// subfolder or a query.
+    pub(crate) fn source_for(&self, address: &str) -> Option<(&PathBuf, PathBuf)> {
         self.sources.iter().find_map(|(given, folder)| {
             let rest = address.strip_prefix(given.as_str())?.split('?').next()?;
-            (rest.is_empty() || rest.starts_with("//")).then(|| normalize(&folder.join(rest.trim_start_matches('/'))))
+            (rest.is_empty() || rest.starts_with("//"))
+                .then(|| (folder, normalize(&folder.join(rest.trim_start_matches('/')))))
         })
     }
 }

@@ -15,8 +15,8 @@ pub(crate) struct Tree {
     /// The absolute path of the module under test, and the key of one of `folders`.
     pub root: PathBuf,
     pub folders: BTreeMap<PathBuf, Folder>,
-    /// The folders that were downloaded.
-    pub packages: Vec<PathBuf>,
+    /// The folders that were downloaded or stand for such, each with the key of the first call that leads into it.
+    pub packages: BTreeMap<PathBuf, String>,
 }
 
 /// One module.
@@ -70,7 +70,7 @@ pub(crate) fn is_local(source: &str) -> bool {
 
 impl Tree {
     pub fn read(source: &dyn Source, request: &Request) -> Result<Self, Error> {
-        let mut tree = Self { root: request.absolute.clone(), folders: BTreeMap::new(), packages: Vec::new() };
+        let mut tree = Self { root: request.absolute.clone(), folders: BTreeMap::new(), packages: BTreeMap::new() };
         let mut reader = Reader { source, request, tree: &mut tree, callers: Vec::new(), errors: Vec::new() };
         let root = reader.read(&request.absolute, &request.folder, Vec::new());
         reader.errors.extend(root.err());
@@ -79,6 +79,11 @@ impl Tree {
 
     pub fn root(&self) -> &Folder {
         &self.folders[&self.root]
+    }
+
+    /// The innermost package that has a path in it, with its key.
+    pub fn package_of(&self, path: &Path) -> Option<(&PathBuf, &String)> {
+        self.packages.iter().rfind(|(package, _)| path.starts_with(package))
     }
 }
 
@@ -122,24 +127,37 @@ impl Reader<'_> {
         let (key, address) =
             ([&caller.key[..], &[name.to_owned()]].concat(), caller.address(&format!("module.{name}")));
         if let Some(outputs) = self.request.mocks.modules.get(&address) {
-            let path = self.tree.root.join(format!("tfconform-{address}"));
+            let path = Path::new(crate::copy::PACKAGES).join(key.join("."));
+            self.tree.packages.insert(path.clone(), key.join("."));
             self.tree.folders.insert(path.clone(), Folder { key, ..stand_in(caller, name, outputs)? });
             return Ok(path);
         }
-        let given = written.string().and_then(|it| self.request.source_for(it));
+        let request = self.request;
+        let given = written.string().and_then(|it| request.source_for(it));
         let (path, shown) = match (written.string().filter(|it| is_local(it)).map(|it| it.replace('\\', "/")), given) {
             (Some(local), _) => (normalize(&path.join(&local)), normalize(&shown.join(&local))),
-            (None, Some(given)) => (given.clone(), given),
+            (None, Some((package, given))) => {
+                self.add_package(package, &key);
+                (given.clone(), given)
+            }
             (None, None) => {
                 let version = caller.setting(name, "version").and_then(|(_, it)| it.string()).map(str::to_owned);
                 let call = ModuleCall { key: key.join("."), source: written.string().map(str::to_owned), version };
                 let ModuleFolder { folder, package } = self.source.module(&call)?;
-                let package = package.filter(|it| !self.tree.packages.contains(it));
-                self.tree.packages.extend(package);
+                if let Some(package) = package {
+                    self.add_package(&package, &key);
+                }
                 (folder, address.into())
             }
         };
         self.read(&path, &shown, key).map(|()| path)
+    }
+
+    fn add_package(&mut self, package: &Path, key: &[String]) {
+        // A folder that has the module under test in it is the user's own.
+        if !self.tree.root.starts_with(package) {
+            self.tree.packages.entry(package.to_owned()).or_insert_with(|| key.join("."));
+        }
     }
 }
 

@@ -1,16 +1,23 @@
 //! The sequences of inputs with which a module is tried.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use super::Request;
-use super::constants::node_of;
-use super::inputs::{InputSet, Inputs, SetKind};
-use super::types::Type;
-use super::variables::Values;
 use tfconform_core::hcl::{Node, quote};
+
+use crate::Request;
+use crate::constants::node_of;
+use crate::edition::Edition;
+use crate::inputs::{InputSet, Inputs, SetKind};
+use crate::switches::tested_for_emptiness;
+use crate::types::{Field, Type};
+use crate::variables::{Values, Variable, Variables};
 
 /// Of one input in one set.
 const MOST_FIELDS: usize = 50;
+
+/// How a step's inputs differ from its set's. `None` takes one out.
+pub(crate) type Edits = BTreeMap<String, Option<Arc<str>>>;
 
 #[derive(Clone, Debug)]
 pub struct Trial {
@@ -18,15 +25,17 @@ pub struct Trial {
     pub id: String,
     pub description: String,
     pub kind: TrialKind,
-    /// The id of the trial that applies this one's first step fresh, which may be its own.
-    pub base: String,
-    pub(crate) steps: Vec<Values>,
+    /// The id of the trial that applies its set alone, which may be its own.
+    pub(crate) base: String,
+    /// All trials of a set share it, so that each costs only what it changes.
+    pub(crate) set: Arc<InputSet>,
+    pub(crate) steps: Vec<Edits>,
     /// The optional inputs or fields that its second step does without.
     pub(crate) left_out: Vec<String>,
-    /// The inputs whose values are made up.
-    pub(crate) made_up: BTreeSet<String>,
-    /// Whether its inputs are those of an example or a test.
-    pub(crate) is_found: bool,
+    /// The inputs whose values it makes up, beside those of its set.
+    pub(crate) guessed: BTreeSet<String>,
+    /// The switches that are on at each step, so that the changed input matters.
+    pub(crate) switches: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,108 +50,139 @@ pub enum TrialKind {
     Flip { to: bool },
     /// One optional input or field given a made-up value, and taken out again.
     MadeUp,
+    /// One input whose default is not empty made empty, and back.
+    Emptied,
     /// One set of inputs with the earlier revision, and then with this one.
     Revision,
-    /// One step of another trial, applied from no state.
-    Control,
+    /// The same with the switches on, which only the earlier revision's plans can tell.
+    Switches,
 }
 
 impl Trial {
-    /// The inputs that differ between a step, counted from 1, and the step before it.
-    pub(crate) fn changed(&self, step: usize) -> Vec<&str> {
-        let Some([before, after]) = step
-            .checked_sub(2)
-            .filter(|_| self.kind != TrialKind::Revision)
-            .and_then(|from| self.steps.get(from..step))
-        else {
-            return Vec::new();
-        };
-        let added = after.keys().filter(|name| !before.contains_key(*name));
-        before.keys().filter(|name| before.get(*name) != after.get(*name)).chain(added).map(String::as_str).collect()
+    pub(crate) fn of_set(id: String, description: String, set: &Arc<InputSet>) -> Self {
+        Self {
+            base: id.clone(),
+            id,
+            description,
+            kind: TrialKind::Fresh,
+            set: set.clone(),
+            steps: vec![Edits::new()],
+            left_out: Vec::new(),
+            guessed: BTreeSet::new(),
+            switches: Vec::new(),
+        }
     }
 
-    /// A trial that starts as this one does.
-    fn then(&self, suffix: &str, kind: TrialKind, description: String, later: &[&Values]) -> Self {
-        let steps = self.steps.iter().chain(later.iter().copied()).cloned().collect();
+    pub fn is_of_revisions(&self) -> bool {
+        matches!(self.kind, TrialKind::Revision | TrialKind::Switches)
+    }
+
+    /// The inputs of a step, which counts from 0.
+    pub(crate) fn values(&self, step: usize) -> Values {
+        let mut values = self.set.values.clone();
+        for (name, value) in self.steps.get(step).into_iter().flatten() {
+            match value {
+                Some(value) => values.insert(name.clone(), value.clone()),
+                None => values.remove(name),
+            };
+        }
+        values
+    }
+
+    /// The inputs that differ between a step, counted from 1, and the step before it.
+    pub(crate) fn changed(&self, step: usize) -> Vec<&str> {
+        let pair = step.checked_sub(2).filter(|_| !self.is_of_revisions()).and_then(|from| self.steps.get(from..step));
+        let Some([before, after]) = pair else { return Vec::new() };
+        let names: BTreeSet<_> = before.keys().chain(after.keys()).collect();
+        names.into_iter().filter(|name| before.get(*name) != after.get(*name)).map(String::as_str).collect()
+    }
+
+    /// The inputs whose values tfconform chose.
+    pub(crate) fn made_up(&self) -> impl Iterator<Item = &String> {
+        self.set.made_up.union(&self.guessed)
+    }
+
+    /// A trial that starts as this one does, makes a change and ends.
+    fn then(&self, suffix: &str, kind: TrialKind, description: String, change: Edits) -> Self {
+        let steps = vec![Edits::new(), change];
         Self { id: format!("{}-{suffix}", self.base), description, kind, steps, ..self.clone() }
+    }
+
+    fn and_back(mut self) -> Self {
+        self.steps.push(Edits::new());
+        self
     }
 }
 
-pub(crate) fn of(inputs: &Inputs, request: &Request) -> Vec<Trial> {
+pub(crate) fn edits_between(from: &Values, to: &Values) -> Edits {
+    let names = from.keys().chain(to.keys()).filter(|name| from.get(*name) != to.get(*name));
+    names.map(|name| (name.clone(), to.get(name).cloned())).collect()
+}
+
+fn setting(name: &str, value: &str) -> Edits {
+    [(name.to_owned(), Some(value.into()))].into()
+}
+
+pub(crate) fn of(inputs: &Inputs<'_>, edition: &Edition, request: &Request) -> Vec<Trial> {
     let mut trials = Vec::new();
     // Examples repeat each other, so each input or field of theirs is taken out once.
     let mut tried = BTreeSet::new();
     for (index, set) in inputs.sets.iter().enumerate() {
-        let base = request.only_file.as_deref().filter(|_| set.kind == SetKind::Defaults).map_or_else(
+        let id = request.only_file.as_deref().filter(|_| set.kind == SetKind::Defaults).map_or_else(
             || set.name.clone(),
             |file| file.to_string_lossy().trim_end_matches(".json").rsplit_once('.').unwrap_or_default().0.to_owned(),
         );
-        let fresh = Trial {
-            id: base.clone(),
-            description: format!("The module applies with {} and then has nothing left to change.", set.title),
-            kind: TrialKind::Fresh,
-            base,
-            steps: vec![set.values.clone()],
-            left_out: Vec::new(),
-            made_up: set.made_up.clone(),
-            is_found: set.kind == SetKind::Found,
-        };
+        let description = format!("The module applies with {} and then has nothing left to change.", set.title);
+        let fresh = Trial::of_set(id, description, set);
         trials.push(fresh.clone());
         if request.only_file.is_some() {
             continue;
         }
-        if let Some(next) =
-            inputs.sets.get(index + 1).filter(|next| next.kind == SetKind::Given && next.values != set.values)
-        {
+        let next = inputs.sets.get(index + 1).filter(|next| next.kind == SetKind::Given && next.values != set.values);
+        if let Some(next) = next {
             let description = format!("The module can be changed from {} to {} and back.", set.title, next.title);
-            trials.push(fresh.then(
-                &format!("to-{}", next.name),
-                TrialKind::Change(next.name.clone()),
-                description,
-                &[&next.values, &set.values],
-            ));
+            let (kind, change) = (TrialKind::Change(next.name.clone()), edits_between(&set.values, &next.values));
+            trials.push(fresh.then(&format!("to-{}", next.name), kind, description, change).and_back());
         }
-        let own = removals(inputs, set, &fresh).into_iter();
-        trials.extend(own.filter(|it| !it.is_found || tried.insert(it.id[it.base.len()..].to_owned())));
+        let own = removals(&edition.variables, &fresh).into_iter();
+        trials.extend(own.filter(|it| set.kind != SetKind::Found || tried.insert(it.id[it.base.len()..].to_owned())));
         if set.kind == SetKind::Defaults {
-            trials.extend(additions(inputs, set, &fresh));
+            trials.extend(additions(inputs, edition, &fresh));
         }
     }
     trials
 }
 
-fn removals(inputs: &Inputs, set: &InputSet, fresh: &Trial) -> Vec<Trial> {
-    let without = |suffix: &str, what: &str, left_out: Vec<String>, values: &Values| {
-        let description = format!("Taking {what} out of {} leaves what a fresh apply without it makes.", set.title);
-        Trial { left_out, ..fresh.then(suffix, TrialKind::Without, description, &[values]) }
+fn removals(variables: &Variables, fresh: &Trial) -> Vec<Trial> {
+    let without = |suffix: &str, what: &str, left_out: Vec<String>, change: Edits| {
+        let title = &fresh.set.title;
+        let description = format!("Taking {what} out of {title} leaves what a fresh apply without it makes.");
+        Trial { left_out, ..fresh.then(suffix, TrialKind::Without, description, change) }
     };
-    let (mut trials, mut optional) = (Vec::new(), Vec::new());
-    for (name, (value, variable)) in
-        set.values.iter().filter_map(|(name, value)| Some((name, (value, inputs.variables.get(name)?))))
-    {
-        let mut changed = set.values.clone();
+    let (mut trials, mut optional, mut ids) = (Vec::new(), Vec::new(), BTreeSet::new());
+    for (name, value) in &fresh.set.values {
+        let Some(variable) = variables.get(name) else { continue };
         if variable.default.as_ref().is_some_and(|default| **default != **value) {
-            changed.remove(name);
             optional.push(name.clone());
-            trials.push(without(&format!("without-{name}"), &format!("`{name}`"), vec![name.clone()], &changed));
+            let change = [(name.clone(), None)].into();
+            trials.push(without(&format!("without-{name}"), &format!("`{name}`"), vec![name.clone()], change));
         }
-        let fields = node_of(value)
-            .filter(|_| !variable.is_sensitive)
-            .map(|node| without_each_field(&node, &variable.of))
-            .unwrap_or_default();
+        let node = node_of(value).filter(|_| !variable.is_sensitive);
+        let fields = node.map(|node| without_each_field(&node, &variable.of)).unwrap_or_default();
         for (below, is_promised, node) in fields.into_iter().take(MOST_FIELDS) {
             let path = format!("{name}{below}");
-            changed.insert(name.clone(), node.expression().into());
             let suffix = format!("without-{}", path.replace(|c: char| !c.is_alphanumeric() && !"._-".contains(c), "_"));
-            let trial = without(&suffix, &format!("`{path}`"), vec![path], &changed);
+            let mut trial = without(&suffix, &format!("`{path}`"), vec![path], setting(name, &node.expression()));
             // Only a type says that a field is optional. Without one, an error is the module's way to say that it is not.
-            let made_up = trial.made_up.iter().cloned().chain((!is_promised).then(|| name.clone())).collect();
-            trials.extend(trials.iter().all(|it: &Trial| it.id != trial.id).then_some(Trial { made_up, ..trial }));
+            trial.guessed.extend((!is_promised).then(|| name.clone()));
+            if ids.insert(suffix) {
+                trials.push(trial);
+            }
         }
     }
     if optional.len() > 1 {
-        let required = set.values.clone().into_iter().filter(|(name, _)| !optional.contains(name)).collect();
-        trials.push(without("to-required-only", "every optional input", optional, &required));
+        let change = optional.iter().map(|name| (name.clone(), None)).collect();
+        trials.push(without("to-required-only", "every optional input", optional, change));
     }
     trials
 }
@@ -176,58 +216,52 @@ fn without_each_field(value: &Node, of: &Type) -> Vec<(String, bool, Node)> {
     all
 }
 
-/// Each boolean the other way, and a made-up value for each empty input and field to which no set gives one.
-fn additions(inputs: &Inputs, set: &InputSet, fresh: &Trial) -> Vec<Trial> {
-    let mut trials = Vec::new();
-    for (name, variable) in &inputs.variables {
-        let with =
-            |value: String| Values::from_iter(set.values.clone().into_iter().chain([(name.clone(), value.into())]));
-        let made_up = |path: &str, value: String| {
-            let description = format!("`{path}` can be given a made-up value and taken out again.");
-            let mut trial =
-                fresh.then(&format!("with-{path}"), TrialKind::MadeUp, description, &[&with(value), &set.values]);
-            trial.made_up.insert(name.clone());
-            trial
+/// Each boolean the other way, each default that is not empty emptied, and a made-up value for each empty input and
+/// field to which no set gives one.
+fn additions(inputs: &Inputs<'_>, edition: &Edition, fresh: &Trial) -> Vec<Trial> {
+    let (mut trials, may_be_empty) = (Vec::new(), tested_for_emptiness(&edition.tree));
+    for (name, variable) in &edition.variables {
+        let guess = |suffix: &str, kind, description, value: &str| {
+            let trial = fresh.then(&format!("with-{suffix}"), kind, description, setting(name, value)).and_back();
+            Trial { guessed: [name.clone()].into(), ..trial }
         };
-        let is_given = |it: &InputSet| it.values.contains_key(name);
-        match (&variable.default, set.values.get(name)) {
-            (Some(default), value) if variable.is_bool() && value.is_none_or(|it| **it == **default) => {
-                let other = !matches!(default.as_str(), "true" | "\"true\"");
-                let description = format!("`{name}` can be set to {other} and back.");
-                let later = [&with(other.to_string()), &set.values];
-                trials.push(fresh.then(
-                    &format!("with-{name}-{other}"),
-                    TrialKind::Flip { to: other },
-                    description,
-                    &later,
-                ));
+        let made_up = |path: &str, value: &str| {
+            let description = format!("`{path}` can be given a made-up value and taken out again.");
+            guess(path, TrialKind::MadeUp, description, value)
+        };
+        let value = fresh.set.values.get(name).map(|it| &**it);
+        let has_its_default = value.is_none_or(|it| Some(it) == variable.default.as_deref());
+        if let Some(to) = variable.flipped().filter(|_| has_its_default) {
+            let description = format!("`{name}` can be set to {to} and back.");
+            let (kind, change) = (TrialKind::Flip { to }, setting(name, &to.to_string()));
+            trials.push(fresh.then(&format!("with-{name}-{to}"), kind, description, change).and_back());
+        } else if variable.is_empty_by_default() {
+            if inputs.sets.iter().all(|set| !set.values.contains_key(name)) {
+                trials.push(made_up(name, &variable.made_up(name)));
             }
-            (Some(default), None)
-                if matches!(default.as_str(), "null" | "\"\"" | "[]" | "{}") && !inputs.sets.iter().any(is_given) =>
-            {
-                trials.push(made_up(name, variable.made_up(name)));
-            }
-            _ => {}
+        } else if let Some(empty) = emptied(variable, may_be_empty.contains(name)).filter(|_| has_its_default) {
+            let description = format!("`{name}` can be set to {empty} and back.");
+            trials.push(guess(&format!("{name}-empty"), TrialKind::Emptied, description, empty));
         }
-        let current = set
-            .values
-            .get(name)
-            .map(|it| &**it)
-            .or(variable.default.as_deref())
-            .and_then(node_of)
-            .filter(Node::is_object);
+        let current = value.or(variable.default.as_deref()).and_then(node_of).filter(Node::is_object);
         let (Some(current), Type::Object(fields)) = (current, &variable.of) else { continue };
-        let is_open =
-            |it: &&super::types::Field| it.is_optional && current.child(&it.name).is_none() && it.of != Type::Bool;
+        let is_open = |it: &&Field| it.is_optional && current.child(&it.name).is_none() && it.of != Type::Bool;
         for field in fields.iter().filter(is_open).take(MOST_FIELDS) {
+            let added = node_of(&format!("{{ {} = {} }}", quote(&field.name), field.of.made_up(&field.name, &[])));
             let mut whole = current.clone();
-            whole.children.extend(
-                node_of(&format!("{{ {} = {} }}", quote(&field.name), field.of.made_up(&field.name, &[])))
-                    .into_iter()
-                    .flat_map(|it| it.children),
-            );
-            trials.push(made_up(&format!("{name}.{}", field.name), whole.expression()));
+            whole.children.extend(added.into_iter().flat_map(|it| it.children));
+            trials.push(made_up(&format!("{name}.{}", field.name), &whole.expression()));
         }
     }
     trials
+}
+
+/// The empty value in place of a default. Most texts, such as a name or an image, are not meant to be empty.
+fn emptied(variable: &Variable, is_tested_for_it: bool) -> Option<&'static str> {
+    match (&variable.of, variable.default.as_deref()?.chars().next()?) {
+        (Type::List(_) | Type::Any, '[') => Some("[]"),
+        (Type::Map(_) | Type::Any, '{') => Some("{}"),
+        (Type::String | Type::Any, '"') if is_tested_for_it => Some("\"\""),
+        _ => None,
+    }
 }

@@ -31,6 +31,15 @@ impl Variable {
         }
     }
 
+    /// For a boolean with a default, the other value.
+    pub fn flipped(&self) -> Option<bool> {
+        self.default.as_deref().filter(|_| self.is_bool()).map(|default| !matches!(default, "true" | "\"true\""))
+    }
+
+    pub fn is_empty_by_default(&self) -> bool {
+        matches!(self.default.as_deref(), Some("null" | "\"\"" | "[]" | "{}"))
+    }
+
     pub fn made_up(&self, name: &str) -> String {
         let any = Box::default;
         match (&self.of, self.default.as_deref()) {

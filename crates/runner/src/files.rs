@@ -2,10 +2,11 @@
 
 use std::fs::File;
 use std::io::Read;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use tfconform_core::error::InputError;
-use tfconform_core::scenario::Source;
+use tfconform_core::source::{Entry, Source};
 use tfconform_core::yaml::Document;
 
 /// The largest scenario, HCL, fixture or known-failures file.
@@ -43,6 +44,18 @@ impl Source for Disk {
 
     fn entries(&self, folder: &Path) -> Vec<PathBuf> {
         std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+    }
+
+    fn entry_at(&self, path: &Path) -> Option<Entry> {
+        let facts = path.metadata().ok()?;
+        if facts.is_dir() {
+            return path.canonicalize().ok().map(Entry::Folder);
+        }
+        facts.is_file().then(|| Entry::File { size: facts.len(), is_program: facts.permissions().mode() & 0o100 != 0 })
+    }
+
+    fn all_bytes(&self, path: &Path) -> Result<Vec<u8>, InputError> {
+        std::fs::read(path).map_err(|error| InputError::new(format!("cannot read {}: {error}", path.display())))
     }
 
     fn files(&self, path: &Path, skip: &dyn Fn(&Path) -> bool) -> Result<Vec<PathBuf>, InputError> {

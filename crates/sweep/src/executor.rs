@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use tfconform_core::error::Fault;
+pub use tfconform_core::executor::Purpose;
 use tfconform_core::observation::Observations;
 use tfconform_core::verdict::ScenarioResult;
 
@@ -37,15 +38,6 @@ pub trait Worker {
 
     /// Stops the cluster.
     fn close(self) -> impl Future<Output = ()>;
-}
-
-/// Why a scenario is run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Purpose {
-    /// To find candidates. The worker may take short cuts that add false ones.
-    Search,
-    /// To decide whether a candidate is a finding. This must be the run that `tfconform run` would make.
-    Confirm,
 }
 
 /// One run of a scenario.

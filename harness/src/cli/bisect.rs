@@ -11,16 +11,17 @@ use tfconform_core::scenario::Scenario;
 use tfconform_core::spec::{Origin, ProviderName, ProviderSpec};
 use tfconform_core::verdict::{Exit, Outcome, ScenarioResult};
 use tfconform_core::version::Version;
-use tfconform_runner::run::{Context, Depth, Finished, Matrix, Planned, Worker};
+use tfconform_runner::run::{Context, Finished, Matrix, Planned, Worker};
 use tokio_util::sync::CancellationToken;
 
 use super::checks::CheckOptions;
 use super::help::TOOLS;
+use super::jobs;
 use super::options::Setup;
 use super::session::{Out, Session};
 use crate::gate::bisect::Search;
 use crate::report::Console;
-use crate::suite;
+use crate::suite::{self, Loaded};
 
 #[derive(clap::Args)]
 #[command(mut_arg("named", |check| {
@@ -48,8 +49,9 @@ pub(super) struct Bisect {
 
 impl Bisect {
     pub async fn execute(self, console: &Console, cancel: CancellationToken) -> Result<Exit, Error> {
-        let (scenario, name) = self.subject()?;
-        let mut session = self.out.session(from_ref(&scenario), console)?;
+        let Loaded { scenarios, trials } = suite::load(from_ref(&self.file), &Default::default())?;
+        let (scenario, name) = self.subject(scenarios)?;
+        let mut session = self.out.session(trials, console)?;
         let searched = async {
             let context = session.context(&self.setup, &self.checks, Checks::default(), cancel)?;
             let versions = self.versions(&name, context.interruptible(context.tools.published(&name)).await?)?;
@@ -72,11 +74,11 @@ impl Bisect {
         Ok(Exit::Passed)
     }
 
-    fn subject(&self) -> Result<(Arc<Scenario>, ProviderName), Error> {
+    fn subject(&self, scenarios: Vec<Arc<Scenario>>) -> Result<(Arc<Scenario>, ProviderName), Error> {
         if self.setup.engine.len() > 1 || self.setup.cluster.len() > 1 {
             return Err(InputError::new("bisect takes one --engine and one --cluster").into());
         }
-        let Ok([scenario]) = <[_; 1]>::try_from(suite::load(from_ref(&self.file), &Default::default())?) else {
+        let Ok([scenario]) = <[_; 1]>::try_from(scenarios) else {
             return Err(InputError::new(format!(
                 "{} holds several scenarios, and bisect takes one",
                 self.file.display()
@@ -180,10 +182,8 @@ impl Bisection<'_> {
             planned.not_run.into_iter().for_each(|result| _ = self.session.record(Finished::of(result)));
             return Ok(None);
         };
-        let report = self.worker.run(job, Depth::Confirm).await;
-        if report.fault == Some(Fault::Interrupted) {
-            return Err(Fault::Interrupted.into());
-        }
+        let report = jobs::run_one(&mut self.worker, job.clone(), &self.session.trials).await;
+        let report = report.filter(|it| it.fault != Some(Fault::Interrupted)).ok_or(Fault::Interrupted)?;
         let report = report.masked(false);
         let result = report.result.clone().into_inner();
         match self.session.record(report) {

@@ -7,15 +7,17 @@ use tfconform_core::error::{Error, Fault, InputError};
 use tfconform_core::invariant::Checks;
 use tfconform_core::spec::ProviderSpec;
 use tfconform_core::verdict::Exit;
-use tfconform_runner::run::{Finished, run_all};
+use tfconform_runner::run::Finished;
 use tokio_util::sync::CancellationToken;
 
 use super::checks::CheckOptions;
 use super::help::TOOLS;
+use super::jobs::{Unavoidable, run_all};
 use super::options::{Selection, Setup};
 use super::session::{Out, Session};
 use crate::gate::compare::ProviderPair;
 use crate::report::Console;
+use crate::suite::Loaded;
 
 #[derive(clap::Args)]
 pub(super) struct Compare {
@@ -44,9 +46,9 @@ impl Compare {
             return Err(InputError::new("--old and --new are the same provider").into());
         }
         self.selection.module.for_engines(&self.setup.engine, self.setup.offline);
-        let scenarios = self.selection.load_for(std::slice::from_ref(&self.new))?;
-        super::module_options::keep_outside(&mut self.out.out, &scenarios)?;
-        let mut session = self.out.session(&scenarios, console)?;
+        let Loaded { scenarios, trials } = self.selection.load_for(std::slice::from_ref(&self.new))?;
+        super::module_options::keep_outside(&mut self.out.out, &trials)?;
+        let mut session = self.out.session(trials.clone(), console)?;
         session.results.shard = self.selection.shard;
         session.results.bundle = self.selection.module.bundle;
         let ended = async {
@@ -61,7 +63,7 @@ impl Compare {
 
             let mut pairs = Pairs { providers, session: &mut session, waiting: BTreeMap::new() };
             planned.not_run.into_iter().for_each(|result| pairs.take(Finished::of(result)));
-            run_all(&context, planned.jobs, |report| {
+            run_all(&context, planned.jobs, &trials, Unavoidable::Counts, |report| {
                 pairs.take(report);
                 ControlFlow::Continue(())
             })

@@ -7,7 +7,7 @@ use super::options::Selection;
 use crate::report::Console;
 
 pub(super) fn check(selection: &Selection, console: &Console) -> Result<Exit, Error> {
-    match selection.load()?.len() {
+    match selection.load()?.scenarios.len() {
         1 => console.line("1 scenario is well-formed"),
         count => console.line(&format!("{count} scenarios are well-formed")),
     }
@@ -15,7 +15,7 @@ pub(super) fn check(selection: &Selection, console: &Console) -> Result<Exit, Er
 }
 
 pub(super) fn list(selection: &Selection, console: &Console) -> Result<Exit, Error> {
-    let scenarios = selection.load()?;
+    let scenarios = selection.load()?.scenarios;
     let width = scenarios.iter().map(|scenario| scenario.id.chars().count()).max().unwrap_or_default();
     for scenario in scenarios {
         let tags = if scenario.tags.is_empty() { String::new() } else { format!("[{}] ", scenario.tags.join(", ")) };

@@ -6,6 +6,7 @@ mod clean;
 mod compare;
 mod help;
 mod inspect;
+pub(crate) mod jobs;
 mod module;
 mod module_options;
 pub(crate) mod options;

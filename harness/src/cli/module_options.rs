@@ -1,17 +1,17 @@
 //! The options for a user's module, which every command that takes scenarios has.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tfconform_core::error::{Error, Fault, InputError};
 use tfconform_core::mock::MockValues;
-use tfconform_core::scenario::{Scenario, Source};
+use tfconform_core::scenario::Source;
 use tfconform_core::spec::{DEFAULT_ENGINE, EngineSpec, ProviderSpec};
 use tfconform_module::{Assignment, EarlierRevision, Engines, Request};
 use tfconform_runner::files::Disk;
 
-use crate::suite;
-use crate::suite::module;
+use crate::suite::{self, Loaded, Trials, module};
 
 const HEADING: &str = "Module";
 const DEFAULT_OUT: &str = "tfconform-out";
@@ -95,7 +95,7 @@ impl ModuleOptions {
     }
 
     /// The scenarios at `paths`, each of which may be a module. `providers` are those that the user has named.
-    pub fn load(&self, paths: &[PathBuf], providers: &[ProviderSpec]) -> Result<Vec<Arc<Scenario>>, Error> {
+    pub fn load(&self, paths: &[PathBuf], providers: &[ProviderSpec]) -> Result<Loaded, Error> {
         let (modules, others): (Vec<_>, Vec<_>) =
             paths.iter().cloned().partition(|path| self.is_certain || module::is_module(path));
         let from_environment = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
@@ -126,37 +126,37 @@ impl ModuleOptions {
             providers: providers.iter().map(|spec| spec.name.clone()).collect(),
             ..Request::default()
         };
-        let mut scenarios =
-            if others.is_empty() && !modules.is_empty() { Vec::new() } else { suite::load(&others, &request)? };
+        let mut loaded =
+            if others.is_empty() && !modules.is_empty() { Loaded::default() } else { suite::load(&others, &request)? };
         // A saved finding takes `--var` for the values that were not saved.
-        let has_stray_var = !self.var.is_empty() && scenarios.iter().all(|scenario| scenario.origin.is_none());
+        let has_stray_var = !self.var.is_empty() && loaded.trials.is_empty();
         if modules.is_empty() && (has_stray_var || self.from.is_some() || self.var_file.len() + self.setup.len() > 0) {
             let error = InputError::new("--var-file, --var, --setup and --from are for a module, and no path is one");
             return Err(error
                 .hint("give a .tf file, or a module's folder; add --module if that has scenarios too")
                 .into());
         }
+        let mut files: BTreeMap<_, _> = loaded.scenarios.iter().map(|it| (it.id.clone(), it.file.clone())).collect();
         for path in &modules {
-            for scenario in module::load(path, &request)? {
-                if let Some(other) = scenarios.iter().find(|other| other.id == scenario.id) {
+            for trial in module::load(path, &request)? {
+                let scenario = trial.outline();
+                if let Some(other) = files.insert(scenario.id.clone(), scenario.file.clone()) {
                     let message =
-                        format!("{} and {} both give a scenario the id `{}`", other.file, scenario.file, scenario.id);
+                        format!("{other} and {} both give a scenario the id `{}`", scenario.file, scenario.id);
                     return Err(InputError::new(message).hint("test them one at a time").into());
                 }
-                scenarios.push(Arc::new(scenario));
+                loaded.trials.insert(scenario.id.clone(), trial);
+                loaded.scenarios.push(Arc::new(scenario));
             }
         }
-        Ok(scenarios)
+        Ok(loaded)
     }
 }
 
 /// Moves the default `--out` to a new temporary folder if it would be inside the folder of a module under test.
-pub(super) fn keep_outside(out: &mut PathBuf, scenarios: &[Arc<Scenario>]) -> Result<(), Fault> {
+pub(super) fn keep_outside(out: &mut PathBuf, trials: &Trials) -> Result<(), Fault> {
     let here = Path::new(".").canonicalize().unwrap_or_default();
-    let mut modules = scenarios
-        .iter()
-        .filter_map(|it| tfconform_module::ModuleTrial::of(it.origin.as_deref()?))
-        .map(|origin| &origin.module);
+    let mut modules = trials.values().map(|trial| &trial.module);
     if out == Path::new(DEFAULT_OUT) && modules.any(|module| here.starts_with(module.folder())) {
         let folder = tempfile::Builder::new().prefix(&format!("{DEFAULT_OUT}-")).tempdir();
         *out = folder.map_err(Fault::doing("make a folder for the reports"))?.keep();

@@ -15,6 +15,7 @@ use tfconform_runner::run::{Context, Matrix, Settings};
 use super::help::{CLUSTERS, REPORTS, RUNNING, SCENARIOS, TOOLS};
 use super::module_options::ModuleOptions;
 use crate::known::{Scope, WholeSuite};
+use crate::suite::Loaded;
 
 // Which scenarios. (A doc comment here would become the help text of each command that takes these.)
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -40,25 +41,25 @@ pub(crate) struct Selection {
 
 impl Selection {
     /// Loads the chosen scenarios in the order of their ids. Only a shard can have none.
-    pub fn load(&self) -> Result<Vec<Arc<Scenario>>, Error> {
+    pub fn load(&self) -> Result<Loaded, Error> {
         self.load_for(&[])
     }
 
     /// All the scenarios at the paths, of which the run has `loaded` all or a part. `None` with a module.
     pub fn whole_suite(&self, loaded: &[Arc<Scenario>]) -> Result<Option<WholeSuite>, Error> {
         let is_filtered = !self.filter.is_empty() || !self.tag.is_empty();
-        if (!is_filtered && self.shard.is_none()) || loaded.iter().any(|scenario| scenario.origin.is_some()) {
+        if (!is_filtered && self.shard.is_none()) || loaded.iter().any(|scenario| scenario.surroundings.is_some()) {
             return Ok(WholeSuite::of(&self.paths, loaded));
         }
-        let suite = WholeSuite::of(&self.paths, &self.module.load(&self.paths, &[])?);
+        let suite = WholeSuite::of(&self.paths, &self.module.load(&self.paths, &[])?.scenarios);
         // The first shard speaks for all.
         let is_sample = is_filtered || self.shard.is_some_and(|shard| shard.index > 1);
         Ok(if is_sample { suite.map(WholeSuite::sampled) } else { suite })
     }
 
     /// Like [`Self::load`], where a module may also use these `providers`.
-    pub fn load_for(&self, providers: &[ProviderSpec]) -> Result<Vec<Arc<Scenario>>, Error> {
-        let mut scenarios = self.module.load(&self.paths, providers)?;
+    pub fn load_for(&self, providers: &[ProviderSpec]) -> Result<Loaded, Error> {
+        let Loaded { mut scenarios, trials } = self.module.load(&self.paths, providers)?;
         scenarios.retain(|scenario| {
             let fits = |text: &String| if self.exact { scenario.id == *text } else { scenario.id.contains(text) };
             (self.filter.is_empty() || self.filter.iter().any(fits))
@@ -71,7 +72,7 @@ impl Selection {
         }
         scenarios.sort_by(|a, b| a.id.cmp(&b.id));
         let taken = scenarios.into_iter().enumerate().filter(|(at, _)| self.shard.is_none_or(|shard| shard.takes(*at)));
-        Ok(taken.map(|(_, scenario)| scenario).collect())
+        Ok(Loaded { scenarios: taken.map(|(_, scenario)| scenario).collect(), trials })
     }
 }
 

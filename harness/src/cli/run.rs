@@ -12,6 +12,7 @@ use super::options::{Reporting, Selection, Setup};
 use super::session::Session;
 use crate::known::Catalogue;
 use crate::report::Console;
+use crate::suite::Loaded;
 
 #[derive(clap::Args)]
 pub(super) struct Run {
@@ -35,13 +36,13 @@ pub(super) struct Run {
 impl Run {
     pub async fn execute(mut self, console: &Console, cancel: CancellationToken) -> Result<Exit, Error> {
         self.selection.module.for_engines(&self.setup.engine, self.setup.offline);
-        let scenarios = self.selection.load_for(&self.provider)?;
+        let Loaded { scenarios, trials } = self.selection.load_for(&self.provider)?;
         let suite = match self.reporting.known_failures {
             Some(_) => self.selection.whole_suite(&scenarios)?,
             None => None,
         };
-        super::module_options::keep_outside(&mut self.reporting.out, &scenarios)?;
-        let mut session = Session::of(&scenarios, &self.reporting, console)?;
+        super::module_options::keep_outside(&mut self.reporting.out, &trials)?;
+        let mut session = Session::of(trials, &self.reporting, console)?;
         session.results.shard = self.selection.shard;
         session.catalogue = Some(Catalogue::beside(self.checks.asked()));
         session.suite = suite;

@@ -5,7 +5,6 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
-use tfconform_module::ModuleTrial;
 
 use tfconform_core::error::{Error, Fault, InputError, suggest};
 use tfconform_core::event::Event;
@@ -14,14 +13,16 @@ use tfconform_core::invariant::{Checks, Invariant};
 use tfconform_core::scenario::Scenario;
 use tfconform_core::spec::{ProviderName, ProviderSpec};
 use tfconform_core::verdict::{Exit, Outcome, Results, ScenarioResult};
-use tfconform_runner::run::{Context, Finished, Matrix, Planned, Settings, Target, run_all};
+use tfconform_runner::run::{Context, Finished, Matrix, Planned, Settings, Target};
 use tokio_util::sync::CancellationToken;
 
 use super::checks::CheckOptions;
+use super::jobs::{Unavoidable, run_all};
 use super::options::{Reporting, Setup};
 use crate::gate::types::{finding_of_passed_type, fold_passed_types};
 use crate::known::{Catalogue, KnownFailures, Scope, WholeSuite};
 use crate::report::{Blessing, Console, Kind, Legend, OutFolder, needs_attention, saved, withheld};
+use crate::suite::Trials;
 
 /// Reports are rewritten as results come in, so that a killed run leaves them. Each rewrite is followed by a pause
 /// that is this many times as long.
@@ -36,8 +37,8 @@ pub(super) struct Out {
 }
 
 impl Out {
-    pub fn session(&self, scenarios: &[Arc<Scenario>], console: &Console) -> Result<Session, Error> {
-        Session::of(scenarios, &Reporting { out: self.out.clone(), known_failures: None, bless: false }, console)
+    pub fn session(&self, trials: Trials, console: &Console) -> Result<Session, Error> {
+        Session::of(trials, &Reporting { out: self.out.clone(), known_failures: None, bless: false }, console)
     }
 }
 
@@ -51,6 +52,7 @@ pub(crate) struct Session {
     /// All the scenarios at the run's paths, if it was given scenario files.
     pub suite: Option<WholeSuite>,
     pub results: Results,
+    pub trials: Arc<Trials>,
     console: Console,
     reporting: Reporting,
     next_write: Instant,
@@ -58,16 +60,11 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    /// A session that runs these scenarios.
-    pub fn of(scenarios: &[Arc<Scenario>], reporting: &Reporting, console: &Console) -> Result<Self, Error> {
-        let requests = || {
-            scenarios
-                .iter()
-                .filter_map(|it| ModuleTrial::of(it.origin.as_deref()?))
-                .map(|origin| &origin.module.request)
-        };
-        let replaces = Vec::from_iter(requests().any(|it| it.saves_findings()).then_some(Kind::ModuleFinding));
-        Self::open(reporting, &replaces, console)
+    /// A session whose scenarios of modules have these `trials`.
+    pub fn of(trials: Trials, reporting: &Reporting, console: &Console) -> Result<Self, Error> {
+        let saves_findings = trials.values().any(|it| it.module.request.saves_findings());
+        let replaces = Vec::from_iter(saves_findings.then_some(Kind::ModuleFinding));
+        Ok(Self { trials: Arc::new(trials), ..Self::open(reporting, &replaces, console)? })
     }
 
     /// It `replaces` the last run's reports, and its findings of these kinds. End it with [`Self::finish`].
@@ -84,6 +81,7 @@ impl Session {
             catalogue: None,
             suite: None,
             results: Results { known_failures, ..Results::default() },
+            trials: Arc::default(),
             console,
             reporting,
             next_write: Instant::now(),
@@ -175,8 +173,7 @@ impl Session {
         } else if let Some(catalogue) = &self.catalogue {
             catalogue.judge(&mut report.result);
         }
-        if let Some(origin) = report.origin.take()
-            && let Some(trial) = ModuleTrial::of(&*origin)
+        if let Some(trial) = self.trials.get(&report.result.scenario)
             && let Err(fault) = saved::keep(&self.out, trial, &mut report)
         {
             self.results.incomplete.push(fault.to_string());
@@ -225,7 +222,8 @@ impl Session {
     pub async fn run(&mut self, context: &Context, planned: Planned, fail_fast: bool) -> Result<(), Error> {
         self.begin(planned.jobs.iter().map(|job| &job.target), &planned.not_run);
         planned.not_run.into_iter().for_each(|result| _ = self.record(Finished::of(result)));
-        let left = run_all(context, planned.jobs, |report| match self.record(report) {
+        let trials = self.trials.clone();
+        let left = run_all(context, planned.jobs, &trials, Unavoidable::Excused, |report| match self.record(report) {
             Outcome::Fail | Outcome::UnexpectedPass | Outcome::Error if fail_fast => ControlFlow::Break(()),
             _ => ControlFlow::Continue(()),
         })

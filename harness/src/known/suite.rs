@@ -22,7 +22,7 @@ pub(crate) struct WholeSuite {
 impl WholeSuite {
     /// `None` if there is a module among them, since the ids of its scenarios depend on the options.
     pub fn of(paths: &[PathBuf], scenarios: &[Arc<Scenario>]) -> Option<Self> {
-        if scenarios.iter().any(|scenario| scenario.origin.is_some()) {
+        if scenarios.iter().any(|scenario| scenario.surroundings.is_some()) {
             return None;
         }
         let paths = paths.iter().map(|path| path.canonicalize().ok()).collect::<Option<_>>()?;

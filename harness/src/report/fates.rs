@@ -1,12 +1,14 @@
 //! The tables of what a change of a module does to each object.
 
 use serde::Serialize;
-use tfconform_core::fate::{Fate, ObjectFate, Revision};
+use serde_json::Value;
+use tfconform_core::fate::{ChangedValue, Fate, ObjectFate, Revision};
 use tfconform_core::verdict::{Results, ScenarioResult};
 
 use super::text::{one_line, setting};
 
 const MOST_REASONS: usize = 3;
+const LONGEST_VALUE: usize = 40;
 
 #[derive(Serialize)]
 pub(super) struct Table {
@@ -36,8 +38,11 @@ pub(super) fn tables(results: &Results) -> Vec<Table> {
 const COLUMNS: [&str; 4] = ["object", "is", "because of", "resource"];
 
 fn of_revision(result: &ScenarioResult, revision: &Revision) -> Table {
-    let inputs =
-        [("Dropped inputs", &revision.dropped_inputs), ("Newly required inputs", &revision.newly_required_inputs)];
+    let inputs = [
+        ("Dropped inputs", &revision.dropped_inputs),
+        ("Newly required inputs", &revision.newly_required_inputs),
+        ("Dropped outputs", &revision.dropped_outputs),
+    ];
     let inputs = inputs.into_iter().filter(|(_, names)| !names.is_empty());
     let mut notes: Vec<_> = inputs.map(|(what, names)| one_line(&format!("{what}: {}", names.join(", ")))).collect();
     let mut objects = Vec::from_iter(&result.objects);
@@ -58,20 +63,33 @@ fn of_revision(result: &ScenarioResult, revision: &Revision) -> Table {
     }
 }
 
-fn row(ObjectFate { object, resource, fate, why, place, .. }: &ObjectFate) -> Vec<String> {
+fn row(ObjectFate { object, resource, fate, why, place, values, restarts_pods, .. }: &ObjectFate) -> Vec<String> {
     let fate = match fate {
         Fate::DeletedAndMadeAgain => "DELETED and made again",
         Fate::Deleted => "DELETED",
         Fate::Replaced => "REPLACED",
+        Fate::Updated if *restarts_pods => "updated; pods restart",
         Fate::Updated => "updated",
         Fate::Added => "added",
         Fate::Left => "left",
     };
     let (shown, more) = why.split_at(why.len().min(MOST_REASONS));
-    let mut why = shown.join(", ");
+    let with_values = |path: &String| match values.iter().find(|it| it.path == *path) {
+        Some(ChangedValue { before, after, .. }) => format!("{path}: {} → {}", short(before), short(after)),
+        None => path.clone(),
+    };
+    let mut why = shown.iter().map(with_values).collect::<Vec<_>>().join(", ");
     why.extend((!more.is_empty()).then(|| format!(" and {} more", more.len())));
     why.extend(place.iter().map(|place| format!(" at {place}")));
     [object, fate, &why, resource.as_deref().unwrap_or_default()].map(one_line).into()
+}
+
+fn short(value: &Value) -> String {
+    let text = if value.is_null() { "absent".to_owned() } else { value.to_string() };
+    match text.char_indices().nth(LONGEST_VALUE) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text,
+    }
 }
 
 impl Table {

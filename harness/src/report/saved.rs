@@ -2,10 +2,9 @@
 
 use std::path::PathBuf;
 
-use tfconform_core::error::Fault;
+use tfconform_core::error::Error;
 use tfconform_core::verdict::Outcome;
-use tfconform_module::ModuleTrial;
-use tfconform_module::saved_files;
+use tfconform_module::{Bundle, ModuleTrial};
 use tfconform_runner::run::Finished;
 
 use super::out::{FINDINGS, Kind, OutFolder};
@@ -13,13 +12,13 @@ use super::text;
 use crate::suite::pointer::Pointer;
 
 /// Writes the scenario to `findings/`, and adds the text of the findings to the evidence.
-pub(crate) fn keep(out: &OutFolder, origin: &ModuleTrial, report: &mut Finished) -> Result<(), Fault> {
+pub(crate) fn keep(out: &OutFolder, origin: &ModuleTrial, report: &mut Finished) -> Result<(), Error> {
     let (Finished { result, evidence, mask, .. }, request) = (report, &origin.module.request);
     if matches!(result.outcome(), Outcome::Pass | Outcome::Skip) {
         return Ok(());
     }
     if request.bundle {
-        evidence.extend(origin.module.copy().map(|(path, bytes)| (path.clone(), bytes.clone())));
+        evidence.extend(Bundle::of(origin).files);
     }
     if result.findings.is_empty() {
         return Ok(());
@@ -27,8 +26,8 @@ pub(crate) fn keep(out: &OutFolder, origin: &ModuleTrial, report: &mut Finished)
     let mut finding = format!("{}  {}\n\n{}", result.scenario, text::setting(result), text::body(result));
     if origin.module.request.saves_findings() {
         let name = PathBuf::from(format!("{}.yaml", result.scenario));
-        let files = if request.bundle && origin.module.stands_alone() {
-            Vec::from_iter(saved_files(origin, &result.findings.iter().map(|finding| finding.invariant).collect()))
+        let files = if request.bundle {
+            Pointer::bundled(origin)?
         } else {
             vec![(name.clone(), Pointer::text(origin, mask, out.path(), FINDINGS)?.into_bytes())]
         };

@@ -12,19 +12,29 @@ use std::sync::Arc;
 
 use tfconform_core::error::{Error, InputError, Place};
 use tfconform_core::scenario::{Scenario, Source};
-use tfconform_module::Request;
+use tfconform_module::{ModuleTrial, Request};
 use tfconform_runner::files::{Disk, is_hidden};
 
 use built_in::{BUILT_IN_ROOT, BuiltIn};
 use pointer::Pointer;
 
+/// The trial behind each scenario of a module, by the scenario's id.
+pub(crate) type Trials = BTreeMap<String, ModuleTrial>;
+
+#[derive(Debug, Default)]
+pub(crate) struct Loaded {
+    /// Those of a module are outlines.
+    pub scenarios: Vec<Arc<Scenario>>,
+    pub trials: Trials,
+}
+
 /// Loads the scenarios at or below `paths`, or the built-in suite if there is no path.
 ///
 /// `options` are for the modules that saved findings point to.
-pub(crate) fn load(paths: &[PathBuf], options: &Request) -> Result<Vec<Arc<Scenario>>, Error> {
+pub(crate) fn load(paths: &[PathBuf], options: &Request) -> Result<Loaded, Error> {
     let built_in = [PathBuf::from(BUILT_IN_ROOT)];
     let (source, roots): (&dyn Source, _) = if paths.is_empty() { (&BuiltIn, &built_in[..]) } else { (&Disk, paths) };
-    let (mut scenarios, mut errors) = (Vec::new(), Vec::new());
+    let (mut loaded, mut errors) = (Loaded::default(), Vec::new());
     let mut visited = BTreeSet::new();
     let mut files_by_id = BTreeMap::new();
     for root in roots {
@@ -37,27 +47,30 @@ pub(crate) fn load(paths: &[PathBuf], options: &Request) -> Result<Vec<Arc<Scena
             files.iter().filter(|file| visited.insert(file.canonicalize().unwrap_or_else(|_| file.to_path_buf())))
         {
             match load_one(source, file, options) {
-                Ok(scenario) => match files_by_id.insert(scenario.id.clone(), scenario.file.clone()) {
+                Ok((scenario, trial)) => match files_by_id.insert(scenario.id.clone(), scenario.file.clone()) {
                     Some(other) => errors.push(
                         InputError::new(format!("the id `{}` is also that of {other}", scenario.id))
                             .hint("give one of them another `name`")
                             .at(&Place::file(&scenario.file)),
                     ),
-                    None => scenarios.push(Arc::new(Scenario { has_own_values: paths.is_empty(), ..scenario })),
+                    None => {
+                        loaded.trials.extend(trial.map(|trial| (scenario.id.clone(), trial)));
+                        loaded.scenarios.push(Arc::new(Scenario { has_own_values: paths.is_empty(), ..scenario }));
+                    }
                 },
                 Err(Error::Input(more)) => errors.extend(more),
                 Err(fault) => return Err(fault),
             }
         }
     }
-    if errors.is_empty() { Ok(scenarios) } else { Err(Error::Input(errors)) }
+    if errors.is_empty() { Ok(loaded) } else { Err(Error::Input(errors)) }
 }
 
-fn load_one(source: &dyn Source, file: &Path, options: &Request) -> Result<Scenario, Error> {
+fn load_one(source: &dyn Source, file: &Path, options: &Request) -> Result<(Scenario, Option<ModuleTrial>), Error> {
     let document = source.document(file)?;
     match Pointer::parse(&document) {
-        Some(pointer) => pointer?.load(file, options),
-        None => Ok(Scenario::from_document(source, file, &document)?),
+        Some(pointer) => pointer?.load(file, options).map(|trial| (trial.outline(), Some(trial))),
+        None => Ok((Scenario::from_document(source, file, &document)?, None)),
     }
 }
 
@@ -79,7 +92,7 @@ mod tests {
     use super::*;
 
     fn load(paths: &[PathBuf]) -> Result<Vec<Arc<Scenario>>, Error> {
-        super::load(paths, &Request::default())
+        super::load(paths, &Request::default()).map(|loaded| loaded.scenarios)
     }
 
     const APPLY: &str = "steps:\n  - apply: |\n      resource \"kubernetes_x\" \"y\" {\n        n = 1\n      }\n";

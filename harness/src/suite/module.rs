@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use tfconform_core::error::{Error, InputError};
 use tfconform_core::hcl::is_configuration;
-use tfconform_core::scenario::{Scenario, Source};
+use tfconform_core::scenario::Source;
 use tfconform_core::yaml::Document;
-use tfconform_module::of_module;
-use tfconform_module::{Earlier, EarlierRevision, Request};
+use tfconform_module::{Earlier, EarlierRevision, Module, ModuleTrial, Request};
 use tfconform_runner::files::{Disk, is_hidden};
 
 use super::git::GitRevision;
@@ -32,8 +31,8 @@ fn may_be_scenario(file: &Path) -> bool {
         && Disk.document(file).is_ok_and(has_steps)
 }
 
-/// The scenarios of the folder or the single file at `path`. `options` has the inputs.
-pub(crate) fn load(path: &Path, options: &Request) -> Result<Vec<Scenario>, Error> {
+/// The trials of the folder or the single file at `path`. `options` has the inputs.
+pub(crate) fn load(path: &Path, options: &Request) -> Result<Vec<ModuleTrial>, Error> {
     let unreadable = |error| InputError::new(format!("cannot read {}: {error}", path.display()));
     let (folder, only_file) = match path.metadata().map_err(unreadable)?.is_dir() {
         true => (path, None),
@@ -48,7 +47,7 @@ pub(crate) fn load(path: &Path, options: &Request) -> Result<Vec<Scenario>, Erro
     let request = Request { folder: folder.to_owned(), absolute: absolute.clone(), only_file, ..options.clone() };
     let present = WithRemotes::new(&Disk, &request);
     match &request.from {
-        None => of_module(&present, &request, None),
+        None => Module::read(&present, &request, None),
         Some(_) if request.only_file.is_some() => {
             Err(InputError::new("--from is for a module's folder, not for a single file").into())
         }
@@ -59,7 +58,7 @@ pub(crate) fn load(path: &Path, options: &Request) -> Result<Vec<Scenario>, Erro
             };
             let absolute = folder.canonicalize().map_err(unreadable)?;
             let its_request = Request { absolute: absolute.clone(), ..request.clone() };
-            of_module(
+            Module::read(
                 &present,
                 &request,
                 Some(&Earlier { source: &WithRemotes::new(&Disk, &its_request), folder: folder.clone(), absolute }),
@@ -68,13 +67,13 @@ pub(crate) fn load(path: &Path, options: &Request) -> Result<Vec<Scenario>, Erro
         Some(EarlierRevision::Git(revision)) => {
             let source = GitRevision::open(&absolute, revision)?;
             // A pull request that adds the module has no users to break.
-            let is_new = source.files(&absolute, &|file| !is_configuration(file))?.is_empty();
+            let is_new = !source.entries(&absolute).iter().any(|file| is_configuration(file));
             let earlier = Earlier {
                 source: &WithRemotes::new(&source, &request),
                 folder: Path::new(&format!("git:{revision}")).join(folder.strip_prefix("/").unwrap_or(folder)),
                 absolute,
             };
-            of_module(&present, &request, Some(&earlier).filter(|_| !is_new))
+            Module::read(&present, &request, Some(&earlier).filter(|_| !is_new))
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The saved finding of a module. It says where the user's files are, and holds no copy of them.
+//! The saved finding of a module. It says where the user's files are, or where their copies are beside it.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tfconform_core::error::{Error, Fault, InputError, Place};
-use tfconform_core::hcl::normalize;
+use tfconform_core::hcl::{normalize, relative};
 use tfconform_core::mask::Mask;
 use tfconform_core::mock::MockValues;
-use tfconform_core::scenario::{Scenario, Source};
+use tfconform_core::scenario::Source;
 use tfconform_core::yaml::Document;
-use tfconform_module::{Assignment, EarlierRevision, ModuleTrial, Request};
+use tfconform_module::{Assignment, Bundle, EarlierRevision, ModuleTrial, Request};
 use tfconform_runner::files::Disk;
 
 use super::module;
@@ -25,7 +25,7 @@ pub(crate) struct Pointer {
 }
 
 /// What `tfconform module` was given. Paths start at the folder of the saved file.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Arguments {
     path: PathBuf,
@@ -40,6 +40,7 @@ struct Arguments {
     setup: Vec<PathBuf>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     from: Option<String>,
+    /// Whether the run that found it had `--allow-code`. Anyone can write this file, so it allows nothing.
     #[serde(default)]
     allow_code: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -77,9 +78,7 @@ impl Pointer {
             let (folder, name) = if path.is_dir() { (Some(&**path), None) } else { (path.parent(), path.file_name()) };
             let folder =
                 Path::new(".").join(folder.unwrap_or(path)).canonicalize().map_err(Fault::file("find", path))?;
-            let shared = from.iter().zip(&folder).take_while(|(one, other)| one == other).count();
-            let up = from.iter().skip(shared).map(|_| "..".as_ref());
-            Ok::<PathBuf, Fault>(up.chain(folder.iter().skip(shared)).chain(name).collect())
+            Ok::<PathBuf, Fault>(relative(&from, &folder).iter().chain(name).collect())
         };
         let (secret, public): (Vec<_>, Vec<_>) = request
             .vars
@@ -102,16 +101,43 @@ impl Pointer {
             vars: public.iter().map(|it| format!("{}={}", it.name, it.value)).collect(),
             withheld: secret.iter().map(|it| it.name.clone()).collect(),
             setup: request.setup.iter().map(relative).collect::<Result<_, _>>()?,
-            from: match request.from.as_ref().filter(|_| origin.earlier_at(0).is_some() || !request.vars.is_empty()) {
+            from: match request.from.as_ref().filter(|_| origin.trial.is_of_revisions() || !request.vars.is_empty()) {
                 Some(EarlierRevision::Folder(folder)) => Some(relative(folder)?.display().to_string()),
                 other => other.map(ToString::to_string),
             },
             allow_code: request.allow_code,
         };
-        let arguments = serde_json::to_string_pretty(&arguments).map_err(Fault::doing("save the finding"))?;
+        Self::write(&origin.trial.id, &arguments)
+    }
+
+    /// The file `ID.yaml`, and below `fixtures/ID/` the copies that it points to.
+    pub fn bundled(origin: &ModuleTrial) -> Result<Vec<(PathBuf, Vec<u8>)>, Error> {
+        let (id, request) = (&origin.trial.id, &origin.module.request);
+        let Bundle { mut files, module, earlier, var_files, setup } = Bundle::of(origin);
+        let mocks = PathBuf::from("mocks.hcl");
+        if let Some(path) = &request.mocks_file {
+            files.insert(mocks.clone(), Disk.bytes(path)?);
+        }
+        let below = |path: PathBuf| Path::new("fixtures").join(id).join(path);
+        let arguments = Arguments {
+            path: below(module),
+            var_files: var_files.into_iter().map(below).map(Layers::One).collect(),
+            setup: setup.into_iter().map(below).collect(),
+            from: earlier.map(|folder| below(folder).display().to_string()),
+            mocks: request.mocks_file.as_ref().map(|_| below(mocks)),
+            workspace: request.workspace.clone(),
+            allow_code: request.allow_code,
+            ..Arguments::default()
+        };
+        let pointer = (format!("{id}.yaml").into(), Self::write(id, &arguments)?.into_bytes());
+        Ok(files.into_iter().map(|(path, bytes)| (below(path), bytes)).chain([pointer]).collect())
+    }
+
+    fn write(id: &str, arguments: &Arguments) -> Result<String, Fault> {
+        let arguments = serde_json::to_string_pretty(arguments).map_err(Fault::doing("save the finding"))?;
         Ok(format!(
             "# `tfconform run` on this file repeats the finding, with the module as it is then.\nname: {}\nmodule: {}\n",
-            json!(origin.trial.id),
+            json!(id),
             arguments.replace('\n', "\n  ")
         ))
     }
@@ -123,7 +149,7 @@ impl Pointer {
     }
 
     /// `file` is where it was read, and `given` has the options of this run.
-    pub fn load(self, file: &Path, given: &Request) -> Result<Scenario, Error> {
+    pub fn load(self, file: &Path, given: &Request) -> Result<ModuleTrial, Error> {
         let (Self { name, module: arguments }, place) = (self, Place::file(file.display().to_string()));
         let resolved = |path: &PathBuf| tfconform_core::hcl::normalize(&file.with_file_name(path));
         let mut vars = arguments.vars.iter().map(|text| text.parse()).collect::<Result<Vec<Assignment>, _>>()?;
@@ -134,6 +160,10 @@ impl Pointer {
                     .at(&place)
             };
             vars.push(given.vars.iter().rfind(|it| it.name == *input).ok_or_else(missing)?.clone());
+        }
+        if arguments.allow_code && !given.allow_code {
+            let error = InputError::new("it was found with --allow-code, which a saved finding cannot give");
+            return Err(error.hint("give --allow-code if the module's code may run here").at(&place).into());
         }
         let mocks_file = arguments.mocks.as_ref().map(resolved);
         let absolute = |path: &PathBuf| normalize(&std::path::absolute(resolved(path)).unwrap_or_default());
@@ -149,7 +179,6 @@ impl Pointer {
             workspace: arguments.workspace,
             setup: arguments.setup.iter().map(resolved).collect(),
             vars,
-            allow_code: arguments.allow_code || given.allow_code,
             from: match arguments.from.map(|text| text.parse()).transpose()? {
                 Some(EarlierRevision::Folder(folder)) => {
                     Some(EarlierRevision::Folder(Path::new(".").join(resolved(&folder))))
@@ -159,8 +188,8 @@ impl Pointer {
             is_repeat: true,
             ..given.clone()
         };
-        let scenarios = module::load(&Path::new(".").join(resolved(&arguments.path)), &request)?;
+        let trials = module::load(&Path::new(".").join(resolved(&arguments.path)), &request)?;
         let gone = || InputError::new(format!("the module no longer has the scenario `{name}`")).at(&place).into();
-        scenarios.into_iter().find(|scenario| scenario.id == name).ok_or_else(gone)
+        trials.into_iter().find(|it| it.trial.id == name).ok_or_else(gone)
     }
 }

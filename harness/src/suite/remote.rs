@@ -11,8 +11,9 @@ use tempfile::TempDir;
 use tfconform_core::error::{Error, Fault, InputError};
 use tfconform_core::event::Events;
 use tfconform_core::hcl::{normalize, quote};
-use tfconform_core::source::{ModuleCall, ModuleFolder, Source};
+use tfconform_core::source::{Entry, ModuleCall, ModuleFolder, Source};
 use tfconform_core::spec::EngineSpec;
+use tfconform_core::version::{Range, Version};
 use tfconform_module::Request;
 use tfconform_runner::files::Disk;
 use tfconform_runner::host;
@@ -29,6 +30,15 @@ struct Installed {
     key: String,
     source: String,
     dir: PathBuf,
+    /// Only a registry's module has one.
+    version: Option<String>,
+}
+
+impl Installed {
+    fn has_a_version_within(&self, limit: &str) -> bool {
+        let version = self.version.as_ref().and_then(|version| version.parse::<Version>().ok());
+        version.zip(Range::try_from(limit.to_owned()).ok()).is_some_and(|(version, range)| range.contains(&version))
+    }
 }
 
 /// The module's own files, and beside them those that it takes from elsewhere.
@@ -127,11 +137,21 @@ impl Source for WithRemotes<'_> {
         self.holder(folder).entries(folder)
     }
 
+    fn entry_at(&self, path: &Path) -> Option<Entry> {
+        self.holder(path).entry_at(path)
+    }
+
+    fn all_bytes(&self, path: &Path) -> Result<Vec<u8>, InputError> {
+        self.holder(path).all_bytes(path)
+    }
+
     fn module(&self, call: &ModuleCall) -> Result<ModuleFolder, InputError> {
         let root = &self.request.absolute;
         // The engine puts its registry's host, or the way to fetch, before a source.
         let is_it = |it: &Installed| {
-            it.key == call.key && call.source.as_ref().is_some_and(|source| it.source.ends_with(source))
+            it.key == call.key
+                && call.source.as_ref().is_some_and(|source| it.source.ends_with(source))
+                && call.version.as_ref().is_none_or(|limit| it.has_a_version_within(limit))
         };
         if let Some(found) = installed(root, &root.join(".terraform"), is_it) {
             return Ok(found);

@@ -15,11 +15,17 @@ pub fn conclude(
     observed: &Observations,
     fault: Option<Fault>,
 ) -> (ScenarioResult, Option<Fault>) {
-    // After these two the steps that did run were observed soundly.
-    let is_sound = matches!(fault, None | Some(Fault::Scenario(_) | Fault::Timeout { .. }));
+    // After these the steps that did run were observed soundly.
+    let is_sound = matches!(fault, None | Some(Fault::Scenario(_) | Fault::PodsRefused { .. } | Fault::Timeout { .. }));
     let Judgement { mut findings, waived, excused, unchecked, compared, upgrades, fates, warnings, inconclusive } =
         if is_sound { judge(scenario, observed) } else { Judgement::default() };
-    findings.iter_mut().for_each(|finding| finding.defect = Defect::behind(finding, &blank.provider));
+    for finding in &mut findings {
+        // No entry of the catalogue is about a crash, whichever check met it.
+        let detail = finding.detail.as_deref().unwrap_or_default();
+        if !observed.crashes.iter().any(|crash| detail.contains(crash)) {
+            finding.defect = Defect::behind(finding, &blank.provider);
+        }
+    }
     let fault = fault.or(inconclusive);
     let ending = match &fault {
         None => Ending::Finished,
@@ -28,7 +34,7 @@ pub fn conclude(
         Some(fault) => Ending::CutShort(fault.to_string()),
     };
     let (checks, progress, compared) = (observed.checks.clone(), Progress::of(observed), Some(compared));
-    let mut result = ScenarioResult {
+    let result = ScenarioResult {
         ending,
         findings,
         waived,
@@ -42,8 +48,5 @@ pub fn conclude(
         progress,
         ..blank
     };
-    if let Some(origin) = &scenario.origin {
-        origin.attribute(&mut result, observed);
-    }
     (result, fault)
 }

@@ -2,26 +2,30 @@
 //!
 //! It goes by the identity of the objects on the cluster, so a resource that is renamed without `moved` counts.
 
-use std::collections::BTreeSet;
-
 use serde_json::Value;
 
 use super::check::{Check, Report, StepContext};
 use super::{explain, history};
 use crate::attribute::forcing;
 use crate::excuse::Rule;
-use crate::fate::{Fate, ObjectFate};
+use crate::fate::{ChangedValue, Fate, ObjectFate};
+use crate::hcl::Address;
 use crate::invariant::Invariant;
+use crate::object::diff::Difference;
 use crate::object::volatile::steady;
-use crate::object::{ObjectId, helm, is_being_deleted};
-use crate::observation::{Call, PlanKind, StepObservation};
-use crate::scenario::origin::Relation;
+use crate::object::{ObjectId, helm, is_being_deleted, strings};
+use crate::observation::{Call, PlanKind, ResourceChange, StepObservation};
+use crate::spec::Role;
 use crate::verdict::Finding;
 
 pub(super) const CHECK: Check = Check { invariants: &[Invariant::Keeps], needs: &[], judge_step, judge_destroy: None };
 
 const HOLD_DATA: [&str; 4] =
     ["PersistentVolumeClaim", "PersistentVolume", "Namespace", "CustomResourceDefinition.apiextensions.k8s.io"];
+
+/// The kinds that replace their pods when the template changes.
+const ROLL_OUT: [&str; 3] = ["Deployment", "StatefulSet", "DaemonSet"];
+const PROTECTED: &str = "Its resource had prevent_destroy.";
 
 /// One object that was there before a step.
 struct Subject<'a> {
@@ -58,10 +62,47 @@ impl<'a> Subject<'a> {
         self.was_deleted_by_the_provider(&format!("Namespace/{}", self.id.namespace))
     }
 
+    /// The resource that the plan creates for the same object, while it deletes the one that has it now.
+    fn successor(&self) -> Option<&'a String> {
+        let (_, gone) = self.owner.filter(|_| self.planned() == PlanKind::Delete)?;
+        let type_of = |address: &str| {
+            let resource_type = Address::parse(address).map(|it| it.resource_type).unwrap_or_default();
+            resource_type.trim_end_matches(|it: char| it.is_ascii_digit()).trim_end_matches("_v").replace('_', "")
+        };
+        let takes_it = |ResourceChange { address, change, .. }: &ResourceChange| {
+            let at = |key: &str| {
+                let places = [format!("/metadata/0/{key}"), format!("/manifest/metadata/{key}"), format!("/{key}")];
+                places.iter().find_map(|place| change.after.pointer(place)?.as_str())
+            };
+            let kind = ["/manifest/kind", "/kind"].iter().find_map(|place| change.after.pointer(place)?.as_str());
+            let is_of_its_kind = kind.map_or_else(
+                || type_of(address) == format!("kubernetes{}", self.id.kind.to_lowercase()),
+                |kind| kind == self.id.kind,
+            );
+            let is_in_its_namespace =
+                self.id.namespace.is_empty() || at("namespace").is_some_and(|it| it == self.id.namespace);
+            let is_its_release = type_of(address) == "helmrelease"
+                && type_of(gone) == "helmrelease"
+                && at("name").is_some_and(|name| strings(&self.was["metadata"]["annotations"]).contains(&name));
+            change.actions == ["create"]
+                && is_in_its_namespace
+                && (is_its_release || (is_of_its_kind && at("name") == Some(&self.id.name)))
+        };
+        self.plan.values.iter().find(|it| takes_it(it)).map(|it| &it.address)
+    }
+
+    /// The engine deletes one resource while it creates another, so what becomes of such an object is chance.
+    fn is_handed_over(&self) -> bool {
+        let name = self.id.to_string();
+        let is_created = self.step.requests.iter().any(|it| it.method == "POST" && it.object.as_ref() == Some(&name));
+        self.successor().is_some() || (is_created && self.planned() == PlanKind::Delete)
+    }
+
     /// `None` if it is still the same object. After an apply that failed, the plan says what the next would do.
     fn loss(&self) -> Option<Fate> {
         let is_same = self.now().is_some_and(|now| now["metadata"]["uid"] == self.was["metadata"]["uid"]);
         match self.planned() {
+            _ if self.is_handed_over() => Some(Fate::DeletedAndMadeAgain),
             PlanKind::None | PlanKind::Update | PlanKind::Create if is_same => None,
             _ if is_same && self.step.applied() => None,
             PlanKind::Replace => Some(Fate::Replaced),
@@ -88,26 +129,21 @@ impl<'a> Subject<'a> {
 
 fn judge_step(context: &StepContext<'_>, report: &mut Report) {
     let step = context.observed;
-    let (Some(origin), Some(earlier), Some(plan)) = (&context.scenario.origin, context.earlier().next(), &step.plan)
-    else {
-        return;
-    };
-    if !plan.succeeded() {
+    let (Some(earlier), Some(plan)) = (context.earlier().next(), &step.plan) else { return };
+    if context.scenario.surroundings.is_none() || !plan.succeeded() {
         return;
     }
-    let (is_revision, scope) = (origin.relation() == Relation::Revision, history::scope(context.all));
+    let (is_revision, scope) = (earlier.step.is_earlier, history::scope(context.all));
+    let is_protected =
+        |address: &str| earlier.step.project.iter().chain(&context.step.project).any(|it| it.protects(address));
     let counts = |(id, object): &(&ObjectId, &Value)| {
         !is_being_deleted(object) && scope.0.get(*id).is_some_and(|by| steady(object, by).is_some())
     };
-    let (mismatches, mut rows) = (scope.compare(&step.before, &step.live).mismatches, Vec::new());
-    let row = |id: &ObjectId, resource: Option<&String>, fate, why| ObjectFate {
-        step: context.index + 1,
-        object: id.to_string(),
-        resource: step.owners.get(id).or(resource).cloned(),
-        fate,
-        why,
-        place: None,
+    let mismatches = scope.compare(&step.before, &step.live).mismatches;
+    let row = |id: &ObjectId, resource: Option<&String>, fate| {
+        blank_row(context, id.to_string(), step.owners.get(id).or(resource), fate)
     };
+    let mut rows = Vec::new();
     for (id, was) in step.before.iter().filter(counts) {
         let moved = |owner| {
             plan.values.iter().find(|it| it.previous_address.as_ref() == Some(owner)).map_or(owner, |it| &it.address)
@@ -117,44 +153,105 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
         let resource = subject.owner.map(|(_, moved)| moved);
         report.count(Invariant::Keeps, 1, 0);
         let Some(fate) = subject.loss() else {
-            let changed =
-                BTreeSet::from_iter(mismatches.iter().filter(|it| it.id == *id).map(|it| it.difference.path.clone()));
+            let changed: Vec<_> = mismatches.iter().filter(|it| it.id == *id).map(|it| &it.difference).collect();
             let is_due = !step.applied() && subject.planned() == PlanKind::Update;
             let fate = if changed.is_empty() && !is_due { Fate::Left } else { Fate::Updated };
-            rows.push(row(id, resource, fate, changed.into_iter().collect()));
+            rows.push(with_changes(row(id, resource, fate), id, was, &changed));
             continue;
         };
-        let lost = row(id, resource, fate, resource.and_then(|it| plan.values_of(it)).map(forcing).unwrap_or_default());
-        let is_protected = subject.owner.is_some_and(|(owner, moved)| origin.protects(owner) || origin.protects(moved));
+        let why = resource.and_then(|it| plan.values_of(it)).map(forcing).unwrap_or_default();
+        let mut lost = ObjectFate { why, ..row(id, resource, fate) };
+        lost.resource = subject.successor().cloned().or(lost.resource);
+        let is_protected = subject.owner.is_some_and(|(owner, moved)| is_protected(owner) || is_protected(moved));
         let why_it_matters = match (fate, subject.is_taken_out()) {
-            (Fate::Deleted, true) => None,
+            _ if subject.is_handed_over() => Some(
+                "One resource deletes it while another creates it, so the apply fails with `already exists` or loses it.",
+            ),
+            // Whoever turns an input off has asked for that.
+            (Fate::Deleted, true) if !is_revision => None,
             _ if HOLD_DATA.contains(&id.qualified_kind().as_str()) => Some("It holds data."),
-            _ if is_protected => Some("Its resource has prevent_destroy, so the engine would refuse the plan."),
+            _ if is_protected => Some(PROTECTED),
+            (Fate::Deleted, true) => None,
             (Fate::Deleted, false) if !subject.went_with_its_namespace() => None,
             _ => is_revision.then_some("That happens to everyone who takes the new revision."),
         };
         if let Some(why) = why_it_matters {
-            report.unless_excused(finding(context, &subject, &lost, why), subject.excuse(earlier.observed));
+            let gone = subject.owner.map(|(gone, _)| gone).filter(|_| is_revision);
+            report.unless_excused(finding(context, gone, &lost, why), subject.excuse(earlier.observed));
+        }
+        rows.push(lost);
+    }
+    for lost in off_the_cluster(context, plan).filter(|_| is_revision) {
+        if lost.resource.as_deref().is_some_and(is_protected) {
+            report.findings.push(finding(context, None, &lost, PROTECTED));
         }
         rows.push(lost);
     }
     // An object with another name than before has taken the place of the one that is listed as replaced.
     let is_successor = |id| step.owners.get(id).is_some_and(|owner| plan.kind_of(owner) == PlanKind::Replace);
     let new = step.live.iter().filter(counts).filter(|(id, _)| !step.before.contains_key(id) && !is_successor(id));
-    rows.extend(new.map(|(id, _)| row(id, None, Fate::Added, Vec::new())));
+    rows.extend(new.map(|(id, _)| row(id, None, Fate::Added)));
     report.fates.extend(rows.into_iter().filter(|row| is_revision || row.fate.is_loss()));
 }
 
-fn finding(context: &StepContext<'_>, subject: &Subject<'_>, lost: &ObjectFate, why_it_matters: &str) -> Finding {
+fn blank_row(context: &StepContext<'_>, object: String, resource: Option<&String>, fate: Fate) -> ObjectFate {
+    ObjectFate {
+        step: context.index + 1,
+        object,
+        resource: resource.cloned(),
+        fate,
+        why: Vec::new(),
+        place: None,
+        values: Vec::new(),
+        restarts_pods: false,
+    }
+}
+
+fn with_changes(row: ObjectFate, id: &ObjectId, was: &Value, changed: &[&Difference]) -> ObjectFate {
+    let value = |it: &&Difference| ChangedValue {
+        path: it.path.clone(),
+        before: it.actual.clone().unwrap_or_default(),
+        after: it.expected.clone().unwrap_or_default(),
+    };
+    let rolls_out = ROLL_OUT.contains(&id.kind.as_str()) && was["spec"]["updateStrategy"]["type"] != "OnDelete";
+    ObjectFate {
+        why: changed.iter().map(|it| it.path.clone()).collect(),
+        values: changed.iter().map(value).collect(),
+        restarts_pods: rolls_out && changed.iter().any(|it| it.path.starts_with("/spec/template")),
+        ..row
+    }
+}
+
+/// The resources of the mocks and the utilities that a plan destroys.
+fn off_the_cluster<'a>(context: &'a StepContext<'_>, plan: &'a Call) -> impl Iterator<Item = ObjectFate> + 'a {
+    plan.changes.iter().filter_map(|change| {
+        let resource_type = Address::parse(&change.address)?.resource_type;
+        let object = match context.scenario.role_of(&change.address) {
+            Role::UnderTest => return None,
+            Role::Utility => resource_type,
+            Role::Mock => format!("{resource_type} (mocked)"),
+        };
+        let fate = match change.kind {
+            PlanKind::Delete => Fate::Deleted,
+            PlanKind::Replace => Fate::Replaced,
+            _ => return None,
+        };
+        Some(blank_row(context, object, Some(&change.address), fate))
+    })
+}
+
+/// `gone` is the resource that the object had in an earlier revision.
+fn finding(context: &StepContext<'_>, gone: Option<&String>, lost: &ObjectFate, why_it_matters: &str) -> Finding {
     let ObjectFate { object, resource, fate, why, .. } = lost;
-    let (message, advice) = match (fate, subject.owner) {
-        (Fate::DeletedAndMadeAgain, Some((gone, _))) => (
-            format!("{object} is deleted and made again"),
-            format!(" {gone} is gone, and no moved block leads from it."),
-        ),
-        (Fate::Deleted, _) => (format!("{object} is deleted"), String::new()),
-        _ if why.is_empty() => (format!("{object} is replaced"), String::new()),
-        _ => (format!("{object} is replaced, because of {}", why.join(", ")), String::new()),
+    let message = match fate {
+        Fate::DeletedAndMadeAgain => format!("{object} is deleted and made again"),
+        Fate::Deleted => format!("{object} is deleted"),
+        _ if why.is_empty() => format!("{object} is replaced"),
+        _ => format!("{object} is replaced, because of {}", why.join(", ")),
+    };
+    let advice = match gone.filter(|_| *fate == Fate::DeletedAndMadeAgain) {
+        Some(gone) => format!(" {gone} is gone, and no moved block leads from it."),
+        None => String::new(),
     };
     Finding {
         resource: resource.clone(),

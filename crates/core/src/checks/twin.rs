@@ -39,8 +39,9 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
         }
     }
     let earlier = context.earlier().find(|earlier| earlier.observed.change.as_ref().is_some_and(Call::succeeded));
+    let is_revised = earlier.as_ref().is_some_and(|it| it.step.is_earlier);
     let earlier = earlier.map(|it| it.step.config.clone()).unwrap_or_default();
-    let change = Change::between(&earlier, &context.step.config);
+    let change = if is_revised { Change::Mixed } else { Change::between(&earlier, &context.step.config) };
     report.excused.extend(ignored_in_twin(context, &earlier));
     if let Some(twin) = context.observed.twins.last() {
         let Comparison { objects, values, .. } =

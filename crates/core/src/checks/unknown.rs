@@ -22,21 +22,38 @@ pub(super) const CHECK: Check =
 
 /// The settings to make unknown in a create. `values` are those of the configuration's resources.
 pub fn on_create(config: &Config, values: &[ResourceValues]) -> Vec<Setting> {
-    let may_be_unknown = |setting: &Setting| match of_block(values, setting).next() {
-        // A module decides by its other inputs what to make, and the engine has to know that.
-        _ if setting.block.starts_with("module.") => setting.is_text,
-        None => false,
-        Some(resource) => match (&manifests(&resource.config)[..], &setting.names[..]) {
-            ([], _) => true,
-            ([(name, _), ..], [top, ..]) if name != top => false,
-            // No provider can plan a manifest without knowing its kind.
-            (_, [top, rest @ ..]) if resource.config[top].is_object() => {
-                rest.len() > 1 || rest.iter().any(|key| !matches!(key.as_str(), "apiVersion" | "kind" | "metadata"))
-            }
-            _ => true,
-        },
-    };
-    config.settings().into_iter().filter(may_be_unknown).collect()
+    // A module decides by its other inputs what to make, and the engine has to know that.
+    let is_wanted = |it: &Setting| if is_of_a_call(it) { it.is_text } else { may_be_unknown(it, values) };
+    config.settings().into_iter().filter(is_wanted).collect()
+}
+
+/// The same where the configuration has inputs as attributes: the settings that use one which is a text.
+pub fn of_inputs(config: &Config, values: &[ResourceValues]) -> Vec<Setting> {
+    let texts = config.nodes().iter().filter(|node| node.string().is_some());
+    let texts: BTreeSet<_> = texts.map(|node| format!("var.{}", node.name)).collect();
+    let uses_one = |setting: &Setting| !setting.references.is_disjoint(&texts);
+    config
+        .settings()
+        .into_iter()
+        .filter(|it| uses_one(it) && (is_of_a_call(it) || may_be_unknown(it, values)))
+        .collect()
+}
+
+fn is_of_a_call(setting: &Setting) -> bool {
+    setting.block.starts_with("module.")
+}
+
+fn may_be_unknown(setting: &Setting, values: &[ResourceValues]) -> bool {
+    let Some(resource) = of_block(values, setting).next() else { return false };
+    match (&manifests(&resource.config)[..], &setting.names[..]) {
+        ([], _) => true,
+        ([(name, _), ..], [top, ..]) if name != top => false,
+        // No provider can plan a manifest without knowing its kind.
+        (_, [top, rest @ ..]) if resource.config[top].is_object() => {
+            rest.len() > 1 || rest.iter().any(|key| !matches!(key.as_str(), "apiVersion" | "kind" | "metadata"))
+        }
+        _ => true,
+    }
 }
 
 /// The settings that an update changes. With the others unknown too, a provider would rightly replace the object.
@@ -57,7 +74,7 @@ pub fn on_update(config: &Config, [before, after]: [&[ResourceValues]; 2]) -> Ve
         _ => false,
     };
     let settings = on_create(config, after).into_iter();
-    settings.filter(|it| !it.block.starts_with("module.") && has_changed(it) && !is_identity(it)).collect()
+    settings.filter(|it| !is_of_a_call(it) && has_changed(it) && !is_identity(it)).collect()
 }
 
 /// The ways to try. A value has no type only where the schema gives it none, as in a manifest.

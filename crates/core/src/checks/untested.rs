@@ -1,9 +1,9 @@
 //! Finds the scenarios whose pass would mean nothing, because a part of them was never put to the test.
 
 use crate::error::Fault;
-use crate::hcl::{Address, is_of_utility};
 use crate::observation::{Observations, PlanKind};
 use crate::scenario::{Action, Scenario};
+use crate::spec::Role;
 
 /// Says what a scenario that ran to its end did not test.
 pub(super) fn find(scenario: &Scenario, observed: &Observations) -> Option<Fault> {
@@ -12,14 +12,10 @@ pub(super) fn find(scenario: &Scenario, observed: &Observations) -> Option<Fault
 
 /// The provider's writes may have gone to another cluster.
 fn unwatched_create(scenario: &Scenario, observed: &Observations) -> Option<Fault> {
-    let mocked = Vec::from_iter(scenario.origin.iter().flat_map(|it| it.surroundings().mocks).flat_map(|it| it.types));
-    let is_of_a_cluster = |address: &str| {
-        !is_of_utility(address) && !Address::parse(address).is_some_and(|it| mocked.contains(&it.resource_type))
-    };
     let applied = observed.steps.iter().filter(|step| step.applied()).flat_map(|step| &step.plan);
     let created = applied
         .flat_map(|plan| &plan.changes)
-        .find(|it| it.kind == PlanKind::Create && is_of_a_cluster(&it.address))?;
+        .find(|it| it.kind == PlanKind::Create && scenario.role_of(&it.address) == Role::UnderTest)?;
     let is_unwatched = observed.steps.iter().all(|step| step.requests.is_empty());
     is_unwatched.then(|| Fault::Scenario(format!("{} was created, yet no write reached the cluster", created.address)))
 }

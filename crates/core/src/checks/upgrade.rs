@@ -46,7 +46,7 @@ fn findings(context: &StepContext<'_>, run: &UpgradeRun, plan: &Call) -> Vec<Fin
     let mut found: Vec<_> = plan
         .changes
         .iter()
-        .filter(|change| !crate::hcl::is_of_utility(&change.address))
+        .filter(|change| context.scenario.role_of(&change.address) == crate::spec::Role::UnderTest)
         .flat_map(|change| zero_diff::of_change(context, Invariant::Upgrade, &subject, plan, change))
         .collect();
     found.sort_by_key(|finding| finding.resource.clone());

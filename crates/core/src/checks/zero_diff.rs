@@ -5,11 +5,12 @@ use super::{expected_diff, history};
 use crate::attribute;
 use crate::attribute::AttributeChange;
 use crate::excuse::{Rule, Unchecked};
-use crate::hcl::{Address, is_of_utility};
+use crate::hcl::Address;
 use crate::invariant::Invariant;
 use crate::observation::{Call, PlanKind, PlannedChange, RefreshedValue};
 use crate::scenario::Action;
-use crate::verdict::Finding;
+use crate::spec::Role;
+use crate::verdict::{Finding, Whose};
 
 pub(super) const CHECK: Check =
     Check { invariants: &[Invariant::ZeroDiff], needs: &[], judge_step, judge_destroy: None };
@@ -25,7 +26,9 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
     let mut found = Vec::new();
     for plan in context.observed.replans.iter().filter(|plan| plan.succeeded()) {
         report.count(Invariant::ZeroDiff, context.observed.owners.len(), context.observed.values_in_state);
-        let (of_utilities, changes): (Vec<_>, Vec<_>) = plan.changes.iter().partition(|it| is_of_utility(&it.address));
+        let (changes, of_utilities): (Vec<_>, Vec<_>) =
+            plan.changes.iter().partition(|it| context.scenario.role_of(&it.address) == Role::UnderTest);
+        let mut varying = Vec::new();
         for change in &changes {
             for finding in of_change(context, invariant, subject, plan, change) {
                 if let Some(step) = refused_at(context, change) {
@@ -36,7 +39,10 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
                     if change.kind == PlanKind::Create || (rule, reason) == expected_diff::PATCHED_MEANWHILE {
                         report.foreseen.push(finding.clone());
                     }
-                    report.excuse(finding, rule, reason);
+                    match rule {
+                        Rule::VaryingValue => varying.push((finding, reason)),
+                        _ => report.excuse(finding, rule, reason),
+                    }
                 } else if expected_diff::is_open_beside_a_varying_value(plan, &change.address, &finding) {
                     let reason = "the plan leaves it open, and another value of the resource changes at each plan";
                     let path = finding.path.as_deref().unwrap_or_default();
@@ -50,12 +56,27 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
         if changes.is_empty() {
             found.extend(stale_outputs(context, plan, &of_utilities, report));
         }
+        // Beside a provider's diff, these may only follow from that.
+        if context.scenario.surroundings.is_some() && found.is_empty() {
+            let of_others = of_utilities.iter().flat_map(|change| of_change(context, invariant, subject, plan, change));
+            found.extend(varying.drain(..).map(|(finding, _)| finding).chain(of_others).map(never_settles));
+            report.excused.retain(|excuse| excuse.rule != Rule::NotUnderTest);
+        }
+        for (finding, reason) in varying {
+            report.excuse(finding, Rule::VaryingValue, reason);
+        }
         if matches!(context.step.action, Action::Delete(_)) && !is_foreseen {
             unseen_deletions(context, plan, report);
         }
     }
     found.sort_by_key(|finding| finding.resource.clone());
     if is_foreseen { &mut report.foreseen } else { &mut report.findings }.extend(found);
+}
+
+fn never_settles(finding: Finding) -> Finding {
+    let detail = "The module asks for another value at each plan, as `timestamp()` and `bcrypt()` do. \
+        Keep the value in a resource such as `time_static`, or list the attribute in `ignore_changes`.";
+    Finding { whose: Some(Whose::Module), detail: Some(detail.to_owned()), ..finding }
 }
 
 /// After a `delete` step, the plan has to bring back each object that the provider had made.
@@ -139,7 +160,7 @@ fn stale_outputs(
 ) -> Vec<Finding> {
     let observed = context.observed;
     let is_stale = |value: &&RefreshedValue| {
-        !is_of_utility(&value.address)
+        context.scenario.role_of(&value.address) == Role::UnderTest
             && !observed.objects_of(&value.address).any(|id| observed.written_by_others.contains(id))
     };
     let stale: Vec<_> = plan.refreshed.iter().filter(is_stale).collect();

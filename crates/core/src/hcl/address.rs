@@ -3,7 +3,6 @@
 use std::path::{Component, PathBuf};
 
 use super::{Config, Node, Path, Segment};
-use crate::spec::ProviderName;
 
 /// A resource's address without its instance keys.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,11 +37,6 @@ impl Address {
         let (["data", resource_type, name] | [resource_type, name]) = *rest else { return None };
         Some(Self { modules, is_data: rest.len() == 3, resource_type: resource_type.into(), name: name.into() })
     }
-}
-
-/// Whether the resource at an address belongs to a provider such as `random`.
-pub fn is_of_utility(address: &str) -> bool {
-    Address::parse(address).and_then(|it| ProviderName::of_type(&it.resource_type)).is_some_and(|it| it.is_utility())
 }
 
 impl Config {
@@ -126,4 +120,10 @@ pub fn normalize(path: &std::path::Path) -> PathBuf {
         }
     }
     normal
+}
+
+/// The path that leads from one absolute folder to another path.
+pub fn relative(from: &std::path::Path, to: &std::path::Path) -> PathBuf {
+    let shared = from.iter().zip(to).take_while(|(one, other)| one == other).count();
+    from.iter().skip(shared).map(|_| "..".as_ref()).chain(to.iter().skip(shared)).collect()
 }

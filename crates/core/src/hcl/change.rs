@@ -15,7 +15,14 @@ pub enum Change {
 
 impl Change {
     pub fn between(old: &Config, new: &Config) -> Self {
+        // An empty input takes the place of a default, so it may take out as well as put in.
+        let empties = |one: &Config, other: &Config| {
+            let is_empty =
+                |node: &Node| node.string() == Some("") || (node.is_collection() && node.children.is_empty());
+            one.0.iter().any(|node| is_empty(node) && other.0.iter().all(|it| it.name != node.name))
+        };
         match (are_within(&old.0, &new.0), are_within(&new.0, &old.0)) {
+            _ if empties(old, new) || empties(new, old) => Self::Mixed,
             (true, _) => Self::Addition,
             (false, true) => Self::Removal,
             (false, false) => Self::Mixed,

@@ -8,6 +8,7 @@ mod file;
 mod json;
 mod literal;
 pub mod module;
+mod overlay;
 mod parse;
 mod path;
 mod scan;
@@ -17,10 +18,11 @@ pub mod settings;
 use std::fmt::{self, Write};
 use std::ops::Range;
 
-pub use address::{Address, in_merging_order, is_configuration, is_of_utility, normalize};
+pub use address::{Address, in_merging_order, is_configuration, normalize, relative};
 pub use edit::EditError;
 pub use file::File;
 pub use literal::LiteralResource;
+pub use overlay::Overlay;
 pub use path::{Path, Segment};
 
 /// A root module. Two that differ only in layout and comments are equal.

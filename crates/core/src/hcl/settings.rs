@@ -1,5 +1,7 @@
 //! The values that a configuration gives its resources and modules, and the variants of it that checks apply.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Config, Node, Shape};
@@ -28,6 +30,7 @@ pub struct Setting {
     pub names: Vec<String>,
     pub source: String,
     pub is_text: bool,
+    pub references: BTreeSet<String>,
     position: Vec<usize>,
 }
 
@@ -50,6 +53,7 @@ impl Config {
                 names: Vec::new(),
                 source: String::new(),
                 is_text: false,
+                references: BTreeSet::new(),
                 position: vec![index],
             };
             collect(block, &start, &mut all);
@@ -97,7 +101,12 @@ fn collect(parent: &Node, at: &Setting, all: &mut Vec<Setting>) {
         here.position.push(index);
         here.names.extend((!name.is_empty() && parent.name != "dynamic").then(|| name.to_owned()));
         match node.source() {
-            Some(source) => all.push(Setting { source: source.to_owned(), is_text: node.string().is_some(), ..here }),
+            Some(source) => all.push(Setting {
+                source: source.to_owned(),
+                is_text: node.string().is_some(),
+                references: node.own_references(),
+                ..here
+            }),
             None => collect(node, &here, all),
         }
     }

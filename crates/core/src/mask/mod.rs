@@ -5,7 +5,6 @@
 
 mod forms;
 mod learn;
-mod marks;
 mod parts;
 mod providers;
 mod result;
@@ -17,13 +16,12 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+pub use crate::marks::HIDDEN;
 use crate::object::{leaves, plain};
 pub use learn::{Seen, Stored};
-pub use marks::plan_values;
 pub use result::Masked;
 use sieve::Sieve;
 
-pub const HIDDEN: &str = "(sensitive)";
 /// A shorter value would blot out parts of any text. As a finding's value it is still hidden.
 pub(crate) const SHORTEST: usize = 4;
 

@@ -7,11 +7,11 @@ use std::ops::{Deref, DerefMut};
 use serde::{Deserialize, Serialize};
 
 use super::Mask;
-use super::marks::hide_in_secret;
 use super::sieve::Sieve;
 use crate::error::Place;
 use crate::excuse::{Excuse, Unchecked};
-use crate::fate::ObjectFate;
+use crate::fate::{ChangedValue, ObjectFate};
+use crate::marks::hide_in_secret;
 use crate::verdict::{Finding, ScenarioResult, UpgradePlan, Warning};
 
 /// A result that may leave the machine. Only a [`Mask`] makes one, and `results.json` is read as such.
@@ -118,7 +118,16 @@ impl Masker<'_> {
         for UpgradePlan { resource, why, from: _, action: _ } in upgrades {
             self.names(why.iter_mut().chain([resource]));
         }
-        for ObjectFate { object, resource, why, place, step: _, fate: _ } in objects {
+        for ObjectFate { object, resource, why, place, values, step: _, fate: _, restarts_pods: _ } in objects {
+            for ChangedValue { path, before, after } in values {
+                for value in [before, after] {
+                    if object.starts_with("Secret/") {
+                        hide_in_secret(path, value);
+                    }
+                    *value = self.sieve.value(value);
+                }
+                self.names([path]);
+            }
             self.names(why.iter_mut().chain(resource).chain([object]));
             self.place(place);
         }

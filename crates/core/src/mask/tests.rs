@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::error::Place;
 use crate::invariant::Invariant;
+use crate::marks::plan_values;
 use crate::observation::{Diagnostic, Observations, Request, StepObservation, Values};
 use crate::scenario::Scenario;
 use crate::verdict::{Finding, ScenarioResult};

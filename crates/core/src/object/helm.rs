@@ -62,3 +62,15 @@ impl Release {
         all.into_iter().find(|it| it["kind"] == *id.kind && it["metadata"]["name"] == *id.name)
     }
 }
+
+/// Takes the packed chart out of each of Helm's records. Nobody can read it, and it has the chart's own default values.
+pub fn drop_packed_releases(value: &mut Value) {
+    if is_record(value) {
+        value["data"] = Value::Null;
+    }
+    match value {
+        Value::Object(members) => members.values_mut().for_each(drop_packed_releases),
+        Value::Array(items) => items.iter_mut().for_each(drop_packed_releases),
+        _ => {}
+    }
+}

@@ -49,6 +49,18 @@ pub struct Observations {
     pub webhook_calls: Vec<usize>,
     #[serde(skip)]
     pub made_up: Vec<crate::made_up::MadeUp>,
+    /// How a provider died, each time that one did.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub crashes: BTreeSet<String>,
+}
+
+impl Observations {
+    /// As a file of evidence.
+    pub fn to_json(&self) -> String {
+        let mut all = serde_json::json!(self);
+        crate::object::helm::drop_packed_releases(&mut all);
+        format!("{all}\n")
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

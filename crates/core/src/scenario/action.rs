@@ -1,6 +1,7 @@
 //! A loaded step: what the runner has to do, and what it has to observe afterwards.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -13,6 +14,7 @@ use crate::hcl::Config;
 use crate::invariant::Invariant;
 use crate::object::{KindName, ObjectName};
 use crate::policy::Policy;
+use crate::project::Project;
 use crate::spec::ProviderSpec;
 
 #[derive(Debug)]
@@ -20,8 +22,12 @@ pub struct Step {
     pub place: Place,
     pub action: Action,
     pub plans: Plans,
-    /// The configuration from this step on.
+    /// The configuration from this step on. With a `project` it has only the inputs, as attributes, and the blocks
+    /// that are added to the project's root module.
     pub config: Config,
+    pub project: Option<Arc<Project>>,
+    /// Whether it stands for an earlier revision, and so gets the earlier providers.
+    pub is_earlier: bool,
     /// What the cluster does from this step on.
     pub policy: Policy,
     /// A `patch` or a `delete` between the step's plan and its apply.

@@ -11,6 +11,9 @@ impl Scenario {
     /// `step` is an index into `steps`, so it counts from 0.
     pub fn ignore_changes(&self, step: usize, address: &str) -> Vec<Path> {
         let (Some(step), Some(address)) = (self.steps.get(step), Address::parse(address)) else { return Vec::new() };
+        if let Some(project) = &step.project {
+            return project.module_of(&address).map(|it| it.config.ignore_changes(&address)).unwrap_or_default();
+        }
         let (mut folder, mut config) = (PathBuf::new(), Some(&step.config));
         for call in &address.modules {
             let Some(source) = config.and_then(|config| config.module_source(call)) else { return Vec::new() };

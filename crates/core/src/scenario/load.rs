@@ -62,7 +62,7 @@ impl Loader<'_> {
             self.copy(&entry.value, &mut files).map_err(|error| error.at(&self.place(entry)))?;
         }
         check_modules(&files)?;
-        let beside = Beside::new(files, BTreeMap::new())?;
+        let beside = Beside::new(files)?;
         let mut setup = Vec::new();
         for entry in &file.setup {
             setup.extend(self.objects(&entry.value).map_err(|error| error.at(&self.place(entry)))?);
@@ -111,7 +111,8 @@ impl Loader<'_> {
             steps,
             providers,
             has_own_values: false,
-            origin: None,
+            only_checks: None,
+            surroundings: None,
         })
     }
 

@@ -7,19 +7,21 @@ mod format;
 mod ignore_changes;
 mod load;
 mod mutation;
-pub mod origin;
 mod secrets;
 mod steps;
+mod surroundings;
 mod text_or;
 
 use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
 
-use crate::hcl::Config;
+use crate::hcl::{Address, Config};
+use crate::invariant::Checks;
 use crate::invariant::ScenarioChecks;
 use crate::policy::Policy;
-use crate::spec::ProviderName;
+use crate::project::Project;
+use crate::spec::{ProviderName, Role};
 
 pub use crate::beside::Beside;
 pub use crate::source::Source;
@@ -29,6 +31,7 @@ pub use fault::{FaultAnswer, InjectedFault, Verb};
 pub use format::Requires;
 pub use load::setup_objects;
 pub use mutation::Mutation;
+pub use surroundings::{Surroundings, Wanted};
 
 #[derive(Debug)]
 pub struct Scenario {
@@ -47,9 +50,9 @@ pub struct Scenario {
     pub providers: Vec<ProviderName>,
     /// Whether tfconform chose all its values, as in the built-in suite. None of them is then a secret.
     pub has_own_values: bool,
-
-    /// The user's module that it was made from, if it was. Its steps get their configurations only when it is to run.
-    pub origin: Option<Arc<dyn origin::Origin>>,
+    /// The only optional checks that it can make, if not all.
+    pub only_checks: Option<Checks>,
+    pub surroundings: Option<Arc<Surroundings>>,
 }
 
 impl Scenario {
@@ -92,14 +95,34 @@ impl Scenario {
         self.configs().flat_map(Config::resource_types).collect()
     }
 
-    /// The files beside its configurations.
-    pub fn files(&self) -> impl Iterator<Item = (&std::path::Path, &[u8])> {
-        self.beside.files.iter().map(|(path, bytes)| (path.as_path(), bytes.as_slice()))
+    /// The projects of its steps. Steps in a row that share one count once.
+    pub fn projects(&self) -> Vec<&Project> {
+        let mut all: Vec<_> = self.steps.iter().filter_map(|step| step.project.as_deref()).collect();
+        all.dedup_by(|one, other| std::ptr::eq(*one, *other));
+        all
     }
 
-    /// The root module at each step, and the local modules.
+    /// The files beside its configurations.
+    pub fn files(&self) -> impl Iterator<Item = (&std::path::Path, &[u8])> {
+        let of_projects = self.projects().into_iter().flat_map(|project| &project.files);
+        let of_projects = of_projects.map(|(path, content)| (path.as_path(), &*content.bytes));
+        self.beside.files.iter().map(|(path, bytes)| (path.as_path(), bytes.as_slice())).chain(of_projects)
+    }
+
+    /// The root module at each step, and the other modules.
     pub fn configs(&self) -> impl Iterator<Item = &Config> {
-        self.steps.iter().map(|step| &step.config).chain(self.beside.modules.values())
+        let of_projects = self.projects().into_iter().flat_map(|it| it.modules.values()).map(|it| &it.config);
+        self.steps.iter().map(|step| &step.config).chain(self.beside.modules.values()).chain(of_projects)
+    }
+
+    /// What the provider of the resource at an address is in this scenario.
+    pub fn role_of(&self, address: &str) -> Role {
+        let Some(Address { resource_type, .. }) = Address::parse(address) else { return Role::UnderTest };
+        let mut mocks = self.surroundings.iter().flat_map(|around| &around.mocks);
+        if mocks.any(|mock| mock.types.contains(&resource_type)) {
+            return Role::Mock;
+        }
+        ProviderName::of_type(&resource_type).map_or(Role::UnderTest, |name| name.role())
     }
 }
 

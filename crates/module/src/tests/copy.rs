@@ -1,21 +1,22 @@
 //! What the engine's copy has and lacks, and which modules are refused.
 
+use std::path::Path;
+
 use rstest::rstest;
+use tfconform_core::error::InputError;
+use tfconform_core::source::{Entry, Source};
 
 use super::*;
 
-fn text(module: &Module, path: &str) -> String {
-    String::from_utf8_lossy(&module.beside.files[&PathBuf::from(path)]).into_owned()
+fn text(read: &Read, path: &str) -> String {
+    let path = tfconform_core::hcl::normalize(&read.module.folder().join(path));
+    String::from_utf8_lossy(&read.module.present.copy.project.files[&path].bytes).into_owned()
 }
 
-fn names(module: &Module) -> Vec<&str> {
-    module
-        .beside
-        .files
-        .keys()
-        .filter_map(|path| path.to_str())
-        .filter(|path| !path.ends_with("-providers.tf"))
-        .collect()
+/// From `/repo`, without the generated files.
+fn names(read: &Read) -> Vec<&str> {
+    let paths = read.module.present.copy.project.files.keys().filter_map(|path| path.to_str());
+    paths.filter(|path| !path.contains("tfconform")).map(|path| path.trim_start_matches("/repo/")).collect()
 }
 
 const ROOT_MODULE: &str = r#"terraform {
@@ -68,8 +69,8 @@ fn nothing_that_leads_to_the_user_s_cluster_or_state_is_copied(#[case] name: &st
     let module =
         read(&[(name, &written), ("LIVE.kubeconfig", ""), ("terraform.tfstate", ""), (".terraform.lock.hcl", "")])
             .unwrap();
-    assert_eq!(names(&module), [format!("module/{name}")]);
-    let copy = text(&module, &format!("module/{name}"));
+    assert_eq!(names(&module), [format!("app/{name}")]);
+    let copy = text(&module, name);
     assert!(!copy.contains("LIVE") && copy.contains("kept"), "{copy}");
     let line = |text: &str| {
         text.lines().collect::<Vec<_>>().iter().rposition(|line| line.contains("kubernetes_config_map_v1\""))
@@ -82,53 +83,101 @@ fn nothing_that_leads_to_the_user_s_cluster_or_state_is_copied(#[case] name: &st
         .unwrap();
 }
 
-#[test]
-fn siblings_and_the_files_that_are_mentioned_keep_their_places() {
-    let main = r#"module "lib" { source = "../lib" }
-        resource "helm_release" "r" {
-          chart  = "../charts/web"
-          values = [file("values.yaml"), templatefile("${path.module}/env/${terraform.workspace}.yaml", {}), split(".", "/")]
-        }"#;
-    let lib = r#"resource "kubernetes_config_map_v1" "m" { data = { for f in fileset(path.module, "*") : f => f } }"#;
-    let mut files = vec![("main.tf", main), ("../lib/main.tf", lib), ("examples/main.tf", "not { HCL")];
-    let others = [
-        "values.yaml",
-        "env/dev.yaml",
-        "key.pem",
-        "../charts/web/Chart.yaml",
-        "../lib/a.txt",
-        "../lib/x.tfvars",
-        "../lib/x.tfstate",
-    ];
-    files.extend(others.map(|name| (name, "")));
+#[rstest]
+#[case::no_step_up("file(\"values.yaml\")", "app/key.pem app/main.tf app/values.yaml lib/a.txt lib/main.tf")]
+#[case::a_computed_path(
+    "file(format(\"%s/../%s-charts/a\", path.module, terraform.workspace))",
+    "app/key.pem app/main.tf app/values.yaml dev-charts/a lib/a.txt lib/main.tf"
+)]
+#[case::a_hidden_file_by_name(
+    "file(\"../.env\")",
+    ".env app/key.pem app/main.tf app/values.yaml dev-charts/a lib/a.txt lib/main.tf"
+)]
+fn the_copy_has_the_module_s_folders_and_what_a_relative_path_can_reach(#[case] value: &str, #[case] copied: &str) {
+    let main = format!("{MAP}module \"lib\" {{ source = \"../lib\" }}\nlocals {{ a = {value} }}\n");
+    let mut files = vec![("main.tf", main.as_str()), ("../lib/main.tf", MAP)];
+    let others = ["values.yaml", "key.pem", "terraform.tfvars", "a.tftest.hcl", ".terraform/a", "../dev-charts/a"];
+    files.extend(others.into_iter().chain(["../lib/a.txt", "../lib/x.tfstate", "../.env"]).map(|name| (name, "")));
     let module = read(&files).unwrap();
-    let copied =
-        ["app/env/dev.yaml", "app/main.tf", "app/values.yaml", "charts/web/Chart.yaml", "lib/a.txt", "lib/main.tf"];
-    assert_eq!(
-        names(&module),
-        [&copied.map(|name| format!("module/{name}"))[..], &["values.yaml".to_owned()]].concat()
-    );
-    let copy = text(&module, "module/app/main.tf");
-    assert!(copy.contains(r#"source = "../lib/""#) && copy.contains(r#""./module/app/../charts/web""#), "{copy}");
+    assert_eq!(names(&module).join(" "), copied);
+    assert_eq!(text(&module, "main.tf"), main);
 }
 
 #[test]
-fn the_caller_passes_the_aliases_that_the_module_asks_for() {
+fn a_folder_past_the_limit_is_refused() {
+    struct Huge(BTreeMap<PathBuf, Vec<u8>>);
+    impl Source for Huge {
+        fn bytes(&self, path: &Path) -> Result<Vec<u8>, InputError> {
+            self.0.bytes(path)
+        }
+
+        fn files(&self, path: &Path, skip: &dyn Fn(&Path) -> bool) -> Result<Vec<PathBuf>, InputError> {
+            self.0.files(path, skip)
+        }
+
+        fn entries(&self, folder: &Path) -> Vec<PathBuf> {
+            self.0.entries(folder)
+        }
+
+        fn entry_at(&self, path: &Path) -> Option<Entry> {
+            let huge = Entry::File { size: 1 << 30, is_program: false };
+            if path.ends_with("disk.img") { Some(huge) } else { self.0.entry_at(path) }
+        }
+    }
+    let read = |name| Module::read(&Huge(source(&[("main.tf", MAP), (name, "")], &request())), &request(), None);
+    assert!(read("disk.img").unwrap_err().to_string().contains("256 MiB"));
+    read("../disk.img").unwrap();
+}
+
+#[test]
+fn a_variable_stays_unless_it_only_served_the_connection() {
+    let main = r#"variable "host" {}
+        variable "shared" {}
+        variable "idle" {}
+        provider "kubernetes" { host = "${var.host}${var.shared}" }
+        resource "kubernetes_config_map_v1" "m" { data = "%{ for it in var.shared }${it}%{ endfor }" }"#;
+    let read = read(&[("main.tf", main)]).unwrap();
+    assert_eq!(read.module.present.variables.keys().collect::<Vec<_>>(), ["idle", "shared"]);
+}
+
+#[test]
+fn the_root_gets_a_provider_for_each_alias_that_it_asks_a_caller_for() {
     let main = r#"terraform {
           required_providers { k8s = { source = "HashiCorp/kubernetes", configuration_aliases = [k8s.a] } }
         }
-        provider "k8s" {
-          alias = "b"
-          host  = "x"
-        }
-        resource "kubernetes_config_map_v1" "m" { provider = k8s.b }"#;
-    let module = read(&[("main.tf", main)]).unwrap();
-    assert!(
-        module
-            .call
-            .with(&module.trials[0].steps[0])
-            .contains("k8s.a = kubernetes\n    k8s.b = kubernetes\n    k8s = kubernetes\n")
-    );
+        resource "kubernetes_config_map_v1" "m" { provider = k8s.a }"#;
+    let requirements = text(&read(&[("main.tf", main)]).unwrap(), "tfconform-providers.tf");
+    assert!(requirements.starts_with("provider \"k8s\" {\n  alias = \"a\"\n}\n"), "{requirements}");
+}
+
+#[test]
+fn a_check_that_would_reach_the_network_is_left_out() {
+    let main = format!("{MAP}check \"c\" {{\n data \"tls_certificate\" \"t\" {{}}\n}}\ncheck \"kept\" {{}}\n");
+    let copy = text(&read(&[("main.tf", &main)]).unwrap(), "main.tf");
+    assert!(!copy.contains("tls_certificate") && copy.contains("kept"), "{copy}");
+}
+
+#[test]
+fn an_installed_provider_gives_its_schema_only_if_code_may_run() {
+    let files = [
+        ("main.tf", MAP),
+        ("a.tf", "resource \"aws_a\" \"a\" {}"),
+        (".terraform/providers/terraform-provider-aws", ""),
+    ];
+    let is_used = |allow_code| {
+        read_with(&files, &Request { allow_code, ..request() }).unwrap().module.present.mocks[0].installed.is_some()
+    };
+    assert_eq!([false, true].map(is_used), [false, true]);
+}
+
+#[test]
+fn the_lock_file_and_the_limits_say_which_provider_is_wanted() {
+    let main = format!("{MAP}terraform {{\n required_providers {{ kubernetes = {{ version = \"2.30\" }} }}\n}}");
+    let lock = "provider \"example.invalid/hashicorp/kubernetes\" {\n version = \"2.30.0\"\n}";
+    let read = read(&[("main.tf", &main), (".terraform.lock.hcl", lock)]).unwrap();
+    let wanted = &read.module.surroundings.wanted[0];
+    assert_eq!(wanted.locked, "2.30.0".parse().ok());
+    assert_eq!(["2.30.0", "2.30.1"].map(|it| wanted.limits[0].0.contains(&it.parse().unwrap())), [true, false]);
 }
 
 #[rstest]
@@ -162,7 +211,7 @@ fn what_would_run_code_at_plan_needs_the_user_s_word(#[case] nested: &str) {
 fn a_provisioner_is_copied_only_if_the_user_allows_it(#[case] name: &str, #[case] written: &str) {
     let has_it = |allow_code| {
         let module = read_with(&[("main.tf", MAP), (name, written)], &Request { allow_code, ..request() }).unwrap();
-        text(&module, &format!("module/{name}")).contains("local-exec")
+        text(&module, name).contains("local-exec")
     };
     assert_eq!([false, true].map(has_it), [false, true]);
 }
@@ -174,8 +223,8 @@ fn a_provisioner_is_copied_only_if_the_user_allows_it(#[case] name: &str, #[case
 #[case("check \"c\" {\n data \"external\" \"e\" {}\n}", "external")]
 fn a_provider_that_would_reach_out_is_mocked(#[case] more: &str, #[case] provider: &str) {
     let module = read(&[("main.tf", MAP), ("more.tf", more)]).unwrap();
-    assert_eq!(module.mocks.iter().map(|it| &it.name).collect::<Vec<_>>(), [provider]);
-    assert_eq!(module.providers.iter().map(ToString::to_string).collect::<Vec<_>>(), ["kubernetes"]);
+    assert_eq!(module.module.present.mocks.iter().map(|it| &it.name).collect::<Vec<_>>(), [provider]);
+    assert_eq!(module.module.present.providers.iter().map(ToString::to_string).collect::<Vec<_>>(), ["kubernetes"]);
 }
 
 #[test]

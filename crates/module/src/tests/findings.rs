@@ -1,15 +1,13 @@
-//! Findings in the user's terms, and the namespaces of a plan.
-
-use std::sync::Arc;
-use tfconform_core::scenario::origin::{Expected, Origin};
+//! Findings in the user's terms, from runs that are written out here.
 
 use rstest::rstest;
 use serde_json::{Value, json};
-
-use super::*;
-use crate::ModuleTrial;
+use tfconform_core::executor::JobReport;
 use tfconform_core::invariant::{Checks, Invariant};
 use tfconform_core::verdict::{Finding, Outcome, ScenarioResult};
+
+use super::*;
+use crate::verdict::{Control, control, verdict};
 
 const MAIN: &str = r#"variable "limits" { default = null }
 variable "labels" { default = {} }
@@ -38,42 +36,45 @@ resource "kubernetes_pod" "p" {
 }"#;
 
 fn finding(invariant: Invariant, step: usize, path: &str) -> Finding {
-    let resource = Some("module.under_test.module.web.kubernetes_pod.p[0]".to_owned());
+    let resource = Some("module.web.kubernetes_pod.p[0]".to_owned());
     Finding { resource, path: Some(path.to_owned()), ..Finding::new(invariant, step, "it stays") }
 }
 
-fn origin(id: &str) -> ModuleTrial {
+fn module() -> Read {
     let files = [
         ("main.tf", MAIN),
         ("web/main.tf", WEB),
         ("all.tfvars", "limits = {}\nlabels = { a = 1 }"),
         ("none.tfvars", ""),
     ];
-    let module = read_with(
-        &files,
-        &Request { var_files: vec![vec!["all.tfvars".into()], vec!["none.tfvars".into()]], ..request() },
-    )
-    .unwrap();
-    let trial = module.trials.iter().find(|trial| trial.id == id).unwrap().clone();
-    ModuleTrial { module: Arc::new(module), trial, setup: Arc::default() }
+    let var_files = vec![vec!["all.tfvars".into()], vec!["none.tfvars".into()]];
+    read_with(&files, &Request { var_files, ..request() }).unwrap()
 }
 
-fn failed(findings: &[Finding]) -> ScenarioResult {
+fn run(findings: &[Finding], observed: Value) -> JobReport {
     let result = json!({
         "scenario": "s", "provider": "kubernetes@3.1.0", "engine": "tofu@1.11.5", "cluster": "local",
         "outcome": "fail", "seconds": 0, "findings": findings,
     });
-    serde_json::from_value(result).unwrap()
+    let observed = serde_json::from_value(observed).unwrap();
+    JobReport { observed, ..JobReport::of(serde_json::from_value(result).unwrap()) }
+}
+
+fn made_an_object() -> Value {
+    json!({"steps": [{"requests": [{"method": "POST", "url": "/", "status": 201}]}]})
 }
 
 fn attributed(id: &str, findings: &[Finding]) -> ScenarioResult {
-    attributed_with(id, findings, json!({}))
+    attributed_with(id, findings, made_an_object())
 }
 
 fn attributed_with(id: &str, findings: &[Finding], observed: Value) -> ScenarioResult {
-    let mut result = failed(findings);
-    origin(id).attribute(&mut result, &serde_json::from_value(observed).unwrap());
-    result
+    verdict(&module().case(id), &run(findings, observed), None)
+}
+
+fn refused(summary: &str, line: usize) -> Value {
+    let place = json!({"file": "web/main.tf", "line": line, "column": 1, "text": ""});
+    json!({"steps": [{"plan": {"diagnostics": [{"summary": summary, "has_range": true, "place": place}]}}]})
 }
 
 #[rstest]
@@ -112,7 +113,7 @@ fn a_module_that_never_applied_says_nothing_of_the_provider(
     #[case] check: Invariant,
     #[case] outcome: Outcome,
 ) {
-    let place = json!({"file": "module/web/main.tf", "line": 4, "column": 3, "text": ""});
+    let place = json!({"file": "web/main.tf", "line": 4, "column": 3, "text": ""});
     let error = json!({"summary": "refused", "from_provider": true, "place": place});
     let result = attributed_with(id, &[finding(check, 1, "")], json!({"steps": [{"plan": {"diagnostics": [error]}}]}));
     assert_eq!((result.outcome(), result.findings.is_empty()), (outcome, outcome != Outcome::Fail));
@@ -127,29 +128,47 @@ fn another_provider_version_is_suggested_only_for_an_error_about_the_schema(
     #[case] summary: &str,
     #[case] is_suggested: bool,
 ) {
-    let error =
-        json!({"summary": summary, "place": {"file": "module/web/main.tf", "line": 4, "column": 1, "text": ""}});
-    let result = attributed_with("all", &[], json!({"steps": [{"plan": {"diagnostics": [error]}}]}));
+    let result = attributed_with("all", &[], refused(summary, 4));
     assert_eq!(result.reason().unwrap().contains("--provider"), is_suggested);
 }
 
 #[test]
 fn no_input_is_blamed_for_a_destroy_that_is_as_bad_without_a_change() {
-    let (origin, left) =
-        (origin("all-without-labels"), [finding(Invariant::Destroy, 2, "a"), finding(Invariant::Destroy, 2, "b")]);
-    let mut result = failed(&left);
-    assert_eq!(ModuleTrial::of(&*origin.control(&result).unwrap()).unwrap().trial.steps, origin.trial.steps[..1]);
-    origin.compare_with_control(&mut result, failed(&left[..1]));
-    assert_eq!((&result.findings[..], result.excused.len()), (&left[1..], 1));
+    let (module, left) = (module(), [finding(Invariant::Destroy, 2, "a"), finding(Invariant::Destroy, 2, "b")]);
+    let (case, own) = (module.case("all-without-labels"), run(&left, made_an_object()));
+    assert!(matches!(control(&case, &own), Some(Control::Alone(0))));
+    let result = verdict(&case, &own, Some(&run(&left[..1], made_an_object())));
+    assert_eq!((result.findings.len(), result.findings[0].path.as_deref(), result.excused.len()), (1, Some("b"), 1));
+}
+
+#[rstest]
+#[case::a_value_mends_it(json!({"steps": [{"plan": {}}]}), Outcome::Fail)]
+#[case::none_does(refused("Invalid index", 9), Outcome::Error)]
+fn the_user_s_error_is_a_default_s_only_if_a_value_for_that_input_mends_it(
+    #[case] with_it: Value,
+    #[case] outcome: Outcome,
+) {
+    let (module, own) = (module(), run(&[], refused("Invalid index", 9)));
+    let case = module.case("none");
+    assert!(matches!(control(&case, &own), Some(Control::Planned(trial)) if trial.values(0).contains_key("limits")));
+    assert_eq!(verdict(&case, &own, Some(&run(&[], with_it))).outcome(), outcome);
+}
+
+#[test]
+fn a_second_plan_that_fails_is_the_base_s_finding_alone() {
+    let mut observed = refused("Invalid index", 4);
+    observed["steps"][0] = json!({"plan": {}, "change": {}, "replans": [observed["steps"][0]["plan"]]});
+    let outcomes = ["all", "all-without-labels"].map(|id| attributed_with(id, &[], observed.clone()).outcome());
+    assert_eq!(outcomes, [Outcome::Fail, Outcome::Skip]);
 }
 
 #[test]
 fn the_trials_of_single_inputs_do_not_repeat_the_optional_checks() {
-    let count = |id| origin(id).checks(&Checks::all()).iter().count();
-    assert_eq!(
-        ["all", "all-to-none", "all-without-limits"].map(count),
-        [Checks::all().iter().count(), Checks::all().iter().filter(|it| it.looks_at_updates()).count(), 0]
-    );
+    let module = module();
+    let checks = |id| module.module.outline(module.trial(id)).only_checks;
+    let of_updates: Vec<_> = Checks::all().iter().filter(|it| it.looks_at_updates()).collect();
+    assert_eq!((checks("all"), checks("all-without-limits")), (None, Some(Checks::default())));
+    assert!(of_updates.into_iter().all(|check| checks("all-to-none").unwrap().includes(check)));
 }
 
 #[test]
@@ -159,94 +178,4 @@ fn a_constraint_that_excludes_the_provider_is_a_warning() {
         summaries,
         ["The module's version constraint \"~> 2.30\" at app/main.tf:4:39 excludes kubernetes@3.1.0"]
     );
-}
-
-#[test]
-fn a_namespace_is_expected_unless_the_plan_makes_it() {
-    let changes = [
-        ("kubernetes_namespace_v1", json!({"metadata": [{"name": "own"}]})),
-        ("kubernetes_pod_v1", json!({"metadata": [{"namespace": "own"}]})),
-        ("kubernetes_pod_v1", json!({"metadata": [{"namespace": "a"}]})),
-        ("kubernetes_manifest", json!({"manifest": {"metadata": {"namespace": "b"}}})),
-        ("helm_release", json!({"namespace": "c", "create_namespace": false})),
-        ("helm_release", json!({"namespace": "helm-s", "create_namespace": true})),
-    ];
-    let changes =
-        changes.map(|(kind, after)| json!({"address": format!("module.m.{kind}.x"), "change": {"after": after}}));
-    let changes = changes.map(|change| serde_json::from_value(change).unwrap());
-    let expected = crate::expected::of_plan(&changes, &Default::default());
-    assert_eq!(expected.used.difference(&expected.made).map(|id| &id.name).collect::<Vec<_>>(), ["a", "b", "c"]);
-}
-
-#[rstest]
-#[case::absent("kubernetes_config_map_v1", true)]
-#[case::made("kubernetes_service_account_v1", false)]
-#[case::perhaps_in_a_chart("helm_release", false)]
-fn a_workload_s_account_is_expected_unless_the_plan_may_make_it(#[case] other: &str, #[case] is_expected: bool) {
-    let changes = json!([
-        {"address": "kubernetes_pod_v1.p", "change": {"after": {"spec": [{"service_account_name": "a"}]}}},
-        {"address": format!("{other}.o"), "change": {"after": {"metadata": [{"name": "a"}]}}},
-    ]);
-    let plan = crate::expected::of_plan(&serde_json::from_value::<Vec<_>>(changes).unwrap(), &Default::default());
-    assert_eq!(plan.used.difference(&plan.made).any(|id| id.kind == "ServiceAccount"), is_expected);
-}
-
-/// The plan of so many ConfigMaps and one Secret. The first ConfigMap has this value.
-fn plan(count: usize, first: &str, open_types: &[&str]) -> Expected {
-    let maps = (0..count).map(|at| (format!("map.m[{at}]"), if at == 0 { first } else { "" }));
-    let change = |(address, value)| json!({"address": address, "change": {"after": {"value": value}}});
-    let changes = Value::from_iter(maps.chain([("secret.s".to_owned(), "")]).map(change));
-    let open_types = open_types.iter().map(ToString::to_string).collect();
-    origin("all").expected_by(0, &serde_json::from_value::<Vec<_>>(changes).unwrap(), &open_types)
-}
-
-#[rstest]
-#[case::changed([plan(30, "a", &[]), plan(30, "b", &[])], Some("map.m[0]"))]
-#[case::taken_out([plan(30, "a", &[]), plan(29, "a", &[])], Some("map.m[29]"))]
-#[case::unknown([plan(30, "a", &["secret"]), plan(30, "b", &["secret"])], Some("map.m[0] secret.s"))]
-#[case::most([plan(30, "a", &[]), plan(30, "a", &["map"])], None)]
-#[case::none([plan(30, "a", &[]), plan(30, "a", &[])], None)]
-#[case::small([plan(5, "a", &[]), plan(5, "b", &[])], None)]
-fn an_input_of_a_large_module_is_tried_on_the_resources_that_it_can_reach(
-    #[case] plans: [Expected; 2],
-    #[case] reached: Option<&str>,
-) {
-    let plans = plans.map(Ok);
-    assert_eq!(origin("all-without-labels").reach(&plans).map(|it| it.join(" ")).as_deref(), reached);
-    assert_eq!(origin("all-to-none").reach(&plans), None);
-}
-
-/// A change to one of 30 resources, and one more resource that is in the first step only, or in both.
-fn reach_beside(address: &str, after: Value, stays: bool) -> Option<Vec<String>> {
-    let step = |first: &str, has_it: bool| {
-        let change = |address: &str, after: &Value| json!({"address": address, "change": {"after": after}});
-        let mut changes = Vec::from_iter((1..30).map(|at| change(&format!("map.m[{at}]"), &json!({}))));
-        changes.push(change("map.m[0]", &json!({"value": first})));
-        changes.push(change("kubernetes_pod_v1.p", &json!({"spec": [{"service_account_name": "worker"}]})));
-        if has_it {
-            changes.push(change(address, &after));
-        }
-        let changes: Vec<_> = serde_json::from_value(changes.into()).unwrap();
-        origin("all").expected_by(0, &changes, &Default::default())
-    };
-    origin("all-without-labels").reach(&[step("a", true), step("b", stays)].map(Ok))
-}
-
-#[rstest]
-#[case::editor("kubernetes_config_map_v1_data.x", json!({}), true, false)]
-#[case::typed_policy("kubernetes_limit_range_v1.x", json!({}), true, false)]
-#[case::manifest_policy("kubernetes_manifest.x", json!({"manifest": {"kind": "ResourceQuota"}}), true, false)]
-#[case::unknown_kind("kubectl_manifest.x", json!({}), true, false)]
-#[case::chart("helm_release.x", json!({}), true, false)]
-#[case::account_goes("kubernetes_service_account_v1.x", json!({"metadata": [{"name": "worker"}]}), false, false)]
-#[case::account_stays("kubernetes_service_account_v1.x", json!({"metadata": [{"name": "worker"}]}), true, true)]
-#[case::unused_account_goes("kubernetes_service_account_v1.x", json!({"metadata": [{"name": "idle"}]}), false, true)]
-#[case::plain_manifest("kubectl_manifest.x", json!({"kind": "ConfigMap"}), true, true)]
-fn a_large_module_is_applied_whole_if_a_resource_bears_on_another_without_a_reference(
-    #[case] address: &str,
-    #[case] after: Value,
-    #[case] stays: bool,
-    #[case] is_cut: bool,
-) {
-    assert_eq!(reach_beside(address, after, stays).is_some(), is_cut);
 }

@@ -21,7 +21,7 @@ variable "token" {
 resource "kubernetes_x" "x" { all = [var.name, var.tags, var.size, var.debug, var.token] }
 "#;
 
-fn with(var_files: &[(&str, &str)], vars: &[&str]) -> Result<Module, String> {
+fn with(var_files: &[(&str, &str)], vars: &[&str]) -> Result<Read, String> {
     let vars = vars.iter().map(|text| text.parse().unwrap()).collect();
     let named =
         var_files.iter().filter(|(name, _)| !name.contains(".auto.")).map(|(name, _)| vec![name.into()]).collect();
@@ -29,13 +29,12 @@ fn with(var_files: &[(&str, &str)], vars: &[&str]) -> Result<Module, String> {
 }
 
 /// Each trial's id, with the names of the inputs that each of its steps sets.
-fn trials(module: &Module) -> Vec<String> {
-    let step = |values: &crate::variables::Values| values.keys().cloned().collect::<Vec<_>>().join("+");
-    module
-        .trials
-        .iter()
-        .map(|it| format!("{}: {}", it.id, it.steps.iter().map(step).collect::<Vec<_>>().join(", ")))
-        .collect()
+fn trials(read: &Read) -> Vec<String> {
+    let line = |trial: &Trial| {
+        let steps = (0..trial.steps.len()).map(|step| trial.values(step).into_keys().collect::<Vec<_>>().join("+"));
+        format!("{}: {}", trial.id, steps.collect::<Vec<_>>().join(", "))
+    };
+    read.trials.iter().map(line).collect()
 }
 
 #[test]
@@ -70,18 +69,10 @@ fn with_no_file_each_boolean_is_flipped_and_each_empty_input_is_made_up() {
 #[case::json(&[("v.tfvars.json", r#"{"name": "${a} \"b\"", "tags": {"k": "v"}, "token": "t"}"#)], &[])]
 #[case::options(&[], &["name=${a} \"b\"", r#"tags={"k"="v"}"#, "token=t"])]
 #[case::layers(&[("x.auto.tfvars", "token = \"t\"\ntags = {}"), ("v.tfvars", "name = 1\ntags = {\"k\" = \"v\"}")], &["name=${a} \"b\""])]
-fn every_way_to_give_inputs_makes_the_same_call(#[case] files: &[(&str, &str)], #[case] vars: &[&str]) {
+fn every_way_to_give_inputs_makes_the_same_variable_file(#[case] files: &[(&str, &str)], #[case] vars: &[&str]) {
     let module = with(files, vars).unwrap();
-    let expected = r#"module "under_test" {
-  source = "./module"
-  name = "$${a} \"b\""
-  tags = {
-    "k" = "v"
-  }
-  token = sensitive("t")
-}
-"#;
-    assert_eq!(module.call.with(&module.trials[0].steps[0]), expected);
+    let expected = "name = \"$${a} \\\"b\\\"\"\ntags = {\n  \"k\" = \"v\"\n}\ntoken = \"t\"\n";
+    assert_eq!(module.module.step(&module.trials[0], 0).unwrap().config.to_string(), expected);
 }
 
 #[rstest]
@@ -98,20 +89,20 @@ fn bad_inputs_are_explained(#[case] files: &[(&str, &str)], #[case] vars: &[&str
 #[test]
 fn a_misspelt_input_in_a_file_is_noted() {
     let module = with(&[("v.tfvars", "name = 1\nsiez = 2")], &[]).unwrap();
-    assert_eq!(module.notes, ["v.tfvars:2:1: the module has no input `siez` (did you mean `size`?)"]);
+    assert_eq!(module.module.notes, ["v.tfvars:2:1: the module has no input `siez` (did you mean `size`?)"]);
 }
 #[test]
 fn a_required_input_with_no_value_is_made_up_and_noted() {
     let module = with(&[], &[]).unwrap();
-    assert!(module.trials[0].made_up.contains("name"));
-    assert!(module.notes[0].starts_with("Making up the required input name = \""), "{:?}", module.notes);
+    assert!(module.trials[0].set.made_up.contains("name"));
+    assert!(module.module.notes[0].starts_with("Making up the required input name = \""), "{:?}", module.module.notes);
 }
 
 #[test]
 fn a_made_up_map_has_the_keys_that_the_module_reads() {
     let main = "variable \"app\" { type = map(any) }\n\
         resource \"kubernetes_x\" \"x\" {\n count = var.app[\"deploy\"] ? 1 : 0\n name = var.app.name\n}";
-    let value = &read(&[("main.tf", main)]).unwrap().trials[0].steps[0]["app"];
+    let value = &read(&[("main.tf", main)]).unwrap().trials[0].values(0)["app"];
     assert!(value.starts_with("{ \"deploy\" = true, \"name\" = \""), "{value}");
 }
 
@@ -127,7 +118,7 @@ resource "kubernetes_x" "x" {
     }
   }
 }"#;
-    let value = &read(&[("main.tf", main)]).unwrap().trials[1].steps[1]["hosts"];
+    let value = &read(&[("main.tf", main)]).unwrap().trials[1].values(1)["hosts"];
     assert!(value.starts_with("[{ \"name\" = \"") && !value.contains(','), "{value}");
 }
 
@@ -138,6 +129,36 @@ fn an_example_gives_a_set_of_inputs_whose_optional_fields_are_taken_out_one_by_o
     let example = "module \"m\" {\n source = \"../..\"\n web = { port = 80, host = \"a\" }\n}";
     let module = read(&[("main.tf", main), ("examples/full/main.tf", example)]).unwrap();
     let trial = module.trials.iter().find(|it| it.id.ends_with("full-without-web.host")).unwrap();
-    assert_eq!(trial.steps.iter().map(|it| it["web"].contains("host")).collect::<Vec<_>>(), [true, false]);
+    assert_eq!([0, 1].map(|step| trial.values(step)["web"].contains("host")), [true, false]);
     assert!(module.trials.iter().all(|it| !it.id.ends_with("without-web.port")));
+}
+
+#[test]
+fn a_default_is_emptied_if_it_is_a_collection_or_the_module_tests_for_that() {
+    let main = r#"variable "secrets" { default = ["a"] }
+variable "name" { default = "a" }
+variable "class" { default = "a" }
+resource "kubernetes_x" "x" { all = [var.secrets, var.name, var.class != "" ? var.class : null] }"#;
+    let ids: Vec<_> = read(&[("main.tf", main)]).unwrap().trials.into_iter().map(|trial| trial.id).collect();
+    assert_eq!(ids, ["defaults", "defaults-with-class-empty", "defaults-with-secrets-empty"]);
+}
+
+#[test]
+fn both_revisions_get_the_same_inputs() {
+    let main = |variables: &str| format!("{MAP}variable \"on\" {{ default = false }}\n{variables}");
+    let (old, new) = (
+        main("variable \"a\" {}\nvariable \"b\" { default = 1 }"),
+        main("variable \"a\" { default = 1 }\nvariable \"b\" {}"),
+    );
+    let example = |on| format!("module \"m\" {{\n source = \"../..\"\n on = {on}\n}}");
+    let (old_example, new_example) = (example(false), example(true));
+    let request = Request { from: Some("git:HEAD".parse().unwrap()), ..request() };
+    let old = source(&[("main.tf", &old), ("examples/e/main.tf", &old_example)], &request);
+    let new = source(&[("main.tf", &new), ("examples/e/main.tf", &new_example)], &request);
+    let earlier = crate::Earlier { source: &old, folder: "old".into(), absolute: request.absolute.clone() };
+    let read = Read::of(Module::read(&new, &request, Some(&earlier)).unwrap());
+    for id in ["defaults-from-earlier", "e-from-earlier", "switches-from-earlier"] {
+        let trial = read.trial(id);
+        assert!(trial.values(0) == trial.values(1) && trial.values(0).contains_key("b"), "{trial:?}");
+    }
 }

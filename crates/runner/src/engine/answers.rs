@@ -1,8 +1,9 @@
 //! What the providers' calls say about the resources of a state.
 
-use std::collections::BTreeSet;
+use serde_json::Value;
 use tfconform_core::attribute::{ResourceValues, UNKNOWN};
 use tfconform_core::error::Fault;
+use tfconform_core::executor::PlannedBlock;
 use tfconform_core::object::diff::differences;
 use tfconform_core::object::leaves;
 use tfconform_core::observation::Unsettled;
@@ -52,7 +53,7 @@ pub(super) fn unsettled(
 ) -> Result<Vec<Unsettled>, Fault> {
     let mut all = Vec::new();
     for exchange in exchanges {
-        let Exchange::Planned(request) = exchange else { continue };
+        let Exchange::Planned(request, _) = exchange else { continue };
         let Some(address) = state.address_of(&request.type_name, &request.prior.value()?) else { continue };
         let config = request.config.value()?;
         let at = |pointer, is_unknown| Unsettled { address: address.to_owned(), pointer, is_unknown };
@@ -65,14 +66,24 @@ pub(super) fn unsettled(
     Ok(all)
 }
 
-pub(super) fn types_with_unknowns(exchanges: &[Exchange]) -> Result<BTreeSet<String>, Fault> {
-    let mut types = BTreeSet::new();
+/// `folder` is taken out of each configuration.
+pub(super) fn planned_blocks(exchanges: &[Exchange], folder: &str) -> Result<Vec<PlannedBlock>, Fault> {
+    let mut blocks = Vec::new();
     for exchange in exchanges {
-        if let Exchange::Planned(request) = exchange
-            && leaves(&request.config.value()?).iter().any(|(_, leaf)| *leaf == UNKNOWN)
-        {
-            types.insert(request.type_name.clone());
+        if let Exchange::Planned(request, planned) = exchange {
+            let mut config = request.config.value()?;
+            remove_from_strings(&mut config, folder);
+            blocks.push(PlannedBlock { resource_type: request.type_name.clone(), config, planned: planned.value()? });
         }
     }
-    Ok(types)
+    Ok(blocks)
+}
+
+fn remove_from_strings(value: &mut Value, unwanted: &str) {
+    match value {
+        Value::String(text) => *text = text.replace(unwanted, ""),
+        Value::Array(items) => items.iter_mut().for_each(|item| remove_from_strings(item, unwanted)),
+        Value::Object(members) => members.values_mut().for_each(|member| remove_from_strings(member, unwanted)),
+        _ => {}
+    }
 }

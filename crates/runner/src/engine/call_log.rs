@@ -21,7 +21,8 @@ pub(super) enum Exchange {
     Validated(ConfigRequest),
     /// The provider answered a read, without an error, that the resource is gone.
     Gone(ReadRequest),
-    Planned(PlanRequest),
+    /// With the values that it planned.
+    Planned(PlanRequest, DynamicValue),
     /// With the state that came of it.
     Applied(ApplyRequest, DynamicValue),
 }
@@ -36,7 +37,7 @@ pub(super) struct CallLog {
     said_in_validation: HashSet<String>,
     /// Whether the connection broke during a call.
     pub is_connection_lost: bool,
-    /// Why a further process did not come up.
+    /// Why a further process did not come up, or why a call was not passed on.
     pub start_error: Option<StartError>,
     /// Why a message could not be read. What the others say is then not the whole.
     pub unreadable: Option<String>,
@@ -101,7 +102,8 @@ fn decode(method: &str, request: Bytes, response: Bytes) -> Result<(Vec<String>,
             (diagnostics, is_gone.then(|| ReadRequest::decode(request)).transpose()?.map(Exchange::Gone))
         }
         "PlanResourceChange" => {
-            (PlanResponse::decode(response)?.diagnostics, Some(Exchange::Planned(PlanRequest::decode(request)?)))
+            let PlanResponse { planned, diagnostics, .. } = PlanResponse::decode(response)?;
+            (diagnostics, Some(Exchange::Planned(PlanRequest::decode(request)?, planned)))
         }
         "ApplyResourceChange" => {
             let ApplyResponse { state, diagnostics, .. } = ApplyResponse::decode(response)?;

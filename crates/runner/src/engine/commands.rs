@@ -21,12 +21,8 @@ use crate::host::Output;
 use crate::sync::lock;
 
 impl Workspace {
-    fn options(&self, mode: &Mode) -> Vec<String> {
-        if *mode == Mode::Normal { Mode::Targeted(self.targets.clone()).options() } else { mode.options() }
-    }
-
     pub(super) async fn engine_plan(&mut self, saved: &SavedPlan, mode: &Mode) -> Result<Call, Fault> {
-        let options = [self.options(mode), vec![format!("-out={}", saved.0)]].concat();
+        let options = [mode.options(), vec![format!("-out={}", saved.0)]].concat();
         Ok(self.json("plan", &Vec::from_iter(options.iter().map(String::as_str)), 1).await?.into_call())
     }
 
@@ -35,7 +31,7 @@ impl Workspace {
     }
 
     pub(super) async fn engine_apply_at_once(&mut self, mode: &Mode) -> Result<Applied, Fault> {
-        let options = self.options(mode);
+        let options = mode.options();
         let options: Vec<_> = options.iter().map(String::as_str).chain(["-auto-approve"]).collect();
         let transcript = self.json("apply", &options, 2).await?;
         // After a plan that fails in part the engine still prints a summary, and only then the errors.
@@ -47,7 +43,10 @@ impl Workspace {
     }
 
     pub async fn import(&mut self, to: &str, id: &str) -> Result<Call, Fault> {
-        let output = self.run(&["import", "-input=false", "-no-color", "--", to, id], |_| false).await;
+        let state = self.state_option();
+        let arguments =
+            [&["import", "-input=false", "-no-color"], state.as_deref().as_slice(), &["--", to, id]].concat();
+        let output = self.run(&arguments, |_| false).await;
         let diagnostics = output.as_ref().map(|output| output::diagnostics(&output.text, Some(to))).unwrap_or_default();
         diagnostics.iter().for_each(|diagnostic| self.log.push(&diagnostic.text()));
         let mut call = Call { diagnostics, ..Call::default() };
@@ -111,7 +110,8 @@ impl Workspace {
         self.clock.before_command().await;
         *lock(&self.activity) = Default::default();
         let mut transcript = Transcript { activity: self.activity.clone(), ..Transcript::default() };
-        let arguments = [&[command, "-json", "-input=false"], options].concat();
+        let state = self.state_option();
+        let arguments = [&[command, "-json", "-input=false"], state.as_deref().as_slice(), options].concat();
 
         let output = self.run(&arguments, |line| transcript.take(line)).await;
         if command == "apply" {
@@ -166,7 +166,7 @@ impl Workspace {
 
     /// A provider fails too when the disk is full, and that is not its fault. Writing a file is the way to find out.
     fn check_disk(&self) -> Result<(), Fault> {
-        let file = self.module.with_file_name("free-space");
+        let file = self.root.join("free-space");
         host::write(&file, [0; 64 << 10])?;
         fs::remove_file(&file).map_err(Fault::file("remove", &file))
     }
@@ -190,7 +190,7 @@ fn mark_speaker(diagnostic: &mut Diagnostic, logs: &BTreeMap<ProviderName, CallL
     let own = about.as_ref().filter(|name| speakers.contains(name) || diagnostic.is_protocol_violation());
     let speaker = own.or(speakers.iter().copied().min_by_key(|name| name.is_utility()));
     match speaker.map(|name| (name, name.role())) {
-        Some((name, Role::Utility)) => diagnostic.from_utility = Some(name.to_string()),
+        Some((name, Role::Utility | Role::Mock)) => diagnostic.from_utility = Some(name.to_string()),
         Some((name, Role::UnderTest)) => diagnostic.from_provider = speakers.contains(&name),
         None => {}
     }

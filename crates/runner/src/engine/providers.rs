@@ -50,6 +50,7 @@ pub(super) struct Providers {
     running: Vec<Relay>,
     pub mocks: Vec<super::mock::MockServer>,
     pub kept_settings: Option<&'static [&'static str]>,
+    pub jail: Option<super::project::Jail>,
     logs: BTreeMap<ProviderName, Arc<Mutex<CallLog>>>,
     /// Each block that a provider was given, by its type, or by the provider's name for its own block.
     configs: HashSet<(String, DynamicValue)>,
@@ -94,6 +95,7 @@ impl Providers {
             running: Vec::new(),
             mocks: Vec::new(),
             kept_settings: None,
+            jail: None,
             logs: BTreeMap::new(),
             configs: HashSet::new(),
             stderr: Stderr::new(root.join("stderr"))?,
@@ -132,6 +134,7 @@ impl Providers {
                 shares_process: self.short_cuts.keeps_provider,
                 types: self.short_cuts.types.clone(),
                 kept_settings: self.kept_settings,
+                jail: self.jail.clone(),
                 schemas: self.schemas.clone(),
                 log: self.logs.entry(provider.spec.name.clone()).or_default().clone(),
             };

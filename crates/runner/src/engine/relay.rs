@@ -28,7 +28,9 @@ use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::call_log::CallLog;
+use super::confine::{self, Confined};
 use super::plugin::{Connection, Plugin, StartError, full, grpc_request};
+use super::project::Jail;
 use super::schema::{Schema, Schemas};
 use crate::host::Host;
 use crate::sync::lock;
@@ -53,6 +55,8 @@ pub(super) struct RelayOptions {
     pub types: Option<Arc<BTreeSet<String>>>,
     /// The only settings that the provider is configured with, if it does not get all.
     pub kept_settings: Option<&'static [&'static str]>,
+    /// The only folder in which the provider may write what a configuration names.
+    pub jail: Option<Jail>,
     pub schemas: Schemas,
     pub log: Arc<Mutex<CallLog>>,
 }
@@ -196,6 +200,18 @@ impl Shared {
         if let Some(kept) = self.options.kept_settings {
             *request.body_mut() = super::settings::with_only(kept, method, request.body())?;
         }
+        let confined =
+            self.options.jail.as_ref().map(|it| confine::request(it, &self.options.folder, method, request.body()));
+        let confined: Option<Confined> = match confined.transpose() {
+            Ok(confined) => confined.flatten(),
+            Err(fault) => {
+                lock(&self.options.log).start_error = Some(fault.into());
+                return None;
+            }
+        };
+        if let Some(confined) = &confined {
+            *request.body_mut() = confined.request.clone();
+        }
         if matches!(method, "GetSchema" | "GetProviderSchema") {
             return self.schema(provider, request, service.starts_with('6')).await;
         }
@@ -207,6 +223,7 @@ impl Shared {
             return Some(grpc(known, GRPC_OK));
         }
         let Answer { head, body, trailers, is_silent } = self.call(provider, method, request).await?;
+        let body = confined.and_then(|confined| confined.answer(&body)).unwrap_or(body);
         lock(&self.valid_settings).extend(settings.filter(|_| is_silent).map(|it| (it, body.clone())));
         // An answer with no message has its status among the headers, and no trailers.
         Some(Response::from_parts(

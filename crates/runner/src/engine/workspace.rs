@@ -8,12 +8,14 @@ use std::sync::Arc;
 use tempfile::TempDir;
 use tfconform_core::attribute::ResourceValues;
 use tfconform_core::error::Fault;
+use tfconform_core::executor::PlannedBlock;
 use tfconform_core::hcl::secrets::SecretAttributes;
 use tfconform_core::hcl::{Config, quote};
 use tfconform_core::made_up::MadeUp;
 use tfconform_core::mask::Seen;
 use tfconform_core::mock::MockValues;
 use tfconform_core::observation::{Applied, Call, Diagnostic};
+use tfconform_core::project::Project;
 use tfconform_core::spec::ProviderName;
 
 use super::call_log::{CallLog, Exchange};
@@ -63,7 +65,7 @@ pub struct Workspace {
     /// The `provider` blocks that the running providers have seen.
     settings: String,
     /// The calls of modules that the engine has last been told of.
-    calls: Vec<String>,
+    pub(super) calls: Vec<String>,
     pub(super) log: Tail,
     /// The diagnostics that the engine put into words by itself.
     pub(super) engine_said: Vec<Diagnostic>,
@@ -73,13 +75,14 @@ pub struct Workspace {
     is_as_applied: bool,
     /// What the providers were asked to plan in the last command.
     planned: Vec<Exchange>,
-    /// If there are any, a normal plan has only these resources and what they depend on.
-    pub targets: Vec<String>,
     pub clock: Clock,
     made_up: super::mock::MadeUpLog,
-    state_file: PathBuf,
+    pub(super) state_file: PathBuf,
     pub activity: super::activity::SharedActivity,
+    /// The folder of all its files, and that in which the engine runs.
+    pub(super) root: PathBuf,
     pub(super) module: PathBuf,
+    pub(super) project: Option<Arc<Project>>,
     _folders: [TempDir; 2],
 }
 
@@ -130,12 +133,13 @@ impl Workspace {
             applied: Vec::new(),
             is_as_applied: false,
             planned: Vec::new(),
-            targets: Vec::new(),
             clock: Clock::default(),
             made_up: Arc::default(),
             state_file: module.join(STATE),
             activity: Arc::default(),
+            root: root.to_owned(),
             module,
+            project: None,
             _folders: [folder, sockets],
         })
     }
@@ -154,13 +158,9 @@ impl Workspace {
         self.direct.is_none()
     }
 
-    /// Sets `terraform.workspace`.
-    pub fn select(&mut self, name: &str) -> Result<(), Fault> {
-        if name != "default" {
-            self.environment.push(("TF_WORKSPACE".into(), name.into()));
-            self.state_file = self.module.join("terraform.tfstate.d").join(name).join(STATE);
-        }
-        host::write(&self.state_file, "")
+    /// Sets `terraform.workspace` for a project.
+    pub fn select(&mut self, name: &str) {
+        self.environment.push(("TF_WORKSPACE".into(), name.into()));
     }
 
     pub fn mock(&mut self, schema: &Arc<super::MockSchema>, given: &MockValues) -> Result<(), Fault> {
@@ -173,25 +173,13 @@ impl Workspace {
         self.providers.kept_settings = Some(names);
     }
 
-    /// The types of which the last plan had a resource whose configuration was not wholly known.
-    pub fn types_with_unknowns(&self) -> Result<BTreeSet<String>, Fault> {
-        answers::types_with_unknowns(&self.planned)
+    /// What the providers were asked to plan in the last command.
+    pub fn planned_blocks(&self) -> Result<Vec<PlannedBlock>, Fault> {
+        answers::planned_blocks(&self.planned, &self.root.to_string_lossy())
     }
 
     pub fn made_up(&self) -> Vec<MadeUp> {
         lock(&self.made_up).iter().cloned().collect()
-    }
-
-    pub fn add_links(&self, links: &BTreeMap<PathBuf, PathBuf>) -> Result<(), Fault> {
-        for (place, target) in links {
-            let place = self.module.join(place);
-            let made = place
-                .parent()
-                .map_or(Ok(()), fs::create_dir_all)
-                .and_then(|()| std::os::unix::fs::symlink(target, &place));
-            made.map_err(Fault::file("link", &place))?;
-        }
-        Ok(())
     }
 
     pub fn add_files(&self, files: &BTreeMap<PathBuf, Vec<u8>>) -> Result<(), Fault> {
@@ -221,6 +209,9 @@ impl Workspace {
         if let Some(direct) = &mut self.direct {
             return direct.configure(config);
         }
+        if let Some(project) = self.project.clone() {
+            return self.configure_project(&project, config).await;
+        }
         host::write(&self.module.join("main.tf"), config.for_engine(&self.providers.sources))?;
         if std::mem::replace(&mut self.settings, config.provider_settings()) != self.settings {
             self.providers.stop();
@@ -234,7 +225,7 @@ impl Workspace {
     }
 
     pub async fn plan(&mut self, name: &str, mode: &Mode) -> Result<(Call, SavedPlan), Fault> {
-        let saved = SavedPlan(format!("../{name}.plan"));
+        let saved = SavedPlan(format!("{}/{name}.plan", self.root.display()));
         let Some((direct, peer)) = self.direct().await? else {
             let mut call = self.engine_plan(&saved, mode).await?;
             if call.succeeded() && !call.changes.is_empty() {
@@ -303,7 +294,7 @@ impl Workspace {
         self.planned.clear();
         for exchange in logs.values_mut().flat_map(|log| log.exchanges.drain(..)) {
             match exchange {
-                Exchange::Planned(_) => self.planned.push(exchange),
+                Exchange::Planned(..) => self.planned.push(exchange),
                 Exchange::Applied(..) | Exchange::Gone(_) => self.applied.push(exchange),
                 Exchange::Configured(_) | Exchange::Validated(_) => {}
             }
@@ -347,7 +338,7 @@ impl Workspace {
             None => {
                 let block =
                     |(address, id): (_, &String)| format!("import {{\n  to = {address}\n  id = {}\n}}\n", quote(id));
-                host::write(&self.module.join("tfconform-imports.tf"), String::from_iter(imports.iter().map(block)))?;
+                self.write_or_remove("tfconform-imports.tf", &String::from_iter(imports.iter().map(block)))?;
             }
         }
         Ok(())
@@ -355,7 +346,17 @@ impl Workspace {
 
     /// Puts `data` blocks beside the configuration.
     pub fn set_readers(&mut self, hcl: &str) -> Result<(), Fault> {
-        host::write(&self.module.join("tfconform-readers.tf"), hcl)
+        self.write_or_remove("tfconform-readers.tf", hcl)
+    }
+
+    /// Gives the root module's folder a file with this text, or no such file if the text is empty.
+    pub(super) fn write_or_remove(&self, name: &str, text: &str) -> Result<(), Fault> {
+        let path = self.module.join(name);
+        match text {
+            "" if path.exists() => fs::remove_file(&path).map_err(Fault::file("remove", &path)),
+            "" => Ok(()),
+            text => host::write(&path, text),
+        }
     }
 
     pub fn has_data_source(&self, name: &str) -> bool {

@@ -64,7 +64,7 @@ pub(super) async fn attempt(
         fault = wire.release_finalizers() => Err(fault),
         fault = serve_a_wait(cluster, &wire) => Err(fault),
         fault = super::stuck::end_a_long_wait(&wire), if depth.driver() == super::Driver::Protocol => Err(fault),
-        Some(fault) = super::stuck::end_a_vain_wait(cluster, &wire, job.scenario.origin.as_deref()) => Err(fault),
+        Some(fault) = super::stuck::end_a_vain_wait(cluster, &wire), if job.scenario.surroundings.is_some() => Err(fault),
         () = context.cancel.cancelled() => Err(Fault::Interrupted),
     };
     let fault = ended.err();
@@ -78,6 +78,7 @@ pub(super) async fn attempt(
         Fault::WebhookUnreachable(_) if cluster.foreign().is_some() => Fault::NotApplicable(fault.to_string()),
         other => other,
     });
+    run.observed.crashes = std::mem::take(&mut run.testbed.crashes);
     run.observed.made_up = run.testbed.workspace.made_up();
     let (mut result, fault) = checks::conclude(job.result(Ending::Finished), &job.scenario, &run.observed, fault);
     let collected = evidence::collect(&mut run, &result, depth, has_ended).await;
@@ -107,5 +108,5 @@ pub(super) async fn attempt(
         Ok(spare) if !broken => Afterwards::Reuse(spare.map(Box::new)),
         _ => Afterwards::Discard,
     };
-    Ok((JobReport { result, observed, evidence, fault, mask, origin: None }, afterwards))
+    Ok((JobReport { result, observed, evidence, fault, mask }, afterwards))
 }

@@ -24,12 +24,15 @@ pub(super) async fn run(
 ) -> Result<DestroyObservation, Fault> {
     testbed.enforce_webhooks(records.last().map_or(0, |last| last.environment.webhooks), Answering::Mutations);
     // A step may have brought a configuration that is expected not to plan.
-    let planned = testbed.scenario.steps.iter().zip(&observed.steps).rev().find(|(step, observed)| match step.action {
+    let planned = testbed.scenario.steps.iter().zip(&observed.steps).rposition(|(step, observed)| match step.action {
         Action::Apply => observed.plan.as_ref().is_some_and(Call::succeeded),
         Action::Import { .. } => observed.calls().all(Call::succeeded),
         _ => false,
     });
-    testbed.workspace.configure(planned.map_or(&Config::default(), |(step, _)| &step.config)).await?;
+    match planned {
+        Some(index) => testbed.configure_step(index).await?,
+        None => testbed.workspace.configure(&Config::default()).await?,
+    }
     let Applied { plan, apply } = testbed.apply_at_once(&Mode::Destroy, &Expect::default()).await?;
     let call = Call { forgotten: plan.forgotten.clone(), ..apply.unwrap_or(plan) };
     let survivors = survivors(testbed, call.succeeded()).await?;

@@ -22,6 +22,15 @@ const PLANS_LIMIT: Duration = Duration::from_secs(60);
 /// Set to keep the evidence of a pass too, from which the fixtures of the core's tests are recorded.
 const RECORD_VARIABLE: &str = "TFCONFORM_RECORD";
 
+fn is_red(result: &ScenarioResult) -> bool {
+    !matches!(result.outcome(), Outcome::Pass | Outcome::Skip)
+}
+
+/// Whether a result is one whose files are kept.
+pub(super) fn has_evidence(result: &ScenarioResult) -> bool {
+    is_red(result) || std::env::var_os(RECORD_VARIABLE).is_some()
+}
+
 pub(super) fn of_cluster(logs: Logs) -> Evidence {
     logs.into_iter().map(|(name, bytes)| (Path::new(CLUSTER_LOGS).join(name), bytes)).collect()
 }
@@ -33,8 +42,8 @@ pub(super) async fn collect(
     depth: Depth,
     has_ended: bool,
 ) -> Result<(Evidence, Mask), Fault> {
-    let is_red = !matches!(result.outcome(), Outcome::Pass | Outcome::Skip);
-    let has_files = depth == Depth::Confirm && (is_red || std::env::var_os(RECORD_VARIABLE).is_some());
+    let is_red = is_red(result);
+    let has_files = depth == Depth::Confirm && has_evidence(result);
     let logs = [run.testbed.workspace.take_log(), run.testbed.workspace.provider_log()];
     let state = run.testbed.workspace.state().unwrap_or_default();
     let context = run.testbed.context;
@@ -87,7 +96,7 @@ async fn read_schemas(run: &ScenarioRun<'_>, mask: &mut Mask) -> Result<(), Faul
     Ok(())
 }
 
-fn mask(run: &mut ScenarioRun<'_>, last: &State) -> Result<Mask, Fault> {
+pub(super) fn mask(run: &mut ScenarioRun<'_>, last: &State) -> Result<Mask, Fault> {
     let testbed = &mut run.testbed;
     // On somebody's own cluster even our scenarios meet secrets, such as an account's token.
     if testbed.scenario.has_own_values && testbed.cluster.foreign().is_none() {
@@ -103,25 +112,13 @@ fn mask(run: &mut ScenarioRun<'_>, last: &State) -> Result<Mask, Fault> {
     Ok(Mask::of_run(testbed.scenario, &run.observed, &seen))
 }
 
-/// Takes the packed chart out of each of Helm's records. Nobody can read it, and it has the chart's own default values.
-fn drop_packed_releases(value: &mut Value) {
-    if helm::is_record(value) {
-        value["data"] = Value::Null;
-    }
-    match value {
-        Value::Object(members) => members.values_mut().for_each(drop_packed_releases),
-        Value::Array(items) => items.iter_mut().for_each(drop_packed_releases),
-        _ => {}
-    }
-}
-
 fn files(run: &ScenarioRun<'_>, [last_log, provider_log]: [String; 2], has_ended: bool) -> Evidence {
     let mut files: Vec<(PathBuf, String)> = Vec::new();
     let objects = |objects: &Snapshot| objects.values().cloned().collect::<Value>();
     let plan = |call: Option<&Call>| json!(call.map(|call| &call.values));
     let mut add_json = |path: PathBuf, mut value: Value| {
         if value.as_array().is_some_and(|items| !items.is_empty()) {
-            drop_packed_releases(&mut value);
+            helm::drop_packed_releases(&mut value);
             files.push((path, format!("{value:#}\n")));
         }
     };
@@ -135,16 +132,15 @@ fn files(run: &ScenarioRun<'_>, [last_log, provider_log]: [String; 2], has_ended
     }
     add_json("destroy-requests.json".into(), json!(run.observed.destroy.as_ref().map(|it| &it.requests)));
     add_json("last-requests.json".into(), json!(run.testbed.wire.take_requests()));
-    let mut observations = json!(run.observed);
-    drop_packed_releases(&mut observations);
-    files.push(("observations.json".into(), format!("{observations}\n")));
+    files.push(("observations.json".into(), run.observed.to_json()));
 
-    // A module's generated root has nothing but the user's inputs.
-    let scenario = run.testbed.scenario;
-    let reached = if scenario.origin.is_some() { 0 } else { run.records.len() + usize::from(!has_ended) };
-    for (index, step) in scenario.steps.iter().enumerate().take(reached) {
-        let config = step.written.clone().unwrap_or_else(|| step.config.to_string());
-        files.push((format!("step-{}/main.tf", index + 1).into(), config));
+    let reached = run.records.len() + usize::from(!has_ended);
+    for (index, step) in run.testbed.scenario.steps.iter().enumerate().take(reached) {
+        // A project's files are the user's, who has them.
+        if step.project.is_none() {
+            let config = step.written.clone().unwrap_or_else(|| step.config.to_string());
+            files.push((format!("step-{}/main.tf", index + 1).into(), config));
+        }
     }
     let logs = run.records.iter().enumerate().map(|(index, record)| format!("# step {}\n{}", index + 1, record.log));
     files.push(("engine.log".into(), format!("{}# afterwards\n{last_log}", logs.collect::<String>())));

@@ -80,6 +80,7 @@ impl FreshCreate {
                 providers,
                 it.environment.webhooks,
                 it.environment.policy,
+                it.environment.is_earlier,
                 it.unwanted.clone(),
                 it.external_changes.clone(),
             )

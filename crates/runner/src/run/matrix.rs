@@ -1,6 +1,7 @@
 //! From the options of a run to its jobs. All that they need is fetched and checked before a cluster starts.
 
 mod choices;
+mod versions;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -15,9 +16,10 @@ use tfconform_core::verdict::ScenarioResult;
 
 use super::{Context, Job, Target, blank_result};
 use crate::cluster::{ClusterConfig, ClusterOptions, ClusterSpec};
-use crate::engine::check_provider;
+use crate::engine::{MockSchema, check_provider};
 use crate::tools::{Engine, Provider};
 use choices::{choices, distinct, skip_reason, surprises};
+use versions::Versions;
 
 /// Engines and clusters, ready for use with any providers.
 pub struct Matrix {
@@ -49,6 +51,8 @@ pub struct Planned {
 struct Combination<'a> {
     scenario: &'a Arc<Scenario>,
     providers: Vec<ProviderSpec>,
+    /// Those that its earlier steps get in their place.
+    earlier: Vec<ProviderSpec>,
     engine: &'a Fetched<Engine>,
     cluster: &'a Fetched<ClusterConfig>,
 }
@@ -145,11 +149,19 @@ impl Matrix {
         };
 
         let (mut planned, mut combinations, mut notes) = (Planned::default(), Vec::new(), BTreeSet::new());
+        let mut versions = Versions::new(context, given);
         for scenario in scenarios {
-            for providers in choices(scenario, given, &context.settings.upgrade_from)? {
+            let [wanted, earlier] = context.interruptible(versions.of(scenario, &mut notes)).await?;
+            for providers in choices(scenario, given, &wanted)? {
                 notes.extend(surprises(scenario, given, &providers)?);
                 for (cluster, engine) in self.clusters.iter().flat_map(|it| self.engines.iter().map(move |e| (it, e))) {
-                    let one = Combination { scenario, providers: providers.clone(), engine, cluster };
+                    let one = Combination {
+                        scenario,
+                        providers: providers.clone(),
+                        earlier: earlier.clone(),
+                        engine,
+                        cluster,
+                    };
                     let nodes_are_simulated = cluster.tool.as_ref().is_ok_and(|cluster| cluster.simulates_nodes());
                     let reason = skip_reason(scenario, given, &providers, nodes_are_simulated);
                     match reason.or_else(|| cluster.why_no_webhooks_for(scenario)) {
@@ -163,11 +175,12 @@ impl Matrix {
         notes.iter().for_each(|note| context.events.send(Event::Note(note)));
         let providers = self.fetch_providers(context, given, &combinations, label).await?;
         let mut errors: Vec<_> = providers.values().filter_map(|provider| provider.as_ref().err().cloned()).collect();
+        let mut mocks = BTreeMap::new();
         for one in &combinations {
             match one.job(&providers, &context.settings.upgrade_from) {
                 Ok(job) => {
-                    context.interruptible(super::generated::fetch_mocks(context, &job)).await?;
-                    planned.jobs.push(job);
+                    let mocks = context.interruptible(fetch_mocks(context, &job, &mut mocks)).await?;
+                    planned.jobs.push(Job { mocks, ..job });
                 }
                 Err(error) => {
                     planned
@@ -197,7 +210,7 @@ impl Matrix {
         let options = || given.iter().chain(&context.settings.upgrade_from);
         let of_options = self.engines.iter().flat_map(|engine| options().map(move |spec| (spec, engine, None)));
         let of_scenarios = combinations.iter().flat_map(|one| {
-            let chosen = one.providers.iter().map(|spec| (spec, one.engine, None));
+            let chosen = one.providers.iter().chain(&one.earlier).map(|spec| (spec, one.engine, None));
             chosen.chain(switches(one.scenario).map(|(spec, place)| (spec, one.engine, Some(place))))
         });
         let mut wanted = BTreeMap::new();
@@ -239,6 +252,8 @@ impl Combination<'_> {
         Ok(Job {
             scenario: self.scenario.clone(),
             focus: super::Focus::Whole,
+            earlier: fetched(&mut self.earlier.iter())?,
+            mocks: Vec::new(),
             target: Target { providers: fetched(&mut self.providers.iter())?, engine, cluster_config },
             switches: fetched(&mut switches(self.scenario).map(|(spec, _)| spec))?,
             upgrade_from: fetched(
@@ -246,6 +261,29 @@ impl Combination<'_> {
             )?,
         })
     }
+}
+
+/// `known` has the schemas that earlier jobs have, by the provider's name and the types.
+async fn fetch_mocks(
+    context: &Context,
+    job: &Job,
+    known: &mut BTreeMap<(String, BTreeSet<String>), Arc<MockSchema>>,
+) -> Result<Vec<Arc<MockSchema>>, Error> {
+    let mut all = Vec::new();
+    for mock in job.scenario.surroundings.iter().flat_map(|around| &around.mocks) {
+        let key = (mock.name.clone(), mock.types.clone());
+        if !known.contains_key(&key) {
+            let schema = MockSchema::fetch(mock, &context.tools, &context.host, &job.target.engine).await?;
+            if known.values().all(|other| other.label != schema.label) {
+                context
+                    .events
+                    .send(Event::Note(&format!("Mocking {}, with the schema of {}", mock.name, schema.label)));
+            }
+            known.insert(key.clone(), Arc::new(schema));
+        }
+        all.extend(known.get(&key).cloned());
+    }
+    Ok(all)
 }
 
 async fn fetch(context: &Context, spec: &ProviderSpec, label: String, engine: &Engine) -> Result<Arc<Provider>, Error> {

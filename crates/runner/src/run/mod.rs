@@ -7,7 +7,7 @@ mod evidence;
 mod external_change;
 mod fixtures;
 mod fresh_create;
-mod generated;
+mod fresh_plans;
 mod in_place;
 pub mod leftovers;
 mod matrix;
@@ -16,7 +16,6 @@ mod optional;
 mod pool;
 mod recreate;
 mod replaced;
-mod report;
 mod scenario_run;
 mod stalls;
 mod step_environment;
@@ -39,21 +38,20 @@ use tfconform_core::hcl::Config;
 use tfconform_core::invariant::{Checks, Invariant};
 use tfconform_core::outcome::Ending;
 use tfconform_core::rules::Rules;
-use tfconform_core::scenario::Scenario;
-use tfconform_core::scenario::origin::Relation;
+use tfconform_core::scenario::{Scenario, Step};
 use tfconform_core::spec::ProviderSpec;
 use tfconform_core::verdict::ScenarioResult;
 use tokio_util::sync::CancellationToken;
 
 use crate::cluster::{ClusterConfig, Failure};
 pub use crate::engine::Driver;
-use crate::engine::{Schemas, Workspace, WorkspaceOptions};
+use crate::engine::{MockSchema, Schemas, Workspace, WorkspaceOptions};
 use crate::host::Host;
 use crate::tools::{Cache, Engine, Provider, Tools};
 pub use matrix::{Matrix, Planned};
 
-pub use pool::run_all;
-pub use report::{Evidence, Finished, JobReport};
+pub use pool::{Task, Worked, run_tasks};
+pub use tfconform_core::executor::{Evidence, Finished, JobReport};
 pub use worker::Worker;
 
 #[derive(Clone, Debug)]
@@ -88,7 +86,6 @@ pub struct Context {
     schemas: Schemas,
     /// The OpenAPI document of Kubernetes' own kinds, by the cluster's label and the `apiVersion`.
     api_schemas: Mutex<BTreeMap<(String, String), Arc<OpenApi>>>,
-    modules: generated::Learned,
     /// The clusters that did not start, by label, so that each later scenario need not try again.
     unstartable: Mutex<BTreeMap<String, Failure>>,
 }
@@ -107,7 +104,6 @@ impl Context {
             host,
             schemas: Schemas::default(),
             api_schemas: Mutex::default(),
-            modules: Default::default(),
             unstartable: Mutex::default(),
         })
     }
@@ -157,6 +153,9 @@ pub struct Job {
     pub switches: Vec<Arc<Provider>>,
     /// The earlier providers whose state the `upgrade` check plans. Any one of them turns that check on.
     pub upgrade_from: Vec<Arc<Provider>>,
+    /// The providers that its earlier steps get in place of the target's of the same name.
+    pub earlier: Vec<Arc<Provider>>,
+    pub mocks: Vec<Arc<MockSchema>>,
     pub focus: Focus,
 }
 
@@ -165,8 +164,6 @@ pub struct Job {
 pub enum Focus {
     #[default]
     Whole,
-    /// These resources, and what they depend on.
-    Resources(Vec<String>),
     /// The optional checks, since the steps have been judged before. So has `drift` of the attributes in `checked`,
     /// which are names with dots between them.
     OptionalChecks { checked: BTreeSet<String> },
@@ -176,23 +173,20 @@ impl Job {
     /// The optional checks that the run or the scenario asks for.
     fn checks(&self, settings: &Settings) -> Checks {
         let upgrade = (!self.upgrade_from.is_empty()).then_some(Invariant::Upgrade);
-        let asked =
-            self.scenario.checks.in_run(&settings.checks, &settings.named_checks).iter().chain(upgrade).collect();
-        self.scenario.origin.iter().fold(asked, |asked, origin| origin.checks(&asked))
+        let asked = self.scenario.checks.in_run(&settings.checks, &settings.named_checks);
+        let can_be_made = |check: &Invariant| self.scenario.only_checks.as_ref().is_none_or(|it| it.includes(*check));
+        asked.iter().chain(upgrade).filter(can_be_made).collect()
     }
 
-    /// Its providers, with the first of `--upgrade-from` in the place of each that has one.
-    fn earlier_providers(&self) -> Vec<Arc<Provider>> {
-        let earlier = |own: &Arc<Provider>| {
-            self.upgrade_from.iter().find(|it| it.spec.name == own.spec.name).unwrap_or(own).clone()
-        };
+    /// The providers for a step that is earlier.
+    pub fn earlier_providers(&self) -> Vec<Arc<Provider>> {
+        let earlier =
+            |own: &Arc<Provider>| self.earlier.iter().find(|it| it.spec.name == own.spec.name).unwrap_or(own).clone();
         self.target.providers.iter().map(earlier).collect()
     }
 
-    /// The providers for a step of a module's scenario. An earlier revision gets the earlier providers.
-    fn providers_of_module(&self, index: usize) -> Option<Vec<Arc<Provider>>> {
-        let is_earlier = self.scenario.origin.as_ref()?.relation() == Relation::Revision && index == 0;
-        Some(if is_earlier { self.earlier_providers() } else { self.target.providers.clone() })
+    fn providers_of(&self, step: &Step) -> Vec<Arc<Provider>> {
+        if step.is_earlier { self.earlier_providers() } else { self.target.providers.clone() }
     }
 
     /// Its result before anything is known.

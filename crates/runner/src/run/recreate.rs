@@ -65,7 +65,7 @@ impl Testbed<'_> {
         self.enforce_webhooks(create.environment.webhooks, Answering::Mutations);
         self.follow(create.environment.policy).await?;
         self.workspace.use_providers(&create.environment.providers);
-        self.workspace.configure(&create.config).await
+        self.configure(create.index, &create.config).await
     }
 
     /// Applies the configuration from nothing, first only for each of `stages`.

@@ -16,6 +16,7 @@ pub(super) struct StepEnvironment {
     /// How many of the scenario's webhooks are in force.
     pub webhooks: usize,
     pub policy: Policy,
+    pub is_earlier: bool,
     /// The setup objects that have been imported, up to this step.
     pub imported: Vec<ObjectId>,
     /// The resources in the state after the step that belong to providers such as `random`.

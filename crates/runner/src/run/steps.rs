@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::future::try_join_all;
 use tfconform_core::checks::needs;
 use tfconform_core::error::Fault;
-use tfconform_core::observation::{Applied, Call, Diagnostic, Observations, PlanKind, StepObservation};
+use tfconform_core::observation::{Applied, Call, Observations, PlanKind, StepObservation};
 use tfconform_core::scenario::{Action, InjectedFault, Step, Verb};
 use tfconform_core::spec::ProviderSpec;
 
@@ -103,9 +103,10 @@ impl<'r, 'a> StepRun<'r, 'a> {
     async fn prepare(&mut self) -> Result<(), Fault> {
         let (testbed, environment) = (&mut *self.testbed, &mut self.record.environment);
         let index = self.earlier.steps.len();
-        if let Some(providers) = self.job.providers_of_module(index) {
-            environment.providers = providers;
+        if self.step.is_earlier || environment.is_earlier {
+            environment.providers = self.job.providers_of(self.step);
         }
+        environment.is_earlier = self.step.is_earlier;
         environment.policy = self.step.policy;
         testbed.follow(self.step.policy).await?;
         match &self.step.action {
@@ -142,28 +143,15 @@ impl<'r, 'a> StepRun<'r, 'a> {
         }
         let (mut plan, saved) = testbed.plan(&format!("step-{}", self.earlier.steps.len() + 1), expect).await?;
         if plan.succeeded() {
-            if plan.kind() == PlanKind::Replace {
+            // `keeps` has to see what a created resource stands for, and where a deleted one has moved from.
+            let deletes = plan.changes.iter().any(|it| it.kind == PlanKind::Delete);
+            if plan.kind() == PlanKind::Replace || (deletes && testbed.scenario.surroundings.is_some()) {
                 testbed.workspace.show(&saved, &mut plan).await?;
             }
             if let Some(action) = &self.step.meanwhile {
                 self.observed.hit_meanwhile = testbed.change_externally(action, &mut self.observed.edits).await?;
             }
-            let mut change = testbed.apply(&saved, expect).await?;
-            // The engine deletes one resource while it creates another. If both stand for one object, chance decides
-            // whether that fails or loses the object, and a second apply ends the same either way.
-            let plans = |kind| plan.changes.iter().any(|it| it.kind == kind);
-            let is_race = testbed.scenario.origin.is_some() && plans(PlanKind::Create) && plans(PlanKind::Delete);
-            let is_provider_s = change.crash.is_some() || change.errors().any(Diagnostic::is_protocol_violation);
-            if is_race
-                && !is_provider_s
-                && (!change.succeeded() || testbed.wire.has_reused_a_name(&self.observed.before))
-            {
-                let again = testbed.apply_at_once(&Mode::Normal, expect).await?.into_last();
-                if testbed.wire.has_reused_a_name(&self.observed.before) {
-                    change = again;
-                }
-            }
-            self.observed.change = Some(change);
+            self.observed.change = Some(testbed.apply(&saved, expect).await?);
             self.record.plan = Some(saved);
         }
         self.observed.plan = Some(plan);

@@ -4,7 +4,6 @@ use crate::cluster::Cluster;
 use crate::wire::Wire;
 use std::collections::BTreeSet;
 use std::time::Duration;
-use tfconform_core::scenario::origin::Origin;
 
 use serde_json::Value;
 use tfconform_core::error::Fault;
@@ -36,7 +35,7 @@ impl Testbed<'_> {
         };
         for (id, workload) in objects.iter().filter(|(id, _)| is_awaited(id)) {
             if let Some(reason) = obstacle(self.cluster, id, workload).await? {
-                return Err(Fault::Scenario(reason));
+                return Err(Fault::PodsRefused { reason, workload: workload.clone().into() });
             }
         }
         Ok(())
@@ -62,22 +61,19 @@ pub(super) async fn end_a_long_wait(wire: &Wire) -> Fault {
     Fault::Timeout { limit, doing: "the provider waited for an object".to_owned(), seen: Vec::new() }
 }
 
-/// Returns once a module's provider has waited a while for pods that the cluster refuses. A module cannot be given a
-/// shorter time limit, and the provider's own is many minutes.
-pub(super) async fn end_a_vain_wait(cluster: &Cluster, wire: &Wire, origin: Option<&dyn Origin>) -> Option<Fault> {
+/// Returns once a provider has waited a while for pods that the cluster refuses. Somebody's real configuration cannot be
+/// given a shorter time limit, and the provider's own is many minutes.
+pub(super) async fn end_a_vain_wait(cluster: &Cluster, wire: &Wire) -> Option<Fault> {
     /// In this time the apply has made whatever else the pods need.
     const PATIENCE: Duration = Duration::from_secs(10);
-    let origin = origin.filter(|_| cluster.simulates_nodes())?;
+    if !cluster.simulates_nodes() {
+        return None;
+    }
     loop {
         until_waiting(wire, PATIENCE).await;
         for (id, workload) in wire.snapshot().await.ok()?.iter().filter(|(_, it)| readiness::pending(it).is_some()) {
             if let Some(reason) = obstacle(cluster, id, workload).await.ok()? {
-                let reason = format!("{reason}\nGive what they need with --setup.");
-                return Some(if origin.has_guessed_inputs() {
-                    Fault::NotApplicable(reason)
-                } else {
-                    Fault::Scenario(reason)
-                });
+                return Some(Fault::PodsRefused { reason, workload: workload.clone().into() });
             }
         }
     }

@@ -7,7 +7,6 @@ use tfconform_core::checks::{needs, neighbours};
 use tfconform_core::error::Fault;
 use tfconform_core::hcl::Config;
 use tfconform_core::invariant::Invariant;
-use tfconform_core::mock;
 use tfconform_core::observation::{Applied, Call, Observations};
 use tfconform_core::policy::Policy;
 use tfconform_core::rules::Rules;
@@ -31,6 +30,8 @@ pub(super) struct Testbed<'a> {
     pub live_twin: Option<LiveTwin>,
     /// What the cluster does now.
     pub policy: Policy,
+    /// How a provider died, each time that one did.
+    pub crashes: BTreeSet<String>,
     proxy: Proxy,
     /// The value of [`Wire::api_epoch`] when the providers were last started.
     api_epoch: u64,
@@ -58,13 +59,14 @@ impl Spare {
             },
         };
         let mut workspace = Workspace::new(&context.host, options)?;
-        if let Some(around) = scenario.origin.as_ref().map(|origin| origin.surroundings()) {
+        if let Some(around) = &scenario.surroundings {
             workspace.keep_only_settings(around.kept_settings);
-            around.workspace.iter().try_for_each(|name| workspace.select(name))?;
-            context.modules.mocks(scenario).iter().try_for_each(|schema| workspace.mock(schema, around.mock_values))?;
-        }
-        if let super::Focus::Resources(addresses) = &job.focus {
-            workspace.targets.clone_from(addresses);
+            if let Some(name) = &around.workspace {
+                workspace.select(name);
+            }
+            for schema in &job.mocks {
+                workspace.mock(schema, &around.mock_values)?;
+            }
         }
         Ok(Self { workspace, proxy })
     }
@@ -97,10 +99,19 @@ impl<'a> Testbed<'a> {
             None => Spare::start(context, job, driver, &wire).await?,
         };
         workspace.add_files(&scenario.beside.files)?;
-        workspace.add_links(&scenario.beside.links)?;
         let policy = scenario.steps.first().map(|step| step.policy).unwrap_or_default();
-        let mut testbed =
-            Self { context, cluster, scenario, wire, workspace, live_twin: None, policy, proxy, api_epoch: 0 };
+        let mut testbed = Self {
+            context,
+            cluster,
+            scenario,
+            wire,
+            workspace,
+            live_twin: None,
+            policy,
+            crashes: BTreeSet::new(),
+            proxy,
+            api_epoch: 0,
+        };
         testbed.follow(policy).await?;
         Ok(testbed)
     }
@@ -129,16 +140,21 @@ impl<'a> Testbed<'a> {
 
     /// Two applies show that a value follows the clock only if they are not in the same second.
     pub async fn let_time_pass(&self, config: &Config) {
-        if config.literal_resources().is_none() {
+        if self.scenario.surroundings.is_some() || config.literal_resources().is_none() {
             self.workspace.clock.next_second().await;
         }
     }
 
     pub async fn configure_step(&mut self, index: usize) -> Result<(), Fault> {
-        if let Some(beside) = self.scenario.origin.as_ref().and_then(|origin| origin.files_at(index)) {
-            self.workspace.add_files(&beside.files)?;
+        self.configure(index, &self.scenario.steps[index].config).await
+    }
+
+    /// Takes on a variant of a step's configuration.
+    pub async fn configure(&mut self, index: usize, config: &Config) -> Result<(), Fault> {
+        if let Some(project) = &self.scenario.steps[index].project {
+            self.workspace.use_project(project)?;
         }
-        self.workspace.configure(&self.scenario.steps[index].config).await
+        self.workspace.configure(config).await
     }
 
     /// Puts the scenario's first `count` webhooks in force.
@@ -151,7 +167,10 @@ impl<'a> Testbed<'a> {
     }
 
     pub async fn plan_for(&mut self, mode: &Mode, name: &str, expect: &Expect) -> Result<(Call, SavedPlan), Fault> {
-        let (plan, saved) = self.engine().plan(name, mode).await?;
+        let (mut plan, saved) = self.engine().plan(name, mode).await?;
+        if self.scenario.surroundings.as_ref().is_some_and(|around| !around.has_outputs) {
+            plan.outputs.clear();
+        }
         self.attribute_failure(&plan, expect).await?;
         Ok((plan, saved))
     }
@@ -185,7 +204,8 @@ impl<'a> Testbed<'a> {
     }
 
     /// Returns a `Fault` if the cluster, the proxy or the webhook caused this engine call to fail.
-    async fn attribute_failure(&self, call: &Call, expect: &Expect) -> Result<(), Fault> {
+    async fn attribute_failure(&mut self, call: &Call, expect: &Expect) -> Result<(), Fault> {
+        self.crashes.extend(call.crash.clone());
         self.proxy.settle().await;
         self.wire.end_call();
         self.proxy.check()?;
@@ -251,7 +271,10 @@ impl<'a> Testbed<'a> {
 fn short_cuts(scenario: &Scenario, rules: &Rules) -> ShortCuts {
     // A running provider holds one configuration. An alias is a second, and so is a module's own `provider` block.
     let has_several = scenario.configs().any(Config::has_provider_alias)
-        || scenario.beside.modules.values().any(|module| !module.provider_settings().is_empty());
+        || scenario.beside.modules.values().any(|module| !module.provider_settings().is_empty())
+        || scenario.projects().iter().any(|project| {
+            project.modules.iter().any(|(at, it)| *at != project.root && !it.config.provider_settings().is_empty())
+        });
     let types = scenario.resource_types();
     let readers = BTreeSet::from_iter(types.iter().filter_map(|name| Some(rules.read_by(name)?.0.to_owned())));
     ShortCuts { keeps_provider: !has_several, types: Some(Arc::new(&types | &readers)) }
@@ -260,12 +283,10 @@ fn short_cuts(scenario: &Scenario, rules: &Rules) -> ShortCuts {
 /// The address of each provider. It only has to agree with what the scenario's modules declare.
 fn sources(scenario: &Scenario) -> BTreeMap<String, String> {
     let declared = scenario.beside.modules.values().flat_map(|module| module.declared_sources().into_values());
-    let (mocked, declared): (Vec<_>, Vec<_>) = declared.partition(|source| source.starts_with(mock::NAMESPACE));
+    let declared: Vec<_> = declared.collect();
     let source = |name: &str| {
         let declared = declared.iter().find(|source| source.rsplit('/').next() == Some(name));
         declared.map_or_else(|| format!("hashicorp/{name}"), |source| (*source).to_owned())
     };
-    let mocked =
-        mocked.into_iter().filter_map(|source| Some((source.rsplit_once('/')?.1.to_owned(), source.to_owned())));
-    mocked.chain(scenario.providers.iter().map(|name| (name.to_string(), source(name.as_str())))).collect()
+    scenario.providers.iter().map(|name| (name.to_string(), source(name.as_str()))).collect()
 }

@@ -5,13 +5,14 @@ use std::time::Instant;
 
 use tfconform_core::error::Fault;
 use tfconform_core::event::Event;
+use tfconform_core::executor::FreshPlans;
 use tfconform_core::mask::Mask;
 use tfconform_core::outcome::Ending;
 use tracing::Instrument;
 
 use super::attempt::{Afterwards, attempt};
 use super::testbed::Spare;
-use super::{Context, Depth, Driver, Job, JobReport, evidence, generated};
+use super::{Context, Depth, Driver, Job, JobReport, evidence, fresh_plans};
 use crate::cluster::{Cluster, ClusterConfig, Failure};
 use crate::sync::lock;
 
@@ -60,13 +61,7 @@ impl<'a> Worker<'a> {
         let (mut report, afterwards) = match self.cluster(&job.target.cluster_config).await {
             Ok(cluster) => {
                 let began = Instant::now();
-                let attempted = async {
-                    match &job.scenario.origin {
-                        Some(origin) => generated::run(context, cluster, job, &**origin, depth).await,
-                        None => attempt(context, cluster, job, depth, spare).await,
-                    }
-                };
-                let (mut report, afterwards) = attempted
+                let (mut report, afterwards) = attempt(context, cluster, job, depth, spare)
                     .instrument(tracing::info_span!("scenario", id = job.scenario.id))
                     .await
                     .unwrap_or_else(|fault| (without_verdict(job, fault.into()), Afterwards::Discard));
@@ -79,6 +74,25 @@ impl<'a> Worker<'a> {
             report.evidence.retain(|(path, _)| !path.starts_with(evidence::CLUSTER_LOGS));
         }
         self.has_met_secrets |= report.mask.has_secrets();
+        self.go_on(afterwards).await;
+        report
+    }
+
+    /// Plans each step of a job from no state.
+    pub async fn plan(&mut self, job: &Job) -> Result<FreshPlans, Fault> {
+        let context = self.context;
+        let cluster = self.cluster(&job.target.cluster_config).await.map_err(|failure| failure.fault)?;
+        let (plans, afterwards) = fresh_plans::make(context, cluster, job).await;
+        self.has_met_secrets |= plans.as_ref().map_or(true, |plans| plans.mask.has_secrets());
+        self.go_on(afterwards).await;
+        plans
+    }
+
+    pub fn context(&self) -> &'a Context {
+        self.context
+    }
+
+    async fn go_on(&mut self, afterwards: Afterwards) {
         match afterwards {
             Afterwards::Reuse(spare) => self.spare = spare.or(self.spare.take()),
             Afterwards::Discard => {
@@ -88,7 +102,6 @@ impl<'a> Worker<'a> {
                 }
             }
         }
-        report
     }
 
     /// Stops the cluster, or with `--keep` says how to reach it.

@@ -165,18 +165,6 @@ impl Wire {
         std::mem::take(&mut lock(&self.inventory).requests)
     }
 
-    /// Whether a provider has deleted one of `objects` since the last [`Self::take_requests`], and has sent another write for it.
-    pub fn has_reused_a_name(&self, objects: &Snapshot) -> bool {
-        let inventory = lock(&self.inventory);
-        let sent = |id: &ObjectId, is_delete| {
-            inventory
-                .requests
-                .iter()
-                .any(|it| it.object == Some(id.to_string()) && (it.method == "DELETE") == is_delete)
-        };
-        objects.keys().any(|id| sent(id, true) && sent(id, false))
-    }
-
     /// How many requests [`Self::take_requests`] would give.
     pub fn request_count(&self) -> usize {
         lock(&self.inventory).requests.len()

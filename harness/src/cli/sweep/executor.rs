@@ -37,6 +37,8 @@ impl RunnerExecutor<'_> {
             target: self.target.clone(),
             focus: file.checked.clone().map_or(Focus::Whole, |checked| Focus::OptionalChecks { checked }),
             switches: Vec::new(),
+            earlier: Vec::new(),
+            mocks: Vec::new(),
             upgrade_from: self
                 .upgrade_from
                 .iter()

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 use tfconform_core::error::Fault;
-use tfconform_runner::run::{Context, Job, run_all};
+use tfconform_runner::run::{Context, Job, run_tasks};
 
 use tfconform_core::verdict::{Direction, ScenarioResult};
 use tfconform_runner::run::Finished;
@@ -36,7 +36,7 @@ impl<'a> Recorder<'a> {
             self.take(report);
             ControlFlow::Continue(())
         };
-        if run_all(context, jobs, take).await > 0 { Err(Fault::Interrupted) } else { Ok(()) }
+        if run_tasks(context, jobs, take).await > 0 { Err(Fault::Interrupted) } else { Ok(()) }
     }
 
     pub fn results(&mut self) -> impl Iterator<Item = &mut ScenarioResult> {

@@ -122,6 +122,8 @@ fn load_one(mut step: WrittenStep, mut draft: Draft<'_>, place: &Place) -> Resul
         action,
         plans,
         config,
+        project: None,
+        is_earlier: false,
         policy,
         meanwhile,
         written,

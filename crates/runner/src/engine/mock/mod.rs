@@ -26,8 +26,8 @@ use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::messages::{
-    ApplyRequest, ApplyResponse, DataRequest, DynamicValue, EphemeralResponse, PlanRequest, PlanResponse, ReadRequest,
-    ReadResponse, SchemaAddition, SchemaResponse, UpgradeRequest,
+    ApplyRequest, ApplyResponse, DataRequest, DataResponse, DynamicValue, EphemeralResponse, PlanRequest, PlanResponse,
+    ReadRequest, ReadResponse, SchemaAddition, SchemaResponse, UpgradeRequest,
 };
 use super::relay::{GRPC_OK, GRPC_UNIMPLEMENTED, grpc};
 use super::schema::Schema;
@@ -37,6 +37,7 @@ use crate::tools::{Engine, Tools};
 use values::{Filler, Members};
 
 /// All that a mock needs of the real provider.
+#[derive(Debug)]
 pub struct MockSchema {
     /// Such as `aws@6.0.0`.
     pub label: String,
@@ -172,11 +173,8 @@ impl Answers {
             }
             "ReadDataSource" => {
                 let DataRequest { type_name, config } = DataRequest::decode(message).ok()?;
-                ReadResponse {
-                    state: self.filler(&format!("data.{type_name}"))?.complete(&config, true)?,
-                    ..ReadResponse::default()
-                }
-                .encode_to_vec()
+                DataResponse { state: self.filler(&format!("data.{type_name}"))?.complete(&config, true)? }
+                    .encode_to_vec()
             }
             "OpenEphemeralResource" => {
                 let DataRequest { type_name, config } = DataRequest::decode(message).ok()?;

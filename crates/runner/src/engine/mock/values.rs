@@ -17,7 +17,7 @@ use crate::sync::lock;
 pub(super) type Members = BTreeMap<String, Slot>;
 
 /// An attribute or a kind of nested block.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(super) struct Slot {
     /// As the protocol spells it, such as `["list", "string"]`.
     r#type: Value,
@@ -102,7 +102,13 @@ impl Filler<'_> {
     /// Makes up what is open, and for a read also each computed attribute that is not set.
     pub fn complete(&self, value: &DynamicValue, is_read: bool) -> Option<DynamicValue> {
         let known = value.value().ok()?;
-        let (address, seed) = (known[ADDRESS].as_str().unwrap_or(self.kind), known.to_string());
+        let address = known[ADDRESS].as_str().unwrap_or(self.kind);
+        // The same question has the same answer under any label.
+        let mut seed = known.clone();
+        if let Some(arguments) = seed.as_object_mut().filter(|_| is_read) {
+            arguments.remove(ADDRESS);
+        }
+        let seed = seed.to_string();
         let name = ["name", "account_id"].into_iter().find_map(|key| known[key].as_str().filter(|it| *it != UNKNOWN));
         let instance =
             Instance { resource_type: self.kind.rsplit('.').next().unwrap_or_default(), seed: &seed, name, index: 0 };

@@ -12,11 +12,11 @@ pub(super) fn distinct<T: PartialEq>(all: &[T]) -> impl Iterator<Item = &T> {
 
 /// Every way to pick one binary for each provider that a scenario uses. Given ones come first in each.
 ///
-/// A module's preferred version does not count if there is an `earlier` one, since the upgrade is then the question.
+/// Where none is given, one of `wanted` comes before the default.
 pub(super) fn choices(
     scenario: &Scenario,
     given: &[ProviderSpec],
-    earlier: &[ProviderSpec],
+    wanted: &[ProviderSpec],
 ) -> Result<Vec<Vec<ProviderSpec>>, InputError> {
     let mut choices = vec![Vec::new()];
     for name in &scenario.providers {
@@ -33,11 +33,7 @@ pub(super) fn choices(
                 origin: Origin::Channel,
             };
             let skipped = (!uses_any(scenario, given)).then_some(unused);
-            let preferred = scenario
-                .origin
-                .as_ref()
-                .and_then(|it| it.surroundings().preferred.cloned())
-                .filter(|it| it.name == *name && earlier.iter().all(|it| it.name != *name));
+            let preferred = wanted.iter().find(|it| it.name == *name).cloned();
             options.push(preferred.or_else(|| ProviderSpec::default_for(name)).or(skipped).ok_or_else(unknown)?);
         }
         let extend = |choice: &Vec<_>| {
@@ -57,17 +53,16 @@ pub(super) fn surprises(
     choice: &[ProviderSpec],
 ) -> Result<Vec<String>, InputError> {
     let declared = scenario.configs().flat_map(|config| config.declared_sources().into_values());
-    let required: Vec<_> = match &scenario.origin {
-        Some(origin) => {
-            origin.surroundings().sources.iter().map(|(source, place)| (source.as_str(), Some(place))).collect()
-        }
+    let required: Vec<_> = match &scenario.surroundings {
+        Some(around) => around
+            .wanted
+            .iter()
+            .flat_map(|it| &it.sources)
+            .map(|(source, place)| (source.as_str(), Some(place)))
+            .collect(),
         None => declared.map(|source| (source, None)).collect(),
     };
-    let preferred =
-        scenario.origin.as_ref().and_then(|it| it.surroundings().preferred).filter(|it| choice.contains(it));
-    let mut notes = Vec::from_iter(
-        preferred.map(|spec| format!("Using {spec}, since the module has blocks that later versions do not take")),
-    );
+    let mut notes = Vec::new();
     for (source, place) in required {
         let Some(spec) = choice.iter().find(|spec| spec.is_namesake_of(source)) else { continue };
         let own = spec.source().unwrap_or_default();

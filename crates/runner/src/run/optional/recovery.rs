@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use tfconform_core::checks::recovery::needs_control;
 use tfconform_core::error::Fault;
-use tfconform_core::hcl::is_of_utility;
 use tfconform_core::object::is_being_deleted;
 use tfconform_core::observation::{
     Applied, Attempt, Controlled, FaultedRun, Owners, Phase, PlanKind, Request, Snapshot,
 };
+use tfconform_core::spec::Role;
 
 use super::OptionalChecks;
 use super::baseline::Baseline;
@@ -45,7 +45,7 @@ impl OptionalChecks<'_, '_> {
     pub(super) fn updated_at(&self, index: usize) -> Vec<String> {
         let changes = self.observed.steps[index].plan.iter().flat_map(|plan| &plan.changes);
         changes
-            .filter(|it| it.kind == PlanKind::Update && !is_of_utility(&it.address))
+            .filter(|it| it.kind == PlanKind::Update && self.testbed.scenario.role_of(&it.address) == Role::UnderTest)
             .map(|it| it.address.clone())
             .collect()
     }

@@ -37,9 +37,13 @@ fn by_block(settings: &[Setting]) -> BTreeMap<String, Vec<String>> {
 
 impl OptionalChecks<'_, '_> {
     pub(super) async fn unknown_create(&mut self, create: &FreshCreate) -> Result<(), Fault> {
-        let settings = unknown::on_create(&create.config, &self.values_at(create.index));
+        let (values, project) = (self.values_at(create.index), &self.testbed.scenario.steps[create.index].project);
+        let root = project.as_ref().and_then(|project| project.root_module()).map(|root| root.changeable.clone());
+        let config: Config = root.into_iter().chain([create.config.clone()]).collect();
+        let settings =
+            if project.is_some() { unknown::of_inputs(&config, &values) } else { unknown::on_create(&config, &values) };
         match self.is_untried("unknown in a create", settings.iter().map(|it| format!("{}.{}", it.block, name(it)))) {
-            true => self.apply_unknown(Start::Nothing(create), &create.config, settings).await,
+            true => self.apply_unknown(Start::Nothing(create), &config, settings).await,
             false => Ok(()),
         }
     }

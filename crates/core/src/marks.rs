@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::HIDDEN;
 use crate::object::diff::is_within;
 use crate::observation::Values;
 
+pub const HIDDEN: &str = "(sensitive)";
 const SECRET_PLACES: [&str; 3] =
     ["/data", "/stringData", "/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration"];
 
@@ -48,7 +48,7 @@ fn hide_marked(value: &mut Value, marks: &Value) {
 }
 
 /// Hides what is secret in the part of a Secret that stands at `pointer`.
-pub(super) fn hide_in_secret(pointer: &str, part: &mut Value) {
+pub fn hide_in_secret(pointer: &str, part: &mut Value) {
     for place in SECRET_PLACES {
         if is_within(pointer, place) {
             hide(part);
