@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use tfconform_core::hcl::relative;
 
-use crate::copy::PACKAGES;
 use crate::edition::Edition;
 use crate::inputs::SetKind;
 use crate::scenarios::inputs_text;
+use crate::tree::PACKAGES;
 use crate::{ModuleTrial, TrialKind};
 
 /// Each path starts at the bundle's folder.

@@ -44,7 +44,7 @@ pub(crate) fn cut(tree: &mut Tree, request: &Request) {
             _ => false,
         };
         let mut served = BTreeSet::new();
-        for block in config.nodes() {
+        for block in config.nodes().iter().filter(|block| block.name != "import") {
             block.walk(&mut |trail| {
                 served.extend(trail.last().filter(|_| is_unwanted(trail)).into_iter().flat_map(|it| it.references()));
             });

@@ -18,6 +18,16 @@ pub(crate) fn node_of(expression: &str) -> Option<Node> {
     File::values(Document::new("", &format!("x = {expression}"))).ok()?.config.nodes().first().cloned()
 }
 
+/// An object with a new value for one of its fields.
+pub(crate) fn with_field(object: &Node, name: &str, value: &str) -> Node {
+    let mut whole = object.clone();
+    whole.children.retain(|field| field.name != name);
+    whole
+        .children
+        .extend(node_of(&format!("{{\n{} = {value}\n}}", quote(name))).into_iter().flat_map(|it| it.children));
+    whole
+}
+
 pub(crate) struct Constants {
     definitions: BTreeMap<String, String>,
     /// The resources, data sources and modules, whose attributes are made up.

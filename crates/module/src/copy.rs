@@ -10,16 +10,13 @@ use tfconform_core::project::{Project, ProjectModule};
 use tfconform_core::source::Source;
 use tfconform_core::yaml::Document;
 
-use crate::edition::Edition;
 use crate::files::{self, Mentions};
-use crate::tree::{Folder, Tree, is_local};
+use crate::tree::{Folder, PACKAGES, Tree, is_local};
 use crate::{Request, mocks, providers};
 
 const REQUIREMENTS: &str = "tfconform-providers.tf";
 /// The name makes the engine merge it into the module's own blocks.
 const OVERRIDES: &str = "zz-tfconform_override.tf";
-/// Each remote module is below it by the key of its call, so that a new version takes the place of the old.
-pub(crate) const PACKAGES: &str = "/tfconform-remote";
 
 #[derive(Debug, Default)]
 pub(crate) struct Copied {
@@ -34,12 +31,11 @@ pub(crate) struct Copied {
 /// `inputs` are the expressions that its inputs get. The module's own folder becomes `root`.
 pub(crate) fn make(
     source: &dyn Source,
-    edition: &Edition,
+    [tree, as_written]: [&Tree; 2],
     inputs: &[&str],
     root: &Path,
     request: &Request,
 ) -> Result<Copied, InputError> {
-    let tree = &edition.tree;
     let place = |path: &Path| match tree.package_of(path) {
         Some((package, key)) => normalize(&Path::new(PACKAGES).join(key).join(relative(package, path))),
         None => normalize(&root.join(relative(&tree.root, path))),
@@ -62,6 +58,9 @@ pub(crate) fn make(
         if is_root {
             overrides += &outputs_for_a_root(&mut folder);
         }
+        if is_root && !as_written.is_a_root() {
+            keep_the_folder_s_name(&mut folder);
+        }
         point_calls(&mut folder, &at, &calls);
 
         let generated = File::configuration(Document::new(REQUIREMENTS, &requirements))?.config;
@@ -69,7 +68,7 @@ pub(crate) fn make(
             config: [folder.config(), generated].into_iter().collect(),
             changeable: if is_root { changeable(&folder) } else { Config::default() },
             calls,
-            protected: protected(&edition.as_written, &path),
+            protected: protected(as_written, &path),
         };
         project.modules.insert(at.clone(), module);
         project.files.insert(at.join(REQUIREMENTS), requirements.into());
@@ -106,6 +105,18 @@ fn outputs_for_a_root(folder: &mut Folder) -> String {
     folder.remove(|trail| matches!(trail, [block] if block.name == "output" && is_ephemeral(block)));
     let names: BTreeSet<_> = folder.blocks("output").map(|(_, block)| quote(&block.labels().join("."))).collect();
     names.iter().map(|name| format!("output {name} {{\n  sensitive = true\n}}\n")).collect()
+}
+
+/// In a root module `path.module` is `.`, where a called module has a path that ends in its folder's name.
+fn keep_the_folder_s_name(folder: &mut Folder) {
+    const NAME: &str = "basename(path.module)";
+    let named = |trail: &[&Node]| {
+        let source = trail.last()?.source().filter(|source| source.contains(NAME))?;
+        Some(source.replace(NAME, "basename(abspath(path.module))"))
+    };
+    for (_, file) in &mut folder.files {
+        file.replace(named);
+    }
 }
 
 fn changeable(folder: &Folder) -> Config {

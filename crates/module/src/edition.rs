@@ -49,11 +49,4 @@ impl Edition {
         let variables = variables(&tree);
         Ok(Self { tree, as_written, variables, providers, wanted, mocks, hooks, copy: Copied::default() })
     }
-
-    /// Whether users run it themselves. A module that is only called has no place for its state and no provider.
-    pub fn is_a_root(&self) -> bool {
-        let root = self.as_written.root();
-        let has_a_backend = root.blocks("terraform").any(|(_, it)| it.child("backend").or(it.child("cloud")).is_some());
-        has_a_backend || root.blocks("provider").any(|(_, it)| it.children.iter().any(|it| it.name != "alias"))
-    }
 }

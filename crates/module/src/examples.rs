@@ -7,10 +7,10 @@ use super::constants::Constants;
 use super::tree::Folder;
 use super::variables::{Values, Variables};
 use super::{Request, tree};
+use tfconform_core::error::Place;
 use tfconform_core::hcl::{File, Node, is_configuration, normalize, quote, relative};
 use tfconform_core::source::Source;
 
-const MOST_SETS: usize = 8;
 /// How far above a module its repository's examples may be.
 const HIGHEST: usize = 3;
 
@@ -21,6 +21,8 @@ pub(crate) struct Example {
     pub values: Values,
     /// The inputs whose values could not be worked out, and so are made up or left out.
     pub guessed: BTreeSet<String>,
+    /// The arguments of a local call for which the module has no variable.
+    pub stale: Vec<(String, Place)>,
 }
 
 fn name_of(path: &Path) -> String {
@@ -55,8 +57,7 @@ pub(crate) fn of(source: &dyn Source, request: &Request, variables: &Variables) 
         all.extend(file.iter().flat_map(|file| of_test(file, &name_of(path))));
     }
     all.iter_mut().for_each(|it| it.values.retain(|name, _| variables.contains_key(name)));
-    all.retain(|it| !it.values.is_empty());
-    all.truncate(MOST_SETS);
+    all.retain(|it| !it.values.is_empty() || !it.stale.is_empty());
     all
 }
 
@@ -81,7 +82,7 @@ fn of_folder(
         },
         None => false,
     };
-    let calls = Vec::from_iter(module.blocks("module").map(|(_, call)| call).filter(|call| is_it(call)));
+    let calls = Vec::from_iter(module.blocks("module").filter(|(_, call)| is_it(call)));
     let files = source.files(folder, &|path| !name_of(path).ends_with(".tfvars")).unwrap_or_default();
     let files = files.iter().filter_map(|path| File::values(source.document(path).ok()?).ok());
     let given = files.flat_map(|file| {
@@ -90,7 +91,7 @@ fn of_folder(
     let (own_name, own_path) = (quote(&name_of(folder)), from_root.to_string_lossy());
     let placed = |text: &str| text.replace("basename(path.cwd)", &own_name).replace("${path.module}", &own_path);
     let constants = Constants::of(module, &given.collect()).map(placed);
-    let example = |call: &&Node| {
+    let example = |(file, call): &(&File, &Node)| {
         let name =
             if calls.len() == 1 { name_of(folder) } else { format!("{}-{}", name_of(folder), call.labels().join("-")) };
         let shown = normalize(&request.folder.join(&from_root)).display().to_string();
@@ -99,8 +100,13 @@ fn of_folder(
             let default = variables.get(name).and_then(|it| it.default.as_ref());
             !(value.starts_with('"') && default.is_some_and(|it| it.starts_with(['{', '['])))
         };
-        let mut example = Example { name, shown, values: Values::new(), guessed: BTreeSet::new() };
+        let mut example = Example { name, shown, values: Values::new(), guessed: BTreeSet::new(), stale: Vec::new() };
+        // A call by a published address may be of another version.
+        let is_local = call.child("source").and_then(Node::string).is_some_and(tree::is_local);
         for argument in arguments(call) {
+            if is_local && !variables.contains_key(&argument.name) {
+                example.stale.push((argument.name.clone(), Place { text: String::new(), ..file.place(argument) }));
+            }
             let value = constants.expression(&placed(&argument.expression())).filter(|it| fits(&argument.name, it));
             if constants.has_made_up.take() || value.is_none() {
                 example.guessed.insert(argument.name.clone());
@@ -137,6 +143,7 @@ fn of_test(file: &File, file_name: &str) -> Vec<Example> {
             name: format!("{}-{}", file_name.trim_end_matches(".tftest.hcl"), run.labels().join("-")),
             shown: file_name.to_owned(),
             guessed: names.filter(|name| !values.contains_key(name)).collect(),
+            stale: Vec::new(),
             values,
         }
     };

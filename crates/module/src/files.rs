@@ -5,8 +5,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
 use tfconform_core::error::InputError;
-use tfconform_core::hcl::{Node, is_configuration};
+use tfconform_core::hcl::{Node, is_configuration, normalize};
+use tfconform_core::object::{items, text};
 use tfconform_core::project::Content;
 use tfconform_core::source::{Entry, Source};
 
@@ -47,11 +49,11 @@ impl Mentions {
         self.0.iter().any(|text| text.match_indices(&*name).any(|(at, _)| is_whole(text, at)))
     }
 
-    /// How far a path may go up. It can be put together from several expressions.
-    fn steps_up(&self) -> usize {
+    /// How far a path goes up in one expression at most, and how far one may that is put together from several.
+    fn steps_up(&self) -> [usize; 2] {
         let steps = |text: &String| text.replace("...", "").matches("..").count() + text.matches("dirname(").count();
         let most = self.0.iter().map(steps).max().unwrap_or_default();
-        self.0.iter().map(steps).sum::<usize>().min(2 * most)
+        [most, self.0.iter().map(steps).sum::<usize>().min(2 * most)]
     }
 }
 
@@ -70,33 +72,42 @@ pub(crate) fn gather(
         gatherer.take(folder, mentions)?;
     }
     if !has_folder {
-        gatherer.take_from(&tree.root, mentions)?;
+        gatherer.take_from(&tree.root, Wanted::All, mentions)?;
     }
-    // A chart may depend on another beside it, which is seen only once the first has been found.
-    for _ in 0..2 {
-        let charts = gatherer.found.keys().filter(|path| path.ends_with("Chart.yaml"));
-        for chart in charts.filter_map(|path| source.document(path).ok()) {
-            mentions.0.extend(chart.text.lines().filter(|line| line.contains("file://")).map(str::to_owned));
-        }
-        mentions.0.sort();
-        mentions.0.dedup();
-        for folder in &own {
-            for above in folders_above(source, folder, mentions.steps_up()) {
-                gatherer.take_from(above, mentions)?;
-            }
+    // A path may also stand in a file of settings that the module reads.
+    let read = gatherer.found.keys().filter(|path| mentions.has(path)).filter_map(|path| source.document(path).ok());
+    let lines: Vec<_> = read
+        .flat_map(|it| Vec::from_iter(it.text.lines().filter(|it| it.contains("../")).map(str::to_owned)))
+        .collect();
+    mentions.0.extend(lines);
+    let [certain, possible] = mentions.steps_up();
+    for folder in own.iter().filter(|_| certain > 0) {
+        let top = folder.ancestors().position(|it| source.entry_at(&it.join(".git")).is_some()).unwrap_or_default();
+        for (above, steps) in folder.ancestors().zip(0..=top.max(possible)).skip(1) {
+            let wanted = if steps <= top.max(certain) { Wanted::All } else { Wanted::Mentioned };
+            gatherer.take_from(above, wanted, mentions)?;
         }
     }
-    let read = |(path, is_program): (PathBuf, bool)| {
-        Ok((path.clone(), Content { bytes: source.all_bytes(&path)?.into(), is_program }))
-    };
-    gatherer.found.into_iter().map(read).collect()
+    gatherer.take_dependencies_of_charts(mentions)?;
+
+    let mut files = BTreeMap::new();
+    for (path, is_program) in gatherer.found {
+        match source.all_bytes(&path) {
+            Ok(bytes) => _ = files.insert(path, Content { bytes: bytes.into(), is_program }),
+            // Nothing says that the module reads it, and the engine will say so if it does.
+            Err(_) if gatherer.tried.iter().any(|it| path.starts_with(it)) && !mentions.has(&path) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(files)
 }
 
-/// With any step up, all of them as far as the top of a repository.
-fn folders_above<'a>(source: &dyn Source, folder: &'a Path, steps: usize) -> Vec<&'a Path> {
-    let top = folder.ancestors().position(|it| source.entry_at(&it.join(".git")).is_some());
-    let count = if steps == 0 { 0 } else { top.unwrap_or_default().max(steps) };
-    folder.ancestors().skip(1).take(count).collect()
+/// What to take from a folder that is not the module's own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Wanted {
+    Mentioned,
+    /// Also all else for which there is spare room.
+    All,
 }
 
 struct Gatherer<'a> {
@@ -123,8 +134,22 @@ impl Gatherer<'_> {
         Ok(())
     }
 
-    /// Takes what the module mentions in a folder that is not its own, and all else there for which there is room.
-    fn take_from(&mut self, folder: &Path, mentions: &Mentions) -> Result<(), InputError> {
+    /// A chart may name another by a path from its own folder.
+    fn take_dependencies_of_charts(&mut self, mentions: &mut Mentions) -> Result<(), InputError> {
+        let mut seen = BTreeSet::new();
+        while let Some(path) = self.found.keys().find(|it| it.ends_with("Chart.yaml") && !seen.contains(*it)).cloned() {
+            let chart: Value = self.source.document(&path).and_then(|it| it.parse()).unwrap_or_default();
+            let repositories = items(&chart, "/dependencies").iter().map(|it| text(it, "/repository"));
+            for folder in repositories.filter_map(|it| it.strip_prefix("file://")).filter(|it| !it.starts_with('/')) {
+                self.take(&normalize(&path.with_file_name(folder)), mentions)?;
+                mentions.0.push(format!("/{folder}"));
+            }
+            seen.insert(path);
+        }
+        Ok(())
+    }
+
+    fn take_from(&mut self, folder: &Path, wanted: Wanted, mentions: &Mentions) -> Result<(), InputError> {
         let mut entries = self.source.entries(folder);
         entries.sort();
         for path in entries {
@@ -134,7 +159,8 @@ impl Gatherer<'_> {
             }
             if mentions.has(&path) {
                 self.take(&path, mentions)?;
-            } else if !name_of(&path).starts_with('.')
+            } else if wanted == Wanted::All
+                && !name_of(&path).starts_with('.')
                 && self.tried.insert(path.clone())
                 && let Some((files, spare)) = self.list(&path, self.spare, mentions)
             {
@@ -170,15 +196,15 @@ impl Gatherer<'_> {
     fn is_left_out(&self, path: &Path, mentions: &Mentions) -> bool {
         let name = name_of(path);
         let is_in_a_module = path.parent().is_some_and(|folder| self.tree.folders.contains_key(folder));
-        let is_the_engine_s = name.starts_with(".terraform")
-            || name.contains(".tfstate")
+        let is_the_engine_s = matches!(&*name, ".terraform" | ".terraform.lock.hcl")
             // `get` would install the modules that the tests call.
             || [".tftest.", ".tofutest."].iter().any(|mark| name.contains(mark))
             || (is_in_a_module && (is_configuration(path) || is_automatic(path)));
         let is_apart =
-            matches!(&*name, ".terragrunt-cache" | "node_modules" | "tfconform-out" | ".kube" | "kubeconfig")
-                || name.ends_with(".kubeconfig");
-        is_the_engine_s || name == ".git" || (is_apart && !mentions.has(path))
+            matches!(&*name, ".git" | ".terragrunt-cache" | "node_modules" | "tfconform-out" | ".kube" | "kubeconfig")
+                || name.ends_with(".kubeconfig")
+                || name.contains(".tfstate");
+        is_the_engine_s || (is_apart && !mentions.has(path))
     }
 }
 

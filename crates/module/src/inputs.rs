@@ -13,6 +13,8 @@ use tfconform_core::hcl::{File, Node, normalize, quote};
 use tfconform_core::source::Source;
 use tfconform_core::yaml::Document;
 
+const MOST_EXAMPLES: usize = 8;
+
 /// One complete choice of inputs.
 #[derive(Clone, Debug)]
 pub(crate) struct InputSet {
@@ -25,6 +27,8 @@ pub(crate) struct InputSet {
     pub own: Values,
     /// The inputs whose values tfconform chose.
     pub made_up: BTreeSet<String>,
+    /// What its example sets although the module has no such input.
+    pub stale: Vec<(String, Place)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,11 +56,13 @@ pub(crate) struct Inputs<'a> {
 
 impl<'a> Inputs<'a> {
     /// Layers the values as the engine does: `TF_VAR_`, the files that it loads by itself, then a named file, then `--var`.
+    ///
+    /// `written` are the present revision's variables, also those that its copy does not have.
     pub fn read(
         source: &dyn Source,
         request: &Request,
         declared: &'a Variables,
-        variables: &'a Variables,
+        [variables, written]: [&'a Variables; 2],
     ) -> Result<Self, Error> {
         let assigned = request.vars.iter().map(|assignment| assign(assignment, declared)).collect::<Result<_, _>>()?;
         let mut inputs =
@@ -76,16 +82,22 @@ impl<'a> Inputs<'a> {
         if !request.var_files.is_empty() {
             return Ok(inputs);
         }
-        let found = if request.only_file.is_none() { examples::of(source, request, variables) } else { Vec::new() };
+        let mut found = if request.only_file.is_none() { examples::of(source, request, written) } else { Vec::new() };
+        for Example { name, shown, .. } in found.split_off(found.len().min(MOST_EXAMPLES)) {
+            inputs
+                .notes
+                .push(format!("Leaving out {name} in {shown}, since at most {MOST_EXAMPLES} examples are tried"));
+        }
         let defaults = inputs.defaults(found.iter().flat_map(|it| &it.values));
         inputs.sets.push(Arc::new(defaults));
-        for Example { name, shown, values, guessed } in found {
+        for Example { name, shown, values, guessed, stale } in found {
             let names = Vec::from_iter(values.keys().cloned()).join(", ");
             inputs.notes.push(format!("Taking inputs from {shown}: {names}"));
             let is_taken = inputs.sets.iter().any(|set| set.name == name);
             let name = if is_taken { format!("{name}-{}", inputs.sets.len() + 1) } else { name };
             let mut set = inputs.set(name, shown, SetKind::Found, values);
-            set.made_up.extend(guessed);
+            set.made_up.extend(guessed.into_iter().filter(|name| variables.contains_key(name)));
+            set.stale = stale;
             inputs.sets.push(Arc::new(set));
         }
         Ok(inputs)
@@ -135,7 +147,7 @@ impl<'a> Inputs<'a> {
         }
         let all = self.automatic.clone().into_iter().chain(own.clone());
         let values = all.filter(|(name, _)| self.variables.contains_key(name)).collect();
-        InputSet { name, title, kind, values, own, made_up }
+        InputSet { name, title, kind, values, own, made_up, stale: Vec::new() }
     }
 
     fn read_file(&mut self, source: &dyn Source, path: &Path, shown: &Path) -> Result<Values, InputError> {

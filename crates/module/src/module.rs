@@ -38,6 +38,8 @@ pub struct Module {
     pub(crate) setup: Vec<Value>,
     /// The `import` blocks whose objects are among those.
     pub(crate) imports: String,
+    /// Those that take over an object from a resource of the earlier revision.
+    pub(crate) migrations: String,
 }
 
 /// What a scenario was made from.
@@ -54,7 +56,8 @@ impl Module {
         all_or_errors(mocks::stray_targets(&request.mocks, &present.tree))?;
         let mut earlier = from.map(|from| Edition::read(from.source, &from.request(request))).transpose()?;
         let declared = earlier.iter().chain([&present]).flat_map(|it| variables(&it.as_written)).collect();
-        let mut inputs = Inputs::read(source, request, &declared, &present.variables)?;
+        let written = variables(&present.as_written);
+        let mut inputs = Inputs::read(source, request, &declared, [&present.variables, &written])?;
         let mut trials = trials::of(&inputs, &present, request);
         if let Some((from, earlier)) = from.zip(earlier.as_ref()) {
             trials.extend(revision::trials(from, request, [earlier, &present], &mut inputs)?);
@@ -63,9 +66,10 @@ impl Module {
         let given: BTreeSet<&str> = inputs.sets.iter().flat_map(|set| set.values.values()).map(|it| &**it).collect();
         let edited = trials.iter().flat_map(|trial| &trial.steps).flat_map(|edits| edits.values().flatten());
         let given: Vec<&str> = given.into_iter().chain(edited.map(|it| &**it)).collect();
-        present.copy = copy::make(source, &present, &given, &request.absolute, request)?;
+        present.copy = copy::make(source, [&present.tree, &present.as_written], &given, &request.absolute, request)?;
         if let Some((from, earlier)) = from.zip(earlier.as_mut()) {
-            earlier.copy = copy::make(from.source, earlier, &given, &request.absolute, request)?;
+            earlier.copy =
+                copy::make(from.source, [&earlier.tree, &earlier.as_written], &given, &request.absolute, request)?;
         }
 
         let mut notes = std::mem::take(&mut inputs.notes);
@@ -81,6 +85,7 @@ impl Module {
             moves: moved::of(&present.as_written),
             surroundings: Arc::new(surroundings(request, earlier.as_ref(), &present)),
             imports: imports(&present, &first, &setup, &mut notes),
+            migrations: revision::migrations(&present),
             notes,
             setup,
             present,
@@ -115,7 +120,7 @@ fn surroundings(request: &Request, earlier: Option<&Edition>, present: &Edition)
         mock_values: request.mocks.clone(),
         workspace: request.workspace.clone(),
         kept_settings: connection::KEPT,
-        has_outputs: present.is_a_root(),
+        has_outputs: present.as_written.is_a_root(),
         wanted: present.wanted.clone(),
         wanted_earlier: earlier.map(|edition| edition.wanted.clone()).unwrap_or_default(),
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use tfconform_core::error::InputError;
 use tfconform_core::fate::Revision;
+use tfconform_core::hcl::{Address, Config, Node};
 use tfconform_core::source::Source;
 
 use crate::edition::Edition;
@@ -105,4 +106,18 @@ fn of_set(set: &Arc<InputSet>, automatic: &Values, [earlier, present]: [&Edition
     }
     let steps = [&before, &after].map(|values| edits_between(&set.values, values)).into();
     Trial { id: format!("{}-from-earlier", set.name), kind: TrialKind::Revision, steps, ..trial }
+}
+
+/// The `import` blocks that go with a `removed` block of the same name or kind, as in a move to a `_v1` type.
+pub(crate) fn migrations(present: &Edition) -> String {
+    let root = present.as_written.root();
+    let address = |block: &Node, setting: &str| Address::parse(block.child(setting)?.reference()?);
+    let removed: Vec<_> = root.blocks("removed").filter_map(|(_, block)| address(block, "from")).collect();
+    let takes_over = |block: &&Node| {
+        address(block, "to").is_some_and(|to| {
+            let is_its_kind = |from: &Address| to.resource_type.starts_with(from.resource_type.trim_end_matches("_v1"));
+            removed.iter().any(|from| from.name == to.name || is_its_kind(from))
+        })
+    };
+    Config::of(root.blocks("import").map(|(_, block)| block).filter(takes_over).cloned()).to_string()
 }

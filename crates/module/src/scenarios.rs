@@ -61,7 +61,17 @@ impl Module {
         Scenario { steps, setup, ..self.outline(trial) }
     }
 
-    /// `index` counts from 0.
+    /// A trial's steps, one after the other.
+    pub(crate) fn steps(&self, trial: &Trial) -> Result<Vec<Step>, Fault> {
+        let mut steps: Vec<_> =
+            (0..trial.steps.len()).map(|index| self.step(trial, index)).collect::<Result<_, _>>()?;
+        if let Some(present) = steps.get_mut(1).filter(|_| trial.is_of_revisions()) {
+            present.config = [present.config.clone(), parse(&self.migrations)?].into_iter().collect();
+        }
+        Ok(steps)
+    }
+
+    /// One step as it is from no state. `index` counts from 0.
     pub(crate) fn step(&self, trial: &Trial, index: usize) -> Result<Step, Fault> {
         let (edition, is_earlier) = (self.edition_at(trial, index), index == 0 && trial.is_of_revisions());
         let imports = if is_earlier { "" } else { &self.imports };

@@ -10,6 +10,9 @@ use tfconform_core::hcl::{Config, File, Node, in_merging_order, is_configuration
 use tfconform_core::source::{ModuleCall, ModuleFolder, Source};
 use tfconform_core::yaml::Document;
 
+/// Each remote module is below it in the copy, by the key of its call, so that a new version takes the place of the old.
+pub(crate) const PACKAGES: &str = "/tfconform-remote";
+
 #[derive(Clone, Debug)]
 pub(crate) struct Tree {
     /// The absolute path of the module under test, and the key of one of `folders`.
@@ -81,6 +84,13 @@ impl Tree {
         &self.folders[&self.root]
     }
 
+    /// Whether users run it themselves. A module that is only called has no place for its state and no provider.
+    pub fn is_a_root(&self) -> bool {
+        let root = self.root();
+        let has_a_backend = root.blocks("terraform").any(|(_, it)| it.child("backend").or(it.child("cloud")).is_some());
+        has_a_backend || root.blocks("provider").any(|(_, it)| it.children.iter().any(|it| it.name != "alias"))
+    }
+
     /// The innermost package that has a path in it, with its key.
     pub fn package_of(&self, path: &Path) -> Option<(&PathBuf, &String)> {
         self.packages.iter().rfind(|(package, _)| path.starts_with(package))
@@ -127,7 +137,7 @@ impl Reader<'_> {
         let (key, address) =
             ([&caller.key[..], &[name.to_owned()]].concat(), caller.address(&format!("module.{name}")));
         if let Some(outputs) = self.request.mocks.modules.get(&address) {
-            let path = Path::new(crate::copy::PACKAGES).join(key.join("."));
+            let path = Path::new(PACKAGES).join(key.join("."));
             self.tree.packages.insert(path.clone(), key.join("."));
             self.tree.folders.insert(path.clone(), Folder { key, ..stand_in(caller, name, outputs)? });
             return Ok(path);

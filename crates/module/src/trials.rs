@@ -3,13 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use tfconform_core::hcl::{Node, quote};
+use tfconform_core::hcl::Node;
 
 use crate::Request;
-use crate::constants::node_of;
+use crate::constants::{node_of, with_field};
 use crate::edition::Edition;
 use crate::inputs::{InputSet, Inputs, SetKind};
-use crate::switches::tested_for_emptiness;
 use crate::types::{Field, Type};
 use crate::variables::{Values, Variable, Variables};
 
@@ -219,7 +218,7 @@ fn without_each_field(value: &Node, of: &Type) -> Vec<(String, bool, Node)> {
 /// Each boolean the other way, each default that is not empty emptied, and a made-up value for each empty input and
 /// field to which no set gives one.
 fn additions(inputs: &Inputs<'_>, edition: &Edition, fresh: &Trial) -> Vec<Trial> {
-    let (mut trials, may_be_empty) = (Vec::new(), tested_for_emptiness(&edition.tree));
+    let mut trials = Vec::new();
     for (name, variable) in &edition.variables {
         let guess = |suffix: &str, kind, description, value: &str| {
             let trial = fresh.then(&format!("with-{suffix}"), kind, description, setting(name, value)).and_back();
@@ -239,29 +238,35 @@ fn additions(inputs: &Inputs<'_>, edition: &Edition, fresh: &Trial) -> Vec<Trial
             if inputs.sets.iter().all(|set| !set.values.contains_key(name)) {
                 trials.push(made_up(name, &variable.made_up(name)));
             }
-        } else if let Some(empty) = emptied(variable, may_be_empty.contains(name)).filter(|_| has_its_default) {
+        } else if let Some(empty) = emptied(variable).filter(|_| has_its_default) {
             let description = format!("`{name}` can be set to {empty} and back.");
             trials.push(guess(&format!("{name}-empty"), TrialKind::Emptied, description, empty));
         }
         let current = value.or(variable.default.as_deref()).and_then(node_of).filter(Node::is_object);
         let (Some(current), Type::Object(fields)) = (current, &variable.of) else { continue };
-        let is_open = |it: &&Field| it.is_optional && current.child(&it.name).is_none() && it.of != Type::Bool;
-        for field in fields.iter().filter(is_open).take(MOST_FIELDS) {
-            let added = node_of(&format!("{{ {} = {} }}", quote(&field.name), field.of.made_up(&field.name, &[])));
-            let mut whole = current.clone();
-            whole.children.extend(added.into_iter().flat_map(|it| it.children));
-            trials.push(made_up(&format!("{name}.{}", field.name), &whole.expression()));
+        for Field { name: field, of, is_optional } in fields.iter().take(MOST_FIELDS) {
+            let (path, own) = (format!("{name}.{field}"), current.child(field));
+            if *of == Type::Bool {
+                let to = own.and_then(Node::source) != Some("true");
+                let change = setting(name, &with_field(&current, field, &to.to_string()).expression());
+                let description = format!("`{path}` can be set to {to} and back.");
+                trials.push(
+                    fresh.then(&format!("with-{path}-{to}"), TrialKind::Flip { to }, description, change).and_back(),
+                );
+            } else if *is_optional && own.is_none() {
+                trials.push(made_up(&path, &with_field(&current, field, &of.made_up(field, &[])).expression()));
+            }
         }
     }
     trials
 }
 
 /// The empty value in place of a default. Most texts, such as a name or an image, are not meant to be empty.
-fn emptied(variable: &Variable, is_tested_for_it: bool) -> Option<&'static str> {
+fn emptied(variable: &Variable) -> Option<&'static str> {
     match (&variable.of, variable.default.as_deref()?.chars().next()?) {
         (Type::List(_) | Type::Any, '[') => Some("[]"),
         (Type::Map(_) | Type::Any, '{') => Some("{}"),
-        (Type::String | Type::Any, '"') if is_tested_for_it => Some("\"\""),
+        (Type::String | Type::Any, '"') if variable.may_be_empty => Some("\"\""),
         _ => None,
     }
 }

@@ -17,6 +17,10 @@ pub(crate) struct Variable {
     /// The conditions of its validations.
     conditions: Vec<String>,
     pub is_sensitive: bool,
+    /// The texts that the module compares it with, or that its validation lists, each in quotes.
+    pub choices: BTreeSet<String>,
+    /// Whether the module has another way to go where it is the empty text.
+    pub may_be_empty: bool,
     /// The keys that the module reads from it with no fallback, each with whether it is used as a condition.
     keys: BTreeMap<String, bool>,
     /// If a `dynamic` block takes its items for objects, the keys that it reads from each with no fallback.
@@ -106,7 +110,26 @@ pub(crate) fn variables(tree: &Tree) -> Variables {
             variable.item_keys.get_or_insert_default().extend(keys);
         }
     }
+    note_comparisons(tree, &mut variables);
     variables
+}
+
+fn note_comparisons(tree: &Tree, variables: &mut Variables) {
+    let patterns = [
+        r#"\bvar\.(?<name>[\w-]+)\s*[!=]=\s*(?<texts>"[^"\\$]*")"#,
+        r"\bcontains\(\s*\[(?<texts>[^\]\\$]*)\],\s*var\.(?<name>[\w-]+)\s*\)",
+        r"\blength\(var\.(?<name>[\w-]+)\)\s*(?:>|[!=]=)\s*0",
+    ];
+    let patterns: Vec<_> = patterns.iter().filter_map(|pattern| regex::Regex::new(pattern).ok()).collect();
+    for node in tree.root().nodes().flat_map(|(_, block)| block.descendants()) {
+        for found in patterns.iter().flat_map(|pattern| pattern.captures_iter(node.source().unwrap_or_default())) {
+            let Some(variable) = variables.get_mut(&found["name"]) else { continue };
+            let texts: Vec<_> =
+                found.name("texts").map_or(vec![""], |it| it.as_str().split('"').skip(1).step_by(2).collect());
+            variable.may_be_empty |= texts.contains(&"") && node.name != "condition";
+            variable.choices.extend(texts.into_iter().filter(|text| !text.is_empty()).map(quote));
+        }
+    }
 }
 
 /// `None` if the block takes no item for an object.

@@ -15,14 +15,15 @@ pub enum Change {
 
 impl Change {
     pub fn between(old: &Config, new: &Config) -> Self {
-        // An empty input takes the place of a default, so it may take out as well as put in.
+        // An empty input takes the place of a default, so to give it takes something out.
         let empties = |one: &Config, other: &Config| {
             let is_empty =
                 |node: &Node| node.string() == Some("") || (node.is_collection() && node.children.is_empty());
             one.0.iter().any(|node| is_empty(node) && other.0.iter().all(|it| it.name != node.name))
         };
         match (are_within(&old.0, &new.0), are_within(&new.0, &old.0)) {
-            _ if empties(old, new) || empties(new, old) => Self::Mixed,
+            (true, _) if empties(new, old) && new.0.len() == old.0.len() + 1 => Self::Removal,
+            (_, true) if empties(old, new) && old.0.len() == new.0.len() + 1 => Self::Addition,
             (true, _) => Self::Addition,
             (false, true) => Self::Removal,
             (false, false) => Self::Mixed,

@@ -150,7 +150,7 @@ impl Campaign {
         }
         match self.expectation(trial, &sketches) {
             Ok(expected) => self.run(trial, &expected, Purpose::Confirm, executor).await,
-            Err(ending) => Ok(self.ended(trial, ending)),
+            Err(ending) => Ok(self.ended_by_plans(trial, ending, &sketches)),
         }
     }
 
@@ -224,7 +224,7 @@ impl Campaign {
         executor: &mut impl Executor,
     ) -> Result<JobReport, Fault> {
         let missing = self.missing(expected, executor).await?;
-        let steps = (0..trial.steps.len()).map(|step| self.module.step(trial, step)).collect::<Result<_, _>>()?;
+        let steps = self.module.steps(trial)?;
         let mut run = executor.run(self.module.scenario(trial, steps, &missing), purpose).await;
         for id in &missing {
             let name = if id.is_namespace() { format!("the namespace {}", id.name) } else { id.to_string() };
@@ -281,6 +281,13 @@ impl Campaign {
     fn ended(&self, trial: &Trial, ending: Ending) -> JobReport {
         let result = ScenarioResult { ending, moves: self.module.moves.clone(), ..self.blank.clone() };
         JobReport::of(named(result, trial))
+    }
+
+    /// The same for a reason that may quote these plans.
+    fn ended_by_plans(&self, trial: &Trial, ending: Ending, sketches: &[Rc<Sketch>]) -> JobReport {
+        let mut report = self.ended(trial, ending);
+        sketches.iter().for_each(|sketch| report.mask.absorb(Mask::clone(&sketch.mask)));
+        report
     }
 
     /// The same where its second step has no plan from no state, which then serves as its control.

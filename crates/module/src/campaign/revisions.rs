@@ -20,7 +20,9 @@ enum Effect {
     On,
     /// It puts some resources in the place of others.
     Swap,
-    /// It has no plan alone, as when it needs another switch.
+    /// A made-up value that makes nothing alone, as when it needs another switch.
+    Idle,
+    /// It has no plan alone, perhaps for the same reason.
     Refused,
     Off,
 }
@@ -28,13 +30,14 @@ enum Effect {
 fn effect(switch: &Switch, base: &Sketch, with_it: &Sketch) -> Effect {
     let adds = !with_it.addresses.is_subset(&base.addresses);
     let removes = !base.addresses.is_subset(&with_it.addresses);
-    let is_true = &*switch.value == "true";
+    let is_true = switch.is_true;
     match (adds, removes) {
         _ if with_it.code.is_some() => Effect::Off,
         _ if !with_it.call.succeeded() && is_true => Effect::Refused,
         _ if !with_it.call.succeeded() => Effect::Off,
         (true, true) => Effect::Swap,
         (_, false) if adds || is_true => Effect::On,
+        (_, false) if switch.is_made_up => Effect::Idle,
         _ => Effect::Off,
     }
 }
@@ -54,7 +57,11 @@ impl Campaign {
         };
 
         let mut reports = Vec::new();
-        let mut together = vec![with(&[Effect::On, Effect::Refused]), with(&[Effect::On])];
+        let mut together = vec![
+            with(&[Effect::On, Effect::Idle, Effect::Refused]),
+            with(&[Effect::On, Effect::Idle]),
+            with(&[Effect::On]),
+        ];
         together.dedup_by(|one, other| one.switches == other.switches);
         let mut has_run_together = false;
         for all in together.iter().filter(|all| !all.switches.is_empty()) {
@@ -75,7 +82,7 @@ impl Campaign {
         for ((single, sketch), effect) in singles.iter().zip(sketches).zip(&effects) {
             let has_more = match &covered {
                 Some(all) => !sketch.addresses.is_subset(&all.addresses),
-                None => !sketch.is_like(base) && reports.iter().all(|(done, _)| done.switches != single.switches),
+                None => !sketch.is_like(base) && reports.iter().all(|(done, _)| done.steps != single.steps),
             };
             if matches!(effect, Effect::On | Effect::Swap) && has_more {
                 reports.push((single, self.plan_and_run(single, executor).await?));

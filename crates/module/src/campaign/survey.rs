@@ -42,7 +42,7 @@ impl Campaign {
             let [from, to] = &sketches;
             match self.expectation(&trial, &sketches) {
                 _ if to.is_refused() => progress.reports.push(self.refused(&trial, to)),
-                Err(ending) => progress.reports.push(self.ended(&trial, ending)),
+                Err(ending) => progress.reports.push(self.ended_by_plans(&trial, ending, &sketches)),
                 Ok(_) if from.is_like(to) && !from.is_opaque && executor.takes_short_cuts() => idle.push(trial),
                 Ok(expected) => members.push(Member::new(trial, from, to, expected)),
             }
@@ -135,7 +135,7 @@ impl Campaign {
 fn choices(switches: Vec<Switch>) -> Vec<Vec<Switch>> {
     let mut choices: Vec<_> = switches.iter().take(MOST_SINGLE_SWITCHES).map(|it| vec![it.clone()]).collect();
     for with_made_up in [false, true] {
-        let is_on = |it: &&Switch| &*it.value == "true" || (with_made_up && it.is_made_up);
+        let is_on = |it: &&Switch| it.is_true || (with_made_up && it.is_made_up);
         let together: Vec<_> = switches.iter().filter(is_on).cloned().collect();
         if !together.is_empty() && !choices.contains(&together) {
             choices.push(together);

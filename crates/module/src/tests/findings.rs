@@ -54,7 +54,7 @@ fn module() -> Read {
 fn run(findings: &[Finding], observed: Value) -> JobReport {
     let result = json!({
         "scenario": "s", "provider": "kubernetes@3.1.0", "engine": "tofu@1.11.5", "cluster": "local",
-        "outcome": "fail", "seconds": 0, "findings": findings,
+        "outcome": if findings.is_empty() { "pass" } else { "fail" }, "seconds": 0, "findings": findings,
     });
     let observed = serde_json::from_value(observed).unwrap();
     JobReport { observed, ..JobReport::of(serde_json::from_value(result).unwrap()) }
@@ -178,4 +178,33 @@ fn a_constraint_that_excludes_the_provider_is_a_warning() {
         summaries,
         ["The module's version constraint \"~> 2.30\" at app/main.tf:4:39 excludes kubernetes@3.1.0"]
     );
+}
+
+#[test]
+fn an_example_that_sets_an_input_which_is_gone_is_a_finding() {
+    let example = "module \"m\" {\n source = \"../..\"\n gone = 1\n}";
+    let module = read(&[("main.tf", MAP), ("examples/old/main.tf", example)]).unwrap();
+    let result = verdict(&module.case("old"), &run(&[], made_an_object()), None);
+    assert_eq!(result.findings[0].place.as_ref().unwrap().line, 3);
+}
+
+#[rstest]
+#[case::its_own_port("spec.ports[0].port: Invalid value: 0", Outcome::Fail)]
+#[case::the_made_up_name("metadata.name: Invalid value: \"NAME\"", Outcome::Skip)]
+#[case::the_cluster_s_network("spec.ipFamilies[0]: Invalid value: \"IPv6\"", Outcome::Skip)]
+fn a_switch_that_the_server_refuses_is_a_finding_unless_something_else_may_be_the_cause(
+    #[case] refusal: &str,
+    #[case] outcome: Outcome,
+) {
+    let main = "variable \"name\" {}\nvariable \"on\" { default = false }\n\
+        resource \"kubernetes_x\" \"x\" {\n count = var.on ? 1 : 0\n name = var.name\n}";
+    let module = read(&[("main.tf", main)]).unwrap();
+    let case = module.case("defaults-with-on-true");
+    let name = case.trial.set.values["name"].replace('"', "");
+    let summary = format!("Service \"NAME\" is invalid: {refusal}").replace("NAME", &name);
+    let error = json!({"summary": summary, "from_provider": true, "place": {"file": "main.tf", "line": 3, "column": 1, "text": ""}});
+    let request = json!({"method": "POST", "url": "/", "status": 422, "refusal": summary});
+    let failed = json!({"plan": {}, "change": {"diagnostics": [error]}, "requests": [request]});
+    let own = run(&[], json!({"steps": [{"plan": {}, "change": {}}, failed]}));
+    assert_eq!(verdict(&case, &own, Some(&run(&[], json!({"steps": [failed]})))).outcome(), outcome);
 }

@@ -145,7 +145,9 @@ resource "kubernetes_x" "x" { all = [var.secrets, var.name, var.class != "" ? va
 
 #[test]
 fn both_revisions_get_the_same_inputs() {
-    let main = |variables: &str| format!("{MAP}variable \"on\" {{ default = false }}\n{variables}");
+    let main = |variables: &str| {
+        format!("resource \"kubernetes_x\" \"x\" {{ a = var.on }}\nvariable \"on\" {{ default = false }}\n{variables}")
+    };
     let (old, new) = (
         main("variable \"a\" {}\nvariable \"b\" { default = 1 }"),
         main("variable \"a\" { default = 1 }\nvariable \"b\" {}"),
@@ -161,4 +163,44 @@ fn both_revisions_get_the_same_inputs() {
         let trial = read.trial(id);
         assert!(trial.values(0) == trial.values(1) && trial.values(0).contains_key("b"), "{trial:?}");
     }
+}
+
+#[test]
+fn a_switch_is_a_boolean_a_field_a_choice_or_an_empty_input_that_a_count_tests() {
+    let main = r#"variable "on" { default = false }
+variable "disk" {
+  type    = object({ enabled = optional(bool), size = optional(string) })
+  default = {}
+}
+variable "mode" { default = "memory" }
+variable "host" { default = "" }
+variable "note" { default = "" }
+resource "kubernetes_x" "x" {
+  count = var.disk.enabled && var.mode == "disk" && var.host != "" ? 1 : 0
+  all   = [var.on, var.note]
+}"#;
+    let read = read(&[("main.tf", main)]).unwrap();
+    let switches = crate::switches::Wiring::of(&read.module.present).all(&Default::default());
+    let words = |it: &crate::switches::Switch| {
+        let value = if it.is_made_up { "?".to_owned() } else { it.value.replace(['\n', ' ', '"'], "") };
+        format!("{}={value}", it.name)
+    };
+    assert_eq!(
+        switches.iter().map(words).collect::<Vec<_>>(),
+        ["disk={enabled=true}", "host=?", "mode=disk", "on=true"]
+    );
+    read.trial("defaults-with-disk.enabled-true");
+}
+
+#[test]
+fn an_import_is_kept_for_a_revision_if_it_takes_over_from_a_removed_resource() {
+    let import = |to| format!("import {{\n to = {to}\n id = \"default/m\"\n}}\n");
+    let main = [
+        MAP,
+        "removed { from = kubernetes_config_map.old }\n",
+        &import("kubernetes_config_map_v1.m"),
+        &import("helm_release.r"),
+    ];
+    let migrations = read(&[("main.tf", &main.concat())]).unwrap().module.migrations.clone();
+    assert!(migrations.contains("kubernetes_config_map_v1.m") && !migrations.contains("helm_release"), "{migrations}");
 }

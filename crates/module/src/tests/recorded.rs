@@ -28,7 +28,7 @@ fn replay(case: &Case<'_>, steps: &[usize], file: &str) -> JobReport {
 #[rstest]
 #[case("defaults", "pass")]
 #[case("defaults-with-paths-empty", "fail; removal of the Provider at line 13")]
-#[case("defaults-with-changed-true", "fail; applies of the Provider at line 51")]
+#[case("defaults-with-changed-true", "fail; applies of the Provider at line 50")]
 #[case("defaults-with-invalid-true", "fail; applies of the Module at line 32")]
 #[case("defaults-with-stamped-true", "fail; zero-diff of the Module at line 24")]
 #[case("defaults-with-swapped-true", "fail; keeps of the Module at line 28")]

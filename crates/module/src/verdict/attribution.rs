@@ -88,7 +88,16 @@ impl Case<'_> {
 
     pub(super) fn place(&self, finding: &mut Finding) {
         let role = finding.resource.as_deref().map(|address| self.module.outline(self.trial).role_of(address));
-        let is_the_module_s = finding.invariant == Invariant::Keeps || role.is_some_and(|it| it != Role::UnderTest);
+        // Helm sends what the chart renders, so no provider can make the API server take that.
+        let is_the_chart_s = finding.invariant == Invariant::Applies
+            && finding
+                .resource
+                .as_deref()
+                .and_then(Address::parse)
+                .is_some_and(|it| it.resource_type == "helm_release")
+            && finding.requests.iter().any(|request| request.status == 422);
+        let is_the_module_s =
+            is_the_chart_s || finding.invariant == Invariant::Keeps || role.is_some_and(|it| it != Role::UnderTest);
         finding.whose.get_or_insert(if is_the_module_s { Whose::Module } else { Whose::Provider });
         // The optional checks and the final destroy would find the same whichever input had changed.
         let is_about_change = !finding.invariant.is_optional() && finding.invariant != Invariant::Destroy;

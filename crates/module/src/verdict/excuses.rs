@@ -4,12 +4,14 @@ use tfconform_core::excuse::{Excuse, Rule};
 use tfconform_core::executor::JobReport;
 use tfconform_core::fact::Fact;
 use tfconform_core::fate::Fate;
+use tfconform_core::hcl::Address;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::outcome::Ending;
 use tfconform_core::verdict::{Finding, ScenarioResult};
 
 use super::Case;
 use crate::TrialKind;
+use crate::locate::{behind, locate};
 
 /// Moves the findings that `is_excused` accepts to the result's excuses.
 fn excuse(result: &mut ScenarioResult, rule: Rule, reason: &str, is_excused: impl Fn(&Finding) -> bool) {
@@ -84,6 +86,21 @@ impl Case<'_> {
         if matches!(self.trial.kind, TrialKind::MadeUp | TrialKind::Emptied) {
             let reason = "The value that asks for it is made up.";
             excuse(result, Rule::AskedFor, reason, |it| it.invariant == Invariant::Keeps);
+        }
+        let Some(earlier) = self.module.earlier.as_ref().filter(|_| self.trial.is_of_revisions()) else { return };
+        let tree = &self.module.present.tree;
+        let new_guess_behind = |finding: &Finding| {
+            let address =
+                Address::parse(finding.resource.as_deref().filter(|_| finding.invariant == Invariant::Keeps)?)?;
+            let forcing = locate(tree, &address, finding.path.as_deref()?, &[])?.setting;
+            let is_new = |name: &String| self.trial.set.made_up.contains(name) && !earlier.variables.contains_key(name);
+            behind(tree, &forcing.file, forcing.line).inputs.into_iter().find(is_new)
+        };
+        if let Some(name) = result.findings.iter().find_map(new_guess_behind) {
+            let reason = "The value of a new input asks for it, and that value is made up.";
+            excuse(result, Rule::AskedFor, reason, |finding| new_guess_behind(finding).is_some());
+            let reason = format!("a made-up value of the new input `{name}` replaces objects; give --var {name}=VALUE");
+            result.ending = Ending::NotApplicable(reason);
         }
     }
 }

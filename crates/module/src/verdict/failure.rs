@@ -34,6 +34,8 @@ const ABOUT_THE_SCHEMA: [&str; 5] = [
     "Invalid data source",
     "Missing required argument",
 ];
+/// The fields of a Service whose valid values depend on the cluster's network.
+const NETWORK_FIELDS: [&str; 3] = ["spec.ipFamilies[", "spec.ipFamilyPolicy", "spec.clusterIPs:"];
 /// A shorter made-up value may be in an error by chance.
 const SHORTEST_QUOTED: usize = 8;
 
@@ -65,8 +67,11 @@ impl<'a> Failure<'a> {
         let failure = |step, stage, call: &Call, requests: &[Request]| {
             let error = call.errors().min_by_key(|error| (!error.blames_provider(), error.address.clone()))?.clone();
             let is_made = |refused: &Request| requests.iter().any(|it| it.created() && it.object == refused.object);
-            let is_invalid =
-                requests.iter().any(|it| it.status == 422 || (it.status == 409 && it.method == "POST" && is_made(it)));
+            let is_of_the_network = |it: &Request| {
+                NETWORK_FIELDS.iter().any(|field| it.refusal.as_ref().is_some_and(|it| it.contains(field)))
+            };
+            let is_a_clash = |it: &Request| it.status == 409 && it.method == "POST" && is_made(it);
+            let is_invalid = requests.iter().any(|it| (it.status == 422 && !is_of_the_network(it)) || is_a_clash(it));
             Some(Self { step, stage, error, workload: None, is_invalid, made_up })
         };
         let own = observed.iter().enumerate().find_map(|(index, step)| {
@@ -155,12 +160,23 @@ impl Case<'_> {
 
     fn may_be_a_guess(&self, failure: &Failure<'_>, behind: &Behind) -> bool {
         let (text, values) = (failure.error.text(), self.trial.values(failure.step));
-        let is_quoted = |name: &String| {
-            let literals = values.get(name).and_then(|it| node_of(it)).map(|it| it.literals()).unwrap_or_default();
-            literals.iter().any(|it| it.len() >= SHORTEST_QUOTED && text.contains(it))
+        let literals =
+            |name: &String| values.get(name).and_then(|it| node_of(it)).map(|it| it.literals()).unwrap_or_default();
+        let is_quoted =
+            |name: &String| literals(name).iter().any(|it| it.len() >= SHORTEST_QUOTED && text.contains(it));
+        // The API server's refusal points at a whole resource, but it quotes what it refuses after the object's name.
+        let is_refused = |name: &String| {
+            let words =
+                |text: &str| BTreeSet::from_iter(text.split(|it: char| !it.is_alphanumeric()).map(str::to_owned));
+            let said = words(text.splitn(3, '"').nth(2).unwrap_or(&text));
+            literals(name).iter().any(|it| !it.is_empty() && words(it).is_subset(&said))
         };
         let has_no_place = self.place_of(failure).is_none();
-        self.trial.made_up().any(|name| has_no_place || behind.inputs.contains(name) || is_quoted(name))
+        let has_worked = |name: &String| failure.step > 0 && !self.trial.guessed.contains(name);
+        self.trial.made_up().any(|name| match failure.is_invalid && has_worked(name) {
+            true => is_refused(name),
+            false => has_no_place || behind.inputs.contains(name) || is_quoted(name),
+        })
     }
 
     /// The optional inputs that the error's line uses, and that the step does not give.

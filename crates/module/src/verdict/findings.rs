@@ -1,6 +1,7 @@
 //! The findings that a module's failed plan or apply is, once the table has ruled so.
 
 use serde_json::Value;
+use tfconform_core::error::Place;
 use tfconform_core::excuse::Rule;
 use tfconform_core::executor::JobReport;
 use tfconform_core::hcl::Address;
@@ -41,6 +42,9 @@ impl Case<'_> {
                 format!("with {} set to {to} the module cannot be applied: ", listed(&changed)),
                 changed,
             ),
+            (_, TrialKind::MadeUp | TrialKind::Emptied) => {
+                (Invariant::Applies, format!("with {} set the module cannot be applied: ", listed(&changed)), changed)
+            }
             _ => (Invariant::Applies, format!("with {} the module cannot be applied: ", self.trial.set.title), changed),
         };
         let note = match (moment, invariant) {
@@ -54,6 +58,21 @@ impl Case<'_> {
         };
         let finding = self.finding(invariant, failure);
         vec![Finding { message: lead + &finding.message, inputs, notes: vec![note.to_owned()], ..finding }]
+    }
+
+    /// The engine would refuse an example that sets an input which the module does not have.
+    pub(super) fn findings_of_stale_arguments(&self) -> Vec<Finding> {
+        let stale = self.trial.set.stale.iter().filter(|_| self.trial.kind == TrialKind::Fresh);
+        let finding = |(name, place): &(String, Place)| Finding {
+            place: Some(place.clone()),
+            whose: Some(Whose::Module),
+            ..Finding::new(
+                Invariant::Applies,
+                1,
+                format!("the example sets `{name}`, and the module has no such input"),
+            )
+        };
+        stale.map(finding).collect()
     }
 
     /// Its message has no line and no version, which would change its signature.

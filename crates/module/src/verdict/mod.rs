@@ -116,6 +116,7 @@ pub(crate) fn verdict(case: &Case<'_>, run: &JobReport, control: Option<&JobRepo
     if race.is_none() {
         case.settle(&mut result, run, control);
     }
+    result.findings.extend(case.findings_of_stale_arguments());
     result
 }
 
@@ -195,7 +196,8 @@ impl Case<'_> {
         let has_given = set.values.keys().any(|name| !set.made_up.contains(name));
         let is_beside_files = set.kind == SetKind::Defaults && !self.module.request.var_files.is_empty();
         match (&trial.kind, set.kind) {
-            (TrialKind::MadeUp | TrialKind::Emptied | TrialKind::Change(_), _) => Chooser::Harness,
+            (TrialKind::Change(_), _) => Chooser::Harness,
+            (TrialKind::MadeUp | TrialKind::Emptied, _) => Chooser::Module,
             (TrialKind::Revision, _) if failure.step > 0 || is_beside_files => Chooser::Harness,
             (TrialKind::Without, _) if trial.changed(2).iter().any(|it| trial.guessed.contains(*it)) => {
                 Chooser::Harness

@@ -23,9 +23,9 @@ pub(super) enum Chooser {
     /// The module needs no input, and got none.
     Defaults,
     Example,
-    /// The module offers them: a switch, an input left out, or its defaults beside made-up required inputs.
+    /// The module offers them: a switch, an input given or left out, or its defaults beside made-up required inputs.
     Module,
-    /// A value of tfconform's, or a set that has a trial of its own.
+    /// A set that has a trial of its own, or an object without a field that may be required.
     Harness,
 }
 

@@ -10,7 +10,6 @@ use tfconform_core::error::Fault;
 use tfconform_core::hcl::normalize;
 
 use super::messages::DynamicValue;
-use super::project::Jail;
 use super::protocol;
 use crate::protobuf;
 
@@ -18,6 +17,16 @@ const WRITE_A_FILE: [&str; 2] = ["local_file", "local_sensitive_file"];
 const FILE_NAME: &str = "filename";
 /// With `dependency_update` these write to their chart's folder, as early as the plan.
 const UPDATE_A_CHART: [&str; 2] = ["helm_release", "helm_template"];
+
+/// The folder that stands for the root of the user's file system.
+#[derive(Clone, Debug)]
+pub(super) struct Jail(pub PathBuf);
+
+impl Jail {
+    pub fn place(&self, absolute: &Path) -> PathBuf {
+        self.0.join(normalize(absolute).strip_prefix("/").unwrap_or(absolute))
+    }
+}
 
 /// A call about a file outside the copy, which the provider gets with a file inside.
 pub(super) struct Confined {

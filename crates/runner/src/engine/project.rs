@@ -2,25 +2,15 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tfconform_core::error::Fault;
-use tfconform_core::hcl::{Config, Overlay, normalize};
+use tfconform_core::hcl::{Config, Overlay};
 use tfconform_core::project::{INPUTS_FILE, Project};
 
+use super::confine::Jail;
 use super::workspace::Workspace;
 use crate::host;
-
-/// The folder that stands for the root of the user's file system.
-#[derive(Clone, Debug)]
-pub(super) struct Jail(pub PathBuf);
-
-impl Jail {
-    pub fn place(&self, absolute: &Path) -> PathBuf {
-        self.0.join(normalize(absolute).strip_prefix("/").unwrap_or(absolute))
-    }
-}
 
 impl Workspace {
     /// Changes the files to those of `project`, as a checkout does.

@@ -50,7 +50,7 @@ pub(super) struct Providers {
     running: Vec<Relay>,
     pub mocks: Vec<super::mock::MockServer>,
     pub kept_settings: Option<&'static [&'static str]>,
-    pub jail: Option<super::project::Jail>,
+    pub jail: Option<super::confine::Jail>,
     logs: BTreeMap<ProviderName, Arc<Mutex<CallLog>>>,
     /// Each block that a provider was given, by its type, or by the provider's name for its own block.
     configs: HashSet<(String, DynamicValue)>,

@@ -28,9 +28,8 @@ use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::call_log::CallLog;
-use super::confine::{self, Confined};
+use super::confine::{self, Confined, Jail};
 use super::plugin::{Connection, Plugin, StartError, full, grpc_request};
-use super::project::Jail;
 use super::schema::{Schema, Schemas};
 use crate::host::Host;
 use crate::sync::lock;
