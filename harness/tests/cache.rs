@@ -222,6 +222,15 @@ fn a_run_that_ends_in_mid_download_spoils_nothing(#[values(false, true)] killed:
 }
 
 #[test]
+fn a_tool_that_is_damaged_in_the_cache_is_fetched_again() {
+    let setup = Setup::new();
+    setup.assert_a_run_fills_the_cache();
+    fs::write(setup.entry("terraform-provider-demo-1.0.0").join(PROGRAM), "the pro").unwrap();
+    setup.expect(setup.demo().arg("--offline"), 2, "in the tool cache is damaged");
+    setup.assert_a_run_fills_the_cache();
+}
+
+#[test]
 fn two_runs_on_a_cold_cache_download_once() {
     let setup = Setup::new();
     setup.damage(Some((PACKAGE, Damage::Stalled)));

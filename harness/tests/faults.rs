@@ -142,6 +142,7 @@ steps:
 #[rstest]
 #[ignore = "slow: waits for a timeout"]
 #[case::hangs("exec sleep 600", "5s", "error")]
+#[case::is_killed_as_it_starts("kill -KILL $$", "5m", "error")]
 #[case::exits_at_once("exit 7", "5m", "fail no-crash")]
 #[ignore = "slow: reads 100 MB of output"]
 #[case::floods("head -c 100000000 /dev/zero >&2; yes flood | head -n 300000 >&2", "5m", "pass")]

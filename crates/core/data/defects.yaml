@@ -99,3 +99,10 @@
   # The plugin SDK gives this error no code.
   message: "Unexpected Identity Change"
   cause: If the read after a create fails, the state gets an empty identity, and under Terraform 1.12 or later every plan then fails.
+- id: secret-in-a-manifest
+  provider: kubernetes
+  versions: ">=2"
+  invariants: [sensitive]
+  types: ^kubernetes_manifest$
+  message: value of Secret/
+  cause: The computed `object` repeats a Secret's data, and plans print it.

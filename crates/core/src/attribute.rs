@@ -62,7 +62,17 @@ pub fn changes(values: &Values) -> Vec<AttributeChange> {
     narrow(&mut all, |found| forced.iter().any(|at| overlaps(&found.path, at)));
     narrow(&mut all, |found| !found.expected.as_ref().is_some_and(|value| value == UNKNOWN));
     narrow(&mut all, |found| [&found.actual, &found.expected].into_iter().flatten().any(|value| !is_zero(value)));
+    described(all, values)
+}
 
+/// The attributes that a plan leaves open.
+pub fn left_open(values: &Values) -> Vec<AttributeChange> {
+    let mut all = differences(&values.before, &with_unknowns(&values.after, &values.after_unknown));
+    all.retain(|found| found.expected.as_ref().is_some_and(|value| value == UNKNOWN));
+    described(all, values)
+}
+
+fn described(all: Vec<Difference>, values: &Values) -> Vec<AttributeChange> {
     let masked = marks::plan_values(values);
     let change = |found: Difference| {
         let is_hidden = masked.before.pointer(&found.path) != values.before.pointer(&found.path)

@@ -6,7 +6,7 @@ use tfconform_core::fact::Fact;
 use tfconform_core::outcome::{Ending, Gate};
 use tfconform_core::spec::ProviderSpec;
 use tfconform_core::verdict::{Builds, Change, Direction};
-use tfconform_core::verdict::{Finding, Progress, ScenarioResult};
+use tfconform_core::verdict::{Finding, ScenarioResult};
 
 /// The labels of the old provider and the new.
 pub(crate) struct ProviderPair(pub [String; 2]);
@@ -55,13 +55,12 @@ impl ProviderPair {
 }
 
 fn judge(before: &ScenarioResult, after: &mut ScenarioResult, old: &str) -> (Direction, String) {
-    let after_progress = after.progress.clone();
+    let unmarked = after.clone();
     mark_known(after, |finding| {
         let also = shows(before, finding).then(|| format!("{old} has it too"));
-        also.or_else(|| why_not_checked(before, finding, &after_progress).map(|why| format!("{old} {why}")))
+        also.or_else(|| why_not_checked(before, finding, &unmarked).map(|why| format!("{old} {why}")))
     });
-    let is_fixed =
-        |finding: &&Finding| !shows(after, finding) && why_not_checked(after, finding, &before.progress).is_none();
+    let is_fixed = |finding: &&Finding| !shows(after, finding) && why_not_checked(after, finding, before).is_none();
     let regressed = list(after.findings.iter().filter(|finding| finding.known.is_none()));
     let fixed = list(before.findings.iter().filter(is_fixed));
     let left = list(after.findings.iter());
@@ -103,14 +102,17 @@ fn lost(before: &ScenarioResult, after: &ScenarioResult) -> Option<String> {
 
 /// Says why the run `other` could not have shown a finding, if it could not.
 ///
-/// `own` is how far the run got that did show the finding.
-fn why_not_checked(other: &ScenarioResult, finding: &Finding, own: &Progress) -> Option<&'static str> {
+/// `own` is the run that did show the finding.
+fn why_not_checked(other: &ScenarioResult, finding: &Finding, own: &ScenarioResult) -> Option<&'static str> {
     // Of the step that ended a scenario, only the engine's calls were judged.
-    let ended_own_run = finding.invariant.is_fatal() && own.ended_at == Some(finding.step);
+    let ended_own_run = finding.invariant.is_fatal() && own.progress.ended_at == Some(finding.step);
     if other.progress.ended_at.is_some_and(|end| finding.step > end || (finding.step == end && !ended_own_run)) {
         Some("did not get this far")
     } else if finding.invariant.uses_twin() && other.progress.without_twin.contains(&finding.step) {
         Some("could not create this step from nothing")
+    } else if !own.checks.includes(finding.invariant) {
+        // A step showed it without the optional check of that name, as `delete` does for `drift`.
+        None
     } else {
         (!other.looked_for(&finding.signature())).then_some("could not be checked for it")
     }
@@ -152,7 +154,7 @@ mod tests {
     use tfconform_core::invariant::Invariant;
     use tfconform_core::invariant::Invariant::{Applies, Destroy, Import, NoCrash, Removal, ZeroDiff};
     use tfconform_core::outcome::Refuser;
-    use tfconform_core::verdict::{Exit, Results};
+    use tfconform_core::verdict::{Exit, Progress, Results};
 
     const OLD: &str = "kubernetes@2.0.0";
     const NEW: &str = "kubernetes@dev";
@@ -246,6 +248,14 @@ mod tests {
         assert_eq!(compared(checked(OLD), unchecked(NEW)), (Regressed, Exit::Broken));
         assert_eq!(compared(unchecked(OLD), unchecked(NEW)), (Unchanged, Exit::Passed));
         assert_eq!(compared(unchecked(OLD), failed(NEW)).0, NotCompared);
+    }
+
+    #[test]
+    fn a_deletion_that_a_step_shows_to_go_unnoticed_counts_without_the_optional_check() {
+        let findings = vec![Finding::new(Invariant::Drift, 2, "the next plan is empty")];
+        let blind = |label| ScenarioResult { findings: findings.clone(), ..result("s", label, &[]) };
+        assert_eq!(compared(result("s", OLD, &[]), blind(NEW)), (Regressed, Exit::Broken));
+        assert_eq!(compared(blind(OLD), result("s", NEW, &[])).0, Fixed);
     }
 
     #[test]

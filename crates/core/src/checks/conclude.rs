@@ -1,6 +1,6 @@
 //! Puts a result together from what was observed and from how the run ended.
 
-use super::judge::{Judgement, judge};
+use super::judge::{Judgement, judge, judge_before};
 use crate::error::Fault;
 use crate::observation::Observations;
 use crate::outcome::{Ending, Refuser};
@@ -18,7 +18,7 @@ pub fn conclude(
     // After these the steps that did run were observed soundly.
     let is_sound = matches!(fault, None | Some(Fault::Scenario(_) | Fault::PodsRefused { .. } | Fault::Timeout { .. }));
     let Judgement { mut findings, waived, excused, unchecked, compared, upgrades, fates, warnings, inconclusive } =
-        if is_sound { judge(scenario, observed) } else { Judgement::default() };
+        if is_sound { judge(scenario, observed) } else { judge_before(fault.as_ref(), scenario, observed) };
     for finding in &mut findings {
         // No entry of the catalogue is about a crash, whichever check met it.
         let detail = finding.detail.as_deref().unwrap_or_default();

@@ -4,7 +4,7 @@ use super::check::StepContext;
 use crate::address;
 use crate::error::Fault;
 use crate::invariant::Invariant;
-use crate::observation::{Call, Diagnostic, Held, PlanKind, Request, StepObservation};
+use crate::observation::{Call, Diagnostic, Held, PlanKind, Request, StepObservation, WantedKind};
 use crate::scenario::{Action, Expect};
 use crate::verdict::Finding;
 
@@ -22,7 +22,7 @@ pub(super) enum Blame {
     Provider,
     /// The engine found that an answer of the provider's breaks the plugin protocol.
     Protocol,
-    /// The engine raised it about the configuration or the machine.
+    /// The engine raised it about the configuration or the machine, or it is about a kind that nobody defined.
     Engine,
 }
 
@@ -46,11 +46,17 @@ fn blame(context: &StepContext<'_>, call: &Call, error: &Diagnostic) -> Blame {
         Blame::Stalled
     } else if error.from_provider && is_overtaken(context, error) {
         Blame::Overtaken
+    } else if undefined_kind(context, error).is_some() {
+        Blame::Engine
     } else if error.from_provider || (error.from_utility.is_none() && is_rejected_by_new_schema(context, error)) {
         Blame::Provider
     } else {
         Blame::Engine
     }
+}
+
+fn undefined_kind<'a>(context: &StepContext<'a>, error: &Diagnostic) -> Option<&'a WantedKind> {
+    context.observed.undefined_kinds.iter().find(|kind| error.from_provider && kind.is_named_in(error))
 }
 
 fn is_stalled(observed: &StepObservation, call: &Call, error: &Diagnostic) -> bool {
@@ -186,7 +192,12 @@ pub(super) fn clash_with_itself(context: &StepContext<'_>) -> Option<Fault> {
 /// Why there is no verdict after an error that no provider under test gave.
 pub(super) fn not_the_provider_s(context: &StepContext<'_>, error: &Diagnostic) -> Fault {
     let text = error.line();
-    if let Some(provider) = &error.from_utility {
+    if let Some(kind) = undefined_kind(context, error) {
+        Fault::Scenario(format!(
+            "the step at {} needs {kind}, which the cluster does not serve; correct it, or give its definition under `setup:`",
+            context.step.place
+        ))
+    } else if let Some(provider) = &error.from_utility {
         Fault::Utility { provider: provider.clone(), error: text }
     } else if error.has_range {
         Fault::Configuration { place: context.step.place.to_string(), error: text }

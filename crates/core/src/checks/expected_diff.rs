@@ -7,7 +7,7 @@ use crate::attribute;
 use crate::attribute::{UNKNOWN, covers};
 use crate::excuse::Rule;
 use crate::hcl::Path;
-use crate::object::diff::{Difference, differences, keys, overlaps};
+use crate::object::diff::{Difference, differences, is_within, keys, overlaps};
 use crate::object::{leaves, managed, strings};
 use crate::observation::{Call, PlanKind, PlannedChange};
 use crate::verdict::Finding;
@@ -28,7 +28,7 @@ pub(super) fn explain(
         return Some(DELETED_BY_OTHERS);
     }
     let (varying, attribute) = (varying(plan, &change.address), finding.path.as_ref()?.parse::<Path>().ok()?);
-    let pointer: String = attribute.segments().iter().map(|segment| format!("/{}", segment.key())).collect();
+    let pointer = pointer_of(&attribute);
     // Without their positions, since an unknown value moves its item within a set.
     let names = |pointer: &str| -> String {
         keys(pointer).iter().filter(|key| key.parse::<usize>().is_err()).map(|key| format!("/{key}")).collect()
@@ -44,7 +44,12 @@ pub(super) fn explain(
             || (below_top(at).is_some() && below_top(at) == below_top(&pointer))
             || (below_top(&pointer).is_none() && pointer.starts_with(at))
     };
-    if varying.iter().any(follows) || is_replaced_for(plan, &change.address, &varying) {
+    let holds_a_copy =
+        |at: &&str| finding.expected == UNKNOWN && copy_of(at, &pointer).is_some_and(|it| is_within(&it, &pointer));
+    if varying.iter().any(follows)
+        || varying.iter().any(holds_a_copy)
+        || is_replaced_for(plan, &change.address, &varying)
+    {
         return Some(VARIES);
     }
     // A resource that takes a whole manifest has the object below one attribute.
@@ -71,7 +76,31 @@ fn was_patched_meanwhile(context: &StepContext<'_>, address: &str, is_at: impl F
 
 /// Whether the plan leaves an attribute open beside a value that varies. It may be computed from that value or not.
 pub(super) fn is_open_beside_a_varying_value(plan: &Call, address: &str, finding: &Finding) -> bool {
-    finding.expected == UNKNOWN && !varying(plan, address).is_empty()
+    finding.expected == UNKNOWN
+        && !varying(plan, address).is_empty()
+        && !finding.path.as_ref().is_some_and(|attribute| is_apart_from_what_varies(plan, address, attribute))
+}
+
+/// Whether an attribute is in a copy of the configuration, as a manifest's `object` is, and no varying value is copied to it.
+pub(super) fn is_apart_from_what_varies(plan: &Call, address: &str, attribute: &str) -> bool {
+    let (Some(values), Ok(attribute)) = (plan.values_of(address), attribute.parse::<Path>()) else { return false };
+    let pointer = pointer_of(&attribute);
+    let is_copied_elsewhere = |at: &&str| {
+        copy_of(at, &pointer).is_some_and(|copy| values.before.pointer(&copy).is_some() && !overlaps(&copy, &pointer))
+    };
+    let varying = varying(plan, address);
+    !varying.is_empty() && varying.iter().all(is_copied_elsewhere)
+}
+
+/// Where the value `at` one top attribute would be in the other top attribute that `beside` is in.
+fn copy_of(at: &str, beside: &str) -> Option<String> {
+    let (top, below) = at.strip_prefix('/')?.split_once('/')?;
+    let (other_top, _) = beside.strip_prefix('/')?.split_once('/')?;
+    (top != other_top).then(|| format!("/{other_top}/{below}"))
+}
+
+fn pointer_of(attribute: &Path) -> String {
+    attribute.segments().iter().map(|segment| format!("/{}", segment.key())).collect()
 }
 
 const REPLICAS: &str = "/spec/replicas";

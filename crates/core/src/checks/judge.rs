@@ -73,6 +73,18 @@ pub fn judge(scenario: &Scenario, observed: &Observations) -> Judgement {
     judgement
 }
 
+/// What can be judged of a run that trouble ended. If that came in an optional check, the steps still count.
+pub(super) fn judge_before(fault: Option<&Fault>, scenario: &Scenario, observed: &Observations) -> Judgement {
+    if !observed.are_steps_sound || matches!(fault, Some(Fault::Interrupted | Fault::NeedsEngine(_))) {
+        return Judgement::default();
+    }
+    let mut of_steps = observed.clone();
+    for step in &mut of_steps.steps {
+        step.optional = None;
+    }
+    judge(scenario, &of_steps)
+}
+
 impl Judgement {
     fn enter<'a>(
         &mut self,

@@ -25,6 +25,7 @@ mod no_crash;
 pub mod recovery;
 pub mod sensitive;
 mod twin;
+pub mod undefined;
 pub mod unknown;
 mod untested;
 mod upgrade;

@@ -14,7 +14,7 @@ use crate::invariant::Invariant;
 use crate::object::diff::{overlaps, put};
 use crate::object::finalizers::named_in;
 use crate::object::{ObjectId, items};
-use crate::observation::{Added, FieldValue, Snapshot};
+use crate::observation::{Added, FieldValue, NeighboursRun, Snapshot};
 use crate::rules::Rules;
 use crate::verdict::Finding;
 
@@ -70,9 +70,13 @@ pub fn is_among(field: &FieldValue, shown: &[FieldValue]) -> bool {
 }
 
 fn judge_step(context: &StepContext<'_>, report: &mut Report) {
-    let Some(run) = context.observed.optional.as_ref().and_then(|optional| optional.neighbours.as_ref()) else {
-        return;
-    };
+    let Some(optional) = &context.observed.optional else { return };
+    for run in optional.neighbours.iter().chain(&optional.neighbours_apart) {
+        judge_run(context, run, report);
+    }
+}
+
+fn judge_run(context: &StepContext<'_>, run: &NeighboursRun, report: &mut Report) {
     let failures = errors::of_provider(context, Invariant::Neighbours, "beside other writers: ", run.applied.last());
     if let Some(error) = run.applied.last().failure().filter(|_| failures.is_empty()) {
         report.could_not(Invariant::Neighbours, None, format!("the engine rejects the update: {error}"));

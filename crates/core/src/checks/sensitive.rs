@@ -1,5 +1,5 @@
 //! `sensitive`: a secret that a resource is given is in none of its unmarked attributes, which plans print, and in no
-//! diagnostic. A write-only value is in no attribute at all.
+//! diagnostic. Nor is the data of a Secret that it makes. A write-only value is in no attribute at all.
 
 use crate::hcl::Path;
 use std::collections::BTreeSet;
@@ -15,7 +15,7 @@ use crate::fields::manifests;
 use crate::invariant::Invariant;
 use crate::mask::{SHORTEST, scalars};
 use crate::object::diff::{ancestors, child, is_within, keys};
-use crate::object::{leaves, plain};
+use crate::object::{ObjectId, helm, leaves, plain};
 use crate::observation::{Diagnostic, Exposed, Exposure, OptionalObservations, StepObservation};
 use crate::outcome::Count;
 use crate::verdict::Finding;
@@ -34,11 +34,15 @@ pub struct Handled<'a> {
     pub marked: &'a [String],
     /// The paths that the schema calls sensitive or write-only.
     pub by_schema: &'a [Vec<String>],
+    /// The live objects that it stands for.
+    pub objects: Vec<&'a Value>,
 }
 
 /// A secret of one resource.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Secret {
+    /// Whether it is a secret only as the data of a live Secret, in base64. These sort last, as the others say more.
+    is_stored_data: bool,
     text: String,
     resource: String,
     pointer: String,
@@ -82,6 +86,7 @@ impl Handled<'_> {
             let (source, is_write_only) =
                 (Path::of_pointer(&pointer, &[config]).to_string(), self.is_write_only(&pointer));
             let secret = |text| Secret {
+                is_stored_data: false,
                 text,
                 resource: address.clone(),
                 pointer: pointer.clone(),
@@ -93,8 +98,37 @@ impl Handled<'_> {
         all
     }
 
+    /// The data of its live Secrets. Helm's record of a release is none of the user's.
+    fn stored_data(&self) -> Vec<Secret> {
+        let mut all = Vec::new();
+        for object in self.objects.iter().filter(|it| it["kind"] == "Secret" && !helm::is_record(it)) {
+            for (pointer, text) in texts(&object["data"]).into_iter().filter(|(_, text)| text.len() >= SHORTEST) {
+                all.push(Secret {
+                    is_stored_data: true,
+                    text,
+                    resource: self.values.address.clone(),
+                    pointer,
+                    source: ObjectId::stable(object).to_string(),
+                    is_write_only: false,
+                });
+            }
+        }
+        all
+    }
+
+    /// Whether the provider, and not the configuration, puts a secret where it can be seen.
+    fn exposes(&self, secret: &Secret, pointer: &str, text: &str) -> bool {
+        let is_as_configured =
+            secret.is_stored_data && self.values.config.pointer(pointer).is_some_and(|it| !it.is_null());
+        (secret.is_write_only || !self.is_hidden(pointer)) && !is_as_configured && secret.is_in(pointer, text)
+    }
+
     /// Whether the configuration itself gives the text where it shows, or for a write-only one where it is stored.
     fn gives_away(&self, secret: &Secret) -> bool {
+        // No mark would hide the provider's copy of a Secret's manifest, so the lack of one is not the cause.
+        if secret.is_stored_data && manifests(&self.values.config).iter().any(|(_, it)| it["kind"] == "Secret") {
+            return false;
+        }
         let is_open =
             |pointer: &str| if secret.is_write_only { !self.is_write_only(pointer) } else { !self.is_hidden(pointer) };
         texts(&self.values.config).iter().any(|(pointer, text)| is_open(pointer) && text.contains(&secret.text))
@@ -141,13 +175,13 @@ pub fn look_in_attributes(
     for resource in resources {
         let ResourceValues { address, planned, .. } = resource.values;
         secrets.extend(resource.secrets(known));
+        secrets.extend(resource.stored_data());
         secrets.retain(|it| it.resource != *address || !resource.gives_away(it));
         let own = Vec::from_iter(secrets.iter().filter(|it| it.resource == *address));
         notes.compared.add(Invariant::Sensitive, Count { objects: usize::from(!own.is_empty()), values: own.len() });
         for attributes in [resource.stored, planned].into_iter().filter(|_| !own.is_empty()) {
             for (pointer, text) in texts(attributes) {
-                let is_exposed =
-                    |it: &&&Secret| (it.is_write_only || !resource.is_hidden(&pointer)) && it.is_in(&pointer, &text);
+                let is_exposed = |it: &&&Secret| resource.exposes(it, &pointer, &text);
                 let place = Exposed::Attribute(Path::of_pointer(&pointer, &[attributes]).to_string());
                 let exposure = own.iter().find(is_exposed).map(|secret| secret.at(place));
                 let is_new = |new: &Exposure| {
@@ -215,6 +249,26 @@ mod tests {
     const WORD: &str = "made-up-word";
 
     #[rstest]
+    #[case::copy_of_a_manifest("manifest", "object", Some("object.data.word"))]
+    #[case::rendered_by_a_chart("", "object", Some("object.data.word"))]
+    #[case::hidden("manifest", "token", None)]
+    fn a_secret_s_data_counts_without_a_mark(#[case] given: &str, #[case] copy: &str, #[case] exposed: Option<&str>) {
+        let data = json!({"word": BASE64_STANDARD.encode(WORD)});
+        let live = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}, "data": data});
+        let config = if given.is_empty() { json!({}) } else { json!({given: live}) };
+        let mut stored = config.clone();
+        stored[copy] = live.clone();
+        let values = ResourceValues { config, ..ResourceValues::default() };
+        let by_schema = [vec!["token".to_owned()]];
+        let handled =
+            Handled { values: &values, stored: &stored, marked: &[], by_schema: &by_schema, objects: vec![&live] };
+        let mut notes = OptionalObservations::default();
+        look_in_attributes(&[handled], &BTreeSet::new(), &mut BTreeSet::new(), &mut notes);
+        let places: Vec<_> = notes.exposures.into_iter().map(|it| it.place).collect();
+        assert_eq!(places, exposed.map(|it| Exposed::Attribute(it.to_owned())).as_slice());
+    }
+
+    #[rstest]
     #[case::copied(json!({"in": WORD}), json!({"in": WORD, "out": format!("x={WORD}")}), "out")]
     #[case::in_base64(json!({"in": WORD}), json!({"in": WORD, "out": BASE64_STANDARD.encode(WORD)}), "out")]
     #[case::hidden(json!({"in": WORD}), json!({"in": WORD, "token": WORD}), "")]
@@ -226,7 +280,7 @@ mod tests {
         let values = ResourceValues { config, planned: stored.clone(), ..ResourceValues::default() };
         let (marked, by_schema) = (["/in", "/set"].map(String::from), ["token", "wo"].map(|it| vec![it.to_owned()]));
         let (handled, mut notes) = (
-            Handled { values: &values, stored: &stored, marked: &marked, by_schema: &by_schema },
+            Handled { values: &values, stored: &stored, marked: &marked, by_schema: &by_schema, objects: Vec::new() },
             OptionalObservations::default(),
         );
         look_in_attributes(&[handled], &BTreeSet::new(), &mut BTreeSet::new(), &mut notes);

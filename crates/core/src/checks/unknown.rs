@@ -84,6 +84,22 @@ pub fn ways(settings: &[Setting], values: &[ResourceValues]) -> Vec<Unknown> {
     [Unknown::Typed].into_iter().chain(has_untyped.then_some(Unknown::Untyped)).collect()
 }
 
+/// What to try after an apply in which some resources `failed`: the settings of the others, and each half of their own.
+pub fn apart(settings: &[Setting], failed: &[String]) -> Vec<Vec<Setting>> {
+    let is_suspect = |it: &Setting| failed.iter().any(|address| is_instance_of(address, &it.block));
+    let (mut suspects, mut others): (Vec<_>, Vec<_>) = settings.iter().cloned().partition(is_suspect);
+    if suspects.is_empty() {
+        suspects.append(&mut others);
+    }
+    let mut parts = vec![others];
+    if suspects.len() > 1 {
+        let second_half = suspects.split_off(suspects.len() / 2);
+        parts.extend([suspects, second_half]);
+    }
+    parts.retain(|part| !part.is_empty());
+    parts
+}
+
 fn of_block<'a>(values: &'a [ResourceValues], setting: &'a Setting) -> impl Iterator<Item = &'a ResourceValues> {
     values.iter().filter(|it| !it.is_utility() && is_instance_of(&it.address, &setting.block))
 }
@@ -140,4 +156,25 @@ fn with_story(run: &UnknownRun, finding: Finding) -> Finding {
     let story = format!("Unknown at plan: {}.", Vec::from_iter(BTreeSet::from_iter(names.cloned())).join(", "));
     let detail = finding.detail.iter().fold(story, |story, detail| format!("{detail}\n{story}"));
     with_requests(Finding { detail: Some(detail), ..finding }, &run.requests)
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::scenario::Scenario;
+
+    #[rstest]
+    #[case::one_of_two_resources(&["a_b.one"], &["z", "x", "y"])]
+    #[case::a_single_setting(&["a_b.two"], &["x y"])]
+    #[case::an_error_without_an_address(&[], &["x", "y z"])]
+    fn the_settings_of_a_failed_apply_are_tried_apart(#[case] failed: &[&str], #[case] expected: &[&str]) {
+        let hcl = "resource \"a_b\" \"one\" {\n x = 1\n y = 2\n}\nresource \"a_b\" \"two\" { z = 3 }";
+        let scenario = Scenario::parse("s.yaml".as_ref(), &serde_json::json!({"steps": [{"apply": hcl}]}).to_string());
+        let failed: Vec<_> = failed.iter().map(ToString::to_string).collect();
+        let parts = apart(&scenario.unwrap().steps[0].config.settings(), &failed);
+        let names = |part: &Vec<Setting>| part.iter().map(|it| it.names.concat()).collect::<Vec<_>>().join(" ");
+        assert_eq!(parts.iter().map(names).collect::<Vec<_>>(), expected);
+    }
 }

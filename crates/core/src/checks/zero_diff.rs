@@ -52,6 +52,9 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
                 }
             }
         }
+        if found.is_empty() {
+            found.extend(stale_beside_varying_values(context, plan, &changes, report));
+        }
         // Where a resource changes, the outputs and the other providers' resources that depend on it follow.
         if changes.is_empty() {
             found.extend(stale_outputs(context, plan, &of_utilities, report));
@@ -127,7 +130,17 @@ pub(super) fn of_change(
         detail: (!forcing.is_empty()).then(|| format!("Forces replacement: {}.", forcing.join(", "))),
         ..whole.clone()
     };
-    let found: Vec<_> = values.into_iter().flat_map(attribute::changes).map(finding).collect();
+    let mut telling = values.map(attribute::changes).unwrap_or_default();
+    // A value that is known and varies would otherwise pass for the cause of all that is left open.
+    if change.kind == PlanKind::Update {
+        for open in values.map(attribute::left_open).unwrap_or_default() {
+            let is_new = telling.iter().all(|it| it.attribute != open.attribute);
+            if is_new && expected_diff::is_apart_from_what_varies(plan, &change.address, &open.attribute) {
+                telling.push(open);
+            }
+        }
+    }
+    let found: Vec<_> = telling.into_iter().map(finding).collect();
     if found.is_empty() { vec![whole] } else { found }
 }
 
@@ -147,6 +160,21 @@ fn refused_at(context: &StepContext<'_>, change: &PlannedChange) -> Option<usize
         None => true,
     };
     (is_left && !last.observed.applied()).then_some(last.index + 1)
+}
+
+/// Where only varying values change the resources, those account for the outputs that the plan leaves open, and no others.
+fn stale_beside_varying_values(
+    context: &StepContext<'_>,
+    plan: &Call,
+    changes: &[&PlannedChange],
+    report: &mut Report,
+) -> Vec<Finding> {
+    if changes.is_empty() || changes.iter().any(|it| expected_diff::varying(plan, &it.address).is_empty()) {
+        return Vec::new();
+    }
+    let mut known = plan.clone();
+    known.outputs.retain(|output| attribute::changes(&output.values).iter().any(|it| it.after != attribute::UNKNOWN));
+    stale_outputs(context, &known, &[], report)
 }
 
 /// An output changes by the provider's doing if it reads back another value than it stored, with no write in between.

@@ -2,6 +2,7 @@
 
 pub mod compare;
 pub mod diff;
+pub mod exported;
 pub mod finalizers;
 pub mod foreign;
 pub mod helm;

@@ -50,6 +50,11 @@ impl Call {
         self.crash.is_none() && self.errors().next().is_none()
     }
 
+    /// The resources that an error is about, or whose change did not end.
+    pub fn failed_resources(&self) -> Vec<String> {
+        self.errors().filter_map(|error| error.address.as_ref()).chain(&self.unfinished).cloned().collect()
+    }
+
     /// The crash or the first error, as text.
     pub fn failure(&self) -> Option<String> {
         self.crash.clone().or_else(|| self.errors().next().map(Diagnostic::text))

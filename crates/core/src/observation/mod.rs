@@ -40,6 +40,8 @@ pub struct Observations {
     /// One for each step that ran, in order.
     pub steps: Vec<StepObservation>,
     pub destroy: Option<DestroyObservation>,
+    /// Whether the steps, their twins and the destroy had ended on a healthy cluster before the optional checks began.
+    pub are_steps_sound: bool,
     /// Each object that a provider wrote to, in the scenario or in a twin, with the names of those providers.
     pub writers: BTreeMap<ObjectId, BTreeSet<String>>,
     /// The names under which the providers and the harness stand in `managedFields`. Any other is a controller's.
@@ -107,6 +109,9 @@ pub struct StepObservation {
     /// Only if the cluster's policy holds back an object of the step.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stall: Option<Stall>,
+    /// The kinds that an error of the step names, that nobody defined and that the cluster does not serve.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub undefined_kinds: Vec<WantedKind>,
     /// The object that the step's `meanwhile` hit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hit_meanwhile: Option<ObjectId>,
@@ -130,6 +135,32 @@ impl StepObservation {
     /// The objects that a resource stands for.
     pub fn objects_of<'a>(&'a self, address: &'a str) -> impl Iterator<Item = &'a ObjectId> {
         self.owners.iter().filter(move |(_, owner)| *owner == address).map(|(id, _)| id)
+    }
+}
+
+/// A kind that a configuration asks for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WantedKind {
+    pub api_version: String,
+    /// `None` if only the API is known, as for a chart.
+    pub kind: Option<String>,
+}
+
+impl WantedKind {
+    pub fn is_named_in(&self, error: &Diagnostic) -> bool {
+        let text = error.text();
+        let is_a_word = |kind: &String| text.split(|c: char| !c.is_alphanumeric()).any(|word| word == kind);
+        self.kind.as_ref().is_some_and(is_a_word)
+            || (self.api_version.contains('/') && text.contains(&self.api_version))
+    }
+}
+
+impl std::fmt::Display for WantedKind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.kind {
+            Some(kind) => write!(f, "{kind} in {}", self.api_version),
+            None => f.write_str(&self.api_version),
+        }
     }
 }
 

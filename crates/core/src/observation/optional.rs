@@ -28,6 +28,8 @@ pub struct OptionalObservations {
     pub imports: Vec<ImportRun>,
     pub upgrades: Vec<UpgradeRun>,
     pub neighbours: Option<NeighboursRun>,
+    /// If that update failed, the same with fewer things on the objects.
+    pub neighbours_apart: Vec<NeighboursRun>,
     pub faults: Vec<FaultedRun>,
     pub vanished: Vec<VanishedRun>,
     pub unknowns: Vec<UnknownRun>,

@@ -11,7 +11,7 @@ use super::{Action, Scenario, format};
 use crate::error::{InputError, Place};
 use crate::hcl::secrets::may_have_a_secret;
 use crate::hcl::{Config, File, is_configuration};
-use crate::object::text;
+use crate::object::{exported, text};
 use crate::scenario::Beside;
 use crate::source::Source;
 use crate::spec::ProviderName;
@@ -179,8 +179,9 @@ pub fn setup_objects(documents: Vec<Value>) -> Result<Vec<Value>, InputError> {
         Some(Value::Array(items)) if text(&object, "/kind") == "List" => items.clone(),
         _ => vec![object],
     };
-    let objects: Vec<_> = documents.into_iter().filter(|it| !it.is_null()).flat_map(unlisted).collect();
-    for object in &objects {
+    let mut objects: Vec<_> = documents.into_iter().filter(|it| !it.is_null()).flat_map(unlisted).collect();
+    for object in &mut objects {
+        exported::make_portable(object);
         if let Some(key) = ["/apiVersion", "/kind", "/metadata/name"].iter().find(|key| text(object, key).is_empty()) {
             let error = InputError::new(format!("a setup object has no `{}`", key[1..].replace('/', ".")));
             return Err(error.hint("an entry is a Kubernetes object, or `file: PATH`"));

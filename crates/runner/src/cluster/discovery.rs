@@ -72,9 +72,14 @@ impl Api {
 
     /// The kind of an object in the object's own version.
     pub async fn kind_of(&self, object: &Value) -> Result<Option<Kind>, Fault> {
-        let api_version = text(object, "/apiVersion");
+        let kinds = self.kinds_of(text(object, "/apiVersion")).await?;
+        Ok(kinds.into_iter().find(|kind| kind.name == text(object, "/kind")))
+    }
+
+    /// The kinds that are served under an `apiVersion`.
+    pub async fn kinds_of(&self, api_version: &str) -> Result<Vec<Kind>, Fault> {
         let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-        Ok(self.kinds_in(group, version).await?.into_iter().find(|kind| kind.name == text(object, "/kind")))
+        self.kinds_in(group, version).await
     }
 
     async fn kinds_in(&self, group: &str, version: &str) -> Result<Vec<Kind>, Fault> {

@@ -1,13 +1,15 @@
 //! A provider process that the harness starts and the engine attaches to.
 
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 
 use bytes::Bytes;
 use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, Full};
 use hyper::client::conn::http2;
 use hyper_util::rt::{TokioExecutor, TokioIo};
+use rustix::process::Signal;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tfconform_core::error::{Error, Fault, InputError};
@@ -65,6 +67,7 @@ impl Plugin {
         })));
         let Ok(greeting) = greeting.await else {
             let status = child.process.wait().await.map_err(Fault::doing("wait for the provider"))?;
+            check_not_killed(status)?;
             return Err(StartError::Provider(format!("it ended as it started ({status})")));
         };
         match greeting.trim().split('|').collect::<Vec<_>>()[..] {
@@ -85,6 +88,16 @@ impl Plugin {
         tokio::spawn(connection);
         Ok(sender)
     }
+}
+
+/// Returns a `Fault` for a signal that only another process or the kernel sends. A provider's own faults raise others.
+pub(super) fn check_not_killed(status: ExitStatus) -> Result<(), Fault> {
+    let from_outside = [Signal::KILL, Signal::TERM, Signal::HUP, Signal::INT];
+    if from_outside.iter().any(|signal| status.signal() == Some(signal.as_raw())) {
+        let cause = format!("it was killed from outside ({status}), as happens when the machine runs out of memory");
+        return Err(Fault::Io { action: "keep the provider running".to_owned(), cause });
+    }
+    Ok(())
 }
 
 fn coverage_folder() -> Option<PathBuf> {

@@ -10,12 +10,12 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Map, Value};
 use tfconform_core::error::Fault;
 use tfconform_core::hcl::secrets::SecretAttributes;
-use tfconform_core::spec::ProviderName;
+use tfconform_core::spec::{Origin, ProviderName};
 
 use super::call_log::{CallLog, Exchange};
 use super::direct::Peer;
 use super::messages::DynamicValue;
-use super::plugin::StartError;
+use super::plugin::{StartError, check_not_killed};
 use super::relay::{Relay, RelayOptions};
 use super::schema::{Schemas, Secrets};
 use super::stderr::Stderr;
@@ -72,6 +72,17 @@ impl StartError {
         match self {
             Self::Provider(error) if name.is_utility() => Fault::Utility { provider: name.to_string(), error }.into(),
             other => other,
+        }
+    }
+
+    /// A release that does not even start has been damaged since it was fetched, or does not fit this machine.
+    fn of_first_start(self, provider: &Provider) -> Self {
+        match self {
+            Self::Provider(error) if !matches!(provider.spec.origin, Origin::Path(_)) => {
+                let cause = format!("{error}; if the file is damaged, remove its folder to have it fetched again");
+                Fault::Io { action: format!("run {}", provider.binary.display()), cause }.into()
+            }
+            other => other.of(&provider.spec.name),
         }
     }
 }
@@ -138,7 +149,7 @@ impl Providers {
                 schemas: self.schemas.clone(),
                 log: self.logs.entry(provider.spec.name.clone()).or_default().clone(),
             };
-            self.running.push(Relay::start(options).await.map_err(|error| error.of(&provider.spec.name))?);
+            self.running.push(Relay::start(options).await.map_err(|error| error.of_first_start(provider))?);
         }
         let source = |provider: &Provider| self.sources.get(provider.spec.name.as_str()).cloned().unwrap_or_default();
         let attachments =
@@ -211,6 +222,9 @@ impl Providers {
         match ended {
             Some((name, status)) => {
                 self.stop();
+                if panic.is_none() {
+                    check_not_killed(status)?;
+                }
                 let error = panic.unwrap_or_else(|| format!("it ended without a panic ({status})"));
                 if name.is_utility() {
                     Err(Fault::Utility { provider: name.to_string(), error })

@@ -394,6 +394,11 @@ impl Workspace {
         })
     }
 
+    /// Each block that a provider was given.
+    pub fn given_blocks(&self) -> Result<Vec<serde_json::Value>, Fault> {
+        Ok(self.providers.given()?.into_iter().map(|(_, block)| block).collect())
+    }
+
     pub fn take_log(&mut self) -> String {
         std::mem::take(&mut self.log).to_string()
     }

@@ -1,16 +1,28 @@
-//! A scenario's `setup` objects.
+//! A scenario's `setup` objects, and the definitions that are missing from them.
 
 use http::{Method, StatusCode};
 use serde_json::{Value, json};
+use tfconform_core::checks::undefined;
 use tfconform_core::error::Fault;
+use tfconform_core::object::diff::missing;
 use tfconform_core::object::{KindName, ObjectId, items, text};
+use tfconform_core::observation::{Call, StepObservation, WantedKind};
 
 use super::testbed::Testbed;
-use crate::cluster::api::{JSON, JSON_PATCH};
+use crate::cluster::api::{JSON, JSON_PATCH, MERGE_PATCH};
 use crate::sync::Backoff;
 use crate::wire::Actor;
 
 const READY_SECONDS: u64 = 30;
+
+fn is_made_by_every_cluster(id: &ObjectId) -> bool {
+    match (id.qualified_kind().as_str(), id.name.as_str()) {
+        ("Service", "kubernetes") => id.namespace == "default",
+        ("ServiceAccount", "default") | ("ConfigMap", "kube-root-ca.crt") => true,
+        ("Namespace", name) => matches!(name, "default" | "kube-system" | "kube-public" | "kube-node-lease"),
+        _ => false,
+    }
+}
 
 impl Testbed<'_> {
     /// Creates, in order, those that are not there, but for `unwanted`.
@@ -34,6 +46,9 @@ impl Testbed<'_> {
             if unwanted.contains(&id) || (made.contains(&id) && api.get(&url).await?.is_some()) {
                 continue;
             }
+            if is_made_by_every_cluster(&id) && self.adopt(&id, &url, object).await? {
+                continue;
+            }
             let mut backoff = Backoff::seconds(5);
             let created = loop {
                 let reply = self.wire.send(Actor::Setup, Method::POST, &collection, JSON, object).await?;
@@ -44,12 +59,45 @@ impl Testbed<'_> {
                     break reply.accepted();
                 }
             };
+            // A controller may have been quicker.
+            if created.is_err() && is_made_by_every_cluster(&id) && self.adopt(&id, &url, object).await? {
+                continue;
+            }
             created.map_err(|cause| Fault::Scenario(format!("cannot create {id}: {cause}")))?;
             if id.is_crd() {
                 self.await_definition(&url, object).await?;
             }
         }
         Ok(())
+    }
+
+    /// Gives an object that the cluster makes by itself the values of a setup object. Returns whether it is there.
+    async fn adopt(&self, id: &ObjectId, url: &str, object: &Value) -> Result<bool, Fault> {
+        let Some(live) = self.cluster.api.get(url).await? else { return Ok(false) };
+        // The cluster's certificate and the API server's address are not the scenario's to choose.
+        if !matches!(id.kind.as_str(), "ConfigMap" | "Service") && !missing(&live, object).is_empty() {
+            let reply = self.wire.send(Actor::Setup, Method::PATCH, url, MERGE_PATCH, object).await?;
+            reply.accepted().map_err(|cause| Fault::Scenario(format!("cannot change {id}: {cause}")))?;
+        }
+        Ok(true)
+    }
+
+    /// The kinds that a step failed over because nobody defined them.
+    pub async fn undefined_kinds(&self, observed: &StepObservation) -> Result<Vec<WantedKind>, Fault> {
+        let mut all = Vec::new();
+        // A module or a sweep tries values of its own, which a provider is right to reject.
+        if self.scenario.has_own_values || self.scenario.surroundings.is_some() {
+            return Ok(all);
+        }
+        for error in observed.calls().flat_map(Call::errors).filter(|error| error.from_provider) {
+            for wanted in undefined::suspects(self.scenario, &self.workspace.given_blocks()?, error) {
+                let served = self.cluster.api.kinds_of(&wanted.api_version).await?;
+                if !served.iter().any(|it| wanted.kind.as_ref().is_none_or(|kind| *kind == it.name)) {
+                    all.push(wanted);
+                }
+            }
+        }
+        Ok(all)
     }
 
     /// Waits until clients can find a new definition's kind.

@@ -34,8 +34,7 @@ pub(super) fn replacements(observed: &StepObservation, scope: &Scope) -> Vec<Rep
     let is_chosen =
         |change: &PlannedChange| matches!(change.kind, PlanKind::Update | PlanKind::Replace) && !change.ordered;
     let replacement = |(id, new): (&ObjectId, &Value)| {
-        let is_alike =
-            |old: &Value| ObjectId::stable(old) == ObjectId::stable(new) && old["apiVersion"] == new["apiVersion"];
+        let is_alike = |old: &Value| ObjectId::stable(old) == ObjectId::stable(new);
         let (old_id, old) = observed.before.iter().find(|(_, old)| is_alike(old) && is_gone(old))?;
         let mut changes = observed.plan.iter().flat_map(|plan| &plan.changes);
         changes
@@ -55,7 +54,7 @@ impl Testbed<'_> {
         let Some(kind) = self.cluster.api.kind_of(old).await? else {
             return Ok(InPlace::Unknown("its kind is gone".to_owned()));
         };
-        let collection = kind.collection(Some(&id.namespace));
+        let mut collection = kind.collection(Some(&id.namespace));
         self.enforce_webhooks(0, Answering::Denials);
         self.wire.clear(Clearing::Only(&[ObjectId::stable(old)])).await?;
         let mut again = old.clone();
@@ -66,7 +65,20 @@ impl Testbed<'_> {
             Ok(made) => made,
             Err(refusal) => return Ok(InPlace::Unknown(refusal)),
         };
-        let patch = json_patch::diff(old, new);
+        let mut old = old.clone();
+        // It is the same object under another version of its API, and the server converts it.
+        if old["apiVersion"] != new["apiVersion"] {
+            let Some(kind) = self.cluster.api.kind_of(new).await? else {
+                return Ok(InPlace::Unknown("its new version is gone".to_owned()));
+            };
+            collection = kind.collection(Some(&id.namespace));
+            made = self.cluster.api.get(&format!("{collection}/{old_name}")).await?.unwrap_or_default();
+            let Some(converted) = steady(&made, provenance) else {
+                return Ok(InPlace::Unknown("it cannot be read in its new version".to_owned()));
+            };
+            old = converted;
+        }
+        let patch = json_patch::diff(&old, new);
         if let Err(error) = json_patch::patch(&mut made, &patch) {
             return Ok(InPlace::Unknown(error.to_string()));
         }
@@ -74,7 +86,7 @@ impl Testbed<'_> {
         let url = format!("{collection}/{old_name}?dryRun=All");
         let reply = self.wire.send(Actor::Step, Method::PATCH, &url, JSON_PATCH, &json!(patch)).await?;
         let has_changed =
-            |changed: Value| differences(old, new).iter().all(|it| changed.pointer(&it.path) == new.pointer(&it.path));
+            |changed: Value| differences(&old, new).iter().all(|it| changed.pointer(&it.path) == new.pointer(&it.path));
         Ok(match reply.status.as_u16() {
             200 if steady(&reply.body, provenance).is_some_and(has_changed) => InPlace::Accepted,
             // The server may also accept a change and leave the field as it was.

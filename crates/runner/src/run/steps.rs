@@ -194,6 +194,7 @@ impl<'r, 'a> StepRun<'r, 'a> {
         observed.values_in_state = state.values_under_test();
         observed.asks = state.asks(&self.earlier.rules);
         observed.random_words = state.random_words(&observed.live);
+        observed.undefined_kinds = self.testbed.undefined_kinds(observed).await?;
         observed.stall = self.testbed.stall(observed, &state).await?;
         if observed.plan.is_some() && observed.change.is_some() && !self.earlier.checks.is_empty() {
             self.record.values = self.testbed.workspace.applied_values()?;

@@ -13,6 +13,7 @@ use tfconform_core::event::Events;
 use tokio::sync::OnceCell;
 
 use super::channel::{Build, Channel, INDEX_FILE, pins, read_index};
+use super::seal;
 
 /// For so long one run's copy of the index tells other runs which versions there are.
 const INDEX_LIFE: Duration = Duration::from_secs(6 * 60 * 60);
@@ -111,15 +112,19 @@ impl Cache {
         self.root.join(name)
     }
 
-    /// Begins an entry, unless it is there or another run makes it first. `look_up` says what goes in it.
+    /// Begins an entry, unless it is there undamaged or another run makes it first. `look_up` says what goes in it.
     pub(crate) async fn begin<T>(
         &self,
         name: &str,
         look_up: impl AsyncFnOnce() -> Result<T, Error>,
     ) -> Result<Option<(Staging, T)>, Error> {
         let entry = self.entry(name);
-        if entry.exists() {
+        if seal::is_whole(&entry) {
             return Ok(None);
+        }
+        if self.offline && entry.exists() {
+            let error = InputError::new(format!("{} in the tool cache is damaged", entry.display()));
+            return Err(error.hint("run once without --offline").into());
         }
         if self.offline {
             let error = InputError::new(format!("{name} is not in the cache at {}", self.root.display()));
@@ -127,7 +132,14 @@ impl Cache {
         }
         let found = look_up().await?;
         let staging = self.lock(name).await?;
-        Ok((!entry.exists()).then_some((staging, found)))
+        if seal::is_whole(&entry) {
+            return Ok(None);
+        }
+        if entry.exists() {
+            // It goes at once, so that no other run finds a part of it without its seal.
+            fs::rename(&entry, staging.folder.path().join("damaged")).map_err(Fault::file("remove", &entry))?;
+        }
+        Ok(Some((staging, found)))
     }
 
     async fn lock(&self, name: &str) -> Result<Staging, Fault> {
@@ -271,6 +283,7 @@ impl Staging {
             let copied = fs::copy(find_program(from, program)?, &to).and_then(|_| File::open(&to)?.sync_all());
             copied.map_err(Fault::file("write", &to))?;
         }
+        seal::write(&ready, programs).map_err(Fault::file("write in", &ready))?;
         fs::rename(&ready, &self.entry).map_err(Fault::file("write", &self.entry))
     }
 }

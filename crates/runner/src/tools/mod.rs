@@ -2,6 +2,7 @@
 
 mod cache;
 mod channel;
+mod seal;
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};

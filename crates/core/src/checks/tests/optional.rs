@@ -117,3 +117,15 @@ fn an_upgrade_is_not_blamed_for_a_plan_that_the_earlier_provider_gives_too(#[cas
     let judgement = altered(HEALTHY, 0, |optional| optional.upgrades.push(run));
     assert_eq!((messages(&judgement).as_str(), judgement.upgrades[0].action), (said, kind));
 }
+
+#[test]
+fn what_is_lost_in_an_update_without_the_thing_that_made_it_fail_is_found() {
+    let judgement = altered("neighbours-apart", 1, |optional| {
+        let [apart] = &mut optional.neighbours_apart[..] else { panic!("one more update is enough") };
+        assert!(apart.applied.succeeded() && apart.added.iter().all(|it| !it.is_late));
+        for object in apart.after.values_mut() {
+            object["metadata"]["finalizers"] = json!([]);
+        }
+    });
+    assert!(messages(&judgement).ends_with("removes the finalizer from ConfigMap/default/a"), "{judgement:#?}");
+}

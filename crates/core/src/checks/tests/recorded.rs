@@ -8,7 +8,8 @@ use std::sync::LazyLock;
 
 use rstest::rstest;
 
-use crate::checks::{Judgement, judge};
+use crate::checks::{Judgement, conclude, judge};
+use crate::error::Fault;
 use crate::excuse::Rule;
 use crate::observation::Observations;
 use crate::scenario::{Scenario, Source};
@@ -104,4 +105,29 @@ fn a_diff_that_a_step_expects_is_excused_only_until_the_next_apply() {
     let judgement = judge(&scenario, &observed);
     assert_eq!(judgement.findings.iter().map(|finding| finding.step).collect::<Vec<_>>(), [4]);
     assert!(judgement.excused.iter().any(|excuse| (excuse.rule, excuse.step) == (Rule::Pending, 3)));
+}
+
+#[rstest]
+#[case("open-beside-a-timestamp", "object.spec.parts")]
+#[case("output-stale-beside-a-timestamp", "would change output.version")]
+fn a_value_that_varies_excuses_only_what_follows_from_it(#[case] name: &str, #[case] end: &str) {
+    let judgement = judged(name);
+    assert!(matches!(&judgement.findings[..], [only] if only.message.ends_with(end)), "{judgement:#?}");
+    assert_eq!(judgement.unchecked, []);
+}
+
+#[test]
+fn a_kind_that_nobody_defined_points_to_setup() {
+    let fault = judged("error-undefined-kind").inconclusive.unwrap().to_string();
+    assert!(fault.contains("Nothing in none.example/v1") && fault.contains("`setup:`"), "{fault}");
+}
+
+#[rstest]
+#[case::in_an_optional_check(true)]
+#[case::in_a_step(false)]
+fn trouble_keeps_the_findings_of_steps_that_had_ended(#[case] are_steps_sound: bool) {
+    let observed = Observations { are_steps_sound, ..observations("removal") };
+    let fault = Fault::Engine("it was killed".to_owned());
+    let (result, fault) = conclude(Default::default(), &scenario(&text("removal")), &observed, Some(fault));
+    assert_eq!((!result.findings.is_empty(), fault.is_some()), (are_steps_sound, true));
 }

@@ -95,6 +95,10 @@ impl<'r, 'a> OptionalChecks<'r, 'a> {
                 seen: Vec::new(),
             }
         };
+        if !self.observed.checks.is_empty() {
+            self.testbed.cluster.check_health().await?;
+            self.observed.are_steps_sound = true;
+        }
         for index in self.steps_that_met_a_fault() {
             tokio::time::timeout(limit, self.recover_from_step(index)).await.map_err(late(index))??;
         }

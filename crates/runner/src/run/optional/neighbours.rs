@@ -30,6 +30,58 @@ impl OptionalChecks<'_, '_> {
         if next.is_some() && self.notes(index).neighbours.is_some() {
             return Ok(());
         }
+        let run = self.update_beside_others(baseline, next, |_, _| true).await?;
+        if !run.applied.succeeded() {
+            self.prepare_update(baseline, next).await?;
+            if let Some(error) = self.apply(&Mode::Normal).await?.last().failure_line() {
+                let reason = format!("the update of a fresh create fails without other writers too: {error}");
+                self.could_not(index, [Invariant::Neighbours], &reason);
+                return Ok(());
+            }
+            self.notes(index).neighbours_apart = self.try_apart(baseline, next, &run).await?;
+        }
+        self.notes(index).neighbours = Some(run);
+        Ok(())
+    }
+
+    /// An update that fails says nothing about the other things that came with the one that made it fail.
+    ///
+    /// So the resources that failed go without what came after the plan, and then get each earlier thing alone.
+    async fn try_apart(
+        &mut self,
+        baseline: &mut Baseline,
+        next: Option<&FreshCreate>,
+        together: &NeighboursRun,
+    ) -> Result<Vec<NeighboursRun>, Fault> {
+        let mut failed = together.applied.last().failed_resources();
+        let is_spared = |failed: &[String], field: &FieldValue| !failed.is_empty() && !failed.contains(&field.resource);
+        let mut runs = Vec::new();
+        if together.added.iter().any(|it| it.is_late) {
+            let is_wanted = |field: &FieldValue, is_late: bool| !is_late || is_spared(&failed, field);
+            let run = self.update_beside_others(baseline, next, is_wanted).await?;
+            if run.applied.succeeded() {
+                return Ok(vec![run]);
+            }
+            failed.extend(run.applied.last().failed_resources());
+            runs.push(run);
+        }
+        let suspects = together.added.iter().filter(|it| !it.is_late && !is_spared(&failed, &it.field));
+        let pointers: BTreeSet<_> = suspects.map(|it| &it.field.pointer).collect();
+        for pointer in pointers {
+            let is_wanted = |field: &FieldValue, _| field.pointer == *pointer || is_spared(&failed, field);
+            runs.push(self.update_beside_others(baseline, next, is_wanted).await?);
+        }
+        Ok(runs)
+    }
+
+    /// `is_wanted` chooses among the things to add, and is told whether one comes after the plan.
+    async fn update_beside_others(
+        &mut self,
+        baseline: &mut Baseline,
+        next: Option<&FreshCreate>,
+        is_wanted: impl Fn(&FieldValue, bool) -> bool,
+    ) -> Result<NeighboursRun, Fault> {
+        let index = next.unwrap_or(&baseline.create).index;
         let drifted = self.prepare_update(baseline, next).await?;
         let (created, scope) = (&baseline.created, checks::scope(self.observed));
         let is_compared =
@@ -39,14 +91,16 @@ impl OptionalChecks<'_, '_> {
         let additions = |meanwhile| neighbours::additions(created, &objects, text(&owner, "/metadata/uid"), meanwhile);
         let disowned = drift::disowned(created, self.testbed.scenario, index, self.testbed.cluster.foreign().is_some());
         let disowned = disowned.into_iter().map(|change| ("disowned field".to_owned(), change));
-        let mut added = self.add(additions(false).into_iter().chain(disowned).collect(), false).await?;
+        let early = additions(false).into_iter().chain(disowned).filter(|(_, it)| is_wanted(&it.field, false));
+        let mut added = self.add(early.collect(), false).await?;
         let before = self.testbed.wire.snapshot().await?;
         self.testbed.wire.take_incidents();
         self.testbed.wire.take_requests();
         let (plan, saved) = self.testbed.plan("beside-others", &Expect::default()).await?;
         let mut applied = Applied { plan, apply: None };
         if applied.succeeded() {
-            added.extend(self.add(additions(true), true).await?);
+            let late = additions(true).into_iter().filter(|(_, it)| is_wanted(&it.field, true));
+            added.extend(self.add(late.collect(), true).await?);
             applied.apply = Some(self.testbed.apply(&saved, &Expect::default()).await?);
             self.testbed.note_writers(self.observed);
         }
@@ -67,16 +121,7 @@ impl OptionalChecks<'_, '_> {
             is_another && !applied.plan.changes.is_empty()
         };
         let removed: BTreeSet<_> = objects.into_iter().filter(is_removed).collect();
-        if !applied.succeeded() {
-            self.prepare_update(baseline, next).await?;
-            if let Some(error) = self.apply(&Mode::Normal).await?.last().failure_line() {
-                let reason = format!("the update of a fresh create fails without other writers too: {error}");
-                self.could_not(index, [Invariant::Neighbours], &reason);
-                return Ok(());
-            }
-        }
-        self.notes(index).neighbours = Some(NeighboursRun { added, drifted, applied, removed, after, requests });
-        Ok(())
+        Ok(NeighboursRun { added, drifted, applied, removed, after, requests })
     }
 
     /// Writes as another writer what the API server accepts of these things, each of which has its noun.

@@ -1,6 +1,6 @@
 //! Applies a configuration whose values the engine learns only at the apply.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use tfconform_core::checks::{control, unknown};
 use tfconform_core::error::Fault;
@@ -18,11 +18,22 @@ use crate::run::fresh_create::FreshCreate;
 
 /// How often the settings are halved to find those that give no plan.
 const MOST_HALVINGS: usize = 6;
+/// How many more applies follow one that failed.
+const MOST_TRIES_APART: usize = 4;
 
 /// Where an apply starts.
 enum Start<'a> {
     Nothing(&'a FreshCreate),
     Update(&'a mut Baseline, &'a FreshCreate),
+}
+
+impl Start<'_> {
+    fn phase_and_step(&self) -> (Phase, usize) {
+        match self {
+            Start::Nothing(create) => (Phase::Create, create.index),
+            Start::Update(_, next) => (Phase::Update, next.index),
+        }
+    }
 }
 
 fn name(setting: &Setting) -> String {
@@ -79,10 +90,7 @@ impl OptionalChecks<'_, '_> {
         mut settings: Vec<Setting>,
     ) -> Result<(), Fault> {
         self.needs_engine("values are to be unknown")?;
-        let (phase, index) = match &start {
-            Start::Nothing(create) => (Phase::Create, create.index),
-            Start::Update(_, next) => (Phase::Update, next.index),
-        };
+        let (phase, index) = start.phase_and_step();
         for how in unknown::ways(&settings, &self.values_at(index)) {
             self.go_to(&mut start, &config.with_unknown(&settings, how)).await?;
             let mut applied = self.apply(&Mode::Normal).await?;
@@ -98,21 +106,47 @@ impl OptionalChecks<'_, '_> {
                 self.testbed.workspace.configure(&config.with_unknown(&settings, how)).await?;
                 applied = self.apply(&Mode::Normal).await?;
             }
-            let (requests, objects) = (self.testbed.wire.take_requests(), self.testbed.wire.snapshot().await?);
-            let owners = self.owners(&self.testbed.workspace.state()?, &objects);
-            let mut end =
-                Controlled { objects, expected: self.observed.steps[index].live.clone(), controls: Vec::new() };
-            while control::is_needed(self.observed, &applied, &end) {
-                self.go_to(&mut start, config).await?;
-                end.controls.push(self.control(&Mode::Normal).await?);
+            let has_failed = !applied.succeeded();
+            let mut parts = self.note_unknown(&mut start, config, &settings, how, applied).await?;
+            for _ in 0..MOST_TRIES_APART {
+                let Some(part) = parts.pop_front() else { break };
+                self.go_to(&mut start, &config.with_unknown(&part, how)).await?;
+                let applied = self.apply(&Mode::Normal).await?;
+                parts.extend(self.note_unknown(&mut start, config, &part, how, applied).await?);
             }
-            let (attributes, has_failed) = (by_block(&settings), !applied.succeeded());
-            self.notes(index).unknowns.push(UnknownRun { phase, how, attributes, applied, requests, owners, end });
             if has_failed {
                 break;
             }
         }
         Ok(())
+    }
+
+    /// Records the last apply. If it failed, returns the parts of `settings` to try apart, since it says nothing about most.
+    async fn note_unknown(
+        &mut self,
+        start: &mut Start<'_>,
+        config: &Config,
+        settings: &[Setting],
+        how: Unknown,
+        applied: Applied,
+    ) -> Result<VecDeque<Vec<Setting>>, Fault> {
+        let (phase, index) = start.phase_and_step();
+        let (requests, objects) = (self.testbed.wire.take_requests(), self.testbed.wire.snapshot().await?);
+        let owners = self.owners(&self.testbed.workspace.state()?, &objects);
+        let mut end = Controlled { objects, expected: self.observed.steps[index].live.clone(), controls: Vec::new() };
+        while control::is_needed(self.observed, &applied, &end) {
+            self.go_to(start, config).await?;
+            end.controls.push(self.control(&Mode::Normal).await?);
+        }
+        let parts = match &applied.apply {
+            Some(apply) if !apply.succeeded() && end.controls.iter().all(Option::is_some) => {
+                unknown::apart(settings, &apply.failed_resources())
+            }
+            _ => Vec::new(),
+        };
+        let attributes = by_block(settings);
+        self.notes(index).unknowns.push(UnknownRun { phase, how, attributes, applied, requests, owners, end });
+        Ok(parts.into())
     }
 
     async fn can_plan(&mut self, config: &Config) -> Result<bool, Fault> {
