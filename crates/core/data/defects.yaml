@@ -106,3 +106,26 @@
   types: ^kubernetes_manifest$
   message: value of Secret/
   cause: The computed `object` repeats a Secret's data, and plans print it.
+- id: failed-wait-forgotten
+  provider: kubernetes
+  versions: ">=2"
+  invariants: [wait]
+  types: ^kubernetes_(deployment|stateful_set|manifest)(_v1)?$
+  message: the next plan is empty
+  cause: An update whose wait fails is stored all the same, so the next apply succeeds while the pods are not ready.
+  link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/2332
+- id: kubectl-failed-wait-forgotten
+  provider: kubectl
+  versions: ">=2"
+  invariants: [wait]
+  types: ^kubectl_manifest$
+  message: the next plan is empty
+  cause: An update whose wait fails is stored all the same, so the next apply succeeds while the pods are not ready.
+- id: helm-values-not-imported
+  provider: helm
+  versions: ">=2"
+  invariants: [import]
+  types: ^helm_release$
+  path: ^values$
+  cause: An import does not read the values of a release, so the next apply upgrades it.
+  link: https://github.com/hashicorp/terraform-provider-helm/issues/1086

@@ -10,6 +10,8 @@
 #   read_by      the data source that reads it; one that needs more than a name is not read without this
 #   waits        the settings that tell it to wait
 #   time_limits  the HCL that limits a wait
+#   other_time_limits  the `hcl` that limits an `action` in its place, `when` the configuration has that setting
+#   recorded     the attributes that are no fields, and that an import could still read from the cluster
 resources:
   - types: ^helm_release$
     reason: Helm does not look for drift, and its plan shows the chart's inputs, not the objects that they come to.
@@ -18,7 +20,12 @@ resources:
     # Helm takes a DaemonSet for ready while one pod is unavailable, and the simulated cluster has one node.
     waits:
       - { when: /wait, kinds: [Deployment.apps, StatefulSet.apps, Pod, PersistentVolumeClaim, Service] }
+      - { when: /wait_for_jobs, with: /wait, kinds: [Job.batch] }
     time_limits: { create: "timeout = {seconds}", update: "timeout = {seconds}" }
+    other_time_limits:
+      - { action: create, when: /timeouts/create, hcl: "timeouts = { create = \"{seconds}s\" }\ntimeout = 300" }
+      - { action: update, when: /timeouts/update, hcl: "timeouts = { update = \"{seconds}s\" }\ntimeout = 300" }
+    recorded: [values]
 
   - types: ^(helm_template|kubectl_(file|path|filename|kustomize)_\w+)$
     reason: It reads files, and no object.

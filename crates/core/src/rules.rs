@@ -53,6 +53,21 @@ struct ResourceRule {
     /// For `create` and `update`, the HCL that limits its time to `{seconds}`.
     #[serde(default)]
     time_limits: BTreeMap<PlanKind, String>,
+    /// Tried in place of those where the configuration has such a limit.
+    #[serde(default)]
+    other_time_limits: Vec<OtherTimeLimit>,
+    /// The attributes that are no fields of an object, and that an import could still read from the cluster.
+    #[serde(default)]
+    recorded: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct OtherTimeLimit {
+    action: PlanKind,
+    /// A JSON pointer to an attribute that is not empty.
+    when: String,
+    hcl: String,
 }
 
 /// The data source that reads a resource's object. It is given the object's name and namespace in `metadata`.
@@ -72,6 +87,8 @@ struct ReadBy {
 pub struct Wait {
     /// A JSON pointer to an attribute that is not false or empty.
     when: String,
+    /// A second attribute, without which the first has no effect.
+    with: Option<String>,
     #[serde(default)]
     pub until: Until,
     #[serde(default)]
@@ -166,6 +183,10 @@ pub struct Addition {
 
 fn type_at(address: &str) -> String {
     Address::parse(address).map(|it| it.resource_type).unwrap_or_default()
+}
+
+fn is_set(attributes: &Value, pointer: &str) -> bool {
+    attributes.pointer(pointer).is_some_and(|value| !is_zero(value))
 }
 
 impl Addition {
@@ -318,14 +339,25 @@ impl Rules {
     pub fn waits<'a>(&'a self, address: &str, attributes: &'a Value, object: &Value) -> Vec<(&'a Wait, &'a Value)> {
         let (resource_type, kind) = (type_at(address), ObjectId::of(object).qualified_kind());
         let waits = self.for_type(&resource_type).flat_map(|rule| &rule.waits);
+        let waits = waits.filter(|wait| wait.with.as_ref().is_none_or(|pointer| is_set(attributes, pointer)));
         let of_kind = waits.filter(|wait| wait.kinds.is_empty() || wait.kinds.contains(&kind));
         of_kind.filter_map(|wait| Some((wait, attributes.pointer(&wait.when).filter(|it| !is_zero(it))?))).collect()
     }
 
     /// The HCL that gives one action of the resource at `address` so many seconds.
-    pub fn time_limit(&self, address: &str, action: PlanKind, seconds: u64) -> Option<String> {
-        let form = self.for_type(&type_at(address)).find_map(|rule| rule.time_limits.get(&action))?.clone();
+    pub fn time_limit(&self, address: &str, attributes: &Value, action: PlanKind, seconds: u64) -> Option<String> {
+        let resource_type = type_at(address);
+        let mut others = self.for_type(&resource_type).flat_map(|rule| &rule.other_time_limits);
+        let form = match others.find(|it| it.action == action && is_set(attributes, &it.when)) {
+            Some(other) => &other.hcl,
+            None => self.for_type(&resource_type).find_map(|rule| rule.time_limits.get(&action))?,
+        };
         Some(form.replace("{seconds}", &seconds.to_string()))
+    }
+
+    /// Whether the cluster has a record of an attribute that is no field of an object.
+    pub fn is_recorded(&self, resource_type: &str, attribute: &str) -> bool {
+        self.for_type(resource_type).flat_map(|rule| &rule.recorded).any(|name| name == attribute)
     }
 
     pub fn additions(&self) -> impl Iterator<Item = &Addition> {
@@ -357,6 +389,26 @@ mod tests {
     fn an_import_id_takes_the_first_form_that_fits(#[case] of: &str, #[case] state: Value, #[case] id: Option<&str>) {
         let mine = rules("resources: [{ types: helm, reason: A fork., import_id: ['{name}@{namespace}'] }]").unwrap();
         assert_eq!(mine.import_id(of, &state).as_deref(), id);
+    }
+
+    #[test]
+    fn a_release_waits_for_its_jobs_only_if_it_waits_at_all() {
+        let job = json!({"apiVersion": "batch/v1", "kind": "Job"});
+        let count = |wait: bool| {
+            Rules::default().waits("helm_release.a", &json!({"wait": wait, "wait_for_jobs": true}), &job).len()
+        };
+        assert_eq!([count(true), count(false)], [1, 0]);
+    }
+
+    #[rstest]
+    #[case(json!({"timeouts": {"create": "1m"}}), "timeouts = ")]
+    #[case(json!({"timeouts": {"update": "1m"}}), "timeout = 2")]
+    fn the_limit_that_a_configuration_relies_on_is_the_one_that_is_tried(
+        #[case] attributes: Value,
+        #[case] start: &str,
+    ) {
+        let limit = Rules::default().time_limit("helm_release.a", &attributes, PlanKind::Create, 2).unwrap();
+        assert!(limit.starts_with(start), "{limit}");
     }
 
     #[test]

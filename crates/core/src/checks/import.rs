@@ -1,6 +1,6 @@
 //! `import`: importing a fresh create's objects plans no replacement, and no change to a value that is already live.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -83,7 +83,7 @@ pub fn planned_again(
         again.retain(|it| has_fields && it.is_live && !is_zero(&it.field.value));
         for (name, value) in update.planned.as_object().into_iter().flatten() {
             let is_a_field = has_fields && planned.values.iter().any(|it| it.field.top_attribute() == name);
-            if !is_a_field && *value != update.prior[name] && *value != UNKNOWN {
+            if !is_a_field && !is_unread(created, update, name) && *value != update.prior[name] && *value != UNKNOWN {
                 let reason = "The plan after an import sets it, and it exists only in Terraform.";
                 notes.excused.push(created.excuse(Rule::TerraformOnly, &update.address, name, reason));
             }
@@ -91,6 +91,38 @@ pub fn planned_again(
         all.extend(again.into_iter().map(|it| it.field));
     }
     all
+}
+
+/// The attributes of each resource that are no fields, and that the import left empty although the cluster has a record of them.
+pub fn unread(created: &Created, updates: &[ResourceValues]) -> BTreeMap<String, Vec<String>> {
+    let of_update = |update: &ResourceValues| {
+        let names = update.planned.as_object().into_iter().flat_map(|attributes| attributes.keys());
+        (update.address.clone(), names.filter(|name| is_unread(created, update, name)).cloned().collect())
+    };
+    updates.iter().map(of_update).collect()
+}
+
+/// An import cannot know how the text was laid out, so only one that reads nothing at all is wrong.
+fn is_unread(created: &Created, update: &ResourceValues, attribute: &str) -> bool {
+    created.rules.is_recorded(&update.resource_type, attribute)
+        && is_zero(&update.prior[attribute])
+        && !is_zero(&update.planned[attribute])
+}
+
+fn of_unread(context: &StepContext<'_>, run: &ImportRun) -> Vec<Finding> {
+    let mut found = Vec::new();
+    for (resource, attributes) in &run.unread {
+        for attribute in attributes {
+            let message = format!("the plan after an import would update {resource} because of {attribute}");
+            found.push(Finding {
+                resource: Some(resource.clone()),
+                path: Some(attribute.clone()),
+                detail: Some("The cluster has a record of it, and the import did not read it.".to_owned()),
+                ..context.finding(Invariant::Import, message)
+            });
+        }
+    }
+    found
 }
 
 fn judge_step(context: &StepContext<'_>, report: &mut Report) {
@@ -145,6 +177,7 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
                 replaced.contains(&resource) || found.iter().any(|other| other.resource == it.resource)
             })
         });
+        later.extend(of_unread(context, run));
         let is_new = |it: &Finding| all.iter().all(|other| (&other.resource, &other.path) != (&it.resource, &it.path));
         let new = Vec::from_iter(found.into_iter().chain(later).filter(|it| run.stripped.is_empty() || is_new(it)));
         all.extend(new);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::check::{Report, StepContext};
-use super::{enabled, errors, history, untested};
+use super::{enabled, errors, history, untested, wait};
 use crate::error::Fault;
 use crate::excuse::{Excuse, Rule, Unchecked};
 use crate::invariant::Invariant;
@@ -64,6 +64,7 @@ pub fn judge(scenario: &Scenario, observed: &Observations) -> Judgement {
             judgement.inconclusive = judgement.inconclusive.or_else(|| untested::find(scenario, observed));
         }
     }
+    judgement.findings.extend(observed.hangs.iter().filter_map(|hang| wait::of_hang(scenario, hang)));
     // Of the plans for one resource in several configurations, the most drastic counts.
     judgement.upgrades.sort_by_key(|it| (it.from.clone(), it.resource.clone(), std::cmp::Reverse(it.action)));
     judgement.upgrades.dedup_by(|one, other| (&one.from, &one.resource) == (&other.from, &other.resource));

@@ -14,7 +14,7 @@ use crate::invariant::Invariant;
 use crate::object::diff::{overlaps, put};
 use crate::object::finalizers::named_in;
 use crate::object::{ObjectId, items};
-use crate::observation::{Added, FieldValue, NeighboursRun, Snapshot};
+use crate::observation::{Added, FieldValue, NeighboursRun, PlanKind, Snapshot};
 use crate::rules::Rules;
 use crate::verdict::Finding;
 
@@ -82,6 +82,7 @@ fn judge_run(context: &StepContext<'_>, run: &NeighboursRun, report: &mut Report
         report.could_not(Invariant::Neighbours, None, format!("the engine rejects the update: {error}"));
     }
     report.findings.extend(failures);
+    report.findings.extend(run.removed.iter().filter_map(|id| lost_in_a_replacement(context, run, id)));
     let kept = || run.added.iter().map(|it| &it.field.object).filter(|id| !run.removed.contains(id));
     report.count(Invariant::Neighbours, BTreeSet::from_iter(kept()).len(), kept().count());
     let mut found: Vec<Finding> = Vec::new();
@@ -134,4 +135,28 @@ fn judge_run(context: &StepContext<'_>, run: &NeighboursRun, report: &mut Report
     report.findings.extend(found);
     let reason = "The plan showed that the object would be deleted or replaced.";
     report.excused.extend(run.removed.iter().map(|id| context.excuse(Rule::Planned, id, "", reason)));
+}
+
+/// A provider that does not wait for the old object to go writes the new values to that one, which then takes them with it.
+fn lost_in_a_replacement(context: &StepContext<'_>, run: &NeighboursRun, id: &ObjectId) -> Option<Finding> {
+    let resource = &run.added.iter().find(|it| it.field.object == *id)?.field.resource;
+    let writes = run.requests.iter().filter(|it| it.succeeded() && it.object == Some(id.to_string()));
+    let last = writes.skip_while(|it| it.method != "DELETE").last()?;
+    let is_lost = run.applied.succeeded()
+        && run.applied.plan.kind_of(resource) == PlanKind::Replace
+        && last.method != "DELETE"
+        && !last.created()
+        && !run.after.contains_key(id);
+    if !is_lost {
+        return None;
+    }
+    let detail = "The provider did not wait for the old object to go, and wrote to it while it was being deleted.";
+    let message = format!("when a finalizer takes time, the replacement of {id} succeeds and leaves no object");
+    let finding = Finding {
+        resource: Some(resource.clone()),
+        object: Some(id.to_string()),
+        detail: Some(detail.to_owned()),
+        ..context.finding(Invariant::Neighbours, message)
+    };
+    Some(with_requests(finding, &run.requests))
 }

@@ -57,7 +57,9 @@ fn may_be_unknown(setting: &Setting, values: &[ResourceValues]) -> bool {
 }
 
 /// The settings that an update changes. With the others unknown too, a provider would rightly replace the object.
-pub fn on_update(config: &Config, [before, after]: [&[ResourceValues]; 2]) -> Vec<Setting> {
+///
+/// A new name counts only for the resources that the known values have `replaced`.
+pub fn on_update(config: &Config, [before, after]: [&[ResourceValues]; 2], replaced: &[String]) -> Vec<Setting> {
     let has_changed = |setting: &Setting| {
         let earlier = |now: &ResourceValues| before.iter().find(|it| it.address == now.address);
         let changes = of_block(after, setting).filter_map(|now| Some(differences(&earlier(now)?.config, &now.config)));
@@ -68,6 +70,7 @@ pub fn on_update(config: &Config, [before, after]: [&[ResourceValues]; 2]) -> Ve
     };
     let is_identity = |it: &Setting| match &it.names[..] {
         [_, key] if matches!(key.as_str(), "apiVersion" | "kind") => true,
+        _ if replaced.iter().any(|address| is_instance_of(address, &it.block)) => false,
         [.., parent, key] => {
             it.names.len() <= 3 && parent == "metadata" && matches!(key.as_str(), "name" | "namespace")
         }

@@ -1,5 +1,5 @@
 //! `wait`: an apply that is told to wait does not succeed before the object is ready, ends within its own `timeouts`,
-//! and keeps the object in the state if it fails.
+//! and does not hang once the object is ready. If it fails, it keeps the object in the state and the change in the plan.
 
 use crate::hcl::Path;
 
@@ -7,10 +7,12 @@ use serde_json::Value;
 
 use super::check::{Check, Need, Report, StepContext, with_requests};
 use super::errors;
+use crate::address::is_instance_of;
 use crate::invariant::Invariant;
-use crate::object::{ObjectId, items, plain, readiness, text};
-use crate::observation::{Call, Held, Snapshot, Stall, StalledRun};
+use crate::object::{ObjectId, helm, is_being_deleted, items, plain, readiness, text};
+use crate::observation::{Call, Hang, Held, Observations, PlanKind, Snapshot, Stall, StalledRun};
 use crate::rules::{Rules, Until};
+use crate::scenario::Scenario;
 use crate::verdict::Finding;
 
 /// Why the check is not made on any other cluster.
@@ -69,15 +71,108 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
         let found = judge(context, stall, call, "apply", report);
         report.findings.extend(found.into_iter().map(|finding| with_requests(finding, &observed.requests)));
     }
-    for StalledRun { phase, applied, requests, stall } in observed.optional.iter().flat_map(|optional| &optional.stalls)
+    report.findings.extend(forgotten_in_a_later_step(context));
+    for StalledRun { phase, applied, requests, stall, next_plan } in
+        observed.optional.iter().flat_map(|optional| &optional.stalls)
     {
-        let found = match applied.last().crash {
+        let mut found = match applied.last().crash {
             Some(_) => errors::of_provider(context, Invariant::Wait, "when nothing gets ready, ", applied.last()),
             None if observed.stall.iter().flat_map(|it| &it.held).any(|it| it.told_by.is_some()) => Vec::new(),
             None => judge(context, stall, applied.last(), &phase.to_string(), report),
         };
+        if let Some(plan) = next_plan {
+            found.extend(forgotten(context, stall.held.iter(), applied.last(), plan));
+        }
         report.findings.extend(found.into_iter().map(|finding| with_requests(finding, requests)));
     }
+}
+
+/// Judges this step's first plan, if the last apply failed in a wait and the cluster still holds the object back.
+fn forgotten_in_a_later_step(context: &StepContext<'_>) -> Vec<Finding> {
+    let observed = context.observed;
+    let last = context.earlier().find(|it| it.observed.plan.is_some() && it.step.config == context.step.config);
+    let failed = last.and_then(|it| it.observed.stall.as_ref().zip(it.observed.change.as_ref()));
+    let (Some((stall, apply)), Some(plan)) = (failed, observed.plan.as_ref().or(observed.replans.first())) else {
+        return Vec::new();
+    };
+    let is_still_held = |object: &Value| {
+        readiness::pending(object).is_some()
+            && readiness::awaited(object).is_some_and(|it| context.step.policy.withholds(it))
+    };
+    let held = stall.held.iter().filter(|it| observed.live.get(&it.object).is_some_and(is_still_held));
+    forgotten(context, held, apply, plan)
+}
+
+/// A finding for each resource whose wait failed in `apply`, and for which the next `plan` has nothing left to do.
+fn forgotten<'a>(
+    context: &StepContext<'_>,
+    held: impl Iterator<Item = &'a Held>,
+    apply: &Call,
+    plan: &Call,
+) -> Vec<Finding> {
+    let finding = |Held { object, resource, why, told_by }: &Held| {
+        let resource = resource.as_ref()?;
+        let has_failed = told_by.is_some() && apply.unfinished.contains(resource);
+        if !has_failed || !plan.succeeded() || plan.kind_of(resource) != PlanKind::None {
+            return None;
+        }
+        let message =
+            format!("when the wait of {resource} fails, the next plan is empty although {object} is not ready");
+        Some(Finding {
+            resource: Some(resource.clone()),
+            object: Some(object.to_string()),
+            detail: Some(format!("The cluster held the object back, and {why}. A second apply would succeed at once.")),
+            ..context.finding(Invariant::Wait, message)
+        })
+    };
+    errors::once_each(held.filter_map(finding))
+}
+
+/// Whether the update of a resource has nothing left to wait for. `attributes` are those from before the update.
+///
+/// `seen` has the steps before the one that does not end.
+pub fn hang(
+    scenario: &Scenario,
+    seen: &Observations,
+    resource: &str,
+    attributes: &Value,
+    objects: &Snapshot,
+) -> Option<Hang> {
+    let index = seen.steps.len();
+    let config = &scenario.steps.get(index)?.config;
+    let block = config.blocks("resource").find(|it| is_instance_of(resource, &it.symbol()))?;
+    // It may wait for a condition, a field or a hook, of which readiness says nothing.
+    let has_other_waits = block.children.iter().any(|it| {
+        matches!(it.effective_name(), "wait" | "wait_for" | "provisioner")
+            && !matches!(it.source(), Some("true" | "false"))
+    });
+    let is_busy = |it: &Value| {
+        readiness::pending(it).is_some() || readiness::is_lagging(it) || is_being_deleted(it) || helm::is_hook(it)
+    };
+    if has_other_waits || objects.values().any(is_busy) {
+        return None;
+    }
+    seen.steps.last()?.objects_of(resource).find_map(|id| {
+        let object = objects.get(id).filter(|it| readiness::awaited(it).is_some())?;
+        let told_by = seen.rules.waits(resource, attributes, object).first()?.0.setting();
+        Some(Hang { index, resource: resource.to_owned(), object: id.clone(), told_by })
+    })
+}
+
+/// The step of a hang has no observations, so this stands beside the list of checks.
+pub(super) fn of_hang(scenario: &Scenario, Hang { index, resource, object, told_by }: &Hang) -> Option<Finding> {
+    let step = scenario.steps.get(*index).filter(|step| !step.waive.contains_key(&Invariant::Wait))?;
+    Some(Finding {
+        resource: Some(resource.clone()),
+        object: Some(object.to_string()),
+        place: Some(step.place.clone()),
+        detail: Some(format!("Nothing had changed for a long time. The resource is told to wait by {told_by}.")),
+        ..Finding::new(
+            Invariant::Wait,
+            index + 1,
+            format!("the update of {resource} does not end although {object} is ready"),
+        )
+    })
 }
 
 fn judge(context: &StepContext<'_>, stall: &Stall, call: &Call, phase: &str, report: &mut Report) -> Vec<Finding> {

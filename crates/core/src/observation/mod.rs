@@ -24,7 +24,7 @@ pub use optional::{
 };
 pub use request::Request;
 pub use situations::{
-    Controlled, Exposed, Exposure, Held, Misread, Moment, ReadRun, Stall, StalledRun, UnknownRun, VanishedRun,
+    Controlled, Exposed, Exposure, Hang, Held, Misread, Moment, ReadRun, Stall, StalledRun, UnknownRun, VanishedRun,
 };
 
 /// Live objects as the API server returns them.
@@ -42,6 +42,9 @@ pub struct Observations {
     pub destroy: Option<DestroyObservation>,
     /// Whether the steps, their twins and the destroy had ended on a healthy cluster before the optional checks began.
     pub are_steps_sound: bool,
+    /// Of the step that did not end.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hangs: Vec<Hang>,
     /// Each object that a provider wrote to, in the scenario or in a twin, with the names of those providers.
     pub writers: BTreeMap<ObjectId, BTreeSet<String>>,
     /// The names under which the providers and the harness stand in `managedFields`. Any other is a controller's.

@@ -28,7 +28,7 @@ pub struct OptionalObservations {
     pub imports: Vec<ImportRun>,
     pub upgrades: Vec<UpgradeRun>,
     pub neighbours: Option<NeighboursRun>,
-    /// If that update failed, the same with fewer things on the objects.
+    /// The same with fewer things on the objects if that update failed, and the step's own change if that is no update.
     pub neighbours_apart: Vec<NeighboursRun>,
     pub faults: Vec<FaultedRun>,
     pub vanished: Vec<VanishedRun>,
@@ -114,6 +114,9 @@ pub struct ImportRun {
     pub applied: Applied,
     /// The values that the plan would set, although the objects have them.
     pub planned_again: Vec<FieldValue>,
+    /// By resource, the same for attributes that are no fields, such as the values of a Helm release.
+    #[serde(default)]
+    pub unread: BTreeMap<String, Vec<String>>,
     pub before: Snapshot,
     pub after: Snapshot,
     pub owners: Owners,

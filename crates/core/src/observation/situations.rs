@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Applied, FieldValue, Owners, Phase, Request, Snapshot};
+use super::{Applied, Call, FieldValue, Owners, Phase, Request, Snapshot};
 use crate::hcl::settings::Unknown;
 use crate::object::ObjectId;
 
@@ -96,6 +96,20 @@ pub struct StalledRun {
     pub applied: Applied,
     pub requests: Vec<Request>,
     pub stall: Stall,
+    /// The plan after an update that failed, while the stall lasted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next_plan: Option<Call>,
+}
+
+/// An update that was still waiting when time ran out, although its object had long been ready.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Hang {
+    /// Of the step, from 0.
+    pub index: usize,
+    pub resource: String,
+    pub object: ObjectId,
+    /// The setting that tells the resource to wait.
+    pub told_by: String,
 }
 
 /// When the objects of a [`VanishedRun`] went.

@@ -23,7 +23,7 @@ mod state;
 mod stderr;
 mod workspace;
 
-pub use activity::Activity;
+pub use activity::{Activity, SharedActivity};
 pub use mock::MockSchema;
 pub use mode::Mode;
 pub use plugin::check_provider;

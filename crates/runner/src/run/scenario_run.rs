@@ -1,6 +1,6 @@
 //! One run of a scenario, from its setup objects to its twins.
 
-use tfconform_core::checks::{Need, needs};
+use tfconform_core::checks::{Need, needs, wait};
 use tfconform_core::error::Fault;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::observation::Observations;
@@ -8,6 +8,7 @@ use tfconform_core::observation::Observations;
 use super::Focus;
 use super::fresh_create::{FreshCreate, LiveTwin};
 use super::optional::OptionalChecks;
+use super::stalls::Standstill;
 use super::step_environment::StepRecord;
 use super::steps::StepRun;
 use super::testbed::{Spare, Testbed};
@@ -54,10 +55,32 @@ impl<'a> ScenarioRun<'a> {
 
     async fn run_all(&mut self) -> Result<(), Fault> {
         let limit = self.testbed.context.settings.timeout;
-        let ended = tokio::time::timeout(limit, self.run_steps_and_twins()).await;
+        let wire = self.testbed.wire.clone();
+        let activity = self.testbed.workspace.activity.clone();
+        let mut standstill = Standstill::default();
+        let ended = tokio::select! {
+            ended = tokio::time::timeout(limit, self.run_steps_and_twins()) => ended,
+            never = standstill.watch(&wire, &activity), if needs::any(&self.observed, Need::Stalls) => match never {},
+        };
+        if ended.is_err() && standstill.is_long() {
+            self.note_hangs(&standstill);
+        }
         ended.unwrap_or_else(|_| Err(Fault::Timeout { limit, doing: self.doing.clone(), seen: Vec::new() }))?;
         let Self { testbed, observed, records, job, .. } = self;
         OptionalChecks::new(testbed, job, observed, records).run_all().await
+    }
+
+    fn note_hangs(&mut self, standstill: &Standstill) {
+        let scenario = self.testbed.scenario;
+        // After a step that ends the scenario, it is a twin that was being made.
+        if !needs::next_step(scenario, &self.observed) {
+            return;
+        }
+        let Some(last) = self.records.last() else { return };
+        let hang = |resource: &String| {
+            wait::hang(scenario, &self.observed, resource, last.state.attributes(resource)?, &standstill.objects)
+        };
+        self.observed.hangs = standstill.resources.iter().filter_map(hang).collect();
     }
 
     /// The optional checks can then start from its objects.

@@ -1,5 +1,6 @@
 //! Looks at the objects that the cluster's policy holds back.
 
+use std::convert::Infallible;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -10,7 +11,7 @@ use tfconform_core::observation::{Snapshot, Stall, StepObservation};
 use tfconform_core::policy::Awaited;
 
 use super::testbed::Testbed;
-use crate::engine::State;
+use crate::engine::{SharedActivity, State};
 use crate::sync::{Backoff, lock};
 use crate::wire::Wire;
 
@@ -25,6 +26,40 @@ pub(super) async fn noticed(wire: &Wire) -> Result<Snapshot, Fault> {
         if !objects.values().any(readiness::is_lagging) || !backoff.wait().await {
             return Ok(objects);
         }
+    }
+}
+
+/// Resources that have long been at work while no object changed.
+#[derive(Default)]
+pub(super) struct Standstill {
+    pub resources: Vec<String>,
+    pub objects: Snapshot,
+    looks: usize,
+}
+
+impl Standstill {
+    const PAUSE: Duration = Duration::from_secs(4);
+    /// Together they take twice the longest pause of a provider that polls.
+    const LOOKS: usize = 5;
+
+    /// Keeps itself up to date, and never returns.
+    pub async fn watch(&mut self, wire: &Wire, activity: &SharedActivity) -> Infallible {
+        loop {
+            tokio::time::sleep(Self::PAUSE).await;
+            let resources: Vec<_> = lock(activity).at_work().cloned().collect();
+            if resources.is_empty() {
+                *self = Self::default();
+                continue;
+            }
+            // A cluster in trouble is noticed by whoever waits for it.
+            let objects = wire.snapshot().await.unwrap_or_default();
+            let is_same = resources == self.resources && objects == self.objects;
+            *self = Self { resources, objects, looks: if is_same { self.looks + 1 } else { 0 } };
+        }
+    }
+
+    pub fn is_long(&self) -> bool {
+        self.looks >= Self::LOOKS
     }
 }
 

@@ -1,11 +1,12 @@
 //! Taking a scenario's objects off the cluster, and playing the controller of its finalizers.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use http::{Method, StatusCode};
 use serde_json::{Value, json};
 use tfconform_core::error::Fault;
 use tfconform_core::object::finalizers::is_built_in;
+use tfconform_core::object::is_being_deleted;
 use tfconform_core::object::{ObjectId, items, text};
 
 use super::inventory::{Origin, Tracked};
@@ -15,6 +16,7 @@ use crate::cluster::api::{Api, JSON, JSON_PATCH};
 use crate::sync::{Backoff, lock};
 
 pub(super) const DELETE_SECONDS: u64 = 60;
+const SLOW_FINALIZER: Duration = Duration::from_secs(3);
 const RELEASE_PAUSE: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy)]
@@ -74,14 +76,33 @@ impl Wire {
     pub async fn release_finalizers(&self) -> Fault {
         loop {
             tokio::time::sleep(RELEASE_PAUSE).await;
-            // A webhook may also put one on in a controller's write.
-            let may_be_held = |tracked: &&Tracked| tracked.has_finalizer || self.admission().is_some();
-            let urls: Vec<_> =
-                lock(&self.inventory).objects.iter().filter(may_be_held).map(|it| it.route.url()).collect();
-            for url in urls {
-                // A cluster in trouble is noticed by whoever waits for it.
-                let _ = self.release(&url).await;
-            }
+            self.release_all().await;
+        }
+    }
+
+    async fn release_all(&self) {
+        // A webhook may also put one on in a controller's write.
+        let may_be_held = |tracked: &&Tracked| tracked.has_finalizer || self.admission().is_some();
+        let urls: Vec<_> = lock(&self.inventory).objects.iter().filter(may_be_held).map(|it| it.route.url()).collect();
+        for url in urls {
+            // A cluster in trouble is noticed by whoever waits for it.
+            let _ = self.release(&url).await;
+        }
+    }
+
+    /// Has each finalizer take some seconds during `work`, as a real controller's does. They have all ended afterwards.
+    pub async fn with_slow_finalizers<T>(&self, work: impl Future<Output = T>) -> T {
+        lock(&self.inventory).going_since = Some(Default::default());
+        let done = work.await;
+        lock(&self.inventory).going_since = None;
+        self.release_all().await;
+        done
+    }
+
+    fn is_still_finalizing(&self, url: &str) -> bool {
+        match &mut lock(&self.inventory).going_since {
+            Some(since) => since.entry(url.to_owned()).or_insert_with(Instant::now).elapsed() < SLOW_FINALIZER,
+            None => false,
         }
     }
 
@@ -91,6 +112,7 @@ impl Wire {
             return Ok(());
         }
         match self.connection.api.get(url).await? {
+            Some(object) if is_being_deleted(&object) && self.is_still_finalizing(url) => Ok(()),
             Some(object) if self.connection.shared.is_none() || lock(&self.inventory).answers_for(&object) => {
                 strip(&self.connection.api, url, &object, |finalizer| ours.contains(finalizer)).await
             }

@@ -45,6 +45,8 @@ pub struct Tracked {
 
 #[derive(Debug, Default)]
 pub struct Inventory {
+    /// While the finalizers take their time: since when each object, by its address, has been seen to be going.
+    pub going_since: Option<BTreeMap<String, std::time::Instant>>,
     /// In order of appearance.
     pub objects: Vec<Tracked>,
     /// The address of everything that was ever among `objects`.

@@ -4,7 +4,7 @@ use rstest::rstest;
 use serde_json::json;
 
 use super::recorded::{judged, observations, scenario, text};
-use crate::checks::{Judgement, judge};
+use crate::checks::{Judgement, judge, wait};
 use crate::excuse::Rule;
 use crate::invariant::Invariant;
 use crate::observation::{Call, Diagnostic, OptionalObservations, PlanKind, PlannedChange, UpgradeRun};
@@ -128,4 +128,32 @@ fn what_is_lost_in_an_update_without_the_thing_that_made_it_fail_is_found() {
         }
     });
     assert!(messages(&judgement).ends_with("removes the finalizer from ConfigMap/default/a"), "{judgement:#?}");
+}
+
+#[test]
+fn a_plan_that_still_has_the_change_after_a_failed_wait_is_right() {
+    let mut observed = observations("wait-forgotten");
+    observed.steps[3].replans = observed.steps[2].plan.iter().cloned().collect();
+    assert_eq!(messages(&judge(&scenario(&text("wait-forgotten")), &observed)), "");
+}
+
+#[rstest]
+#[case::ready(0, "", true)]
+#[case::not_ready(2, "", false)]
+#[case::waits_for_something_else(0, "wait_for {}", false)]
+fn an_update_hangs_only_if_it_has_nothing_to_wait_for(
+    #[case] objects_at: usize,
+    #[case] block: &str,
+    #[case] hangs: bool,
+) {
+    let scenario = scenario(&text("wait-forgotten").replace("timeouts {", &format!("{block}\n        timeouts {{")));
+    let mut observed = observations("wait-forgotten");
+    let objects = observed.steps[objects_at].live.clone();
+    observed.steps.truncate(2);
+    observed.destroy = None;
+    let attributes = json!({"wait_for_rollout": true});
+    let hang = wait::hang(&scenario, &observed, "kubernetes_deployment_v1.web", &attributes, &objects);
+    observed.hangs.extend(hang);
+    let found: Vec<_> = judge(&scenario, &observed).findings.iter().map(|it| (it.invariant, it.step)).collect();
+    assert_eq!(found, hangs.then_some((Invariant::Wait, 3)).as_slice());
 }

@@ -64,6 +64,7 @@ impl OptionalChecks<'_, '_> {
         let mut updates = self.testbed.workspace.applied_values()?;
         updates.retain(|it| resources.contains(&it.address) && applied.plan.kind_of(&it.address) == PlanKind::Update);
         let planned_again = import::planned_again(created, &updates, self.notes(created.index));
+        let unread = import::unread(created, &updates);
         let (owners, after) = (created.owners.clone(), self.testbed.wire.snapshot().await?);
         // Only a saved plan says what forces a replacement.
         if applied.plan.kind() == PlanKind::Replace {
@@ -80,6 +81,7 @@ impl OptionalChecks<'_, '_> {
             stripped,
             applied,
             planned_again,
+            unread,
             before,
             after,
             owners,

@@ -252,6 +252,12 @@ impl<'r, 'a> OptionalChecks<'r, 'a> {
         BTreeMap::from_iter(applied.map(|it| (&it.address, it))).into_values().cloned().collect()
     }
 
+    /// The resources that a provider chose to replace at a step.
+    fn replaced_at(&self, index: usize) -> Vec<String> {
+        let changes = self.observed.steps[index].plan.iter().flat_map(|plan| &plan.changes);
+        changes.filter(|it| it.kind == PlanKind::Replace && !it.ordered).map(|it| it.address.clone()).collect()
+    }
+
     /// The stand-in for the engine takes only literal resources, so some situations need the engine itself.
     fn needs_engine(&self, what: &str) -> Result<(), Fault> {
         if self.testbed.workspace.has_engine() { Ok(()) } else { Err(Fault::NeedsEngine(what.to_owned())) }

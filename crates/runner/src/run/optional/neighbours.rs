@@ -9,7 +9,7 @@ use tfconform_core::error::Fault;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::object::volatile::steady;
 use tfconform_core::object::{ObjectId, text};
-use tfconform_core::observation::{Added, Applied, FieldValue, NeighboursRun, OptionalObservations};
+use tfconform_core::observation::{Added, Applied, FieldValue, NeighboursRun, OptionalObservations, PlanKind};
 use tfconform_core::scenario::Expect;
 
 use super::OptionalChecks;
@@ -27,7 +27,8 @@ impl OptionalChecks<'_, '_> {
     ) -> Result<(), Fault> {
         let index = next.unwrap_or(&baseline.create).index;
         // The last step may have had its turn, with an update that was brought about since its own change is none.
-        if next.is_some() && self.notes(index).neighbours.is_some() {
+        let has_had_its_turn = next.is_some() && self.notes(index).neighbours.is_some();
+        if has_had_its_turn && self.replaced_at(index).is_empty() {
             return Ok(());
         }
         let run = self.update_beside_others(baseline, next, |_, _| true).await?;
@@ -38,9 +39,12 @@ impl OptionalChecks<'_, '_> {
                 self.could_not(index, [Invariant::Neighbours], &reason);
                 return Ok(());
             }
-            self.notes(index).neighbours_apart = self.try_apart(baseline, next, &run).await?;
+            let apart = self.try_apart(baseline, next, &run).await?;
+            self.notes(index).neighbours_apart.extend(apart);
         }
-        self.notes(index).neighbours = Some(run);
+        let notes = self.notes(index);
+        let replacement = if has_had_its_turn { Some(run) } else { notes.neighbours.replace(run) };
+        notes.neighbours_apart.extend(replacement);
         Ok(())
     }
 
@@ -101,7 +105,12 @@ impl OptionalChecks<'_, '_> {
         if applied.succeeded() {
             let late = additions(true).into_iter().filter(|(_, it)| is_wanted(&it.field, true));
             added.extend(self.add(late.collect(), true).await?);
-            applied.apply = Some(self.testbed.apply(&saved, &Expect::default()).await?);
+            // The stand-in for the engine runs too many replacements to wait for each.
+            let is_held = applied.plan.kind() == PlanKind::Replace && self.testbed.workspace.has_engine();
+            let wire = self.testbed.wire.clone();
+            let expect = Expect::default();
+            let apply = self.testbed.apply(&saved, &expect);
+            applied.apply = Some(if is_held { wire.with_slow_finalizers(apply).await? } else { apply.await? });
             self.testbed.note_writers(self.observed);
         }
         // A provider may rightly refuse to write over a change that its plan did not see.

@@ -16,7 +16,8 @@ impl OptionalChecks<'_, '_> {
         let mut known = scenario.secret_strings();
         for (index, record) in self.records.iter().enumerate() {
             known.extend(record.environment.utilities.sensitive.iter().cloned());
-            let (live, owners) = (self.observed.steps[index].live.clone(), self.observed.steps[index].owners.clone());
+            let live = self.observed.steps[index].live.clone();
+            let owners = self.observed.steps[index].owners.clone();
             let resources = record.values.iter().filter(|it| !it.is_utility()).map(|values| Handled {
                 values,
                 stored: record.state.attributes(&values.address).unwrap_or(&Value::Null),

@@ -67,8 +67,9 @@ impl OptionalChecks<'_, '_> {
         let Some(next) = next else { return Ok(()) };
         let (config, updated) = (&self.testbed.scenario.steps[next.index].config, self.updated_at(next.index));
         let mut after = self.values_at(next.index);
-        after.retain(|it| updated.contains(&it.address));
-        let settings = unknown::on_update(config, [&baseline.created.resources, &after]);
+        let replaced = self.replaced_at(next.index);
+        after.retain(|it| updated.contains(&it.address) || replaced.contains(&it.address));
+        let settings = unknown::on_update(config, [&baseline.created.resources, &after], &replaced);
         match self.is_untried("unknown in an update", settings.iter().map(|it| format!("{}.{}", it.block, name(it)))) {
             true => self.apply_unknown(Start::Update(baseline, next), config, settings).await,
             false => Ok(()),
@@ -131,7 +132,8 @@ impl OptionalChecks<'_, '_> {
         applied: Applied,
     ) -> Result<VecDeque<Vec<Setting>>, Fault> {
         let (phase, index) = start.phase_and_step();
-        let (requests, objects) = (self.testbed.wire.take_requests(), self.testbed.wire.snapshot().await?);
+        let requests = self.testbed.wire.take_requests();
+        let objects = self.testbed.wire.snapshot().await?;
         let owners = self.owners(&self.testbed.workspace.state()?, &objects);
         let mut end = Controlled { objects, expected: self.observed.steps[index].live.clone(), controls: Vec::new() };
         while control::is_needed(self.observed, &applied, &end) {

@@ -10,8 +10,9 @@ use tfconform_core::excuse::Unchecked;
 use tfconform_core::hcl::Config;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::object::{ObjectId, readiness};
-use tfconform_core::observation::{Applied, Owners, Phase, PlanKind, Snapshot, Stall, StalledRun};
+use tfconform_core::observation::{Applied, Call, Owners, Phase, PlanKind, Snapshot, Stall, StalledRun};
 use tfconform_core::policy::{Awaited, Policy};
+use tfconform_core::scenario::Expect;
 
 use super::OptionalChecks;
 use super::baseline::Baseline;
@@ -27,6 +28,14 @@ const OVERDUE: Duration = Duration::from_secs(15);
 /// How long the stall lasts where no limit can be set, as inside a module. A wait that is left out shows at once.
 const WITHOUT_A_LIMIT: Duration = Duration::from_secs(2);
 const LOOK: Duration = Duration::from_millis(100);
+
+/// An apply under a stall, with how far it had got and what the objects were when the stall ended.
+struct Watched {
+    applied: Applied,
+    activity: Activity,
+    objects: Snapshot,
+    next_plan: Option<Call>,
+}
 
 impl OptionalChecks<'_, '_> {
     pub(super) async fn stalled_create(&mut self, create: &FreshCreate) -> Result<(), Fault> {
@@ -92,19 +101,21 @@ impl OptionalChecks<'_, '_> {
         let action = if phase == Phase::Create { PlanKind::Create } else { PlanKind::Update };
         let (mut hurried, mut limited) = (config.clone(), BTreeSet::new());
         for owner in waiting.values() {
-            let limit = self.observed.rules.time_limit(owner, action, LIMIT_SECONDS);
+            let attributes = self.records[index].state.attributes(owner).unwrap_or(&Value::Null);
+            let limit = self.observed.rules.time_limit(owner, attributes, action, LIMIT_SECONDS);
             if let Some(config) = limit.and_then(|hcl| hurried.with_settings(owner, &hcl)) {
                 hurried = config;
                 limited.insert(owner.clone());
             }
         }
         self.needs_engine("a wait is to be cut short")?;
-        let (mut applied, mut activity, mut objects) = self.watch(&hurried, !limited.is_empty()).await?;
+        let mut watched = self.watch(phase, &hurried, !limited.is_empty()).await?;
         // This version of the provider may not have the setting.
-        if applied.apply.is_none() && !limited.is_empty() {
+        if watched.applied.apply.is_none() && !limited.is_empty() {
             limited.clear();
-            (applied, activity, objects) = self.watch(config, false).await?;
+            watched = self.watch(phase, config, false).await?;
         }
+        let Watched { applied, activity, objects, next_plan } = watched;
         let (state, rules) = (&self.records[index].state, &self.observed.rules);
         let held = |object: &Value| {
             let owner = waiting.get(&ObjectId::stable(object))?;
@@ -121,12 +132,12 @@ impl OptionalChecks<'_, '_> {
             let reason = "the stall did not reach it: it waits for another resource, or needs no new pod";
             notes.unchecked.push(Unchecked::at(Invariant::Wait, owner, &phase.to_string(), reason).inherent());
         }
-        notes.stalls.push(StalledRun { phase, applied, requests, stall });
+        notes.stalls.push(StalledRun { phase, applied, requests, stall, next_plan });
         Ok(())
     }
 
-    /// Applies under the stall, which ends if the apply does not. Returns how far it had got by then, and the objects.
-    async fn watch(&mut self, config: &Config, is_limited: bool) -> Result<(Applied, Activity, Snapshot), Fault> {
+    /// Applies under the stall, which ends if the apply does not.
+    async fn watch(&mut self, phase: Phase, config: &Config, is_limited: bool) -> Result<Watched, Fault> {
         let (policy, ready) = (self.testbed.policy, self.testbed.orders(Policy::READY));
         self.testbed.workspace.configure(config).await?;
         self.testbed.follow(Policy::STALL).await?;
@@ -147,12 +158,18 @@ impl OptionalChecks<'_, '_> {
             applied = self.apply(&Mode::Normal) => applied?,
             failed = release => failed?,
         };
+        // After a create that failed, the engine itself plans a replacement.
+        let has_given_up = at_the_end.is_none() && applied.apply.as_ref().is_some_and(|it| !it.succeeded());
+        let mut next_plan = None;
+        if has_given_up && phase == Phase::Update {
+            next_plan = Some(self.testbed.plan("after-a-wait", &Expect::default()).await?.0);
+        }
         let (activity, objects) = match at_the_end {
             Some(seen) => seen,
             None => look().await?,
         };
         self.testbed.follow(policy).await?;
-        Ok((applied, activity, objects))
+        Ok(Watched { applied, activity, objects, next_plan })
     }
 }
 
