@@ -638,6 +638,14 @@ scenarios:
   type-helm-release:
     - provider: helm
       versions: "3.1.2"
+      reason: An import does not read the values of a release.
+      link: https://github.com/hashicorp/terraform-provider-helm/issues/1086
+      findings:
+        - invariant: import
+          resource: helm_release.greeter
+          path: values
+    - provider: helm
+      versions: "3.1.2"
       reason: A failed install leaves the name taken and the state empty.
       findings:
         - invariant: recovery
@@ -946,3 +954,13 @@ scenarios:
           resource: kubernetes_daemon_set_v1.web
           object: DaemonSet/default/web
           error: when the wait of the create fails, kubernetes_daemon_set_v1.web stays out of the state, and DaemonSet/default/web exists
+  wait-for-a-deployment:
+    - provider: kubernetes
+      versions: ">=2.23"
+      reason: An update whose wait fails is stored all the same.
+      link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/2332
+      findings:
+        - invariant: wait
+          resource: kubernetes_deployment_v1.web
+          object: Deployment/default/web
+          error: when the wait of kubernetes_deployment_v1.web fails, the next plan is empty although Deployment/default/web is not ready
