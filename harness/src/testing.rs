@@ -30,6 +30,9 @@ use crate::known::{Catalogue, KnownFailures, WholeSuite};
 use crate::report::{Console, explain};
 use crate::suite::Loaded;
 
+/// In an unoptimised build, the run of a module does not fit in a thread's default 2 MiB.
+const STACK_BYTES: usize = 16 << 20;
+
 /// Scenarios to run as tests, one test for each file.
 ///
 /// Call it from a test target that has `harness = false`:
@@ -140,10 +143,11 @@ impl Suite {
             return Ok(libtest_mimic::run(arguments, tests).exit_code());
         }
         let (conclusion, ended) = std::thread::scope(|scope| {
-            let running =
-                scope.spawn(|| crate::cli::runtime()?.block_on(options.run(&loaded, suite, &chosen, waiting, console)));
-            (libtest_mimic::run(arguments, tests), running.join())
-        });
+            let run = || crate::cli::runtime()?.block_on(options.run(&loaded, suite, &chosen, waiting, console));
+            let running = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, run)?;
+            Ok::<_, std::io::Error>((libtest_mimic::run(arguments, tests), running.join()))
+        })
+        .map_err(Fault::doing("start a thread for the scenarios"))?;
         let panicked = || Fault::Io { action: "run the scenarios".to_owned(), cause: "a panic".to_owned() };
         match ended.map_err(|_| panicked())?? {
             Exit::BadInput if chosen.len() == scenarios.len() && !arguments.exact => {
