@@ -81,12 +81,15 @@ fn a_cluster_that_dies_gives_an_error_and_is_replaced(#[case] victim: &str) {
     assert!(ran.result("2-endless")["reason"].as_str().unwrap().starts_with("the cluster failed"));
 }
 
-#[test]
+#[rstest]
 #[ignore = "slow: runs three scenarios around a stalled one"]
-fn an_engine_that_dies_is_not_the_provider_s_fault() {
+#[case::engine(" apply ")]
+#[ignore = "slow: runs three scenarios around a stalled one"]
+#[case::provider("terraform-provider-kubernetes")]
+fn a_kill_from_outside_is_not_the_provider_s_fault(#[case] victim: &str) {
     let sandbox = Sandbox::new();
     let child = start_and_stall(&sandbox, &[]);
-    signal(process(&sandbox, " apply ").unwrap(), Signal::KILL);
+    signal(process(&sandbox, victim).unwrap(), Signal::KILL);
     let ran = finish(&sandbox, child);
     assert_eq!(["2-endless", "3-after"].map(|name| ran.assert_exit(3).verdict(name)), ["error", "pass"]);
 }
