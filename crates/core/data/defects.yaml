@@ -44,6 +44,15 @@
   path: ^/spec/behavior
   cause: behavior is optional and computed, so removing it plans nothing.
   remedy: Always give the behavior block with both directions, and spell out the defaults of Kubernetes in place of leaving a part out.
+- id: kubectl-replaced-under-a-finalizer
+  provider: kubectl
+  versions: ">=2"
+  invariants: [neighbours]
+  types: ^kubectl_manifest$
+  message: when a finalizer takes time
+  cause: A delete does not wait for the object to go, so a replacement is written to the old object and goes with it.
+  link: https://github.com/alekc/terraform-provider-kubectl/issues/164
+  remedy: Set wait = true.
 
 - id: helm-under-faults
   provider: helm
@@ -129,3 +138,18 @@
   path: ^values$
   cause: An import does not read the values of a release, so the next apply upgrades it.
   link: https://github.com/hashicorp/terraform-provider-helm/issues/1086
+- id: kubectl-replaced-with-unknown-values
+  provider: kubectl
+  versions: ">=2"
+  invariants: [unknown]
+  types: ^kubectl_manifest$
+  # The engine gives this error no code.
+  message: Provider produced inconsistent final plan
+  cause: A manifest that is unknown at plan is planned as an update, and the apply fails if it then needs a replacement.
+- id: helm-lost-after-a-failed-wait
+  provider: helm
+  versions: ">=3.1.2"
+  invariants: [wait]
+  types: ^helm_release$
+  message: is missing from the state
+  cause: A release is missing from the state if the wait of its install fails.
