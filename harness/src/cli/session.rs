@@ -267,6 +267,11 @@ impl Session {
                 self.console.events().send(Event::Note(&hint));
             }
         }
+        if let Some(known) = self.known.as_ref().filter(|_| self.results.coverage.is_none())
+            && let Some(note) = known.unmade_checks(&self.results.results)
+        {
+            self.console.events().send(Event::Note(&note));
+        }
         fold_passed_types(&mut self.results.results);
         self.add_commands();
         // A sweep ranks its own results.

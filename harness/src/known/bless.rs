@@ -66,7 +66,14 @@ pub(super) fn bless(
 
     let home = home_of(&path);
     for id in suite.iter().flat_map(|suite| before.gone_from(suite, &home)) {
-        revised.entry(id.to_owned()).or_default().fill(None);
+        for gone in revised.entry(id.to_owned()).or_default().iter_mut().filter_map(Option::take).collect::<Vec<_>>() {
+            // A scenario that is new to the file and has the same findings is this one under another name.
+            let new = revised.iter_mut().filter(|(id, _)| !before.scenarios.contains_key(*id));
+            let heirs = new.flat_map(|(_, entries)| entries.iter_mut().flatten());
+            for heir in heirs.filter(|it| it.provider == gone.provider && it.facts.is_subset(&gone.facts)) {
+                (heir.reason, heir.link) = (gone.reason.clone(), gone.link.clone().or(heir.link.take()));
+            }
+        }
     }
     let suite = suite_after(&before, &revised, suite, &home);
     if let Some(text) = rewrite(&document, &before.scope.union(scope), suite, &revised)? {

@@ -32,6 +32,13 @@ impl Engines {
         self.0.is_empty()
     }
 
+    /// The part that is for an engine of one of these results, in any version, and the rest.
+    pub fn split<'a>(&self, results: impl IntoIterator<Item = &'a ScenarioResult>) -> [Self; 2] {
+        let Self(ran) = Self::of(results);
+        let (own, rest) = self.0.clone().into_iter().partition(|(name, _)| ran.contains_key(name));
+        [Self(own), Self(rest)]
+    }
+
     pub fn covers(&self, result: &ScenarioResult) -> bool {
         match engine_of(result) {
             _ if self.is_any() => true,

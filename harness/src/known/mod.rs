@@ -92,6 +92,22 @@ impl KnownFailures {
         self.gone(suite).into_iter().map(result).collect()
     }
 
+    /// Says so if the file lists findings of a check that their scenario does not make, since nothing then holds them.
+    pub fn unmade_checks(&self, results: &[ScenarioResult]) -> Option<String> {
+        let is_unmade = |result: &&ScenarioResult| {
+            let is_of_another_check =
+                |fact: &Fact| matches!(fact, Fact::Finding(it) if !result.checks.includes(it.invariant));
+            result.is_whole() && result.exercised.is_none() && self.listed(result).keys().any(is_of_another_check)
+        };
+        let ids: BTreeSet<_> = results.iter().filter(is_unmade).map(|result| &result.scenario).collect();
+        Some(format!(
+            "{} lists findings of a check that their scenario does not make, as for `{}`. \
+             Add the check to the scenario's `checks`, or delete the entry.",
+            self.path.display(),
+            ids.first()?
+        ))
+    }
+
     fn entries_of(&self, result: &ScenarioResult) -> &[Entry] {
         self.contents.scenarios.get(id_of(result)).map_or(&[], Vec::as_slice)
     }

@@ -107,6 +107,7 @@ impl<'a> Runs<'a> {
 /// Updates the entries to what one provider version showed.
 pub(super) fn revise(entries: &mut Vec<Option<Entry>>, provider: &str, version: &Version, mut runs: Runs<'_>) {
     let versions = Range::only(version);
+    keep_for_engines_that_did_not_run(entries, provider, version, &runs);
     let mut outdated = Vec::new();
     for entry in entries.iter_mut().flatten().filter(|entry| entry.covers(provider, version)) {
         if entry.versions == versions {
@@ -149,6 +150,7 @@ pub(super) fn revise(entries: &mut Vec<Option<Entry>>, provider: &str, version: 
         }
     }
     for index in 0..runs.0.len() {
+        follow_to_another_version_of_the_engine(entries, provider, version, &mut runs, index);
         let mut parts = Vec::new();
         for fact in &runs.0[index].unlisted {
             part_for(&mut parts, runs.engines_for(fact)).insert(fact.clone());
@@ -157,6 +159,43 @@ pub(super) fn revise(entries: &mut Vec<Option<Entry>>, provider: &str, version: 
             let new = Entry { engines, facts, ..Entry::new(provider, versions.clone()) };
             runs.note_as_listed(&new);
             add(entries, new, runs.0[index].result);
+        }
+    }
+}
+
+/// Splits each entry that a run disproves, if it also names an engine that did not run.
+fn keep_for_engines_that_did_not_run(
+    entries: &mut Vec<Option<Entry>>,
+    provider: &str,
+    version: &Version,
+    runs: &Runs<'_>,
+) {
+    let mut parts = Vec::new();
+    for entry in entries.iter_mut().flatten().filter(|entry| entry.covers(provider, version)) {
+        let [ran, rest] = entry.engines.split(runs.0.iter().map(|run| run.result));
+        if !rest.is_any() && !entry.facts.iter().all(|fact| runs.allow(&entry.engines, fact)) {
+            parts.push(Some(Entry { engines: ran, ..entry.clone() }));
+            entry.engines = rest;
+        }
+    }
+    entries.extend(parts);
+}
+
+/// What an entry lists for other versions of a run's engine gets its reason, and stays for that engine alone.
+fn follow_to_another_version_of_the_engine(
+    entries: &mut Vec<Option<Entry>>,
+    provider: &str,
+    version: &Version,
+    runs: &mut Runs<'_>,
+    index: usize,
+) {
+    let result = runs.0[index].result;
+    for old in Vec::from_iter(entries.iter().flatten().filter(|it| it.covers(provider, version)).cloned()) {
+        let [named, _] = old.engines.split([result]);
+        if !named.is_any() && old.facts.is_subset(&runs.0[index].unlisted) {
+            let new = Entry { versions: Range::only(version), engines: Engines::of([result]), ..old };
+            runs.note_as_listed(&new);
+            entries.push(Some(new));
         }
     }
 }
@@ -197,7 +236,10 @@ fn add(entries: &mut Vec<Option<Entry>>, new: Entry, result: &ScenarioResult) {
 /// The findings that a scenario is about share an entry, with its link. Those of each other check get their own.
 fn add_findings(entries: &mut Vec<Option<Entry>>, new: &Entry, findings: &[&Finding], result: &ScenarioResult) {
     let cause = |finding: &Finding| {
-        let other_check = (!result.own_checks.includes(finding.invariant)).then_some(finding.invariant);
+        // A scenario that names an optional check is about that one.
+        let is_own = result.own_checks.includes(finding.invariant)
+            && (finding.invariant.is_optional() || result.own_checks.is_empty());
+        let other_check = (!is_own).then_some(finding.invariant);
         (other_check, finding.defect.clone())
     };
     let mut parts = Vec::new();

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Deserialize;
+use tfconform_core::hcl::{normalize, relative};
 use tfconform_core::scenario::Scenario;
+use tfconform_runner::files::is_hidden;
 
 const BUILT_IN: &str = "built-in";
 
@@ -47,18 +49,10 @@ impl WholeSuite {
         if self.paths.is_empty() {
             return SuitePaths(vec![BUILT_IN.to_owned()]);
         }
-        let written = |path: &PathBuf| {
-            let shared = folder.components().zip(path.components()).take_while(|(one, other)| one == other).count();
-            let mut relative = PathBuf::new();
-            for _ in folder.components().skip(shared) {
-                relative.push("..");
-            }
-            relative.extend(path.components().skip(shared));
-            match relative.to_string_lossy().as_ref() {
-                "" => ".".to_owned(),
-                BUILT_IN => format!("./{BUILT_IN}"),
-                other => other.to_owned(),
-            }
+        let written = |path: &PathBuf| match relative(folder, path).to_string_lossy().as_ref() {
+            "" => ".".to_owned(),
+            BUILT_IN => format!("./{BUILT_IN}"),
+            other => other.to_owned(),
         };
         SuitePaths(self.paths.iter().map(written).collect())
     }
@@ -84,7 +78,9 @@ fn is_inside(inner: &[PathBuf], outer: &[PathBuf]) -> bool {
     if inner.is_empty() {
         return outer.is_empty();
     }
-    inner.iter().all(|path| outer.iter().any(|folder| path.starts_with(folder)))
+    // The search for scenarios does not go into these.
+    let is_passed_over = |below: &Path| below.iter().map(Path::new).any(|it| it.ends_with("fixtures") || is_hidden(it));
+    inner.iter().all(|path| outer.iter().any(|folder| path.strip_prefix(folder).is_ok_and(|it| !is_passed_over(it))))
 }
 
 /// A file's `suite`: `built-in`, or paths that start at the file's own folder. Empty if the file does not say.
@@ -92,12 +88,16 @@ fn is_inside(inner: &[PathBuf], outer: &[PathBuf]) -> bool {
 pub(super) struct SuitePaths(pub Vec<String>);
 
 impl SuitePaths {
-    /// As [`WholeSuite`] has its paths. `None` if there is no telling, as after a folder was renamed.
+    /// As [`WholeSuite`] has its paths. `None` if the file does not say.
     fn resolved(&self, folder: &Path) -> Option<Vec<PathBuf>> {
         match &self.0[..] {
             [] => None,
             [only] if only == BUILT_IN => Some(Vec::new()),
-            paths => paths.iter().map(|path| folder.join(path).canonicalize().ok()).collect(),
+            paths => {
+                // A folder that is gone was still inside the one above it.
+                let resolved = |path: PathBuf| path.canonicalize().unwrap_or_else(|_| normalize(&path));
+                Some(paths.iter().map(|path| resolved(folder.join(path))).collect())
+            }
         }
     }
 }

@@ -499,9 +499,9 @@ fn the_link_of_a_scenario_goes_only_to_the_findings_that_it_is_about() {
     saved.bless(&[run(&[Invariant::Neighbours])]);
     assert_eq!(linked(&saved), [0; 0]);
     saved.bless(&[run(&[Invariant::Neighbours, Invariant::Removal, Invariant::Drift, Invariant::Import])]);
-    assert_eq!(linked(&saved), [2]);
+    assert_eq!(linked(&saved), [1]);
     saved.bless(&[run(&[Invariant::Removal, Invariant::Drift, Invariant::Destroy])]);
-    assert_eq!(linked(&saved), [2]);
+    assert_eq!(linked(&saved), [1]);
 }
 
 impl Saved {
@@ -546,4 +546,41 @@ fn a_file_that_serves_two_suites_loses_no_entry_and_gets_a_hint() {
     assert!(!both.contains("suite:") && saved.load().gone(&ours).is_empty(), "{both}");
     assert_eq!(saved.bless_on(&ours, &["a"]), both);
     assert!(saved.load().hints(&[], Some(&ours))[0].contains("that this run does not have: b."));
+}
+
+#[test]
+fn a_blessing_keeps_an_entry_for_the_engine_that_did_not_run() {
+    let saved = for_engines("{ terraform: \">=1.12\", tofu: \"*\" }");
+    saved.bless(&[under("tofu@1.11.5", &[])]);
+    let outcomes = [under("terraform@1.15.5", &["/a"]), under("tofu@1.11.5", &[])].map(|it| saved.judged(it).outcome());
+    assert_eq!(outcomes, [Outcome::KnownFailure, Outcome::Pass]);
+}
+
+#[test]
+fn a_finding_of_one_engine_keeps_its_reason_on_a_later_version_and_stays_that_engine_s() {
+    let saved = for_engines("{ tofu: \"1.11.4\" }");
+    saved.bless(&[under("tofu@1.11.5", &["/a"])]);
+    let known = |engine| saved.judged(under(engine, &["/a"])).findings[0].known.clone();
+    assert_eq!((known("tofu@1.11.5"), known("terraform@1.15.5")), (known("tofu@1.11.4"), None));
+}
+
+#[test]
+fn a_renamed_scenario_keeps_its_reason_and_one_among_fixtures_is_not_gone() {
+    let saved = Saved::new("");
+    saved.bless_on(&saved.suite("s", &["old"]), &["old"]);
+    let text = fs::read_to_string(saved.path()).unwrap();
+    fs::write(saved.path(), regex::Regex::new("reason: .*").unwrap().replace(&text, "reason: Mine.").as_ref()).unwrap();
+    let text = saved.bless_on(&saved.suite("s", &["new"]), &["new"]);
+    assert!(text.contains("Mine.") && !text.contains("old:"), "{text}");
+
+    let saved = Saved::new("");
+    saved.bless_on(&saved.suite("s/fixtures", &["a"]), &["a"]);
+    assert!(saved.load().gone(&saved.suite("s", &["b"])).is_empty());
+}
+
+#[test]
+fn an_entry_of_a_check_that_its_scenario_does_not_make_is_pointed_out() {
+    let saved = one_entry(4, "*", "{ invariant: drift, resource: a.x, path: /a }");
+    let note = |checks: Checks| saved.load().unmade_checks(&[ScenarioResult { checks, ..under("tofu@1.11.5", &[]) }]);
+    assert!(note(Checks::default()).is_some() && note(Checks::all()).is_none());
 }

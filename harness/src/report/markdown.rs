@@ -36,7 +36,12 @@ pub(super) fn render(results: &Results) -> String {
     page += &within_limit(causes.iter().map(|cause| section(cause, &legend, causes.len() <= MOST_OPEN)));
     page.extend(text::way_out(results).iter().map(|sentence| paragraph(sentence)));
     page += &within_limit(fates::tables(results).iter().flat_map(fate_table));
-    page.extend([text::gap_warning(results), text::bundle_warning(results)].iter().flatten().map(|it| paragraph(it)));
+    page.extend(
+        [text::gap_warning(results), text::cluster_warning(results), text::bundle_warning(results)]
+            .iter()
+            .flatten()
+            .map(|it| paragraph(it)),
+    );
 
     let coverage = results.coverage.as_ref().map(text::coverage);
     let mut rest: String = [coverage, text::left_out(results)].iter().flatten().map(|it| paragraph(it)).collect();

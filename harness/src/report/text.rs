@@ -306,6 +306,13 @@ pub(super) fn gap_warning(results: &Results) -> Option<String> {
     (partly > 0).then(|| format!("Not fully checked in {partly} of {all}: {}", gaps(&results.results)))
 }
 
+/// A sentence on the checks that a cluster could not make, which turn no gate red.
+pub(super) fn cluster_warning(results: &Results) -> Option<String> {
+    let gaps = results.results.iter().flat_map(|result| &result.unchecked).filter(|it| it.is_by_cluster);
+    let checks: BTreeSet<_> = gaps.map(|it| it.check).collect();
+    (!checks.is_empty()).then(|| format!("Not fully checked on this cluster: {}", joined(checks)))
+}
+
 /// A sentence on the checks that were off. `upgrade` alone is not worth one, since it is off unless it is asked for.
 pub(super) fn left_out(results: &Results) -> Option<String> {
     let has_fewer = results.left_out.iter().any(|check| *check != Invariant::Upgrade);

@@ -67,7 +67,8 @@ impl OptionalChecks<'_, '_> {
         }
         if self.testbed.cluster.foreign().is_some() && objects.values().any(lacks_one) {
             let reason = "the address of a load balancer, which this cluster has not given it";
-            self.notes(index).unchecked.push(Unchecked::new(Invariant::DataSource, None, reason).by_cluster());
+            let gap = Unchecked::new(Invariant::DataSource, None, reason).by_cluster();
+            self.notes(index).unchecked.push(Unchecked { path: Some("/status/loadBalancer".to_owned()), ..gap });
         }
         Ok(objects)
     }
