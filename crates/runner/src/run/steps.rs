@@ -9,9 +9,9 @@ use tfconform_core::observation::{Applied, Call, Observations, PlanKind, StepObs
 use tfconform_core::scenario::{Action, InjectedFault, Step, Verb};
 use tfconform_core::spec::ProviderSpec;
 
-use super::Job;
 use super::step_environment::{StepEnvironment, StepRecord};
 use super::testbed::Testbed;
+use super::{Job, stuck};
 use crate::engine::Mode;
 use crate::sync::Backoff;
 use crate::tools::Provider;
@@ -151,7 +151,17 @@ impl<'r, 'a> StepRun<'r, 'a> {
             if let Some(action) = &self.step.meanwhile {
                 self.observed.hit_meanwhile = testbed.change_externally(action, &mut self.observed.edits).await?;
             }
-            self.observed.change = Some(testbed.apply(&saved, expect).await?);
+            let owners = self.earlier.steps.last().into_iter().flat_map(|step| &step.owners);
+            let deleting = owners.filter(|(_, owner)| plan.kind_of(owner) == PlanKind::Delete);
+            let deleting: Vec<_> = deleting.map(|(id, _)| id.clone()).collect();
+            let (wire, may_race) = (testbed.wire.clone(), testbed.scenario.surroundings.is_some());
+            self.observed.change = Some(tokio::select! {
+                change = testbed.apply(&saved, expect) => change?,
+                ended = stuck::end_a_race(&wire, &deleting), if may_race => {
+                    testbed.workspace.restart_providers();
+                    ended
+                }
+            });
             self.record.plan = Some(saved);
         }
         self.observed.plan = Some(plan);

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::Value;
 use tfconform_core::error::Fault;
 use tfconform_core::object::{ObjectId, items, readiness, text};
-use tfconform_core::observation::Call;
+use tfconform_core::observation::{Call, Diagnostic};
 use tfconform_core::policy::Pods;
 
 use super::testbed::Testbed;
@@ -77,6 +77,19 @@ pub(super) async fn end_a_vain_wait(cluster: &Cluster, wire: &Wire) -> Option<Fa
             }
         }
     }
+}
+
+/// Returns a while after a provider has sent a create for one of the objects that it is `deleting`. Each of the two
+/// resources may then wait for ever for what the other has undone.
+pub(super) async fn end_a_race(wire: &Wire, deleting: &[ObjectId]) -> Call {
+    /// In this time an apply that does not hang has ended.
+    const PATIENCE: Duration = Duration::from_secs(10);
+    while !deleting.iter().any(|id| wire.has_sent_a_create(id)) {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
+    tokio::time::sleep(PATIENCE).await;
+    let summary = "the apply was ended, since one resource waited for an object that another had taken".to_owned();
+    Call { diagnostics: vec![Diagnostic { summary, ..Diagnostic::default() }], ..Call::default() }
 }
 
 async fn obstacle(cluster: &Cluster, id: &ObjectId, workload: &Value) -> Result<Option<String>, Fault> {

@@ -165,6 +165,12 @@ impl Wire {
         std::mem::take(&mut lock(&self.inventory).requests)
     }
 
+    /// Whether a provider has sent a create for an object since the last [`Self::take_requests`].
+    pub fn has_sent_a_create(&self, id: &ObjectId) -> bool {
+        let name = id.to_string();
+        lock(&self.inventory).requests.iter().any(|it| it.method == "POST" && it.object.as_ref() == Some(&name))
+    }
+
     /// How many requests [`Self::take_requests`] would give.
     pub fn request_count(&self) -> usize {
         lock(&self.inventory).requests.len()
