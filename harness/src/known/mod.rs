@@ -17,6 +17,7 @@ use std::path::{Path, PathBuf};
 
 use tfconform_core::error::{Error, InputError, Place};
 use tfconform_core::fact::Fact;
+use tfconform_core::invariant::Invariant;
 use tfconform_core::outcome::Gate;
 use tfconform_core::verdict::{Results, ScenarioResult};
 use tfconform_core::version::Version;
@@ -95,8 +96,9 @@ impl KnownFailures {
     /// Says so if the file lists findings of a check that their scenario does not make, since nothing then holds them.
     pub fn unmade_checks(&self, results: &[ScenarioResult]) -> Option<String> {
         let is_unmade = |result: &&ScenarioResult| {
-            let is_of_another_check =
-                |fact: &Fact| matches!(fact, Fact::Finding(it) if !result.checks.includes(it.invariant));
+            // `upgrade` is made by each run that has an earlier provider, whatever the scenario's checks.
+            let is_made = |check: Invariant| check == Invariant::Upgrade || result.checks.includes(check);
+            let is_of_another_check = |fact: &Fact| matches!(fact, Fact::Finding(it) if !is_made(it.invariant));
             result.is_whole() && result.exercised.is_none() && self.listed(result).keys().any(is_of_another_check)
         };
         let ids: BTreeSet<_> = results.iter().filter(is_unmade).map(|result| &result.scenario).collect();

@@ -583,4 +583,8 @@ fn an_entry_of_a_check_that_its_scenario_does_not_make_is_pointed_out() {
     let saved = one_entry(4, "*", "{ invariant: drift, resource: a.x, path: /a }");
     let note = |checks: Checks| saved.load().unmade_checks(&[ScenarioResult { checks, ..under("tofu@1.11.5", &[]) }]);
     assert!(note(Checks::default()).is_some() && note(Checks::all()).is_none());
+
+    let saved = one_entry(4, "*", "{ invariant: upgrade, resource: a.x, path: a }");
+    let without_an_earlier_provider = ScenarioResult { checks: Checks::default(), ..under("tofu@1.11.5", &[]) };
+    assert_eq!(saved.load().unmade_checks(&[without_an_earlier_provider]), None);
 }
