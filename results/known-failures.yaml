@@ -10,6 +10,7 @@ scenarios:
       findings:
         - invariant: applies
           resource: kubernetes_cluster_role_v1.viewer
+          kind: error
           error: "Failed to update ClusterRole: ClusterRole.rbac.authorization.k8s.io \"suite-viewer\" is invalid: aggregationRule.clusterRoleSelectors: Required value: at least one clusterRoleSelector required if aggregationRule is non-nil"
   autoscaler-behavior-removed:
     - provider: kubernetes
@@ -59,6 +60,7 @@ scenarios:
       findings:
         - invariant: applies
           resource: kubernetes_role_binding_v1.readers
+          kind: error
           error: "Failed to update RoleBinding: RoleBinding.rbac.authorization.k8s.io \"readers\" is invalid: subjects[1].apiGroup: Unsupported value: \"rbac.authorization.k8s.io\": supported values: \"\""
   claim-empty-class:
     - provider: kubernetes
@@ -144,7 +146,8 @@ scenarios:
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/850
       findings:
         - invariant: no-crash
-          error: "the provider died: panic: interface conversion: interface {} is nil, not map[string]interface {} in kubernetes.expandContainerEnvFrom"
+          kind: crash
+          error: "panic: interface conversion: interface {} is nil, not map[string]interface {} in kubernetes.expandContainerEnvFrom"
   escalation-ban-watched:
     - provider: kubernetes
       versions: ">=2.23"
@@ -316,7 +319,8 @@ scenarios:
       findings:
         - invariant: recovery
           resource: kubernetes_secret_v1.login
-          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+          kind: after-failed-create/error
+          error: "Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   password-rotated-write-only:
     - provider: kubernetes
       versions: "3.1.0 || 2.38.0"
@@ -390,7 +394,7 @@ scenarios:
         - invariant: recovery
           resource: kubernetes_manifest.settings
           object: ConfigMap/default/settings
-          error: when ConfigMap/default/settings goes between the plan and the apply of a destroy, the destroy fails
+          kind: deleted-before-destroy/apply-fails
     - provider: kubernetes
       versions: ">=2.23"
       reason: The computed object repeats the manifest without its marks.
@@ -404,7 +408,7 @@ scenarios:
       findings:
         - invariant: sensitive
           resource: kubernetes_manifest.settings
-          error: a diagnostic prints a sensitive value of manifest.data.endpoint
+          kind: in-diagnostic
   service-account-name-removed:
     - provider: kubernetes
       versions: ">=2.23"
@@ -443,7 +447,8 @@ scenarios:
       findings:
         - invariant: recovery
           resource: kubernetes_horizontal_pod_autoscaler_v2.web
-          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+          kind: after-failed-create/error
+          error: "Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   type-cluster-role:
     - provider: kubernetes
       versions: ">=2.23"
@@ -460,7 +465,8 @@ scenarios:
       findings:
         - invariant: recovery
           resource: kubernetes_cluster_role_v1.viewer
-          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+          kind: after-failed-create/error
+          error: "Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   type-config-map:
     - provider: kubernetes
       versions: ">=2.23"
@@ -485,7 +491,8 @@ scenarios:
       findings:
         - invariant: recovery
           resource: kubernetes_config_map_v1.settings
-          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+          kind: after-failed-create/error
+          error: "Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   type-cron-job:
     - provider: kubernetes
       versions: ">=2.23"
@@ -518,7 +525,7 @@ scenarios:
         - invariant: recovery
           resource: kubernetes_cron_job_v1.report
           object: CronJob/default/report
-          error: when CronJob/default/report goes between the plan and the apply of a destroy, the destroy fails
+          kind: deleted-before-destroy/apply-fails
     - provider: kubernetes
       versions: ">=2.38"
       reason: The first value of a map is dropped if it is unknown at plan.
@@ -534,7 +541,8 @@ scenarios:
       findings:
         - invariant: recovery
           resource: kubernetes_cron_job_v1.report
-          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+          kind: after-failed-create/error
+          error: "Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
     - provider: kubernetes
       versions: ">=2.23, <2.25"
       reason: The update does not put the annotation on the job template. Fixed in 2.25.0.
@@ -571,7 +579,7 @@ scenarios:
         - invariant: recovery
           resource: kubernetes_daemon_set_v1.agent
           object: DaemonSet/default/agent
-          error: when a read after the create fails, kubernetes_daemon_set_v1.agent stays out of the state, and its object exists
+          kind: failed-read-back/not-in-state
   type-deployment:
     - provider: kubernetes
       versions: ">=2.23"
@@ -600,7 +608,8 @@ scenarios:
       findings:
         - invariant: recovery
           resource: kubernetes_deployment_v1.web
-          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+          kind: after-failed-create/error
+          error: "Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   type-deployment-unversioned:
     - provider: kubernetes
       versions: ">=2.23"
@@ -617,7 +626,8 @@ scenarios:
       findings:
         - invariant: recovery
           resource: kubernetes_deployment.web
-          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+          kind: after-failed-create/error
+          error: "Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   type-disruption-budget:
     - provider: kubernetes
       versions: ">=2.23"
@@ -650,7 +660,8 @@ scenarios:
       findings:
         - invariant: recovery
           resource: helm_release.greeter
-          error: "after a failed create, the next apply fails too: installation failed"
+          kind: after-failed-create/error
+          error: installation failed
     - provider: helm
       versions: "3.1.2"
       reason: A failed read is taken for a release that is gone.
@@ -658,7 +669,7 @@ scenarios:
         - invariant: recovery
           resource: helm_release.greeter
           object: ConfigMap/default/greeter
-          error: when a request of the refresh fails, helm_release.greeter leaves the state, and its object stays
+          kind: failed-refresh/not-in-state
     - provider: helm
       versions: "3.1.2"
       reason: An upgrade succeeds although a delete failed.
@@ -666,7 +677,7 @@ scenarios:
         - invariant: recovery
           resource: helm_release.greeter
           object: ServiceAccount/default/greeter
-          error: after a failed update, the next apply leaves ServiceAccount/default/greeter behind
+          kind: after-failed-update/extra-object
     - provider: helm
       versions: "3.1.2"
       reason: A release cannot be planned with an unknown chart.
@@ -702,7 +713,7 @@ scenarios:
         - invariant: recovery
           resource: kubernetes_ingress_v1.site
           object: Ingress/default/site
-          error: when Ingress/default/site goes between the plan and the apply of a destroy, the destroy fails
+          kind: deleted-before-destroy/apply-fails
     - provider: kubernetes
       versions: ">=2.38"
       engines: { terraform: ">=1.12" }
@@ -710,7 +721,8 @@ scenarios:
       findings:
         - invariant: recovery
           resource: kubernetes_ingress_v1.site
-          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+          kind: after-failed-create/error
+          error: "Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   type-kubectl-manifest:
     - provider: kubectl
       versions: "2.1.3"
@@ -719,7 +731,7 @@ scenarios:
         - invariant: recovery
           resource: kubectl_manifest.settings
           object: ConfigMap/default/settings
-          error: when a read after the create fails, kubectl_manifest.settings stays out of the state, and its object exists
+          kind: failed-read-back/not-in-state
   type-limit-range:
     - provider: kubernetes
       versions: ">=2.23"
@@ -728,7 +740,7 @@ scenarios:
         - invariant: recovery
           resource: kubernetes_limit_range_v1.bounds
           object: LimitRange/default/bounds
-          error: when LimitRange/default/bounds goes between the plan and the apply of a destroy, the destroy fails
+          kind: deleted-before-destroy/apply-fails
   type-manifest:
     - provider: kubernetes
       versions: ">=2.23"
@@ -736,21 +748,24 @@ scenarios:
       findings:
         - invariant: neighbours
           resource: kubernetes_manifest.widget
-          error: "beside other writers: Provider produced inconsistent result after apply"
+          kind: beside-others/error
+          error: Provider produced inconsistent result after apply
     - provider: kubernetes
       versions: ">=2.23"
       reason: A manifest cannot be planned with an unknown value whose type no schema gives.
       findings:
         - invariant: unknown
           resource: kubernetes_manifest.widget
-          error: "with values and types unknown at plan, the create fails: Failed to transform Object element into Object element type"
+          kind: untyped-create/error
+          error: Failed to transform Object element into Object element type
     - provider: kubernetes
       versions: ">=2.23"
       reason: A manifest's update does not keep to a plan that had an unknown value.
       findings:
         - invariant: unknown
           resource: kubernetes_manifest.widget
-          error: "with values unknown at plan, the update fails: Provider produced inconsistent final plan"
+          kind: unknown-update/error
+          error: Provider produced inconsistent final plan
     - provider: kubernetes
       versions: "2.23.0"
       reason: A delete of an object that is gone is an error.
@@ -758,7 +773,7 @@ scenarios:
         - invariant: recovery
           resource: kubernetes_manifest.widget
           object: Widget/default/one
-          error: when Widget/default/one goes between the plan and the apply of a destroy, the destroy fails
+          kind: deleted-before-destroy/apply-fails
   type-namespace:
     - provider: kubernetes
       versions: ">=2.23"
@@ -783,7 +798,8 @@ scenarios:
       findings:
         - invariant: recovery
           resource: kubernetes_namespace_v1.team
-          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+          kind: after-failed-create/error
+          error: "Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   type-network-policy:
     - provider: kubernetes
       versions: ">=2.38"
@@ -792,7 +808,8 @@ scenarios:
       findings:
         - invariant: recovery
           resource: kubernetes_network_policy_v1.web
-          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+          kind: after-failed-create/error
+          error: "Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   type-pod:
     - provider: kubernetes
       versions: ">=2.23"
@@ -817,7 +834,8 @@ scenarios:
       findings:
         - invariant: recovery
           resource: kubernetes_pod_v1.shell
-          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+          kind: after-failed-create/error
+          error: "Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   type-role:
     - provider: kubernetes
       versions: ">=2.38"
@@ -826,7 +844,8 @@ scenarios:
       findings:
         - invariant: recovery
           resource: kubernetes_role_v1.reader
-          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+          kind: after-failed-create/error
+          error: "Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   type-role-binding:
     - provider: kubernetes
       versions: ">=2.23"
@@ -843,7 +862,8 @@ scenarios:
       findings:
         - invariant: recovery
           resource: kubernetes_role_binding_v1.readers
-          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+          kind: after-failed-create/error
+          error: "Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   type-secret:
     - provider: kubernetes
       versions: ">=2.38"
@@ -852,7 +872,8 @@ scenarios:
       findings:
         - invariant: recovery
           resource: kubernetes_secret_v1.login
-          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+          kind: after-failed-create/error
+          error: "Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   type-service:
     - provider: kubernetes
       versions: ">=2.38"
@@ -861,7 +882,8 @@ scenarios:
       findings:
         - invariant: recovery
           resource: kubernetes_service_v1.web
-          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+          kind: after-failed-create/error
+          error: "Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   type-service-account:
     - provider: kubernetes
       versions: ">=2.38"
@@ -870,7 +892,8 @@ scenarios:
       findings:
         - invariant: recovery
           resource: kubernetes_service_account_v1.deployer
-          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+          kind: after-failed-create/error
+          error: "Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   type-stateful-set:
     - provider: kubernetes
       versions: ">=2.23"
@@ -895,7 +918,8 @@ scenarios:
       findings:
         - invariant: recovery
           resource: kubernetes_stateful_set_v1.db
-          error: "after a failed create, the next apply fails too: Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
+          kind: after-failed-create/error
+          error: "Unexpected Identity Change: During the read operation, the Terraform Provider unexpectedly returned a different identity then the previously stored one."
   type-storage-class:
     - provider: kubernetes
       versions: ">=2.23"
@@ -913,7 +937,7 @@ scenarios:
         - invariant: recovery
           resource: kubernetes_persistent_volume_v1.archive
           object: PersistentVolume/suite-archive
-          error: when a read after the create fails, kubernetes_persistent_volume_v1.archive stays out of the state, and its object exists
+          kind: failed-read-back/not-in-state
   unknown-in-a-manifest:
     - provider: kubernetes
       versions: ">=2.23"
@@ -921,7 +945,8 @@ scenarios:
       findings:
         - invariant: unknown
           resource: kubernetes_manifest.settings
-          error: "with values and types unknown at plan, the create fails: Failed to transform Object element into Object element type"
+          kind: untyped-create/error
+          error: Failed to transform Object element into Object element type
     - provider: kubernetes
       versions: ">=2.23"
       reason: A manifest's update does not keep to a plan that had an unknown value.
@@ -937,7 +962,7 @@ scenarios:
         - invariant: wait
           resource: kubernetes_daemon_set_v1.web
           object: DaemonSet/default/web
-          error: the create of kubernetes_daemon_set_v1.web succeeds before DaemonSet/default/web is ready
+          kind: stalled-create/ends-early
     - provider: kubernetes
       versions: ">=2.23"
       reason: The wait of an update counts the old pods as ready.
@@ -945,7 +970,7 @@ scenarios:
         - invariant: wait
           resource: kubernetes_daemon_set_v1.web
           object: DaemonSet/default/web
-          error: the update of kubernetes_daemon_set_v1.web succeeds before DaemonSet/default/web is ready
+          kind: stalled-update/ends-early
     - provider: kubernetes
       versions: ">=3.1"
       reason: The id is stored only after a wait that may fail.
@@ -953,7 +978,7 @@ scenarios:
         - invariant: wait
           resource: kubernetes_daemon_set_v1.web
           object: DaemonSet/default/web
-          error: when the wait of the create fails, kubernetes_daemon_set_v1.web stays out of the state, and DaemonSet/default/web exists
+          kind: stalled-create/not-in-state
   wait-for-a-deployment:
     - provider: kubernetes
       versions: ">=2.23"
@@ -963,4 +988,4 @@ scenarios:
         - invariant: wait
           resource: kubernetes_deployment_v1.web
           object: Deployment/default/web
-          error: when the wait of kubernetes_deployment_v1.web fails, the next plan is empty although Deployment/default/web is not ready
+          kind: after-failed-wait/empty-plan

@@ -1,4 +1,4 @@
-# Known defects of the providers. `types`, `path` and `message` are regular expressions for those of a finding.
+# Known defects of the providers. `types`, `path`, `kind` and `error` are regular expressions for those of a finding.
 #
 # A finding that matches gets the `remedy`, which harness/tests/remedies shows to work. An entry without one is a fault
 # that every user of the type has, whatever the configuration says, so `module` excuses it.
@@ -49,7 +49,7 @@
   versions: ">=2"
   invariants: [neighbours]
   types: ^kubectl_manifest$
-  message: when a finalizer takes time
+  kind: ^slow-finalizer/lost$
   cause: A delete does not wait for the object to go, so a replacement is written to the old object and goes with it.
   link: https://github.com/alekc/terraform-provider-kubectl/issues/164
   remedy: Set wait = true.
@@ -106,36 +106,43 @@
   invariants: [recovery]
   types: ^kubernetes_
   # The plugin SDK gives this error no code.
-  message: "Unexpected Identity Change"
+  error: "Unexpected Identity Change"
   cause: If the read after a create fails, the state gets an empty identity, and under Terraform 1.12 or later every plan then fails.
 - id: secret-in-a-manifest
   provider: kubernetes
   versions: ">=2"
   invariants: [sensitive]
   types: ^kubernetes_manifest$
-  message: value of Secret/
+  kind: ^secret-data-in-attribute$
   cause: The computed `object` repeats a Secret's data, and plans print it.
 - id: failed-wait-forgotten
   provider: kubernetes
   versions: ">=2"
   invariants: [wait]
   types: ^kubernetes_(deployment|stateful_set|manifest)(_v1)?$
-  message: the next plan is empty
+  kind: ^after-failed-wait/empty-plan$
   cause: An update whose wait fails is stored all the same, so the next apply succeeds while the pods are not ready.
   link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/2332
-- id: kubectl-failed-wait-forgotten
-  provider: kubectl
+- id: replaced-under-a-finalizer
+  provider: kubernetes
   versions: ">=2"
-  invariants: [wait]
-  types: ^kubectl_manifest$
-  message: the next plan is empty
-  cause: An update whose wait fails is stored all the same, so the next apply succeeds while the pods are not ready.
+  invariants: [neighbours]
+  types: ^kubernetes_
+  kind: ^slow-finalizer/error$
+  cause: A delete does not wait for the object to go, so the create of its replacement is refused. The next apply works.
+- id: secret-data-unmarked
+  provider: kubernetes
+  versions: ">=2"
+  invariants: [sensitive]
+  types: ^kubernetes_secret_v1_data$
+  kind: ^secret-data-in-attribute$
+  cause: The schema does not mark `data` as sensitive, so plans print each value that the configuration does not mark.
 - id: helm-values-not-imported
   provider: helm
   versions: ">=2"
   invariants: [import]
   types: ^helm_release$
-  path: ^values$
+  path: ^(values|set|set_list)$
   cause: An import does not read the values of a release, so the next apply upgrades it.
   link: https://github.com/hashicorp/terraform-provider-helm/issues/1086
 - id: kubectl-replaced-with-unknown-values
@@ -144,12 +151,12 @@
   invariants: [unknown]
   types: ^kubectl_manifest$
   # The engine gives this error no code.
-  message: Provider produced inconsistent final plan
+  error: Provider produced inconsistent final plan
   cause: A manifest that is unknown at plan is planned as an update, and the apply fails if it then needs a replacement.
 - id: helm-lost-after-a-failed-wait
   provider: helm
   versions: ">=3.1.2"
   invariants: [wait]
   types: ^helm_release$
-  message: is missing from the state
+  kind: /not-in-state$
   cause: A release is missing from the state if the wait of its install fails.

@@ -25,7 +25,7 @@ resources:
     other_time_limits:
       - { action: create, when: /timeouts/create, hcl: "timeouts = { create = \"{seconds}s\" }\ntimeout = 300" }
       - { action: update, when: /timeouts/update, hcl: "timeouts = { update = \"{seconds}s\" }\ntimeout = 300" }
-    recorded: [values]
+    recorded: [values, set, set_list]
 
   - types: ^(helm_template|kubectl_(file|path|filename|kustomize)_\w+)$
     reason: It reads files, and no object.
@@ -55,7 +55,8 @@ resources:
     waits:
       - { when: /wait_for_rollout, kinds: [Deployment.apps, StatefulSet.apps, DaemonSet.apps] }
       - { when: /wait_for/0/condition, until: conditions }
-    time_limits: *both
+    # Its `timeouts` block has no `update`.
+    time_limits: { create: 'timeouts { create = "{seconds}s" }' }
 
   - types: ^kubernetes_(deployment|stateful_set|daemon_?set|job)(_v1)?$
     reason: These wait for their pods.

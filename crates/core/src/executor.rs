@@ -5,9 +5,10 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
+use crate::checks::optional::Experiments;
 use crate::error::Fault;
-use crate::made_up::MadeUp;
 use crate::mask::{Mask, Masked};
+use crate::modules::made_up::MadeUp;
 use crate::object::ObjectId;
 use crate::observation::{Call, Observations};
 use crate::scenario::Scenario;
@@ -76,6 +77,7 @@ pub type Evidence = Vec<(PathBuf, Vec<u8>)>;
 pub struct JobReport {
     pub result: ScenarioResult,
     pub observed: Observations,
+    pub experiments: Experiments,
     /// Empty after a pass.
     pub evidence: Evidence,
     /// Why the scenario did not run to its end.
@@ -96,7 +98,14 @@ pub struct Finished {
 impl JobReport {
     /// For a result that has only the harness's own words.
     pub fn of(result: ScenarioResult) -> Self {
-        Self { result, observed: Observations::default(), evidence: Vec::new(), fault: None, mask: Mask::default() }
+        Self {
+            result,
+            observed: Observations::default(),
+            experiments: Experiments::default(),
+            evidence: Vec::new(),
+            fault: None,
+            mask: Mask::default(),
+        }
     }
 
     /// `bundle` keeps the evidence of a scenario with secrets. The result is masked either way.

@@ -9,16 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::suggest;
 
-/// What an optional check looks at.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Subject {
-    Creates,
-    /// Creates too.
-    Updates,
-}
-
 macro_rules! invariants {
-    ($($name:ident in $file:ident, on $subject:ident: $actual:literal against $expected:literal;)+) => {
+    ($($name:ident in $file:ident;)+) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
         #[serde(rename_all = "kebab-case")]
         pub enum Invariant {
@@ -38,27 +30,12 @@ macro_rules! invariants {
 
         impl Invariant {
             /// The checks that can be turned off. The others run in every scenario.
-            pub const OPTIONAL: [Self; [$($actual),+].len()] = [$(Self::$name),+];
-
-            /// Whether it is an optional check that has something to see in a change of configuration.
-            pub fn looks_at_updates(self) -> bool {
-                [$((Self::$name, Subject::$subject)),+].contains(&(self, Subject::Updates))
-            }
-
-            /// The words for a finding's actual and expected value.
-            pub fn sides(self) -> [&'static str; 2] {
-                match self {
-                    $(Self::$name => [$actual, $expected],)+
-                    Self::Removal | Self::Update => ["live", "fresh create"],
-                    Self::ZeroDiff => ["state", "planned"],
-                    _ => ["actual", "expected"],
-                }
-            }
+            pub const OPTIONAL: [Self; [$(Self::$name),+].len()] = [$(Self::$name),+];
         }
     };
 }
 
-crate::check_list::with_optional_checks!(invariants);
+crate::with_optional_checks!(invariants);
 
 impl Invariant {
     pub fn is_optional(self) -> bool {

@@ -2,44 +2,24 @@
 //!
 //! This crate is a part of tfconform and has no stable API of its own. Depend on `tfconform`.
 
-pub mod address;
-pub mod attribute;
-mod beside;
 mod check_list;
 pub mod checks;
-mod defects;
 pub mod error;
 pub mod event;
-pub mod excuse;
 pub mod executor;
-pub mod fact;
-pub mod fate;
 pub mod fields;
 pub mod hcl;
+pub mod input;
 pub mod invariant;
-pub mod made_up;
-mod marks;
 pub mod mask;
-pub mod mock;
-pub mod moves;
+pub mod modules;
 pub mod object;
 pub mod observation;
-pub mod outcome;
-pub mod pattern;
-mod plan_kind;
-pub mod policy;
-pub mod project;
+pub mod plan;
 pub mod rules;
 pub mod scenario;
-pub mod signature;
-pub mod source;
 pub mod spec;
-pub mod triage;
 pub mod verdict;
-mod verdict_facts;
-mod verdict_file;
-pub mod version;
-pub mod yaml;
 
 /// Property tests give the same cases on every run.
 #[cfg(test)]

@@ -8,11 +8,11 @@ use serde_json::Value;
 
 use crate::error::{InputError, Place};
 use crate::hcl::{Address, Path};
+use crate::input::pattern::Pattern;
+use crate::input::yaml::Document;
 use crate::invariant::Invariant;
 use crate::object::{ObjectId, is_zero, leaves, plain, strings};
-use crate::pattern::Pattern;
-use crate::plan_kind::PlanKind;
-use crate::yaml::Document;
+use crate::plan::PlanKind;
 
 /// A unit test parses the file, so the fallback is never taken.
 static BUILT_IN: LazyLock<Rules> = LazyLock::new(|| built_in().unwrap_or_default());

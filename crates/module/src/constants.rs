@@ -7,8 +7,8 @@ use hcl_edit::expr::Expression;
 
 use super::tree::Folder;
 use tfconform_core::hcl::{File, Node, expression, quote};
-use tfconform_core::made_up::Instance;
-use tfconform_core::yaml::Document;
+use tfconform_core::input::yaml::Document;
+use tfconform_core::modules::made_up::Instance;
 
 const DEEPEST: usize = 8;
 const LONGEST: usize = 1 << 20;

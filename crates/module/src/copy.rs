@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use tfconform_core::error::InputError;
 use tfconform_core::hcl::{Config, File, Node, normalize, quote, relative};
-use tfconform_core::project::{Project, ProjectModule};
-use tfconform_core::source::Source;
-use tfconform_core::yaml::Document;
+use tfconform_core::input::source::Source;
+use tfconform_core::input::yaml::Document;
+use tfconform_core::modules::project::{Project, ProjectModule};
 
 use crate::files::{self, Mentions};
 use crate::tree::{Folder, PACKAGES, Tree, is_local};

@@ -1,9 +1,9 @@
 //! One revision of a module, without what would reach outside the test.
 
 use tfconform_core::error::Error;
-use tfconform_core::mock::Mock;
+use tfconform_core::input::source::Source;
+use tfconform_core::modules::mock::Mock;
 use tfconform_core::scenario::Wanted;
-use tfconform_core::source::Source;
 use tfconform_core::spec::ProviderName;
 
 use crate::code::{self, Hook};

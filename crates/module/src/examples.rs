@@ -9,7 +9,7 @@ use super::variables::{Values, Variables};
 use super::{Request, tree};
 use tfconform_core::error::Place;
 use tfconform_core::hcl::{File, Node, is_configuration, normalize, quote, relative};
-use tfconform_core::source::Source;
+use tfconform_core::input::source::Source;
 
 /// How far above a module its repository's examples may be.
 const HIGHEST: usize = 3;

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use tfconform_core::error::InputError;
 use tfconform_core::hcl::{Node, is_configuration, normalize};
+use tfconform_core::input::source::{Entry, Source};
+use tfconform_core::modules::project::Content;
 use tfconform_core::object::{items, text};
-use tfconform_core::project::Content;
-use tfconform_core::source::{Entry, Source};
 
 use crate::inputs::is_automatic;
 use crate::tree::Tree;

@@ -10,8 +10,8 @@ use crate::examples;
 use crate::examples::Example;
 use tfconform_core::error::{Error, InputError, Place, suggest};
 use tfconform_core::hcl::{File, Node, normalize, quote};
-use tfconform_core::source::Source;
-use tfconform_core::yaml::Document;
+use tfconform_core::input::source::Source;
+use tfconform_core::input::yaml::Document;
 
 const MOST_EXAMPLES: usize = 8;
 

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use super::providers::{NETWORKED, is_mocked};
 use super::tree::{Folder, Tree};
 use super::{Request, versions};
-use tfconform_core::address::is_instance_of;
 use tfconform_core::error::{InputError, suggest};
 use tfconform_core::hcl::Node;
-use tfconform_core::mock::{ADDRESS, Mock, MockValues};
-use tfconform_core::source::Source;
+use tfconform_core::hcl::instance::is_instance_of;
+use tfconform_core::input::source::Source;
+use tfconform_core::modules::mock::{ADDRESS, Mock, MockValues};
 use tfconform_core::spec::PROVIDER_PREFIX;
 
 /// Finds the mocks, and marks in each folder the blocks and the calls that they answer for.

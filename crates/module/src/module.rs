@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use tfconform_core::error::{Error, InputError, Place};
-use tfconform_core::fate::Revision;
 use tfconform_core::hcl::{Node, quote};
-use tfconform_core::mock::Mock;
-use tfconform_core::moves::Moves;
+use tfconform_core::input::source::Source;
+use tfconform_core::modules::fate::Revision;
+use tfconform_core::modules::mock::Mock;
+use tfconform_core::modules::moves::Moves;
 use tfconform_core::object::{ObjectId, text};
 use tfconform_core::scenario::{Surroundings, setup_objects};
-use tfconform_core::source::Source;
 
 use crate::constants::Constants;
 use crate::edition::Edition;

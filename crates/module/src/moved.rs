@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::tree::Tree;
 use tfconform_core::hcl::Node;
-use tfconform_core::moves::Moves;
+use tfconform_core::modules::moves::Moves;
 
 pub(crate) fn of(tree: &Tree) -> Moves {
     Moves(within(tree, &tree.root, ""))

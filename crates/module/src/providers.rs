@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
-use tfconform_core::mock::NAMESPACE;
+use tfconform_core::modules::mock::NAMESPACE;
 
 use super::Request;
 use super::tree::{Folder, Tree};

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use tfconform_core::error::InputError;
 use tfconform_core::hcl::normalize;
-use tfconform_core::mock::MockValues;
+use tfconform_core::modules::mock::MockValues;
 use tfconform_core::spec::{EngineSpec, ProviderName};
 
 #[derive(Clone, Debug, Default)]

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use tfconform_core::error::InputError;
-use tfconform_core::fate::Revision;
 use tfconform_core::hcl::{Address, Config, Node};
-use tfconform_core::source::Source;
+use tfconform_core::input::source::Source;
+use tfconform_core::modules::fate::Revision;
 
 use crate::edition::Edition;
 use crate::inputs::{InputSet, Inputs, SetKind, automatic_files};

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use tfconform_core::error::{Fault, Place};
 use tfconform_core::hcl::{Config, File};
+use tfconform_core::input::yaml::Document;
 use tfconform_core::invariant::{Checks, Invariant};
+use tfconform_core::modules::project::{INPUTS_FILE, Project};
 use tfconform_core::object::ObjectId;
-use tfconform_core::policy::Policy;
-use tfconform_core::project::{INPUTS_FILE, Project};
+use tfconform_core::object::policy::Policy;
 use tfconform_core::scenario::{Action, Expect, Plans, Requires, Scenario, Step};
 use tfconform_core::spec::ProviderName;
-use tfconform_core::yaml::Document;
 
 use crate::edition::Edition;
 use crate::variables::Values;

@@ -7,8 +7,8 @@ use super::{Request, all_or_errors};
 use crate::Engines;
 use tfconform_core::error::{Error, InputError};
 use tfconform_core::hcl::{Config, File, Node, in_merging_order, is_configuration, normalize, quote};
-use tfconform_core::source::{ModuleCall, ModuleFolder, Source};
-use tfconform_core::yaml::Document;
+use tfconform_core::input::source::{ModuleCall, ModuleFolder, Source};
+use tfconform_core::input::yaml::Document;
 
 /// Each remote module is below it in the copy, by the key of its call, so that a new version takes the place of the old.
 pub(crate) const PACKAGES: &str = "/tfconform-remote";

@@ -3,7 +3,7 @@
 use hcl_edit::expr::{Expression, ObjectKey};
 
 use tfconform_core::hcl::{expression, quote};
-use tfconform_core::made_up::Instance;
+use tfconform_core::modules::made_up::Instance;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) enum Type {
@@ -124,7 +124,7 @@ fn valid_text(name: &str, conditions: &[String], plain: String) -> String {
             .trim_end_matches('-')
             .to_owned()
     };
-    listed.or_else(|| tfconform_core::pattern::sample(&misfit?)).or(prefixed).unwrap_or_else(short)
+    listed.or_else(|| tfconform_core::input::pattern::sample(&misfit?)).or(prefixed).unwrap_or_else(short)
 }
 
 fn valid_number(name: &str, conditions: &[String], plain: i64) -> i64 {

@@ -2,10 +2,10 @@
 
 use tfconform_core::error::{InputError, Place};
 use tfconform_core::hcl::{File, Node};
+use tfconform_core::input::source::Source;
 use tfconform_core::scenario::Wanted;
-use tfconform_core::source::Source;
+use tfconform_core::spec::version::{Range, Version};
 use tfconform_core::spec::{Label, ProviderName};
-use tfconform_core::version::{Range, Version};
 
 use crate::tree::{Folder, Tree};
 

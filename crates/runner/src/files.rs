@@ -6,8 +6,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use tfconform_core::error::InputError;
-use tfconform_core::source::{Entry, Source};
-use tfconform_core::yaml::Document;
+use tfconform_core::input::source::{Entry, Source};
+use tfconform_core::input::yaml::Document;
 
 /// The largest scenario, HCL, fixture or known-failures file.
 pub const MAX_FILE_BYTES: u64 = 16 << 20;

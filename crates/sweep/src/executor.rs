@@ -1,6 +1,7 @@
 //! What a sweep needs from whoever runs its scenarios.
 
 use serde_json::Value;
+use tfconform_core::checks::optional::Experiments;
 use tfconform_core::error::Fault;
 pub use tfconform_core::executor::Purpose;
 use tfconform_core::observation::Observations;
@@ -44,5 +45,6 @@ pub trait Worker {
 pub struct Execution<E> {
     pub result: ScenarioResult,
     pub observed: Observations,
+    pub experiments: Experiments,
     pub evidence: E,
 }

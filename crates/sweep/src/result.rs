@@ -5,10 +5,10 @@ use crate::search::candidate::Candidate;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use tfconform_core::excuse::Unchecked;
 use tfconform_core::invariant::Checks;
-use tfconform_core::outcome::Ending;
-use tfconform_core::triage::{Class, Impact, Triage};
+use tfconform_core::verdict::excuse::Unchecked;
+use tfconform_core::verdict::outcome::Ending;
+use tfconform_core::verdict::triage::{Class, Impact, Triage};
 use tfconform_core::verdict::{Coverage, ScenarioResult, SkippedField};
 
 use crate::CaseEnding;

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::mem::take;
 use std::time::Instant;
 
+use tfconform_core::checks::optional::Experiments;
 use tfconform_core::observation::Observations;
 use tfconform_core::verdict::ScenarioResult;
 
@@ -259,6 +260,7 @@ impl<'a> Scheduler<'a> {
         task: Task,
         result: ScenarioResult,
         observed: &Observations,
+        experiments: &Experiments,
     ) -> Option<&Confirmation> {
         match task.work {
             Work::Search { target, position, batch } => {
@@ -281,7 +283,13 @@ impl<'a> Scheduler<'a> {
                         (ScenarioResult { findings: Vec::new(), ..result }, ObjectOutcome::default())
                     }
                 };
-                self.groups.absorb(group, &search.target, result, (&outcome, observed), self.assignment.hints)
+                self.groups.absorb(
+                    group,
+                    &search.target,
+                    result,
+                    (&outcome, observed, experiments),
+                    self.assignment.hints,
+                )
             }
         }
     }

@@ -9,9 +9,9 @@ use crate::schema::hints::SharedObject;
 use serde_json::Map;
 use serde_json::Value;
 use tfconform_core::error::{InputError, Place, suggest};
+use tfconform_core::input::yaml::Document;
 use tfconform_core::invariant::Checks;
 use tfconform_core::object::{items, text};
-use tfconform_core::yaml::Document;
 
 use crate::case_type::CaseType;
 use crate::cases::case::Case;

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use tfconform_core::checks::optional::Needs;
 use tfconform_core::invariant::Invariant;
 
 /// What went wrong, worst first: a user can see a crash or an error, but not a change that silently did not happen.
@@ -37,41 +38,10 @@ pub enum Symptom {
     NeedlessReplacement,
     #[serde(rename = "survives")]
     Survives,
-    #[serde(rename = "faithful")]
-    Faithful,
-    #[serde(rename = "drift")]
-    Drift,
-    #[serde(rename = "import")]
-    Import,
-    #[serde(rename = "upgrade")]
-    Upgrade,
-    #[serde(rename = "neighbours")]
-    Neighbours,
-    #[serde(rename = "recovery")]
-    Recovery,
-    #[serde(rename = "unknown")]
-    Unknown,
-    #[serde(rename = "sensitive")]
-    Sensitive,
-    #[serde(rename = "data-source")]
-    DataSource,
-    #[serde(rename = "wait")]
-    Wait,
+    /// Each optional check has one symptom, which has the check's name.
+    #[serde(untagged)]
+    Optional(Invariant),
 }
-
-/// Each optional check has one symptom, which has the check's name.
-const OF_OPTIONAL_CHECKS: [(Invariant, Symptom); 10] = [
-    (Invariant::Faithful, Symptom::Faithful),
-    (Invariant::Drift, Symptom::Drift),
-    (Invariant::Import, Symptom::Import),
-    (Invariant::Upgrade, Symptom::Upgrade),
-    (Invariant::Neighbours, Symptom::Neighbours),
-    (Invariant::Recovery, Symptom::Recovery),
-    (Invariant::Unknown, Symptom::Unknown),
-    (Invariant::Sensitive, Symptom::Sensitive),
-    (Invariant::DataSource, Symptom::DataSource),
-    (Invariant::Wait, Symptom::Wait),
-];
 
 impl fmt::Display for Symptom {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -96,31 +66,22 @@ impl Symptom {
             Self::NeverSettles => "never settles",
             Self::NeedlessReplacement => "replaced without need",
             Self::Survives => "outlives destroy",
-            Self::Faithful => "not created as planned",
-            Self::Drift => "a change by someone else is not undone",
-            Self::Import => "imported wrongly",
-            Self::Upgrade => "changes after an upgrade of the provider",
-            Self::Neighbours => "an update removes what others put there",
-            Self::Recovery => "does not recover from a failed request",
-            Self::Unknown => "goes wrong if the value is unknown at plan",
-            Self::Sensitive => "shows a secret",
-            Self::DataSource => "read wrongly by the data source",
-            Self::Wait => "does not wait as it is told to",
+            Self::Optional(check) => check.about().map_or("breaks a check", |about| about.symptom),
         }
     }
 
     pub(crate) fn of_optional_check(check: Invariant) -> Option<Self> {
-        OF_OPTIONAL_CHECKS.into_iter().find(|(it, _)| *it == check).map(|(_, symptom)| symptom)
+        check.is_optional().then_some(Self::Optional(check))
     }
 
     /// The optional check that shows it, if it takes one.
     pub(crate) fn optional_check(self) -> Option<Invariant> {
-        OF_OPTIONAL_CHECKS.into_iter().find(|(_, it)| *it == self).map(|(check, _)| check)
+        if let Self::Optional(check) = self { Some(check) } else { None }
     }
 
     /// The optional check that the finding with this id is about, if it is about one.
     pub(crate) fn optional_check_of_id(id: &str) -> Option<Invariant> {
-        OF_OPTIONAL_CHECKS.into_iter().find(|(_, symptom)| symptom.ends(id)).map(|(check, _)| check)
+        Invariant::OPTIONAL.into_iter().find(|check| Self::Optional(*check).ends(id))
     }
 
     /// Whether the finding with this id has this symptom.
@@ -143,8 +104,12 @@ impl Symptom {
 
     /// Whether its finding points at the value that is wrong. The other symptoms are those of a whole change.
     pub(crate) fn names_a_value(self) -> bool {
-        matches!(self, Self::SilentNonRemoval | Self::SilentNonUpdate | Self::StrayValue | Self::NeverSettles)
-            || matches!(self, Self::Faithful | Self::Drift | Self::Import | Self::Upgrade)
+        match self {
+            Self::Optional(check) => {
+                check.about().is_some_and(|it| matches!(it.needs, Needs::Create | Needs::EarlierProvider))
+            }
+            _ => matches!(self, Self::SilentNonRemoval | Self::SilentNonUpdate | Self::StrayValue | Self::NeverSettles),
+        }
     }
 
     /// Whether it comes from a schema or a conversion, which types share. Each type has its own create, update and delete.

@@ -115,9 +115,9 @@ impl<F> WorkerPool<'_, F> {
             self.busy.update(|busy| busy + 1);
             self.report_progress(&task);
             let ended = worker.run(&task.file, task.purpose()).await.and_then(|execution| {
-                let Execution { result, observed, evidence } = execution;
+                let Execution { result, observed, experiments, evidence } = execution;
                 let mut scheduler = self.scheduler.borrow_mut();
-                let confirmation = scheduler.absorb(task, result, &observed);
+                let confirmation = scheduler.absorb(task, result, &observed, &experiments);
                 confirmation.map_or(Ok(()), |confirmation| self.found.borrow_mut()(confirmation, evidence))
             });
             if let Err(fault) = ended {

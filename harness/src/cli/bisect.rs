@@ -8,9 +8,9 @@ use tfconform_core::error::{Error, Fault, InputError, suggest};
 use tfconform_core::event::Event;
 use tfconform_core::invariant::Checks;
 use tfconform_core::scenario::Scenario;
+use tfconform_core::spec::version::Version;
 use tfconform_core::spec::{Origin, ProviderName, ProviderSpec};
 use tfconform_core::verdict::{Exit, Outcome, ScenarioResult};
-use tfconform_core::version::Version;
 use tfconform_runner::run::{Context, Finished, Matrix, Planned, Worker};
 use tokio_util::sync::CancellationToken;
 

@@ -10,8 +10,8 @@ use tfconform_core::error::Fault;
 use tfconform_core::event::Event;
 use tfconform_core::executor::{Executor, FreshPlans, JobReport, Purpose};
 use tfconform_core::object::ObjectId;
-use tfconform_core::outcome::Ending;
 use tfconform_core::scenario::Scenario;
+use tfconform_core::verdict::outcome::Ending;
 use tfconform_module::{Campaign, Progress};
 use tfconform_runner::run::{self as runner, Context, Depth, Driver, Finished, Job, Worked, Worker, run_tasks};
 

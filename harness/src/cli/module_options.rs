@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tfconform_core::error::{Error, Fault, InputError};
-use tfconform_core::mock::MockValues;
+use tfconform_core::modules::mock::MockValues;
 use tfconform_core::scenario::Source;
 use tfconform_core::spec::{DEFAULT_ENGINE, EngineSpec, ProviderSpec};
 use tfconform_module::{Assignment, EarlierRevision, Engines, Request};

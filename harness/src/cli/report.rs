@@ -4,8 +4,8 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use tfconform_core::error::{Error, Fault, InputError, Place};
+use tfconform_core::input::yaml::Document;
 use tfconform_core::verdict::{Exit, Results};
-use tfconform_core::yaml::Document;
 use tfconform_runner::run::Evidence;
 
 use crate::gate::merge::{Part, merge};

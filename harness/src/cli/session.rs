@@ -8,10 +8,10 @@ use std::time::Instant;
 
 use tfconform_core::error::{Error, Fault, InputError, suggest};
 use tfconform_core::event::Event;
-use tfconform_core::fact::Fact;
 use tfconform_core::invariant::{Checks, Invariant};
 use tfconform_core::scenario::Scenario;
 use tfconform_core::spec::{ProviderName, ProviderSpec};
+use tfconform_core::verdict::fact::Fact;
 use tfconform_core::verdict::{Exit, Outcome, Results, ScenarioResult};
 use tfconform_runner::run::{Context, Finished, Matrix, Planned, Settings, Target};
 use tokio_util::sync::CancellationToken;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use tfconform_core::spec::version::Version;
 use tfconform_core::verdict::{ScenarioResult, Signature};
-use tfconform_core::version::Version;
 
 /// What a version's run found. A pass found nothing.
 type Verdict = BTreeSet<Signature>;
@@ -86,9 +86,9 @@ impl Search {
 
 #[cfg(test)]
 mod tests {
-    use tfconform_core::excuse::Unchecked;
     use tfconform_core::invariant::Invariant;
     use tfconform_core::verdict::Finding;
+    use tfconform_core::verdict::excuse::Unchecked;
 
     use super::*;
     use crate::report::samples::result;
@@ -102,7 +102,7 @@ mod tests {
     }
 
     fn fails(invariant: Invariant) -> ScenarioResult {
-        ScenarioResult { findings: vec![Finding::new(invariant, 1, "it failed")], ..passes() }
+        ScenarioResult { findings: vec![Finding::of_error(invariant, 1, "it failed")], ..passes() }
     }
 
     fn search(count: usize, verdict: impl Fn(&Version) -> Option<ScenarioResult>) -> (Search, usize) {

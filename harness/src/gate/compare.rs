@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use tfconform_core::fact::Fact;
-use tfconform_core::outcome::{Ending, Gate};
 use tfconform_core::spec::ProviderSpec;
+use tfconform_core::verdict::fact::Fact;
+use tfconform_core::verdict::outcome::{Ending, Gate};
 use tfconform_core::verdict::{Builds, Change, Direction};
 use tfconform_core::verdict::{Finding, ScenarioResult};
 
@@ -150,10 +150,10 @@ mod tests {
     use super::Direction::*;
     use super::*;
     use crate::report::samples::{ended, result, run};
-    use tfconform_core::excuse::Unchecked;
     use tfconform_core::invariant::Invariant;
     use tfconform_core::invariant::Invariant::{Applies, Destroy, Import, NoCrash, Removal, ZeroDiff};
-    use tfconform_core::outcome::Refuser;
+    use tfconform_core::verdict::excuse::Unchecked;
+    use tfconform_core::verdict::outcome::Refuser;
     use tfconform_core::verdict::{Exit, Progress, Results};
 
     const OLD: &str = "kubernetes@2.0.0";
@@ -217,7 +217,7 @@ mod tests {
                 At::TheEnd => (2, Progress::default()),
             };
             ScenarioResult {
-                findings: vec![Finding::new(invariant, step, "it failed")],
+                findings: vec![Finding::of_error(invariant, step, "it failed")],
                 progress,
                 ..result("s", label, &["/a"])
             }
@@ -230,7 +230,7 @@ mod tests {
     #[case("it timed out", Regressed)]
     fn another_error_at_the_same_step_is_a_regression(#[case] new: &str, #[case] change: Direction) {
         let failed = |label, message| ScenarioResult {
-            findings: vec![Finding::new(Applies, 1, message)],
+            findings: vec![Finding::of_error(Applies, 1, message)],
             progress: Progress { ended_at: Some(1), ..Progress::default() },
             ..result("s", label, &["/a"])
         };
@@ -240,7 +240,7 @@ mod tests {
     #[test]
     fn a_check_that_only_the_old_provider_allows_is_a_regression_and_never_a_fix() {
         let checked = |label| ScenarioResult { checks: vec![Import].into(), ..result("s", label, &[]) };
-        let failed = |label| ScenarioResult { findings: vec![Finding::new(Import, 1, "no")], ..checked(label) };
+        let failed = |label| ScenarioResult { findings: vec![Finding::of_error(Import, 1, "no")], ..checked(label) };
         let unchecked =
             |label| ScenarioResult { unchecked: vec![Unchecked::new(Import, None, "no id")], ..checked(label) };
         assert_eq!(compared(failed(OLD), checked(NEW)).0, Fixed);
@@ -252,7 +252,7 @@ mod tests {
 
     #[test]
     fn a_deletion_that_a_step_shows_to_go_unnoticed_counts_without_the_optional_check() {
-        let findings = vec![Finding::new(Invariant::Drift, 2, "the next plan is empty")];
+        let findings = vec![Finding::of_error(Invariant::Drift, 2, "the next plan is empty")];
         let blind = |label| ScenarioResult { findings: findings.clone(), ..result("s", label, &[]) };
         assert_eq!(compared(result("s", OLD, &[]), blind(NEW)), (Regressed, Exit::Broken));
         assert_eq!(compared(blind(OLD), result("s", NEW, &[])).0, Fixed);

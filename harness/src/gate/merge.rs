@@ -148,7 +148,7 @@ mod tests {
     #[test]
     fn two_errors_of_one_invariant_agree_only_if_they_are_the_same_error() {
         let failed = |message| {
-            let findings = vec![tfconform_core::verdict::Finding::new(Invariant::Applies, 1, message)];
+            let findings = vec![tfconform_core::verdict::Finding::of_error(Invariant::Applies, 1, message)];
             part("m", "", [ScenarioResult { findings, ..passed("a") }])
         };
         assert!(merge(&[failed("refused after 3s"), failed("refused after 4s")]).is_ok());
@@ -159,7 +159,7 @@ mod tests {
     fn a_skip_yields_to_a_verdict_but_two_verdicts_must_agree() {
         let (failed, skipped) = (
             result("a", "helm@3.1.2", &["/a"]),
-            ended(passed("a"), tfconform_core::outcome::Ending::NotApplicable, "not asked for"),
+            ended(passed("a"), tfconform_core::verdict::outcome::Ending::NotApplicable, "not asked for"),
         );
         let parts = [skipped.clone(), failed.clone(), skipped].map(|result| part("m", "", [result]));
         assert_eq!(merge(&parts).unwrap().0.results, std::slice::from_ref(&failed));

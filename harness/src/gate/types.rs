@@ -33,9 +33,9 @@ pub(crate) fn fold_passed_types(all: &mut Vec<ScenarioResult>) {
 
 #[cfg(test)]
 mod tests {
-    use tfconform_core::excuse::Unchecked;
     use tfconform_core::invariant::Invariant;
-    use tfconform_core::outcome::{Ending, Gate};
+    use tfconform_core::verdict::excuse::Unchecked;
+    use tfconform_core::verdict::outcome::{Ending, Gate};
 
     use super::*;
     use crate::report::samples::{ended, result};

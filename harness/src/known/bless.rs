@@ -5,10 +5,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use tfconform_core::error::{Error, Fault, InputError};
-use tfconform_core::fact::Fact;
+use tfconform_core::input::yaml::Document;
+use tfconform_core::spec::version::Version;
 use tfconform_core::verdict::ScenarioResult;
-use tfconform_core::version::Version;
-use tfconform_core::yaml::Document;
+use tfconform_core::verdict::fact::Fact;
 
 use super::format::{Contents, Entry, Scenarios, id_of, is_gated, parse};
 use super::revise::{Runs, complete, inherit, kinship, revise};

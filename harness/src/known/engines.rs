@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Deserialize;
+use tfconform_core::spec::version::{Range, Version};
 use tfconform_core::verdict::ScenarioResult;
-use tfconform_core::version::{Range, Version};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "lowercase")]

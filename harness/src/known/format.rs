@@ -7,15 +7,15 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_saphyr::Spanned;
 use tfconform_core::error::InputError;
-use tfconform_core::fact::{Fact, Gap};
+use tfconform_core::input::yaml::Document;
 use tfconform_core::invariant::Checks;
-use tfconform_core::outcome::Ending;
+use tfconform_core::spec::version::{Range, Version};
+use tfconform_core::verdict::fact::{Fact, Gap};
+use tfconform_core::verdict::outcome::Ending;
 use tfconform_core::verdict::{ScenarioResult, Signature};
-use tfconform_core::version::{Range, Version};
-use tfconform_core::yaml::Document;
 
 use super::engines::Engines;
-use super::migration::migrate;
+use super::migration::{migrate, with_kind};
 use super::scope::{EarlierProvider, Scope};
 use super::suite::{SuitePaths, WholeSuite};
 
@@ -187,6 +187,9 @@ pub(super) fn parse_as_written(document: &Document) -> Result<(Contents, u32), I
 /// The contents, and the format that the file is in.
 pub(super) fn parse(document: &Document) -> Result<(Contents, u32), InputError> {
     let (mut contents, format) = parse_as_written(document)?;
+    for entry in contents.scenarios.values_mut().flatten() {
+        entry.facts = std::mem::take(&mut entry.facts).into_iter().map(with_kind).collect();
+    }
     let ranges = contents.scenarios.values_mut().flatten().map(|entry| &mut entry.versions).collect();
     migrate(&mut contents.scope, ranges, format);
     Ok((contents, format))

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use tfconform_core::fact::Fact;
+use tfconform_core::verdict::fact::Fact;
 use tfconform_core::verdict::{Outcome, ScenarioResult, Signature};
 
 use super::bless::home_of;

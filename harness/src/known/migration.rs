@@ -1,10 +1,11 @@
-//! Gives a file of format 1 or 2 the meaning that it had, in the terms of today's format.
+//! Gives a file of an earlier format the meaning that it had, in the terms of today's format.
 //!
-//! Its signatures stay as they are written. One that lacks a part covers nothing until a blessing completes it.
+//! A signature that lacks a part covers nothing until a blessing completes it.
 
 use semver::Comparator;
 use tfconform_core::invariant::Checks;
-use tfconform_core::version::Range;
+use tfconform_core::spec::version::Range;
+use tfconform_core::verdict::fact::Fact;
 
 use super::scope::Scope;
 
@@ -17,6 +18,14 @@ pub(super) fn migrate(scope: &mut Scope, ranges: Vec<&mut Range>, format: u32) {
     if format == 1 {
         ranges.into_iter().for_each(|range| *range = as_cargo_reads(range));
     }
+}
+
+/// Formats 2 and 3 have a whole sentence in `error`, and no `kind`.
+pub(super) fn with_kind(mut fact: Fact) -> Fact {
+    if let Fact::Finding(signature) = &mut fact {
+        signature.read_its_sentence();
+    }
+    fact
 }
 
 /// Format 1 read a short version after `>`, `<=` and `~>` as Cargo does, and not as Terraform does.
@@ -43,7 +52,7 @@ fn as_cargo_reads(range: &Range) -> Range {
 
 #[cfg(test)]
 mod tests {
-    use tfconform_core::version::Version;
+    use tfconform_core::spec::version::Version;
 
     use super::*;
 

@@ -16,11 +16,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use tfconform_core::error::{Error, InputError, Place};
-use tfconform_core::fact::Fact;
 use tfconform_core::invariant::Invariant;
-use tfconform_core::outcome::Gate;
+use tfconform_core::spec::version::Version;
+use tfconform_core::verdict::fact::Fact;
+use tfconform_core::verdict::outcome::Gate;
 use tfconform_core::verdict::{Results, ScenarioResult};
-use tfconform_core::version::Version;
 
 pub(crate) use catalogue::Catalogue;
 use format::{Contents, Entry, FORMAT, id_of, is_gated};
@@ -116,11 +116,20 @@ impl KnownFailures {
 
     /// Each fact that the file lists for a result's scenario, provider version and engine, with its entry.
     fn listed(&self, result: &ScenarioResult) -> BTreeMap<Fact, &Entry> {
-        let entries = self.entries_of(result).iter().filter(|entry| entry.covers_result(result));
-        entries
-            .rev()
-            .flat_map(|entry| entry.facts.iter().map(move |fact| (fact.clone().moved(&result.moves), entry)))
-            .collect()
+        let found = result.signatures();
+        let mut listed = BTreeMap::new();
+        for entry in self.entries_of(result).iter().filter(|entry| entry.covers_result(result)) {
+            for fact in &entry.facts {
+                let mut fact = fact.clone().moved(&result.moves);
+                if let Fact::Finding(signature) = &mut fact
+                    && let Some(whole) = found.iter().find(|whole| signature.is_start_of(whole))
+                {
+                    signature.clone_from(whole);
+                }
+                listed.entry(fact).or_insert(entry);
+            }
+        }
+        listed
     }
 
     pub fn facts_for(&self, result: &ScenarioResult) -> BTreeSet<Fact> {

@@ -4,9 +4,9 @@
 
 use std::collections::BTreeSet;
 
-use tfconform_core::fact::Fact;
+use tfconform_core::spec::version::{Range, Version};
+use tfconform_core::verdict::fact::Fact;
 use tfconform_core::verdict::{Finding, ScenarioResult};
-use tfconform_core::version::{Range, Version};
 
 use super::engines::Engines;
 use super::format::Entry;
@@ -20,7 +20,9 @@ pub(super) fn complete(entry: &mut Entry, runs: &[&ScenarioResult]) {
     let found: Vec<_> = runs.iter().map(|run| run.signatures()).collect();
     let whole = |fact: Fact| match &fact {
         Fact::Finding(listed) if !found.iter().any(|all| all.contains(listed)) => {
-            let mut wholes = found.iter().map(|all| Vec::from_iter(all.iter().filter(|it| listed.is_part_of(it))));
+            let mut wholes = found
+                .iter()
+                .map(|all| Vec::from_iter(all.iter().filter(|it| listed.is_part_of(it) || listed.is_start_of(it))));
             match wholes.find(|wholes| !wholes.is_empty()) {
                 Some(wholes) => wholes.into_iter().cloned().map(Fact::Finding).collect(),
                 None => vec![fact],
@@ -281,6 +283,7 @@ pub(super) fn kinship(id: &str, gone: &Entry, heir: &ScenarioResult) -> Option<u
     let is_same_finding = |fact: &Fact| match fact {
         Fact::Finding(old) => heir.signatures().iter().any(|new| {
             (old.invariant, &old.path) == (new.invariant, &new.path)
+                && old.kind.iter().all(|it| new.kind.as_ref() == Some(it))
                 && old.error.iter().all(|it| new.error.as_ref() == Some(it))
         }),
         _ => false,

@@ -8,8 +8,9 @@
 use std::collections::BTreeMap;
 
 use tfconform_core::error::{InputError, Place};
-use tfconform_core::fact::Fact;
-use tfconform_core::yaml::Document;
+use tfconform_core::input::yaml::Document;
+use tfconform_core::verdict::Kind;
+use tfconform_core::verdict::fact::Fact;
 
 use super::format::{Contents, Entry, FORMAT, parse, parse_as_written};
 use super::layout::{EntryLines, Layout, Position, ScenarioLines};
@@ -187,8 +188,8 @@ fn indented(lines: &[String], margin: &str, is_start: bool) -> String {
 
 /// Each key that an entry can have, with its lines.
 fn keys(entry: &Entry) -> [(&'static str, Vec<String>); 9] {
-    let item = |first: String, rest: &[(&str, &Option<String>)]| {
-        let rest = rest.iter().filter_map(|(key, value)| Some(format!("    {key}: {}", scalar(value.as_ref()?))));
+    let item = |first: String, rest: &[(&str, Option<&str>)]| {
+        let rest = rest.iter().filter_map(|(key, value)| Some(format!("    {key}: {}", scalar((*value)?))));
         std::iter::once(format!("  - {first}")).chain(rest).collect::<Vec<_>>()
     };
     let (mut findings, mut members, mut unchecked) = (Vec::new(), Vec::new(), Vec::new());
@@ -196,11 +197,19 @@ fn keys(entry: &Entry) -> [(&'static str, Vec<String>); 9] {
         match fact {
             Fact::Finding(it) => findings.extend(item(
                 format!("invariant: {}", it.invariant),
-                &[("resource", &it.resource), ("object", &it.object), ("path", &it.path), ("error", &it.error)],
+                &[
+                    ("resource", it.resource.as_deref()),
+                    ("object", it.object.as_deref()),
+                    ("path", it.path.as_deref()),
+                    ("kind", it.kind.as_ref().map(Kind::as_str)),
+                    ("error", it.error.as_deref()),
+                ],
             )),
             Fact::Member(id) => members.extend(item(scalar(id), &[])),
-            Fact::Unchecked(it) => unchecked
-                .extend(item(format!("check: {}", it.check), &[("resource", &it.resource), ("path", &it.path)])),
+            Fact::Unchecked(it) => unchecked.extend(item(
+                format!("check: {}", it.check),
+                &[("resource", it.resource.as_deref()), ("path", it.path.as_deref())],
+            )),
             Fact::Refused => {}
         }
     }

@@ -3,10 +3,10 @@ use std::fs;
 use proptest::prelude::*;
 use rstest::rstest;
 use tempfile::TempDir;
-use tfconform_core::excuse::Unchecked;
 use tfconform_core::invariant::{Checks, Invariant};
-use tfconform_core::outcome::{Ending, Refuser};
 use tfconform_core::scenario::Scenario;
+use tfconform_core::verdict::excuse::Unchecked;
+use tfconform_core::verdict::outcome::{Ending, Refuser};
 use tfconform_core::verdict::{Finding, Outcome};
 
 use super::*;
@@ -240,7 +240,7 @@ fn a_blessed_run_passes_and_no_other_verdict_or_comment_changes() {
 
 /// A result of `web` with a finding that has no path.
 fn failed(provider: &str, invariant: Invariant, resource: &str, message: &str) -> ScenarioResult {
-    let finding = Finding { resource: Some(resource.to_owned()), ..Finding::new(invariant, 1, message) };
+    let finding = Finding { resource: Some(resource.to_owned()), ..Finding::of_error(invariant, 1, message) };
     ScenarioResult { findings: vec![finding], ..result("web", provider, &["/a"]) }
 }
 
@@ -360,7 +360,15 @@ fn a_file_of_an_earlier_format_opens_whole_and_survives_a_blessing(#[case] text:
     assert_eq!(all().map(|entry| entry.facts.len()).sum::<usize>(), text.matches("- invariant:").count());
 
     let blessed = saved.bless(&[result("zone", "kubernetes@3.1.0", &["/z"])]);
-    assert!(blessed.contains(text.split_once("scenarios:").unwrap().1), "{blessed}");
+    // A sentence in `error` becomes a `kind` and the provider's own words.
+    let others = |text: &str| {
+        let entries = text.split_once("scenarios:").unwrap().1.lines();
+        let is_of_the_sentence = |line: &str| ["error:", "kind:"].iter().any(|key| line.trim().starts_with(key));
+        entries.filter(|line| !is_of_the_sentence(line)).collect::<Vec<_>>().join("\n")
+    };
+    assert!(others(&blessed).contains(&others(text)), "{blessed}");
+    let after = saved.load().contents;
+    assert!(before.scenarios.iter().all(|(id, entries)| after.scenarios[id] == *entries), "{blessed}");
     assert_eq!(saved.load().scope(), &before.scope);
 }
 
@@ -464,7 +472,7 @@ fn a_finding_that_is_listed_for_other_versions_gets_a_hint() {
 fn a_check_that_a_cluster_cannot_make_turns_no_gate_red_and_stops_no_blessing() {
     let blank = ScenarioResult { checks: vec![Invariant::Wait].into(), ..result("web", "helm@3.1.2", &[]) };
     let on_local = ScenarioResult {
-        findings: vec![Finding::new(Invariant::Wait, 1, "it does not wait")],
+        findings: vec![Finding::of_error(Invariant::Wait, 1, "it does not wait")],
         unchecked: vec![Unchecked::new(Invariant::Wait, Some("a.y"), "no")],
         ..blank.clone()
     };
@@ -483,7 +491,7 @@ fn a_check_that_a_cluster_cannot_make_turns_no_gate_red_and_stops_no_blessing() 
 
 #[test]
 fn the_link_of_a_scenario_goes_only_to_the_findings_that_it_is_about() {
-    let finding = |check| Finding::new(check, 1, format!("{check} broke"));
+    let finding = |check| Finding::of_error(check, 1, format!("{check} broke"));
     let run = |checks: &[Invariant]| ScenarioResult {
         findings: checks.iter().copied().map(finding).collect(),
         links: vec!["https://example.com/1".into()],

@@ -5,7 +5,7 @@ use std::collections::btree_map::Entry;
 
 use tfconform_core::hcl::Address;
 use tfconform_core::invariant::Invariant;
-use tfconform_core::outcome::Gate;
+use tfconform_core::verdict::outcome::Gate;
 use tfconform_core::verdict::{Defect, Finding, Outcome, Results, ScenarioResult};
 
 use super::legend::Legend;
@@ -162,6 +162,7 @@ struct Identity<'a> {
     resource_type: Option<String>,
     path: Option<&'a str>,
     /// Without the names of the resource and the object.
+    kind: &'a str,
     words: String,
     /// In a module, each line and input needs a fix of its own. So does each `expect` of a scenario.
     line: Option<String>,
@@ -172,7 +173,10 @@ struct Identity<'a> {
 
 impl<'a> Identity<'a> {
     fn of(finding: &'a Finding) -> Self {
-        let mut words = finding.signature().error.unwrap_or_else(|| finding.message.clone());
+        let mut words = match finding.path {
+            Some(_) => finding.message.clone(),
+            None => finding.signature().error.unwrap_or_default(),
+        };
         // These messages say only that an experiment failed. The detail starts with how.
         if finding.invariant.is_optional() && finding.path.is_none() {
             words.extend(finding.detail.iter().filter_map(|detail| detail.lines().next()));
@@ -183,6 +187,7 @@ impl<'a> Identity<'a> {
         let is_about_its_line = finding.whose.is_some() || finding.invariant == Invariant::Expect;
         Self {
             invariant: finding.invariant,
+            kind: finding.kind.as_str(),
             resource_type: finding.resource.as_deref().and_then(Address::parse).map(|address| address.resource_type),
             path: finding.path.as_deref(),
             words,

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use serde_json::Value;
-use tfconform_core::fate::{ChangedValue, Fate, ObjectFate, Revision};
+use tfconform_core::modules::fate::{ChangedValue, Fate, ObjectFate, Revision};
 use tfconform_core::verdict::{Results, ScenarioResult};
 
 use super::text::{one_line, setting};

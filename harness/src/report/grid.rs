@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use tfconform_core::spec::version::Version;
 use tfconform_core::verdict::ScenarioResult;
-use tfconform_core::version::Version;
 
 use super::legend::Legend;
 use super::text::needs_attention;

@@ -194,7 +194,7 @@ fn finding(finding: &Finding) -> Value {
         "message": finding.message,
         "step": finding.step,
         "place": finding.place.as_ref().map(|place| json!({"name": place.to_string(), "text": place.text.trim()})),
-        "about": ([&finding.resource, &finding.object, &finding.path].into_iter().flatten().collect::<Vec<_>>()),
+        "about": ([finding.resource.as_deref(), finding.object.as_deref(), finding.path.as_deref()].into_iter().flatten().collect::<Vec<_>>()),
         "sides": sides.collect::<Vec<_>>(),
         "detail": finding.detail,
         "notes": finding.notes,

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tfconform_core::address::is_instance_of;
-use tfconform_core::excuse::Rule;
-use tfconform_core::fate::Exercised;
+use tfconform_core::hcl::instance::is_instance_of;
+use tfconform_core::modules::fate::Exercised;
 use tfconform_core::observation::PlanKind;
+use tfconform_core::verdict::excuse::Rule;
 use tfconform_core::verdict::{Results, ScenarioResult, UpgradePlan, Warning};
 use tfconform_module::TAG;
 

@@ -4,7 +4,7 @@ use serde_json::json;
 use tfconform_core::error::Place;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::observation::Request;
-use tfconform_core::outcome::Ending;
+use tfconform_core::verdict::outcome::Ending;
 use tfconform_core::verdict::{Finding, Results, ScenarioResult};
 
 /// A result as the runner gives it, with a `removal` finding at each of `paths`.
@@ -38,7 +38,7 @@ fn leftover(scenario: &str, path: &str) -> Finding {
     Finding {
         resource: Some("kubernetes_pod_v1.web".to_owned()),
         object: Some("Pod/default/web".to_owned()),
-        path: Some(path.to_owned()),
+        path: Some(path.into()),
         actual: json!([{"name": "cache"}]),
         detail: Some("The plan was an update.".to_owned()),
         place: Some(Place { file, line: 9, column: 5, text }),
@@ -51,6 +51,6 @@ fn leftover(scenario: &str, path: &str) -> Finding {
             refusal: None,
             injected: false,
         }],
-        ..Finding::new(Invariant::Removal, 2, "volume is still on Pod/default/web")
+        ..Finding::of_error(Invariant::Removal, 2, "volume is still on Pod/default/web")
     }
 }

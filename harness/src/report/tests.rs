@@ -6,9 +6,9 @@ use regex::Regex;
 use rstest::rstest;
 use serde_json::json;
 use tfconform_core::error::{InputError, Place};
-use tfconform_core::excuse::{Excuse, Rule, Unchecked};
 use tfconform_core::invariant::Invariant;
-use tfconform_core::outcome::{Compared, Count, Ending, Gate};
+use tfconform_core::verdict::excuse::{Excuse, Rule, Unchecked};
+use tfconform_core::verdict::outcome::{Compared, Count, Ending, Gate};
 use tfconform_core::verdict::{Coverage, Defect, Finding, Results, ScenarioResult, SkippedField, Warning, Whose};
 
 use super::annotation::{Annotator, escape_commands};
@@ -47,7 +47,13 @@ fn hostile() -> Results {
         Unchecked::new(Invariant::Import, Some(HOSTILE), HOSTILE),
         Unchecked::at(Invariant::Drift, HOSTILE, HOSTILE, HOSTILE),
     ];
-    result.excused = vec![Excuse { step: 1, object: text(), path: text(), rule: Rule::Waiver, reason: HOSTILE.into() }];
+    result.excused = vec![Excuse {
+        step: 1,
+        object: text(),
+        path: Some(HOSTILE.into()),
+        rule: Rule::Waiver,
+        reason: HOSTILE.into(),
+    }];
     let finding = &mut result.findings[0];
     (finding.message, finding.detail, finding.field, finding.expected) =
         (HOSTILE.into(), text(), text(), json!(HOSTILE));
@@ -221,7 +227,7 @@ fn a_different_finding_is_never_folded_into_another(#[case] change: fn(&mut Find
 fn findings_with_one_general_message_stay_apart(#[case] check: Invariant, #[case] other_detail: &str) {
     let mut results = run(["a", "b"].map(|name| result(name, "kubernetes@dev", &["/a"])));
     for (result, detail) in results.results.iter_mut().zip(["It would update a.x.", other_detail]) {
-        let finding = Finding { detail: Some(detail.into()), ..Finding::new(check, 1, "it fails") };
+        let finding = Finding { detail: Some(detail.into()), ..Finding::of_error(check, 1, "it fails") };
         result.findings[0] = Finding { place: result.findings[0].place.clone(), ..finding };
     }
     assert_eq!(log(&results, false).matches("NEW").count(), 2);

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 use tfconform_core::error::{InputError, Place};
-use tfconform_core::excuse::{Excuse, Unchecked};
 use tfconform_core::invariant::Invariant;
-use tfconform_core::outcome::{Compared, Count};
 use tfconform_core::verdict::Defect;
+use tfconform_core::verdict::excuse::{Excuse, Unchecked};
+use tfconform_core::verdict::outcome::{Compared, Count};
 use tfconform_core::verdict::{Change, Direction};
 use tfconform_core::verdict::{Coverage, Exit, Finding, Outcome, Results, ScenarioResult};
 
@@ -203,7 +203,7 @@ pub(super) fn evidence(findings: &[&Finding]) -> String {
     let mut lines = vec![finding.place.as_ref().map_or_else(|| format!("in step {}", finding.step), snippet)];
     lines.extend(subject(finding).map(|subject| format!("About {subject}")));
     for finding in findings {
-        lines.extend(finding.path.clone());
+        lines.extend(finding.path.as_ref().map(ToString::to_string));
         if let Some(sides) = actual_and_expected(finding) {
             let width = sides[0].0.len().max(sides[1].0.len());
             lines.extend(sides.map(|(name, side)| format!("  {name:width$}  {}", value(side))));
@@ -255,7 +255,8 @@ pub(super) fn extent(result: &ScenarioResult) -> String {
 
 /// One difference that was set aside, on one line.
 pub(super) fn excuse(Excuse { step, object, path, rule, reason }: &Excuse) -> String {
-    let location: String = [object, path].into_iter().flatten().map(|part| format!(" {part}")).collect();
+    let location: String =
+        [object.as_deref(), path.as_deref()].into_iter().flatten().map(|part| format!(" {part}")).collect();
     one_line(&format!("Ignored as {rule} in step {step}{location}: {reason}"))
 }
 

@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use tempfile::TempDir;
 use tfconform_core::error::InputError;
 use tfconform_core::hcl::normalize;
-use tfconform_core::source::{Entry, Source};
+use tfconform_core::input::source::{Entry, Source};
 use tfconform_runner::files::Disk;
 
 /// Each file has the absolute path that it would have in the checkout.

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use tfconform_core::error::{Error, InputError};
 use tfconform_core::hcl::is_configuration;
+use tfconform_core::input::yaml::Document;
 use tfconform_core::scenario::Source;
-use tfconform_core::yaml::Document;
 use tfconform_module::{Earlier, EarlierRevision, Module, ModuleTrial, Request};
 use tfconform_runner::files::{Disk, is_hidden};
 

@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tfconform_core::error::{Error, Fault, InputError, Place};
 use tfconform_core::hcl::{normalize, relative};
+use tfconform_core::input::yaml::Document;
 use tfconform_core::mask::Mask;
-use tfconform_core::mock::MockValues;
+use tfconform_core::modules::mock::MockValues;
 use tfconform_core::scenario::Source;
-use tfconform_core::yaml::Document;
 use tfconform_module::{Assignment, Bundle, EarlierRevision, ModuleTrial, Request};
 use tfconform_runner::files::Disk;
 

@@ -3,12 +3,11 @@
 use super::check::{Check, Report, StepContext};
 use super::errors;
 use super::errors::Blame;
-use crate::excuse::{Rule, Unchecked};
 use crate::invariant::Invariant;
 use crate::scenario::Action;
+use crate::verdict::excuse::{Rule, Unchecked};
 
-pub(super) const CHECK: Check =
-    Check { invariants: &[Invariant::Applies], needs: &[], judge_step, judge_destroy: None };
+pub(super) const CHECK: Check = Check { judge_step, judge_destroy: None };
 
 fn judge_step(context: &StepContext<'_>, report: &mut Report) {
     report.count(Invariant::Applies, context.objects_written(), 0);

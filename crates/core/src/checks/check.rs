@@ -3,55 +3,18 @@
 use std::collections::BTreeSet;
 
 use crate::error::Fault;
-use crate::excuse::{Excuse, Rule, Unchecked};
 use crate::invariant::Invariant;
 use crate::observation::{DestroyObservation, FieldValue, Observations, Request, StepObservation};
-use crate::outcome::{Compared, Count};
 use crate::scenario::{Scenario, Step};
-use crate::verdict::{Finding, UpgradePlan};
+use crate::verdict::excuse::{Excuse, Rule, Unchecked};
+use crate::verdict::outcome::{Compared, Count};
+use crate::verdict::{Finding, Kind, Location, UpgradePlan};
 
-/// An entry in the list of checks.
+/// A check that always runs.
 pub struct Check {
-    /// The names under which it reports.
-    pub invariants: &'static [Invariant],
-    /// What the runner has to observe for it, beside each step's own calls and objects.
-    pub needs: &'static [Need],
     pub judge_step: fn(&StepContext<'_>, &mut Report),
     /// The context is that of the last step.
     pub judge_destroy: Option<fn(&StepContext<'_>, &DestroyObservation, &mut Report)>,
-}
-
-/// Work that the runner does only for a check.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Need {
-    /// A fresh create of each step's configuration.
-    Twin,
-    /// A dry run of each change that was made by replacing the object.
-    InPlaceDryRun,
-    /// The objects that `expect.live` names.
-    ExpectedObjects,
-    /// A destroy after the last step.
-    Destroy,
-    /// Dry runs of a fresh create's requests, as they were sent and as they were planned.
-    CreateDryRuns,
-    /// An apply after someone else has changed the configured values.
-    Drift,
-    /// An import of a fresh create's objects.
-    Import,
-    /// A plan for the state of each earlier provider.
-    Upgrade,
-    /// An update of objects on which someone else has put something.
-    Neighbours,
-    /// Engine calls during which requests fail.
-    Faults,
-    /// Applies of a configuration whose values are unknown at plan.
-    UnknownValues,
-    /// A search for each resource's secrets among its other attributes.
-    Exposures,
-    /// A read of the objects through data sources.
-    DataSources,
-    /// Applies on a cluster that lets nothing get ready.
-    Stalls,
 }
 
 /// One step with all that was observed of its scenario.
@@ -84,17 +47,23 @@ impl<'a> StepContext<'a> {
     }
 
     /// A message or a detail names things. A value goes in `actual` or `expected`, where masking can tell it for one.
-    pub fn finding(&self, invariant: Invariant, message: impl Into<String>) -> Finding {
-        Finding::new(invariant, self.index + 1, message)
+    pub fn finding(&self, invariant: Invariant, kind: impl Into<Kind>, message: impl Into<String>) -> Finding {
+        Finding::new(invariant, self.index + 1, kind, message)
     }
 
     /// A finding about one field of one object.
-    pub fn finding_at(&self, invariant: Invariant, field: &FieldValue, message: String) -> Finding {
+    pub fn finding_at(
+        &self,
+        invariant: Invariant,
+        kind: impl Into<Kind>,
+        field: &FieldValue,
+        message: String,
+    ) -> Finding {
         Finding {
             resource: Some(field.resource.clone()).filter(|it| !it.is_empty()),
             object: Some(field.object.to_string()),
-            path: Some(field.pointer.clone()).filter(|it| !it.is_empty()),
-            ..self.finding(invariant, message)
+            path: Location::of(&field.pointer),
+            ..self.finding(invariant, kind, message)
         }
     }
 
@@ -113,7 +82,7 @@ pub struct Report {
     pub unchecked: Vec<Unchecked>,
     pub compared: Compared,
     pub upgrades: Vec<UpgradePlan>,
-    pub fates: Vec<crate::fate::ObjectFate>,
+    pub fates: Vec<crate::modules::fate::ObjectFate>,
     /// Why the scenario cannot pass, although the provider is not to blame.
     pub inconclusive: Option<Fault>,
 }

@@ -2,23 +2,23 @@
 
 use super::check::{Check, Report, StepContext};
 use super::errors;
-use super::errors::{ON_DESTROY, ON_TWIN, prefixed};
 use crate::invariant::Invariant;
 use crate::observation::{Call, DestroyObservation, Diagnostic};
-use crate::verdict::Finding;
+use crate::verdict::{Finding, Location};
 
-pub(super) const CHECK: Check =
-    Check { invariants: &[Invariant::Consistent], needs: &[], judge_step, judge_destroy: Some(judge_destroy) };
+pub(super) const CHECK: Check = Check { judge_step, judge_destroy: Some(judge_destroy) };
 
 fn judge_step(context: &StepContext<'_>, report: &mut Report) {
     report.count(Invariant::Consistent, context.objects_written(), 0);
     report.findings.extend(context.observed.calls().flat_map(|call| violations(context, call)));
     let on_twin = context.observed.failed_twin.iter().flat_map(|call| violations(context, call));
-    report.findings.extend(on_twin.map(|finding| prefixed(ON_TWIN, finding)));
+    report.findings.extend(on_twin.map(|finding| finding.within(&errors::on_twin())));
 }
 
 fn judge_destroy(context: &StepContext<'_>, destroy: &DestroyObservation, report: &mut Report) {
-    report.findings.extend(violations(context, &destroy.call).into_iter().map(|finding| prefixed(ON_DESTROY, finding)));
+    report
+        .findings
+        .extend(violations(context, &destroy.call).into_iter().map(|finding| finding.within(&errors::on_destroy())));
 }
 
 fn violations(context: &StepContext<'_>, call: &Call) -> Vec<Finding> {
@@ -31,7 +31,7 @@ fn violations(context: &StepContext<'_>, call: &Call) -> Vec<Finding> {
 }
 
 /// Reads `... value: .object.spec.tags: was ...`. The engine gives the attribute nowhere but in this text.
-fn named_attribute(detail: &str) -> Option<String> {
+fn named_attribute(detail: &str) -> Option<Location> {
     let (_, rest) = ["value: .", "value for ."].iter().find_map(|mark| detail.split_once(mark))?;
-    Some(rest.split_once(": ")?.0.to_owned())
+    Some(Location::Attribute(rest.split_once(": ")?.0.to_owned()))
 }

@@ -1,20 +1,15 @@
 //! `destroy`: the destroy succeeds, and nothing that the provider created outlives it.
 
-use super::check::{Check, Need, Report, StepContext};
-use super::errors::{self, ON_DESTROY, prefixed};
+use super::check::{Check, Report, StepContext};
+use super::errors;
 use super::explain::left_on_purpose;
 use super::history::{self, FORGOTTEN};
-use crate::excuse::Rule;
 use crate::invariant::Invariant;
 use crate::observation::DestroyObservation;
 use crate::verdict::Finding;
+use crate::verdict::excuse::Rule;
 
-pub(super) const CHECK: Check = Check {
-    invariants: &[Invariant::Destroy],
-    needs: &[Need::Destroy],
-    judge_step: |_, _| {},
-    judge_destroy: Some(judge_destroy),
-};
+pub(super) const CHECK: Check = Check { judge_step: |_, _| {}, judge_destroy: Some(judge_destroy) };
 
 fn judge_destroy(context: &StepContext<'_>, destroy: &DestroyObservation, report: &mut Report) {
     let call = &destroy.call;
@@ -23,7 +18,8 @@ fn judge_destroy(context: &StepContext<'_>, destroy: &DestroyObservation, report
     }
     if let Some(error) = call.errors().next() {
         let answered = call.errors().filter(|error| error.from_provider && !error.is_protocol_violation());
-        let found = answered.map(|error| prefixed(ON_DESTROY, errors::finding(context, Invariant::Destroy, error)));
+        let found =
+            answered.map(|error| errors::finding(context, Invariant::Destroy, error).within(&errors::on_destroy()));
         report.findings.extend(errors::once_each(found));
         if !call.errors().any(|error| error.blames_provider()) {
             report.inconclusive.get_or_insert(errors::not_the_provider_s(context, error));
@@ -42,7 +38,7 @@ fn judge_destroy(context: &StepContext<'_>, destroy: &DestroyObservation, report
         let finding = Finding {
             resource: history::owner(context, id),
             object: Some(id.to_string()),
-            ..context.finding(Invariant::Destroy, format!("{id} is still there after destroy"))
+            ..context.finding(Invariant::Destroy, "survives", format!("{id} is still there after destroy"))
         };
         if forgotten.contains(id) {
             report.excuse(finding, Rule::Forgotten, FORGOTTEN)

@@ -1,12 +1,12 @@
 //! Whose fault each error of an engine call is. `applies`, `consistent` and `destroy` share this.
 
 use super::check::StepContext;
-use crate::address;
 use crate::error::Fault;
+use crate::hcl::instance;
 use crate::invariant::Invariant;
 use crate::observation::{Call, Diagnostic, Held, PlanKind, Request, StepObservation, WantedKind};
 use crate::scenario::{Action, Expect};
-use crate::verdict::Finding;
+use crate::verdict::{Finding, Kind, Situation};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Blame {
@@ -82,7 +82,7 @@ fn is_overtaken(context: &StepContext<'_>, error: &Diagnostic) -> bool {
 
 /// The engine gives no address with an error about a provider's answer, and names the resource only in its text.
 pub(super) fn resource_of(context: &StepContext<'_>, error: &Diagnostic) -> Option<String> {
-    error.address.clone().or_else(|| address::first_in(&error.detail, &context.scenario.resource_types()))
+    error.address.clone().or_else(|| instance::first_in(&error.detail, &context.scenario.resource_types()))
 }
 
 fn is_injected(context: &StepContext<'_>, error: &Diagnostic) -> bool {
@@ -134,22 +134,30 @@ pub(super) fn finding(context: &StepContext<'_>, invariant: Invariant, error: &D
     Finding {
         resource: error.address.clone(),
         detail: Some(error.text()).filter(|text| text.contains('\n')),
-        ..context.finding(invariant, error.text().lines().next().unwrap_or_default())
+        ..Finding::of_error(invariant, context.index + 1, error.text().lines().next().unwrap_or_default())
     }
 }
 
 /// The crash, or else each error that is the provider's, in a call that an optional check made.
-pub(super) fn of_provider(context: &StepContext<'_>, invariant: Invariant, prefix: &str, call: &Call) -> Vec<Finding> {
+pub(super) fn of_provider(
+    context: &StepContext<'_>,
+    invariant: Invariant,
+    situation: &Situation,
+    call: &Call,
+) -> Vec<Finding> {
     let found = match &call.crash {
         Some(crash) => {
-            vec![Finding { detail: Some(crash.clone()), ..context.finding(invariant, "the provider crashed") }]
+            vec![Finding {
+                detail: Some(crash.clone()),
+                ..context.finding(invariant, Kind::CRASH, "the provider crashed")
+            }]
         }
         None => once_each(call.errors().filter(|it| it.blames_provider()).map(|error| {
             let named = resource_of(context, error).filter(|_| error.is_protocol_violation());
             Finding { resource: error.address.clone().or(named), ..finding(context, invariant, error) }
         })),
     };
-    found.into_iter().map(|finding| prefixed(prefix, finding)).collect()
+    found.into_iter().map(|finding| finding.within(situation)).collect()
 }
 
 /// Keeps one finding for each resource and attribute. The engine reports in the order in which resources finish.
@@ -160,11 +168,12 @@ pub(super) fn once_each(findings: impl IntoIterator<Item = Finding>) -> Vec<Find
     found
 }
 
-pub(super) const ON_TWIN: &str = "on a fresh create of this step's configuration: ";
-pub(super) const ON_DESTROY: &str = "during destroy: ";
+pub(super) fn on_twin() -> Situation {
+    Situation::new("fresh-create", "on a fresh create of this step's configuration: ")
+}
 
-pub(super) fn prefixed(prefix: &str, finding: Finding) -> Finding {
-    Finding { message: format!("{prefix}{}", finding.message), ..finding }
+pub(super) fn on_destroy() -> Situation {
+    Situation::new("destroy", "during destroy: ")
 }
 
 /// Why there is no verdict on a step in which `create_before_destroy` had a resource make its own object again.

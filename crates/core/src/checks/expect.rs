@@ -2,18 +2,17 @@
 
 use serde_json::{Value, json};
 
-use super::check::{Check, Need, Report, StepContext};
+use super::check::{Check, Report, StepContext};
 use super::errors;
-use crate::attribute::forcing;
 use crate::invariant::Invariant;
 use crate::object::diff::missing;
 use crate::object::{ObjectId, leaves};
 use crate::observation::{Call, Diagnostic, PlanKind, PlannedChange, Severity};
+use crate::plan::attribute::forcing;
 use crate::scenario::Live;
-use crate::verdict::Finding;
+use crate::verdict::{Finding, Kind};
 
-pub(super) const CHECK: Check =
-    Check { invariants: &[Invariant::Expect], needs: &[Need::ExpectedObjects], judge_step, judge_destroy: None };
+pub(super) const CHECK: Check = Check { judge_step, judge_destroy: None };
 
 fn judge_step(context: &StepContext<'_>, report: &mut Report) {
     if errors::end_the_scenario(context) {
@@ -36,7 +35,12 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
         let nothing = plans.is_empty().then(|| (observed.change.is_none().then_some(PlanKind::None), None));
         if let Some((kind, detail)) = kinds.chain(nothing).find(|(kind, _)| *kind != Some(wanted)) {
             let was = kind.map_or_else(|| "planning did not finish".to_owned(), |kind| format!("it was `{kind}`"));
-            let finding = Finding::new(Invariant::Expect, number, format!("the plan should be `{wanted}`, and {was}"));
+            let finding = Finding::new(
+                Invariant::Expect,
+                number,
+                "other-plan",
+                format!("the plan should be `{wanted}`, and {was}"),
+            );
             found.push(Finding {
                 path: Some("plan".into()),
                 expected: json!(wanted),
@@ -53,7 +57,12 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
         let diagnostics = observed.calls().flat_map(|call| &call.diagnostics).filter(|said| said.severity == severity);
         let said: Vec<_> = diagnostics.map(Diagnostic::text).collect();
         if !said.iter().any(|text| pattern.is_match(text)) {
-            let finding = Finding::new(Invariant::Expect, number, format!("no {name} matches `{}`", pattern.as_str()));
+            let finding = Finding::new(
+                Invariant::Expect,
+                number,
+                "not-said",
+                format!("no {name} matches `{}`", pattern.as_str()),
+            );
             let detail = (!said.is_empty()).then(|| said.join("\n\n"));
             found.push(Finding { path: Some(name.into()), expected: pattern.as_str().into(), detail, ..finding });
         }
@@ -82,26 +91,35 @@ pub(super) fn live(wanted: &[Live], objects: &[Option<Value>], number: usize) ->
     let mut found = Vec::new();
     for (live, object) in wanted.iter().zip(objects) {
         let name = object.as_ref().map_or_else(|| live.object.to_string(), |object| ObjectId::of(object).to_string());
-        let finding = |message: String| Finding {
+        let finding = |kind: Kind, message: String| Finding {
             object: Some(name.clone()),
-            ..Finding::new(Invariant::Expect, number, message)
+            ..Finding::new(Invariant::Expect, number, kind, message)
         };
         match object {
             None if live.absent => {}
-            None => found.push(finding(format!("{name} does not exist"))),
-            Some(_) if live.absent => found.push(finding(format!("{name} exists"))),
+            None => found.push(finding(Kind::MISSING_OBJECT, format!("{name} does not exist"))),
+            Some(_) if live.absent => found.push(finding(Kind::EXTRA_OBJECT, format!("{name} exists"))),
             Some(object) => {
                 for difference in live.has.iter().flat_map(|part| missing(object, &part.clone().into())) {
                     let (actual, expected) =
                         (difference.actual.unwrap_or_default(), difference.expected.unwrap_or_default());
                     let message = format!("{name} does not have the value that `has` expects");
-                    found.push(Finding { path: Some(difference.path), actual, expected, ..finding(message) });
+                    found.push(Finding {
+                        path: Some(difference.path.into()),
+                        actual,
+                        expected,
+                        ..finding(Kind::WRONG_VALUE, message)
+                    });
                 }
                 for (pointer, actual) in
                     live.lacks.iter().filter_map(|at| Some((&at.0, object.pointer(&at.0)?.clone())))
                 {
                     let message = format!("{name} has a value that `lacks` forbids");
-                    found.push(Finding { path: Some(pointer.clone()), actual, ..finding(message) });
+                    found.push(Finding {
+                        path: Some(pointer.as_str().into()),
+                        actual,
+                        ..finding(Kind::WRONG_VALUE, message)
+                    });
                 }
             }
         }

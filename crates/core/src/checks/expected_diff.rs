@@ -1,16 +1,19 @@
 //! The changes in a plan that the configuration or the cluster accounts for, so that a provider is right to plan them.
 
+use serde_json::Value;
+
 use super::check::StepContext;
 use super::explain::{DELETED_BY_OTHERS, Explanation, was_deleted_by_others};
 use super::history;
-use crate::attribute;
-use crate::attribute::{UNKNOWN, covers};
-use crate::excuse::Rule;
 use crate::hcl::Path;
-use crate::object::diff::{Difference, differences, is_within, keys, overlaps};
+use crate::hcl::instance::is_instance_of;
+use crate::object::diff::{Difference, ancestors, differences, is_within, keys, overlaps};
 use crate::object::{leaves, managed, strings};
-use crate::observation::{Call, PlanKind, PlannedChange};
+use crate::observation::{Call, PlanKind, PlannedChange, Values};
+use crate::plan::attribute;
+use crate::plan::attribute::{UNKNOWN, covers};
 use crate::verdict::Finding;
+use crate::verdict::excuse::Rule;
 
 const VARIES: Explanation = (
     Rule::VaryingValue,
@@ -27,21 +30,27 @@ pub(super) fn explain(
     if has_lost_its_object(context, plan, change) {
         return Some(DELETED_BY_OTHERS);
     }
-    let (varying, attribute) = (varying(plan, &change.address), finding.path.as_ref()?.parse::<Path>().ok()?);
-    let pointer = pointer_of(&attribute);
+    let (varying, attribute) = (varying(context, plan, &change.address), finding.path.as_ref()?.parse::<Path>().ok()?);
+    let pointer = attribute.pointer();
     // Without their positions, since an unknown value moves its item within a set.
     let names = |pointer: &str| -> String {
         keys(pointer).iter().filter(|key| key.parse::<usize>().is_err()).map(|key| format!("/{key}")).collect()
     };
-    let below_top = |pointer: &str| pointer.get(1..).and_then(|rest| Some(names(&rest[rest.find('/')?..])));
-    let is_in_a_set = |at: &str| {
-        leaves(&finding.expected).len() + leaves(&finding.actual).len() > 2 && overlaps(&names(at), &names(&pointer))
+    let values = plan.values_of(&change.address);
+    let is_moved_in_a_set = |at: &str| {
+        let is_compound = leaves(&finding.expected).len() + leaves(&finding.actual).len() > 2;
+        is_compound && overlaps(&names(at), &names(&pointer)) && values.is_some_and(|it| keeps_its_length(it, &pointer))
+    };
+    // The same field of another item may be the varying one in another position, or a value of its own.
+    let has_its_value = |at: &str| {
+        finding.expected == UNKNOWN || values.is_some_and(|it| it.after.pointer(at) == Some(&finding.expected))
     };
     let follows = |at: &&str| {
         overlaps(at, &pointer)
-            || is_in_a_set(at)
+            || is_moved_in_a_set(at)
             // What the provider computes from it: the same place in a copy, or a parsed form of a text.
-            || (below_top(at).is_some() && below_top(at) == below_top(&pointer))
+            || copy_of(at, &pointer).is_some_and(|copy| copy == pointer)
+            || (below_top(at).is_some() && below_top(at).map(names) == below_top(&pointer).map(names) && has_its_value(at))
             || (below_top(&pointer).is_none() && pointer.starts_with(at))
     };
     let holds_a_copy =
@@ -63,6 +72,19 @@ pub(super) fn explain(
     objects.any(is_scaled).then_some((Rule::OtherWriter, "An autoscaler changed it, and the plan puts it back."))
 }
 
+/// A pointer without its first key, if it has more.
+fn below_top(pointer: &str) -> Option<&str> {
+    let rest = pointer.get(1..)?;
+    Some(&rest[rest.find('/')?..])
+}
+
+/// Whether the innermost list at or above `pointer` has as many items after the change as before.
+fn keeps_its_length(values: &Values, pointer: &str) -> bool {
+    let length = |side: &Value, at: &str| Some(side.pointer(at)?.as_array()?.len());
+    let list = ancestors(pointer).filter(|at| length(&values.before, at).is_some()).last();
+    list.is_none_or(|at| length(&values.after, at).is_none_or(|after| Some(after) == length(&values.before, at)))
+}
+
 pub(super) const PATCHED_MEANWHILE: Explanation =
     (Rule::OtherWriter, "The step's `meanwhile` wrote it after the plan, and this plan puts it back.");
 
@@ -75,20 +97,30 @@ fn was_patched_meanwhile(context: &StepContext<'_>, address: &str, is_at: impl F
 }
 
 /// Whether the plan leaves an attribute open beside a value that varies. It may be computed from that value or not.
-pub(super) fn is_open_beside_a_varying_value(plan: &Call, address: &str, finding: &Finding) -> bool {
+pub(super) fn is_open_beside_a_varying_value(
+    context: &StepContext<'_>,
+    plan: &Call,
+    address: &str,
+    finding: &Finding,
+) -> bool {
     finding.expected == UNKNOWN
-        && !varying(plan, address).is_empty()
-        && !finding.path.as_ref().is_some_and(|attribute| is_apart_from_what_varies(plan, address, attribute))
+        && !varying(context, plan, address).is_empty()
+        && !finding.path.as_ref().is_some_and(|attribute| is_apart_from_what_varies(context, plan, address, attribute))
 }
 
 /// Whether an attribute is in a copy of the configuration, as a manifest's `object` is, and no varying value is copied to it.
-pub(super) fn is_apart_from_what_varies(plan: &Call, address: &str, attribute: &str) -> bool {
+pub(super) fn is_apart_from_what_varies(
+    context: &StepContext<'_>,
+    plan: &Call,
+    address: &str,
+    attribute: &str,
+) -> bool {
     let (Some(values), Ok(attribute)) = (plan.values_of(address), attribute.parse::<Path>()) else { return false };
-    let pointer = pointer_of(&attribute);
+    let pointer = attribute.pointer();
     let is_copied_elsewhere = |at: &&str| {
         copy_of(at, &pointer).is_some_and(|copy| values.before.pointer(&copy).is_some() && !overlaps(&copy, &pointer))
     };
-    let varying = varying(plan, address);
+    let varying = varying(context, plan, address);
     !varying.is_empty() && varying.iter().all(is_copied_elsewhere)
 }
 
@@ -99,17 +131,20 @@ fn copy_of(at: &str, beside: &str) -> Option<String> {
     (top != other_top).then(|| format!("/{other_top}/{below}"))
 }
 
-fn pointer_of(attribute: &Path) -> String {
-    attribute.segments().iter().map(|segment| format!("/{}", segment.key())).collect()
-}
-
 const REPLICAS: &str = "/spec/replicas";
 
 /// The pointers at which a resource's configuration does not stay the same, although nothing has changed it.
-pub(super) fn varying<'a>(plan: &'a Call, address: &str) -> Vec<&'a str> {
+pub(super) fn varying<'a>(context: &StepContext<'_>, plan: &'a Call, address: &str) -> Vec<&'a str> {
     // A known value that follows from an attribute which was read back differently is the provider's doing.
-    let own = plan.unsettled.iter().filter(|it| it.address == address && (it.is_unknown || plan.refreshed.is_empty()));
+    let may_follow = !plan.refreshed.is_empty() && !stands_alone(context, address);
+    let own = plan.unsettled.iter().filter(|it| it.address == address && (it.is_unknown || !may_follow));
     own.map(|it| it.pointer.as_str()).collect()
+}
+
+/// Whether a resource of the root module refers to nothing but inputs, so that nothing that a provider reads reaches it.
+fn stands_alone(context: &StepContext<'_>, address: &str) -> bool {
+    let block = context.step.config.blocks("resource").find(|it| is_instance_of(address, &it.symbol()));
+    block.is_some_and(|block| block.references().iter().all(|name| name.starts_with("var.")))
 }
 
 /// Whether all that forces a resource's replacement is at one of these pointers, or is left open because of them.

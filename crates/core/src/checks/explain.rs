@@ -5,13 +5,13 @@
 use serde_json::Value;
 
 use super::check::StepContext;
-use crate::excuse::Rule;
 use crate::object::compare::Mismatch;
 use crate::object::diff::{differences, keys, overlaps};
 use crate::object::helm::{self, Release};
 use crate::object::{ObjectId, items, leaves, managed};
 use crate::observation::{Request, Snapshot};
 use crate::rules::Ask;
+use crate::verdict::excuse::Rule;
 
 pub(super) type Explanation = (Rule, &'static str);
 

@@ -1,18 +1,17 @@
 //! `in-place`: an object is replaced only where the API server would refuse the change in place.
 
-use super::check::{Check, Need, Report, StepContext};
+use super::check::{Check, Report, StepContext};
 use super::expected_diff::is_replaced_for;
 use super::explain::Explanation;
-use crate::attribute::forcing;
 use crate::error::Fault;
-use crate::excuse::Rule;
 use crate::invariant::Invariant;
 use crate::observation::InPlace;
+use crate::plan::attribute::forcing;
 use crate::rules::Ask;
-use crate::verdict::Finding;
+use crate::verdict::excuse::Rule;
+use crate::verdict::{Finding, Location};
 
-pub(super) const CHECK: Check =
-    Check { invariants: &[Invariant::InPlace], needs: &[Need::InPlaceDryRun], judge_step, judge_destroy: None };
+pub(super) const CHECK: Check = Check { judge_step, judge_destroy: None };
 
 fn judge_step(context: &StepContext<'_>, report: &mut Report) {
     let observed = context.observed;
@@ -30,8 +29,8 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
                     object: Some(id.to_string()),
                     detail: (!forcing.is_empty())
                         .then(|| format!("The plan's reason to replace it: {}.", forcing.join(", "))),
-                    path: forcing.into_iter().next(),
-                    ..context.finding(Invariant::InPlace, message)
+                    path: forcing.into_iter().next().map(Location::Attribute),
+                    ..context.finding(Invariant::InPlace, "replaced", message)
                 };
                 report.unless_excused(finding, why);
             }

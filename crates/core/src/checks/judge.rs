@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::check::{Report, StepContext};
-use super::{enabled, errors, history, untested, wait};
+use super::optional::{Experiments, wait};
+use super::{CHECKS, errors, history, untested};
 use crate::error::Fault;
-use crate::excuse::{Excuse, Rule, Unchecked};
 use crate::invariant::Invariant;
 use crate::observation::{Call, Observations, Request, Severity};
-use crate::outcome::Compared;
 use crate::scenario::Scenario;
-use crate::verdict::{Finding, UpgradePlan, Warning};
+use crate::verdict::excuse::{Excuse, Rule, Unchecked};
+use crate::verdict::outcome::Compared;
+use crate::verdict::{Finding, Location, UpgradePlan, Warning};
 
 const MOST_REQUESTS: usize = 10;
 
@@ -23,13 +24,13 @@ pub struct Judgement {
     pub unchecked: Vec<Unchecked>,
     pub compared: Compared,
     pub upgrades: Vec<UpgradePlan>,
-    pub fates: Vec<crate::fate::ObjectFate>,
+    pub fates: Vec<crate::modules::fate::ObjectFate>,
     pub warnings: Vec<Warning>,
     /// Why the scenario cannot pass, although the provider is not to blame.
     pub inconclusive: Option<Fault>,
 }
 
-pub fn judge(scenario: &Scenario, observed: &Observations) -> Judgement {
+pub fn judge(scenario: &Scenario, observed: &Observations, experiments: &Experiments) -> Judgement {
     let contexts: Vec<_> = (0..).map_while(|index| StepContext::at(scenario, observed, index)).collect();
     let (mut judgement, mut lasting) = (Judgement::default(), Lasting::default());
     for context in &contexts {
@@ -38,21 +39,19 @@ pub fn judge(scenario: &Scenario, observed: &Observations) -> Judgement {
             break;
         }
         let mut report = Report::default();
-        enabled(&observed.checks).for_each(|check| (check.judge_step)(context, &mut report));
-        if let Some(optional) = &context.observed.optional {
-            report.excused.extend(optional.excused.iter().cloned());
-            report.unchecked.extend(optional.unchecked.iter().cloned());
-            report.compared.extend(&optional.compared);
+        for check in CHECKS {
+            (check.judge_step)(context, &mut report);
         }
+        experiments.judge(context, &mut report);
         history::name_objects(observed, report.findings.iter_mut().chain(&mut report.foreseen));
         lasting.sift(context, &mut report);
         judgement.enter(context, report, &context.observed.requests, |invariant| context.step.waive.get(&invariant));
     }
     if let (Some(destroy), Some(last)) = (&observed.destroy, contexts.last()) {
         let mut report = Report::default();
-        enabled(&observed.checks)
-            .filter_map(|check| check.judge_destroy)
-            .for_each(|judge| judge(last, destroy, &mut report));
+        for judge in CHECKS.iter().filter_map(|check| check.judge_destroy) {
+            judge(last, destroy, &mut report);
+        }
         history::name_objects(observed, report.findings.iter_mut());
         // The destroy belongs to no step, so any step can waive `destroy`.
         judgement.enter(last, report, &destroy.requests, |invariant| match invariant {
@@ -79,11 +78,7 @@ pub(super) fn judge_before(fault: Option<&Fault>, scenario: &Scenario, observed:
     if !observed.are_steps_sound || matches!(fault, Some(Fault::Interrupted | Fault::NeedsEngine(_))) {
         return Judgement::default();
     }
-    let mut of_steps = observed.clone();
-    for step in &mut of_steps.steps {
-        step.optional = None;
-    }
-    judge(scenario, &of_steps)
+    judge(scenario, observed, &Experiments::default())
 }
 
 impl Judgement {
@@ -139,7 +134,7 @@ fn warnings(observed: &Observations) -> Vec<Warning> {
 struct Identity {
     check: Invariant,
     subject: Option<String>,
-    path: Option<String>,
+    path: Option<Location>,
     value: String,
 }
 
@@ -151,7 +146,7 @@ impl Identity {
             check if check.is_optional() && finding.path.is_some() => {
                 (check, &finding.resource, finding.signature().object.unwrap_or_default())
             }
-            check if check.is_optional() => (check, &finding.resource, finding.message.clone()),
+            check if check.is_optional() => (check, &finding.resource, format!("{:#}", finding.signature())),
             _ => return None,
         };
         Some(Self { check, subject: subject.clone(), path: finding.path.clone(), value })

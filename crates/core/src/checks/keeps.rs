@@ -6,19 +6,19 @@ use serde_json::Value;
 
 use super::check::{Check, Report, StepContext};
 use super::{explain, history};
-use crate::attribute::forcing;
-use crate::excuse::Rule;
-use crate::fate::{ChangedValue, Fate, ObjectFate};
 use crate::hcl::Address;
 use crate::invariant::Invariant;
+use crate::modules::fate::{ChangedValue, Fate, ObjectFate};
 use crate::object::diff::Difference;
 use crate::object::volatile::steady;
 use crate::object::{ObjectId, helm, is_being_deleted, strings};
 use crate::observation::{Call, PlanKind, ResourceChange, StepObservation};
+use crate::plan::attribute::forcing;
 use crate::spec::Role;
-use crate::verdict::Finding;
+use crate::verdict::excuse::Rule;
+use crate::verdict::{Finding, Location};
 
-pub(super) const CHECK: Check = Check { invariants: &[Invariant::Keeps], needs: &[], judge_step, judge_destroy: None };
+pub(super) const CHECK: Check = Check { judge_step, judge_destroy: None };
 
 const HOLD_DATA: [&str; 4] =
     ["PersistentVolumeClaim", "PersistentVolume", "Namespace", "CustomResourceDefinition.apiextensions.k8s.io"];
@@ -35,6 +35,8 @@ struct Subject<'a> {
     plan: &'a Call,
     /// Its resource before the step, and that resource's address after any `moved`.
     owner: Option<(&'a String, &'a String)>,
+    /// The resource that the plan creates for the same object, while it deletes the one that has it now.
+    successor: Option<&'a String>,
 }
 
 impl<'a> Subject<'a> {
@@ -62,40 +64,11 @@ impl<'a> Subject<'a> {
         self.was_deleted_by_the_provider(&format!("Namespace/{}", self.id.namespace))
     }
 
-    /// The resource that the plan creates for the same object, while it deletes the one that has it now.
-    fn successor(&self) -> Option<&'a String> {
-        let (_, gone) = self.owner.filter(|_| self.planned() == PlanKind::Delete)?;
-        let type_of = |address: &str| {
-            let resource_type = Address::parse(address).map(|it| it.resource_type).unwrap_or_default();
-            resource_type.trim_end_matches(|it: char| it.is_ascii_digit()).trim_end_matches("_v").replace('_', "")
-        };
-        let takes_it = |ResourceChange { address, change, .. }: &ResourceChange| {
-            let at = |key: &str| {
-                let places = [format!("/metadata/0/{key}"), format!("/manifest/metadata/{key}"), format!("/{key}")];
-                places.iter().find_map(|place| change.after.pointer(place)?.as_str())
-            };
-            let kind = ["/manifest/kind", "/kind"].iter().find_map(|place| change.after.pointer(place)?.as_str());
-            let is_of_its_kind = kind.map_or_else(
-                || type_of(address) == format!("kubernetes{}", self.id.kind.to_lowercase()),
-                |kind| kind == self.id.kind,
-            );
-            let is_in_its_namespace =
-                self.id.namespace.is_empty() || at("namespace").is_some_and(|it| it == self.id.namespace);
-            let is_its_release = type_of(address) == "helmrelease"
-                && type_of(gone) == "helmrelease"
-                && at("name").is_some_and(|name| strings(&self.was["metadata"]["annotations"]).contains(&name));
-            change.actions == ["create"]
-                && is_in_its_namespace
-                && (is_its_release || (is_of_its_kind && at("name") == Some(&self.id.name)))
-        };
-        self.plan.values.iter().find(|it| takes_it(it)).map(|it| &it.address)
-    }
-
     /// The engine deletes one resource while it creates another, so what becomes of such an object is chance.
     fn is_handed_over(&self) -> bool {
         let name = self.id.to_string();
         let is_created = self.step.requests.iter().any(|it| it.method == "POST" && it.object.as_ref() == Some(&name));
-        self.successor().is_some() || (is_created && self.planned() == PlanKind::Delete)
+        self.successor.is_some() || (is_created && self.planned() == PlanKind::Delete)
     }
 
     /// `None` if it is still the same object. After an apply that failed, the plan says what the next would do.
@@ -127,6 +100,47 @@ impl<'a> Subject<'a> {
     }
 }
 
+/// The resource that `plan` creates for an object, if it deletes the one, `gone`, that has it now.
+fn successor<'a>(plan: &'a Call, gone: &str, id: &ObjectId, object: &Value) -> Option<&'a String> {
+    if plan.kind_of(gone) != PlanKind::Delete {
+        return None;
+    }
+    let mut creates = plan.values.iter().filter(|it| it.change.actions == ["create"]);
+    creates.find(|create| takes_over(create, gone, id, object)).map(|create| &create.address)
+}
+
+fn takes_over(
+    ResourceChange { address, change, .. }: &ResourceChange,
+    gone: &str,
+    id: &ObjectId,
+    object: &Value,
+) -> bool {
+    let name = planned_metadata(&change.after, "name");
+    if !id.namespace.is_empty() && planned_metadata(&change.after, "namespace") != Some(&id.namespace) {
+        return false;
+    }
+    if bare_type(address) == "helmrelease" && bare_type(gone) == "helmrelease" {
+        return name.is_some_and(|name| strings(&object["metadata"]["annotations"]).contains(&name));
+    }
+    let is_of_its_kind = match ["/manifest/kind", "/kind"].iter().find_map(|at| change.after.pointer(at)?.as_str()) {
+        Some(kind) => kind == id.kind,
+        None => bare_type(address) == format!("kubernetes{}", id.kind.to_lowercase()),
+    };
+    is_of_its_kind && name == Some(&id.name)
+}
+
+/// The name or the namespace, wherever a type of resource keeps it.
+fn planned_metadata<'a>(planned: &'a Value, key: &str) -> Option<&'a str> {
+    let places = [format!("/metadata/0/{key}"), format!("/manifest/metadata/{key}"), format!("/{key}")];
+    places.iter().find_map(|place| planned.pointer(place)?.as_str())
+}
+
+/// A resource's type without its version and its underscores.
+fn bare_type(address: &str) -> String {
+    let resource_type = Address::parse(address).map(|it| it.resource_type).unwrap_or_default();
+    resource_type.trim_end_matches(|it: char| it.is_ascii_digit()).trim_end_matches("_v").replace('_', "")
+}
+
 fn judge_step(context: &StepContext<'_>, report: &mut Report) {
     let step = context.observed;
     let (Some(earlier), Some(plan)) = (context.earlier().next(), &step.plan) else { return };
@@ -148,8 +162,9 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
         let moved = |owner| {
             plan.values.iter().find(|it| it.previous_address.as_ref() == Some(owner)).map_or(owner, |it| &it.address)
         };
-        let subject =
-            Subject { id, was, step, plan, owner: earlier.observed.owners.get(id).map(|owner| (owner, moved(owner))) };
+        let owner = earlier.observed.owners.get(id).map(|owner| (owner, moved(owner)));
+        let successor = owner.and_then(|(_, gone)| successor(plan, gone, id, was));
+        let subject = Subject { id, was, step, plan, owner, successor };
         let resource = subject.owner.map(|(_, moved)| moved);
         report.count(Invariant::Keeps, 1, 0);
         let Some(fate) = subject.loss() else {
@@ -161,7 +176,7 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
         };
         let why = resource.and_then(|it| plan.values_of(it)).map(forcing).unwrap_or_default();
         let mut lost = ObjectFate { why, ..row(id, resource, fate) };
-        lost.resource = subject.successor().cloned().or(lost.resource);
+        lost.resource = subject.successor.cloned().or(lost.resource);
         let is_protected = subject.owner.is_some_and(|(owner, moved)| is_protected(owner) || is_protected(moved));
         let why_it_matters = match (fate, subject.is_taken_out()) {
             _ if subject.is_handed_over() => Some(
@@ -176,16 +191,18 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
             _ => is_revision.then_some("That happens to everyone who takes the new revision."),
         };
         if let Some(why) = why_it_matters {
-            let gone = subject.owner.map(|(gone, _)| gone).filter(|_| is_revision);
+            let gone = if is_revision { subject.owner.map(|(gone, _)| gone) } else { None };
             report.unless_excused(finding(context, gone, &lost, why), subject.excuse(earlier.observed));
         }
         rows.push(lost);
     }
-    for lost in off_the_cluster(context, plan).filter(|_| is_revision) {
-        if lost.resource.as_deref().is_some_and(is_protected) {
-            report.findings.push(finding(context, None, &lost, PROTECTED));
+    if is_revision {
+        for lost in off_the_cluster(context, plan) {
+            if lost.resource.as_deref().is_some_and(is_protected) {
+                report.findings.push(finding(context, None, &lost, PROTECTED));
+            }
+            rows.push(lost);
         }
-        rows.push(lost);
     }
     // An object with another name than before has taken the place of the one that is listed as replaced.
     let is_successor = |id| step.owners.get(id).is_some_and(|owner| plan.kind_of(owner) == PlanKind::Replace);
@@ -243,21 +260,21 @@ fn off_the_cluster<'a>(context: &'a StepContext<'_>, plan: &'a Call) -> impl Ite
 /// `gone` is the resource that the object had in an earlier revision.
 fn finding(context: &StepContext<'_>, gone: Option<&String>, lost: &ObjectFate, why_it_matters: &str) -> Finding {
     let ObjectFate { object, resource, fate, why, .. } = lost;
-    let message = match fate {
-        Fate::DeletedAndMadeAgain => format!("{object} is deleted and made again"),
-        Fate::Deleted => format!("{object} is deleted"),
-        _ if why.is_empty() => format!("{object} is replaced"),
-        _ => format!("{object} is replaced, because of {}", why.join(", ")),
+    let (kind, message) = match fate {
+        Fate::DeletedAndMadeAgain => ("deleted-and-made-again", format!("{object} is deleted and made again")),
+        Fate::Deleted => ("deleted", format!("{object} is deleted")),
+        _ if why.is_empty() => ("replaced", format!("{object} is replaced")),
+        _ => ("replaced", format!("{object} is replaced, because of {}", why.join(", "))),
     };
-    let advice = match gone.filter(|_| *fate == Fate::DeletedAndMadeAgain) {
-        Some(gone) => format!(" {gone} is gone, and no moved block leads from it."),
-        None => String::new(),
+    let advice = match (gone, fate) {
+        (Some(gone), Fate::DeletedAndMadeAgain) => format!(" {gone} is gone, and no moved block leads from it."),
+        _ => String::new(),
     };
     Finding {
         resource: resource.clone(),
         object: Some(object.clone()),
-        path: why.first().cloned(),
+        path: why.first().cloned().map(Location::Attribute),
         detail: Some(format!("{why_it_matters}{advice}")),
-        ..context.finding(Invariant::Keeps, message)
+        ..context.finding(Invariant::Keeps, kind, message)
     }
 }

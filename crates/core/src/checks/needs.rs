@@ -2,20 +2,10 @@
 
 use serde_json::Value;
 
-use super::check::{Need, StepContext};
-use super::{enabled, errors, expect, history, twin};
-use crate::invariant::Checks;
+use super::check::StepContext;
+use super::{errors, expect, history, twin};
 use crate::observation::{Call, Observations, StepObservation, Twin};
 use crate::scenario::{Expect, Scenario, Step};
-
-/// Whether a check that is turned on needs this work.
-pub fn any(observed: &Observations, need: Need) -> bool {
-    among(&observed.checks, need)
-}
-
-pub fn among(checks: &Checks, need: Need) -> bool {
-    enabled(checks).any(|check| check.needs.contains(&need))
-}
 
 /// Whether the scenario can go on after the last step that was observed.
 pub fn next_step(scenario: &Scenario, observed: &Observations) -> bool {
@@ -34,7 +24,7 @@ pub fn expected_objects(earlier: &Observations, step: &Step, observed: &StepObse
     let may_go_on = !step.waive.is_empty()
         || step.expect.error.is_some()
         || earlier.steps.iter().any(|it| !it.calls().all(Call::succeeded));
-    any(earlier, Need::ExpectedObjects) && (may_go_on || observed.calls().all(Call::succeeded))
+    may_go_on || observed.calls().all(Call::succeeded)
 }
 
 /// Whether to wait for controllers, since the objects are not yet as `expect.live` says.

@@ -2,28 +2,23 @@
 
 use serde_json::Value;
 
-use super::check::{Check, Need, Report, StepContext, field_name};
+use super::check::{Check, Report, StepContext, field_name};
 use super::history::FORGOTTEN;
 use super::{expected_diff, explain, history};
-use crate::attribute::covers;
 use crate::error::Fault;
-use crate::excuse::{Excuse, Rule};
 use crate::hcl::Config;
 use crate::hcl::change::Change;
 use crate::invariant::Invariant;
 use crate::object::compare::{Comparison, Mismatch, without_edits};
 use crate::object::diff::Difference;
 use crate::object::leaves;
+use crate::object::policy::Pods;
 use crate::observation::{Call, PlanKind, StepObservation, Twin};
-use crate::policy::Pods;
-use crate::verdict::Finding;
+use crate::plan::attribute::covers;
+use crate::verdict::excuse::{Excuse, Rule};
+use crate::verdict::{Finding, Kind, Location};
 
-pub(super) const CHECK: Check = Check {
-    invariants: &[Invariant::Removal, Invariant::Update],
-    needs: &[Need::Twin],
-    judge_step,
-    judge_destroy: None,
-};
+pub(super) const CHECK: Check = Check { judge_step, judge_destroy: None };
 
 fn judge_step(context: &StepContext<'_>, report: &mut Report) {
     if let Some(error) = context.observed.failed_twin.as_ref().and_then(Call::failure) {
@@ -100,7 +95,7 @@ pub(super) fn mismatches(context: &StepContext<'_>, excused: &mut Vec<Excuse>) -
     }
     found.retain(|one| {
         let why = explain::mismatch(context, one, [&observed.live, &twin.objects])
-            .or_else(|| of_this_step(observed, twin, one));
+            .or_else(|| of_this_step(context, twin, one));
         why.inspect(|(rule, reason)| excuse(one, *rule, reason)).is_none()
     });
     if let [first, second] = &observed.twins[..] {
@@ -121,7 +116,8 @@ pub(super) fn mismatches(context: &StepContext<'_>, excused: &mut Vec<Excuse>) -
 }
 
 /// Explains an object that went while the step or its twin ran, and a value that is new at each apply.
-fn of_this_step(observed: &StepObservation, twin: &Twin, mismatch: &Mismatch) -> Option<explain::Explanation> {
+fn of_this_step(context: &StepContext<'_>, twin: &Twin, mismatch: &Mismatch) -> Option<explain::Explanation> {
+    let observed = context.observed;
     let (Difference { path, actual, expected }, name) = (&mismatch.difference, mismatch.id.to_string());
     if path.is_empty() {
         let (was_there, requests) = match actual {
@@ -134,7 +130,7 @@ fn of_this_step(observed: &StepObservation, twin: &Twin, mismatch: &Mismatch) ->
     let stored = &plan.values_of(owner)?.before;
     let is_it =
         |pointer: &&str| stored.pointer(pointer).is_some_and(|it| it.is_string() && Some(it) == actual.as_ref());
-    (expected.is_some() && expected_diff::varying(plan, owner).iter().any(is_it))
+    (expected.is_some() && expected_diff::varying(context, plan, owner).iter().any(is_it))
         .then_some((Rule::VaryingValue, "The configuration gives it another value at each apply."))
 }
 
@@ -177,6 +173,11 @@ pub(super) fn describe(context: &StepContext<'_>, invariant: Invariant, mismatch
         (false, Some(_), None) => format!("{object} has {field}, which a fresh create does not"),
         (false, ..) => format!("{field} on {object} differs from a fresh create"),
     };
+    let kind = match (path.is_empty(), &actual) {
+        (true, Some(_)) => Kind::EXTRA_OBJECT,
+        (true, None) => Kind::MISSING_OBJECT,
+        (false, _) => Kind::WRONG_VALUE,
+    };
     let shown =
         |value: Option<Value>| value.map(|v| if path.is_empty() { "exists".into() } else { v }).unwrap_or_default();
     Finding {
@@ -184,8 +185,8 @@ pub(super) fn describe(context: &StepContext<'_>, invariant: Invariant, mismatch
         object: Some(id.to_string()),
         actual: shown(actual),
         expected: shown(expected),
-        path: Some(path).filter(|path| !path.is_empty()),
-        ..context.finding(invariant, message)
+        path: Location::of(&path),
+        ..context.finding(invariant, kind, message)
     }
 }
 

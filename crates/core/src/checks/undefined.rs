@@ -5,14 +5,15 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::attribute::UNKNOWN;
 use crate::fields::manifests;
 use crate::object::{ObjectId, items, text};
 use crate::observation::{Diagnostic, WantedKind};
+use crate::plan::attribute::UNKNOWN;
 use crate::scenario::Scenario;
 
-/// An API group with a version.
-static API_VERSION: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"[a-z][a-z0-9.-]*/v\d+[a-z0-9]*").ok());
+/// How Kubernetes' client library names a kind that it cannot find. Only the cluster says whether that is so.
+static NO_MATCHES: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"no matches for kind "([^"]+)" in version "([^"]+)""#).ok());
 
 /// The kinds that `error` names and that the scenario asks for without defining them. `given` are the blocks that the
 /// providers were given. The cluster may still serve them.
@@ -20,15 +21,16 @@ pub fn suspects(scenario: &Scenario, given: &[Value], error: &Diagnostic) -> Vec
     let objects: Vec<_> = given.iter().flat_map(manifests).map(|(_, manifest)| manifest).collect();
     let wanted = |it: &Value, api_version: &str| WantedKind {
         api_version: it[api_version].as_str().unwrap_or_default().to_owned(),
-        kind: Some(text(it, "/kind").to_owned()),
+        kind: text(it, "/kind").to_owned(),
     };
     let mut all: Vec<_> = objects.iter().map(|it| wanted(it, "apiVersion")).collect();
     all.extend(given.iter().map(|it| wanted(it, "api_version")).filter(|it| !it.api_version.is_empty()));
-    // No provider is given the objects of a chart, so only its files show what it asks for.
+    // No provider is given the objects of a chart, so only the error shows what it asks for.
     let said = error.text();
-    for api_version in API_VERSION.iter().flat_map(|pattern| pattern.find_iter(&said)).map(|it| it.as_str()) {
-        if scenario.files().any(|(_, bytes)| String::from_utf8_lossy(bytes).contains(api_version)) {
-            all.push(WantedKind { api_version: api_version.to_owned(), kind: None });
+    for found in NO_MATCHES.iter().flat_map(|pattern| pattern.captures_iter(&said)) {
+        let (_, [kind, api_version]) = found.extract();
+        if !scenario.files().any(|(_, bytes)| has_definition(bytes, kind)) {
+            all.push(WantedKind { api_version: api_version.to_owned(), kind: kind.to_owned() });
         }
     }
     // The validation of a block may come before its values are known.
@@ -37,11 +39,18 @@ pub fn suspects(scenario: &Scenario, given: &[Value], error: &Diagnostic) -> Vec
     all
 }
 
+/// A chart's file is a template, so it cannot be parsed.
+fn has_definition(file: &[u8], kind: &str) -> bool {
+    let text = String::from_utf8_lossy(file);
+    let has = |word: &str| text.split(|c: char| !c.is_alphanumeric()).any(|it| it == word);
+    has("CustomResourceDefinition") && has(kind)
+}
+
 fn defines(object: &Value, wanted: &WantedKind) -> bool {
     let is_its =
         |version: &Value| format!("{}/{}", text(object, "/spec/group"), text(version, "/name")) == wanted.api_version;
     ObjectId::of(object).is_crd()
-        && wanted.kind.as_ref().is_none_or(|kind| kind == text(object, "/spec/names/kind"))
+        && wanted.kind == text(object, "/spec/names/kind")
         && items(object, "/spec/versions").iter().any(is_its)
 }
 
@@ -66,6 +75,9 @@ mod tests {
         };
         assert_eq!(count(std::slice::from_ref(&widget), "no Widget"), 1);
         assert_eq!(count(std::slice::from_ref(&widget), "no WidgetSet in b.example/v1"), 0);
+        let of_a_chart = |kind: &str| format!("no matches for kind \"{kind}\" in version \"a.example/v1\"");
+        assert_eq!(count(std::slice::from_ref(&definition), &of_a_chart("Gadget")), 1);
+        assert_eq!(count(std::slice::from_ref(&definition), &of_a_chart("Widget")), 0);
         assert_eq!(count(&[widget, definition], "no Widget"), 0);
     }
 }

@@ -2,18 +2,17 @@
 
 use super::check::{Check, Report, StepContext};
 use super::{expected_diff, history};
-use crate::attribute;
-use crate::attribute::AttributeChange;
-use crate::excuse::{Rule, Unchecked};
 use crate::hcl::Address;
 use crate::invariant::Invariant;
 use crate::observation::{Call, PlanKind, PlannedChange, RefreshedValue};
+use crate::plan::attribute;
+use crate::plan::attribute::AttributeChange;
 use crate::scenario::Action;
 use crate::spec::Role;
-use crate::verdict::{Finding, Whose};
+use crate::verdict::excuse::{Rule, Unchecked};
+use crate::verdict::{Finding, Location, Whose};
 
-pub(super) const CHECK: Check =
-    Check { invariants: &[Invariant::ZeroDiff], needs: &[], judge_step, judge_destroy: None };
+pub(super) const CHECK: Check = Check { judge_step, judge_destroy: None };
 
 fn judge_step(context: &StepContext<'_>, report: &mut Report) {
     let is_foreseen = context.step.expect.plan.is_some() && context.observed.plan.is_none();
@@ -43,7 +42,7 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
                         Rule::VaryingValue => varying.push((finding, reason)),
                         _ => report.excuse(finding, rule, reason),
                     }
-                } else if expected_diff::is_open_beside_a_varying_value(plan, &change.address, &finding) {
+                } else if expected_diff::is_open_beside_a_varying_value(context, plan, &change.address, &finding) {
                     let reason = "the plan leaves it open, and another value of the resource changes at each plan";
                     let path = finding.path.as_deref().unwrap_or_default();
                     report.unchecked.push(Unchecked::at(Invariant::ZeroDiff, &change.address, path, reason));
@@ -53,7 +52,7 @@ fn judge_step(context: &StepContext<'_>, report: &mut Report) {
             }
         }
         if found.is_empty() {
-            found.extend(stale_beside_varying_values(context, plan, &changes, report));
+            found.extend(stale_beside_varying_values(context, plan, &changes, &of_utilities, report));
         }
         // Where a resource changes, the outputs and the other providers' resources that depend on it follow.
         if changes.is_empty() {
@@ -95,7 +94,8 @@ fn unseen_deletions(context: &StepContext<'_>, plan: &Call, report: &mut Report)
         if plan.kind_of(&owner) == PlanKind::None {
             let rule = Address::parse(&owner)
                 .and_then(|it| context.all.rules.not_claimed(Invariant::Drift, &it.resource_type));
-            let whole = context.finding(Invariant::Drift, format!("when {id} is deleted, the next plan is empty"));
+            let message = format!("when {id} is deleted, the next plan is empty");
+            let whole = context.finding(Invariant::Drift, "deleted/empty-plan", message);
             let finding = Finding { resource: Some(owner), object: Some(id.to_string()), ..whole };
             match rule {
                 Some(reason) => report.excuse(finding, Rule::NotClaimed, reason),
@@ -117,14 +117,18 @@ pub(super) fn of_change(
     let whole = Finding {
         resource: Some(change.address.clone()),
         object: objects.first().filter(|_| objects.len() == 1).map(ToString::to_string),
-        ..context.finding(invariant, format!("{subject} would {} {}", change.kind, change.address))
+        ..context.finding(
+            invariant,
+            format!("plans-{}", change.kind),
+            format!("{subject} would {} {}", change.kind, change.address),
+        )
     };
     let values =
         plan.values_of(&change.address).filter(|_| matches!(change.kind, PlanKind::Update | PlanKind::Replace));
     let forcing = values.map(attribute::forcing).unwrap_or_default();
     let finding = |AttributeChange { attribute, before, after }| Finding {
         message: format!("{} because of {attribute}", whole.message),
-        path: Some(attribute),
+        path: Some(Location::Attribute(attribute)),
         actual: before,
         expected: after,
         detail: (!forcing.is_empty()).then(|| format!("Forces replacement: {}.", forcing.join(", "))),
@@ -135,7 +139,7 @@ pub(super) fn of_change(
     if change.kind == PlanKind::Update {
         for open in values.map(attribute::left_open).unwrap_or_default() {
             let is_new = telling.iter().all(|it| it.attribute != open.attribute);
-            if is_new && expected_diff::is_apart_from_what_varies(plan, &change.address, &open.attribute) {
+            if is_new && expected_diff::is_apart_from_what_varies(context, plan, &change.address, &open.attribute) {
                 telling.push(open);
             }
         }
@@ -162,19 +166,24 @@ fn refused_at(context: &StepContext<'_>, change: &PlannedChange) -> Option<usize
     (is_left && !last.observed.applied()).then_some(last.index + 1)
 }
 
-/// Where only varying values change the resources, those account for the outputs that the plan leaves open, and no others.
+/// Where only varying values change the resources, those account for what the plan leaves open, and nothing else.
 fn stale_beside_varying_values(
     context: &StepContext<'_>,
     plan: &Call,
     changes: &[&PlannedChange],
+    of_utilities: &[&PlannedChange],
     report: &mut Report,
 ) -> Vec<Finding> {
-    if changes.is_empty() || changes.iter().any(|it| expected_diff::varying(plan, &it.address).is_empty()) {
+    if changes.is_empty() || changes.iter().any(|it| expected_diff::varying(context, plan, &it.address).is_empty()) {
         return Vec::new();
     }
     let mut known = plan.clone();
     known.outputs.retain(|output| attribute::changes(&output.values).iter().any(|it| it.after != attribute::UNKNOWN));
-    stale_outputs(context, &known, &[], report)
+    // A resource that is given an unknown value may change for that reason alone.
+    let has_only_known_values =
+        |change: &&&PlannedChange| !plan.unsettled.iter().any(|it| it.address == change.address && it.is_unknown);
+    let of_utilities: Vec<_> = of_utilities.iter().filter(has_only_known_values).copied().collect();
+    stale_outputs(context, &known, &of_utilities, report)
 }
 
 /// An output changes by the provider's doing if it reads back another value than it stored, with no write in between.
@@ -213,14 +222,18 @@ fn stale_outputs(
     let finding = |RefreshedValue { address, attribute }: &RefreshedValue| Finding {
         resource: Some(address.clone()),
         object: observed.objects_of(address).next().map(ToString::to_string),
-        path: Some(attribute.clone()).filter(|path| !path.is_empty()),
+        path: Location::of(attribute),
         actual: only.clone().map(|it| it.before).unwrap_or_default(),
         expected: only.clone().map(|it| it.after).unwrap_or_default(),
         detail: Some(
             "The provider now reads another value than it planned or stored, although nobody else wrote the object."
                 .to_owned(),
         ),
-        ..context.finding(Invariant::ZeroDiff, format!("the next plan would change {}", names.join(", ")))
+        ..context.finding(
+            Invariant::ZeroDiff,
+            "stale-output",
+            format!("the next plan would change {}", names.join(", ")),
+        )
     };
     stale.into_iter().filter(|_| !names.is_empty()).map(finding).collect()
 }

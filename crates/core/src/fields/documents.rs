@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use crate::input::yaml::Document;
 use crate::object::{ObjectId, text};
 use crate::observation::Snapshot;
-use crate::yaml::Document;
 
 /// Each manifest among a resource's own attributes, with the name of the attribute.
 pub(crate) fn among(attributes: &Value) -> Vec<(String, Value)> {

@@ -11,10 +11,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use crate::attribute::ResourceValues;
 use crate::object::diff::is_within;
 use crate::object::{ObjectId, is_zero, leaves, plain, strings};
 use crate::observation::{FieldValue, Snapshot};
+use crate::plan::attribute::ResourceValues;
 use crate::rules::Rules;
 pub(crate) use documents::among as manifests;
 pub use openapi::{ApiSchemas, OpenApi};

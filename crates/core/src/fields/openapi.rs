@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::object::text;
@@ -11,17 +11,17 @@ use crate::object::text;
 /// The document of each `apiVersion`.
 pub type ApiSchemas = BTreeMap<String, Arc<OpenApi>>;
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct OpenApi {
     components: Components,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Components {
     schemas: BTreeMap<String, Schema>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Type {
     Object,
@@ -36,38 +36,51 @@ pub(super) enum Type {
     Any,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Schema {
     pub r#type: Type,
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub format: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub r#enum: Vec<Value>,
+    #[serde(skip_serializing_if = "Value::is_null")]
     default: Value,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub properties: BTreeMap<String, Schema>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub items: Option<Box<Schema>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     additional_properties: Option<Members>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     all_of: Vec<Schema>,
-    #[serde(rename = "$ref")]
+    #[serde(rename = "$ref", skip_serializing_if = "String::is_empty")]
     reference: String,
-    #[serde(rename = "x-kubernetes-list-map-keys")]
+    #[serde(rename = "x-kubernetes-list-map-keys", skip_serializing_if = "Vec::is_empty")]
     list_keys: Vec<String>,
-    #[serde(rename = "x-kubernetes-patch-merge-key")]
+    #[serde(rename = "x-kubernetes-patch-merge-key", skip_serializing_if = "Option::is_none")]
     merge_key: Option<String>,
-    #[serde(rename = "x-kubernetes-group-version-kind")]
+    #[serde(rename = "x-kubernetes-group-version-kind", skip_serializing_if = "Vec::is_empty")]
     kinds: Vec<Value>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(untagged)]
 enum Members {
     Schema(Box<Schema>),
-    Any(serde::de::IgnoredAny),
+    Any(Value),
 }
 
 impl Schema {
     /// The schema of a map's values.
     pub fn members(&self) -> Option<&Self> {
         if let Some(Members::Schema(schema)) = &self.additional_properties { Some(schema) } else { None }
+    }
+
+    fn describes(&self, object: &Value) -> bool {
+        self.kinds
+            .iter()
+            .any(|kind| kind["kind"] == object["kind"] && text(object, "/apiVersion").ends_with(text(kind, "/version")))
     }
 
     /// The fields by which the items of this list are told apart.
@@ -95,11 +108,29 @@ impl OpenApi {
         (names, values)
     }
 
+    /// The part that describes these objects.
+    pub fn cut_to(&self, objects: &[&Value]) -> Self {
+        let all = &self.components.schemas;
+        let mut schemas = BTreeMap::new();
+        let mut unread = Vec::new();
+        for (name, schema) in all.iter().filter(|(_, it)| objects.iter().any(|object| it.describes(object))) {
+            schemas.insert(name.clone(), schema.clone());
+            unread.push(schema);
+        }
+        while let Some(schema) = unread.pop() {
+            unread.extend(schema.properties.values().chain(schema.items.as_deref()).chain(schema.members()));
+            unread.extend(&schema.all_of);
+            let referred = schema.reference.rsplit('/').next().and_then(|name| all.get_key_value(name));
+            if let Some((name, referred)) = referred.filter(|(name, _)| !schemas.contains_key(*name)) {
+                schemas.insert(name.clone(), referred.clone());
+                unread.push(referred);
+            }
+        }
+        Self { components: Components { schemas } }
+    }
+
     pub(super) fn of_object(&self, object: &Value) -> Option<&Schema> {
-        let is_it = |kind: &Value| {
-            kind["kind"] == object["kind"] && text(object, "/apiVersion").ends_with(text(kind, "/version"))
-        };
-        self.components.schemas.values().find(|schema| schema.kinds.iter().any(is_it))
+        self.components.schemas.values().find(|schema| schema.describes(object))
     }
 
     /// Follows a reference, which stands alone or as the only item of `allOf`.

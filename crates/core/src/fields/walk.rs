@@ -5,11 +5,11 @@ use serde_json::{Map, Value, json};
 
 use super::openapi::{OpenApi, Schema, Type};
 use super::{Mapped, Mapper, Mapping, Unmapped};
-use crate::attribute::{ResourceValues, UNKNOWN, name_distance};
 use crate::hcl::Path;
 use crate::object::diff::{child, keys};
 use crate::object::{ObjectId, is_zero, leaves, plain, text};
 use crate::observation::FieldValue;
+use crate::plan::attribute::{ResourceValues, UNKNOWN, name_distance};
 use crate::rules::Rules;
 
 pub(super) struct Walk<'a> {

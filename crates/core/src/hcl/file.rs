@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::json::{self, Contents};
 use super::{Config, Node};
 use crate::error::{InputError, Place};
-use crate::yaml::Document;
+use crate::input::yaml::Document;
 
 #[derive(Clone, Debug)]
 pub struct File {

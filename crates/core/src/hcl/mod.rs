@@ -5,6 +5,7 @@ pub mod change;
 mod edit;
 pub mod expression;
 mod file;
+pub mod instance;
 mod json;
 mod literal;
 pub mod module;

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use jsonptr::{Pointer, Token};
 use serde::Deserialize;
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -75,7 +76,7 @@ impl Segment {
     /// As a JSON pointer has it. Terraform takes `data["0"]` and `data.0` alike.
     pub fn key(&self) -> String {
         match self {
-            Self::Name(name) => name.replace('~', "~0").replace('/', "~1"),
+            Self::Name(name) => Token::new(name).encoded().to_owned(),
             Self::Index(index) => index.to_string(),
         }
     }
@@ -107,17 +108,22 @@ impl Path {
         &self.0
     }
 
+    /// As a JSON pointer into a resource's attributes.
+    pub fn pointer(&self) -> String {
+        self.0.iter().map(|segment| format!("/{}", segment.key())).collect()
+    }
+
     /// The path that a JSON pointer into `roots` (a resource's attributes) stands for.
     pub fn of_pointer(pointer: &str, roots: &[&serde_json::Value]) -> Self {
         let mut parent = String::new();
-        let segment = |key: &str| {
+        let segment = |token: Token<'_>| {
             let in_list = roots.iter().any(|root| root.pointer(&parent).is_some_and(serde_json::Value::is_array));
-            parent = format!("{parent}/{key}");
-            match key.parse() {
+            parent = format!("{parent}/{}", token.encoded());
+            match token.encoded().parse() {
                 Ok(index) if in_list => Segment::Index(index),
-                _ => Segment::Name(key.replace("~1", "/").replace("~0", "~")),
+                _ => Segment::Name(token.decoded().into_owned()),
             }
         };
-        Self(pointer.split('/').skip(1).map(segment).collect())
+        Self(Pointer::parse(pointer).unwrap_or(Pointer::root()).tokens().map(segment).collect())
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::{Config, Node, Shape};
-use crate::address::is_instance_of;
+use crate::hcl::instance::is_instance_of;
 
 /// What the engine keeps for itself.
 const META: [&str; 10] = [

@@ -10,13 +10,13 @@ use super::providers::{
     HIDDEN_FIELDS, MAKE_ANY_KIND, MARKS_EVERY_MANIFEST, QUOTING_ERRORS, SECRET_DATA, is_marked_wholesale,
 };
 use super::{HIDDEN, Mask, scalars};
-use crate::attribute::UNKNOWN;
 use crate::fields::OpenApi;
 use crate::hcl::secrets::SecretAttributes;
 use crate::hcl::{Address, Config, Node};
 use crate::object::diff::{is_within, keys};
 use crate::object::{ObjectId, helm, is_zero, leaves, plain, strings, text};
 use crate::observation::{Diagnostic, Observations, ResourceChange};
+use crate::plan::attribute::UNKNOWN;
 use crate::scenario::{Action, Mutation, Response, Scenario, Step};
 
 /// The values that the checks themselves give a finding.

@@ -16,8 +16,8 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-pub use crate::marks::HIDDEN;
 use crate::object::{leaves, plain};
+pub use crate::plan::marks::HIDDEN;
 pub use learn::{Seen, Stored};
 pub use result::Masked;
 use sieve::Sieve;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde_json::Value;
 
 use super::{SHORTEST, scalars};
-use crate::yaml::Document;
+use crate::input::yaml::Document;
 
 /// How often a leaf of a document is read as a document again.
 const DEEPEST: usize = 3;

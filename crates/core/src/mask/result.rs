@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::Mask;
 use super::sieve::Sieve;
 use crate::error::Place;
-use crate::excuse::{Excuse, Unchecked};
-use crate::fate::{ChangedValue, ObjectFate};
-use crate::marks::hide_in_secret;
-use crate::verdict::{Finding, ScenarioResult, UpgradePlan, Warning};
+use crate::modules::fate::{ChangedValue, ObjectFate};
+use crate::plan::marks::hide_in_secret;
+use crate::verdict::excuse::{Excuse, Unchecked};
+use crate::verdict::{Finding, Location, ScenarioResult, UpgradePlan, Warning};
 
 /// A result that may leave the machine. Only a [`Mask`] makes one, and `results.json` is read as such.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,6 +66,12 @@ impl Masker<'_> {
         }
     }
 
+    fn location(&self, location: &mut Option<Location>) {
+        if let Some(location) = location {
+            *location = self.sieve.name(location).into();
+        }
+    }
+
     fn result(&self, result: &mut ScenarioResult) {
         let ScenarioResult {
             ending,
@@ -104,11 +110,13 @@ impl Masker<'_> {
             self.finding(finding);
         }
         for Excuse { object, path, reason, step: _, rule: _ } in excused {
-            self.names(object.iter_mut().chain(path));
+            self.names(object);
+            self.location(path);
             self.texts([reason]);
         }
         for Unchecked { resource, path, reason, .. } in unchecked {
-            self.names(resource.iter_mut().chain(path));
+            self.names(resource);
+            self.location(path);
             self.texts([reason]);
         }
         for Warning { resource, summary, detail } in warnings {
@@ -146,6 +154,7 @@ impl Masker<'_> {
             expected,
             actual,
             message,
+            error,
             detail,
             place,
             requests,
@@ -153,6 +162,7 @@ impl Masker<'_> {
             triage,
             // These come from the harness's own data, from a schema, or from a known-failures file.
             invariant: _,
+            kind: _,
             step: _,
             known: _,
             defect: _,
@@ -168,9 +178,10 @@ impl Masker<'_> {
             }
             *value = self.sieve.value(value);
         }
-        self.names([resource, object, stable_object, path].into_iter().flatten());
+        self.names([resource, object, stable_object].into_iter().flatten());
+        self.location(path);
         let change = triage.iter_mut().map(|triage| &mut triage.change);
-        self.texts(detail.iter_mut().chain(notes).chain(change).chain([message]));
+        self.texts(detail.iter_mut().chain(notes).chain(change).chain(error).chain([message]));
         self.place(place);
         if self.has_secrets {
             requests.clear();

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::*;
 use crate::error::Place;
 use crate::invariant::Invariant;
-use crate::marks::plan_values;
 use crate::observation::{Diagnostic, Observations, Request, StepObservation, Values};
+use crate::plan::marks::plan_values;
 use crate::scenario::Scenario;
 use crate::verdict::{Finding, ScenarioResult};
 
@@ -97,7 +97,7 @@ fn a_value_is_shown_only_if_a_plan_prints_it_unmarked() {
     let finding = Finding {
         actual: json!({"a": ["registry", 80, true, "fast", "x1", "never seen", 81]}),
         requests: vec![Request::default()],
-        ..Finding::new(Invariant::Removal, 1, "")
+        ..Finding::of_error(Invariant::Removal, 1, "")
     };
     let shown = masked(&mask(&format!("{MAP}{MARKED}"), seen), finding.clone());
     assert_eq!(shown.actual, json!({"a": ["registry", 80, true, "fast", HIDDEN, HIDDEN, HIDDEN]}));
@@ -111,7 +111,7 @@ fn a_document_that_a_provider_computes_from_a_marked_value_is_not_public() {
     let attributes = json!({"values": ["password: hunter2"], "metadata": {"notes": notes}});
     let seen = Seen { stored: vec![stored("helm_release", attributes, &["/values/0"])], ..Seen::default() };
     let mask = mask(MAP, seen);
-    let finding = Finding { actual: notes.into(), ..Finding::new(Invariant::ZeroDiff, 1, "bad hunter2") };
+    let finding = Finding { actual: notes.into(), ..Finding::of_error(Invariant::ZeroDiff, 1, "bad hunter2") };
     let shown = masked(&mask, finding);
     assert_eq!((shown.actual, shown.message.as_str()), (HIDDEN.into(), "bad (sensitive)"));
 }
@@ -123,7 +123,7 @@ fn a_secret_that_is_equal_to_a_name_changes_no_signature() {
     let mask = mask(MAP, Seen { stored: vec![account], secrets: vec![secret], ..Seen::default() });
     let finding = Finding {
         object: Some("ServiceAccount/default/postgres".into()),
-        ..Finding::new(Invariant::Applies, 1, "the data of \"postgres\" is refused")
+        ..Finding::of_error(Invariant::Applies, 1, "the data of \"postgres\" is refused")
     };
     assert!(mask.has_secrets());
     assert_eq!(masked(&mask, finding.clone()).signature(), finding.signature());
@@ -136,7 +136,7 @@ fn a_name_or_a_key_that_is_marked_is_hidden() {
     let finding = Finding {
         object: Some("ConfigMap/default/hush-name".into()),
         path: Some("/data/mode/hush-key".into()),
-        ..Finding::new(Invariant::Removal, 1, "hush-key is still on ConfigMap/default/hush-name")
+        ..Finding::of_error(Invariant::Removal, 1, "hush-key is still on ConfigMap/default/hush-name")
     };
     assert_eq!(
         json!(masked(&mask(MAP, seen), finding.clone())),
@@ -178,7 +178,7 @@ fn an_error_of_the_engine_s_shows_no_result_of_a_function(
 #[case("mode = var.token # was hunter", false)]
 fn a_source_line_is_shown_only_if_each_word_of_it_is_public(#[case] line: &str, #[case] is_shown: bool) {
     let place = Some(Place { text: line.into(), ..Place::default() });
-    let finding = Finding { place, ..Finding::new(Invariant::Removal, 1, "") };
+    let finding = Finding { place, ..Finding::of_error(Invariant::Removal, 1, "") };
     let shown = masked(&mask(&format!("{MAP}{MARKED}"), Seen::default()), finding);
     assert_eq!(shown.place.unwrap().text, if is_shown { line } else { "" });
 }
@@ -254,7 +254,7 @@ fn a_short_secret_is_hidden_by_its_place() {
         object: Some("Secret/default/s".into()),
         path: Some("/data".into()),
         actual: json!({"pin": "MQ=="}),
-        ..Finding::new(Invariant::Removal, 1, "")
+        ..Finding::of_error(Invariant::Removal, 1, "")
     };
     assert_eq!(masked(&Mask::default(), finding).actual, json!({"pin": HIDDEN}));
 
@@ -270,7 +270,7 @@ fn an_address_keeps_its_label_and_loses_a_secret_in_its_key() {
     let mut mask = mask(user, Seen::default());
     mask.learn("hunter-22");
     let shown = |address: &str| {
-        let finding = Finding { resource: Some(address.to_owned()), ..Finding::new(Invariant::Applies, 1, "") };
+        let finding = Finding { resource: Some(address.to_owned()), ..Finding::of_error(Invariant::Applies, 1, "") };
         masked(&mask, finding).resource.unwrap()
     };
     assert_eq!(shown("k_account.app_user"), "k_account.app_user");

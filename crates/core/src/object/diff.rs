@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use jsonptr::{Pointer, Token};
 use serde_json::{Map, Value};
 
 /// One place where two values differ. `None` is absence, which is not the same as null or empty.
@@ -14,12 +15,13 @@ pub struct Difference {
 }
 
 pub fn child(pointer: &str, key: &str) -> String {
-    format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"))
+    format!("{pointer}/{}", Token::new(key).encoded())
 }
 
 /// The keys and indexes of a JSON pointer.
 pub fn keys(pointer: &str) -> Vec<String> {
-    pointer.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~")).collect()
+    let tokens = Pointer::parse(pointer).unwrap_or(Pointer::root()).tokens();
+    tokens.map(|token| token.decoded().into_owned()).collect()
 }
 
 /// Whether one of two pointers is at or below the other.

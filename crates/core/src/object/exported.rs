@@ -35,6 +35,11 @@ pub fn make_portable(object: &mut Value) {
                 pointers.extend(["controller-uid", "batch.kubernetes.io/controller-uid"].map(|key| child(labels, key)));
             }
         }
+        // The controller deletes a token that names another account's uid, and fills in a missing one.
+        "Secret" if text(object, "/type") == "kubernetes.io/service-account-token" => {
+            pointers.push(child("/metadata/annotations", "kubernetes.io/service-account.uid"));
+            pointers.extend(["/data/token", "/data/ca.crt"].map(String::from));
+        }
         "PersistentVolume" => {
             pointers.extend(["/spec/claimRef/uid", "/spec/claimRef/resourceVersion"].map(String::from))
         }
@@ -57,6 +62,17 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_token_is_left_for_this_cluster_to_fill_in() {
+        let annotations = json!({"kubernetes.io/service-account.uid": "2"});
+        let mut object = json!({
+            "apiVersion": "v1", "kind": "Secret", "type": "kubernetes.io/service-account-token",
+            "metadata": {"name": "a", "uid": "1", "annotations": annotations}, "data": {"token": "eA=="},
+        });
+        make_portable(&mut object);
+        assert_eq!((&object["metadata"]["annotations"], &object["data"]), (&json!({}), &json!({})));
+    }
 
     #[rstest]
     #[case::exported(json!({"name": "a", "uid": "1", "ownerReferences": [{}]}), "10.0.0.1", json!({}))]

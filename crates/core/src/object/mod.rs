@@ -7,6 +7,7 @@ pub mod finalizers;
 pub mod foreign;
 pub mod helm;
 pub mod managed;
+pub mod policy;
 pub mod readiness;
 pub mod volatile;
 

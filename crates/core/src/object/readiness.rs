@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{ObjectId, items, text};
-use crate::policy::Awaited;
+use crate::object::policy::Awaited;
 
 /// What an object needs from the cluster. `None` if it is ready by itself, or if no client could wait for it.
 pub fn awaited(object: &Value) -> Option<Awaited> {

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::diff::{child, keys};
 use super::{ObjectId, plain};
-use crate::yaml::Document;
+use crate::input::yaml::Document;
 
 /// A unit test parses the file, so the fallback is never taken; with no rules every comparison would fail.
 static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| rules().unwrap_or_default());
@@ -45,7 +45,7 @@ enum Treatment {
 
 /// JSON pointers, each with a pattern that its value must match.
 #[derive(Default, Deserialize)]
-struct Tests(BTreeMap<String, crate::pattern::Pattern>);
+struct Tests(BTreeMap<String, crate::input::pattern::Pattern>);
 
 impl Tests {
     fn hold(&self, value: &Value) -> bool {

@@ -1,10 +1,8 @@
 //! What one command of the engine reported.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use crate::outcome::Refuser;
-use crate::plan_kind::PlanKind;
+use crate::plan::{PlanKind, Values};
 
 /// One run of the engine.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -206,17 +204,14 @@ pub struct ResourceChange {
     pub change: Values,
 }
 
-/// A key that is missing from `after` may be in `after_unknown`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Values {
-    pub actions: Vec<String>,
-    pub before: Value,
-    pub after: Value,
-    pub after_unknown: Value,
-    pub before_sensitive: Value,
-    pub after_sensitive: Value,
-    pub replace_paths: Vec<Vec<Value>>,
+/// Who turned a configuration down.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Refuser {
+    /// By itself, as for a type error or a failed `validation`.
+    Engine,
+    /// By itself, or by passing on the API server's refusal.
+    Provider,
 }
 
 fn on_one_line(text: &str) -> String {

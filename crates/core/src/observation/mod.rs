@@ -1,9 +1,8 @@
 //! What the runner saw, as plain data that can be saved and judged again. Nothing in it is masked yet.
 
 mod call;
-mod optional;
 mod request;
-mod situations;
+mod stall;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,19 +12,14 @@ use serde_json::Value;
 use crate::invariant::Checks;
 use crate::object::ObjectId;
 use crate::object::foreign::Edit;
-pub use crate::plan_kind::PlanKind;
+pub use crate::plan::{PlanKind, Values};
 use crate::rules::{Ask, Rules};
 pub use call::{
-    Applied, Call, Diagnostic, OutputChange, PlannedChange, RefreshedValue, ResourceChange, Severity, Unsettled, Values,
-};
-pub use optional::{
-    Added, Attempt, Drift, DriftRound, DryRun, FaultedRun, ImportRun, NeighboursRun, OptionalObservations, Question,
-    UpgradeRun,
+    Applied, Call, Diagnostic, OutputChange, PlannedChange, RefreshedValue, Refuser, ResourceChange, Severity,
+    Unsettled,
 };
 pub use request::Request;
-pub use situations::{
-    Controlled, Exposed, Exposure, Hang, Held, Misread, Moment, ReadRun, Stall, StalledRun, UnknownRun, VanishedRun,
-};
+pub use stall::{Hang, Held, Stall};
 
 /// Live objects as the API server returns them.
 pub type Snapshot = BTreeMap<ObjectId, Value>;
@@ -53,19 +47,10 @@ pub struct Observations {
     /// How often the API server called each of the scenario's webhooks, from the first step to the end of the destroy.
     pub webhook_calls: Vec<usize>,
     #[serde(skip)]
-    pub made_up: Vec<crate::made_up::MadeUp>,
+    pub made_up: Vec<crate::modules::made_up::MadeUp>,
     /// How a provider died, each time that one did.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub crashes: BTreeSet<String>,
-}
-
-impl Observations {
-    /// As a file of evidence.
-    pub fn to_json(&self) -> String {
-        let mut all = serde_json::json!(self);
-        crate::object::helm::drop_packed_releases(&mut all);
-        format!("{all}\n")
-    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -118,8 +103,6 @@ pub struct StepObservation {
     /// The object that the step's `meanwhile` hit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hit_meanwhile: Option<ObjectId>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub optional: Option<OptionalObservations>,
 }
 
 impl StepObservation {
@@ -145,25 +128,20 @@ impl StepObservation {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct WantedKind {
     pub api_version: String,
-    /// `None` if only the API is known, as for a chart.
-    pub kind: Option<String>,
+    pub kind: String,
 }
 
 impl WantedKind {
     pub fn is_named_in(&self, error: &Diagnostic) -> bool {
         let text = error.text();
-        let is_a_word = |kind: &String| text.split(|c: char| !c.is_alphanumeric()).any(|word| word == kind);
-        self.kind.as_ref().is_some_and(is_a_word)
+        text.split(|c: char| !c.is_alphanumeric()).any(|word| word == self.kind)
             || (self.api_version.contains('/') && text.contains(&self.api_version))
     }
 }
 
 impl std::fmt::Display for WantedKind {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match &self.kind {
-            Some(kind) => write!(f, "{kind} in {}", self.api_version),
-            None => f.write_str(&self.api_version),
-        }
+        write!(f, "{} in {}", self.kind, self.api_version)
     }
 }
 
@@ -204,6 +182,12 @@ pub struct FieldValue {
     pub object: ObjectId,
     pub pointer: String,
     pub value: Value,
+}
+
+impl FieldValue {
+    pub fn top_attribute(&self) -> &str {
+        self.attribute.split(['.', '[']).next().unwrap_or_default()
+    }
 }
 
 /// The resource address behind each object, where the state shows it.

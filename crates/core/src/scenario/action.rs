@@ -12,9 +12,9 @@ use super::mutation::Mutation;
 use crate::error::Place;
 use crate::hcl::Config;
 use crate::invariant::Invariant;
+use crate::modules::project::Project;
+use crate::object::policy::Policy;
 use crate::object::{KindName, ObjectName};
-use crate::policy::Policy;
-use crate::project::Project;
 use crate::spec::ProviderSpec;
 
 #[derive(Debug)]

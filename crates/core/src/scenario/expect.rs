@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::input::pattern::Pattern;
 use crate::object::ObjectName;
 use crate::observation::PlanKind;
-use crate::pattern::Pattern;
 
 /// What must hold after the step, beside the invariants.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

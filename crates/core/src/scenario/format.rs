@@ -10,7 +10,7 @@ use serde_saphyr::Spanned;
 use super::steps::WrittenStep;
 use super::text_or::TextOr;
 use crate::invariant::{Checks, Invariant, ScenarioChecks};
-use crate::version::Range;
+use crate::spec::version::Range;
 
 /// A tfconform scenario.
 #[derive(Deserialize, JsonSchema)]

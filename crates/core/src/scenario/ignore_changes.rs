@@ -31,7 +31,7 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::yaml::Document;
+    use crate::input::yaml::Document;
 
     #[rstest]
     #[case("kubernetes_pod.web", &[""])]

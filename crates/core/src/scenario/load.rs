@@ -11,11 +11,11 @@ use super::{Action, Scenario, format};
 use crate::error::{InputError, Place};
 use crate::hcl::secrets::may_have_a_secret;
 use crate::hcl::{Config, File, is_configuration};
+use crate::input::source::Source;
+use crate::input::yaml::Document;
 use crate::object::{exported, text};
 use crate::scenario::Beside;
-use crate::source::Source;
 use crate::spec::ProviderName;
-use crate::yaml::Document;
 
 const MAX_FILES_BYTES: usize = 64 << 20;
 

@@ -1,6 +1,7 @@
 //! Scenarios, checked and with every step's configuration worked out, so that bad input shows before a cluster starts.
 
 mod action;
+mod beside;
 mod expect;
 mod fault;
 mod format;
@@ -19,12 +20,12 @@ use serde_json::Value;
 use crate::hcl::{Address, Config};
 use crate::invariant::Checks;
 use crate::invariant::ScenarioChecks;
-use crate::policy::Policy;
-use crate::project::Project;
+use crate::modules::project::Project;
+use crate::object::policy::Policy;
 use crate::spec::{ProviderName, Role};
 
-pub use crate::beside::Beside;
-pub use crate::source::Source;
+pub use crate::input::source::Source;
+pub use crate::scenario::beside::Beside;
 pub use action::{Action, Operation, Plans, Response, Step, Webhook};
 pub use expect::{Expect, Live};
 pub use fault::{FaultAnswer, InjectedFault, Verb};
@@ -66,7 +67,7 @@ impl Scenario {
     /// Whether a `cluster` step asks for something that real nodes cannot be made to do.
     pub fn needs_simulated_nodes(&self) -> bool {
         let is_stalled = |step: &Step| matches!(step.action, Action::Cluster) && step.policy != Policy::READY;
-        self.steps.iter().any(|step| is_stalled(step) || step.policy.pods != crate::policy::Pods::Run)
+        self.steps.iter().any(|step| is_stalled(step) || step.policy.pods != crate::object::policy::Pods::Run)
     }
 
     /// The finalizers that its setup objects, `patch` steps and webhooks put on objects.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Scenario;
 use crate::hcl::{Config, File, Node};
-use crate::yaml::Document;
+use crate::input::yaml::Document;
 
 impl Scenario {
     /// The strings that its configurations and variable files give for something sensitive, and its private keys.

@@ -1,9 +1,9 @@
 //! What a scenario of somebody's real configuration needs around it, where a written one has all that it needs.
 
 use crate::error::Place;
-use crate::mock::{Mock, MockValues};
+use crate::modules::mock::{Mock, MockValues};
 use crate::spec::ProviderName;
-use crate::version::{Range, Version};
+use crate::spec::version::{Range, Version};
 
 /// With surroundings, the configuration is judged too: by `keeps`, and for a diff that it keeps up by itself.
 #[derive(Clone, Debug, Default)]

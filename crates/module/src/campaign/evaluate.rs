@@ -7,7 +7,7 @@ use serde_json::Value;
 use tfconform_core::error::Fault;
 use tfconform_core::executor::Executor;
 use tfconform_core::hcl::is_configuration;
-use tfconform_core::project::{Project, ProjectModule};
+use tfconform_core::modules::project::{Project, ProjectModule};
 use tfconform_core::scenario::{Scenario, Surroundings};
 
 use super::Campaign;

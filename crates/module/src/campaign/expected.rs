@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use tfconform_core::attribute::UNKNOWN;
 use tfconform_core::executor::{FreshPlan, PlannedBlock};
 use tfconform_core::object::ObjectId;
+use tfconform_core::plan::attribute::UNKNOWN;
 
 const ACCOUNT: &str = "ServiceAccount";
 

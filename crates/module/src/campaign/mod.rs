@@ -20,9 +20,9 @@ use tfconform_core::executor::{Executor, FreshPlans, JobReport, Purpose};
 use tfconform_core::invariant::Checks;
 use tfconform_core::mask::Mask;
 use tfconform_core::object::ObjectId;
-use tfconform_core::outcome::Ending;
 use tfconform_core::scenario::{Scenario, Step};
 use tfconform_core::verdict::ScenarioResult;
+use tfconform_core::verdict::outcome::Ending;
 
 use crate::verdict::{self, Case, Control, Start};
 use crate::{Module, Trial, TrialKind};
@@ -243,7 +243,7 @@ impl Campaign {
         run.result = verdict::verdict(&self.case(trial), &run, control.as_ref());
         if let Some(control) = control {
             run.mask.absorb(control.mask);
-            run.evidence.push(("control.json".into(), control.observed.to_json().into()));
+            run.evidence.push(("control.json".into(), control.experiments.to_json(&control.observed).into()));
         }
         Ok(run)
     }

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use tfconform_core::error::Fault;
 use tfconform_core::executor::{Executor, JobReport};
-use tfconform_core::outcome::Ending;
 use tfconform_core::verdict::Outcome;
+use tfconform_core::verdict::outcome::Ending;
 
 use super::Campaign;
 use super::sketch::Sketch;

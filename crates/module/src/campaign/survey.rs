@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use tfconform_core::error::Fault;
-use tfconform_core::excuse::{Excuse, Rule};
 use tfconform_core::executor::{Executor, JobReport};
-use tfconform_core::outcome::Ending;
+use tfconform_core::verdict::excuse::{Excuse, Rule};
+use tfconform_core::verdict::outcome::Ending;
 
 use super::groups::{self, Member};
 use super::sketch::Sketch;

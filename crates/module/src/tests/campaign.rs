@@ -46,7 +46,7 @@ impl Executor for StandIn {
         let finding = Finding {
             resource: Some("kubernetes_x.bad".into()),
             object: Some("X/default/bad".into()),
-            ..Finding::new(Invariant::Removal, 3, "it stays")
+            ..Finding::of_error(Invariant::Removal, 3, "it stays")
         };
         let findings = Vec::from_iter(second.contains(&"bad").then_some(finding));
         let step = json!({"plan": {}, "change": {}, "requests": [{"method": "POST", "url": "/", "status": 201}]});

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rstest::rstest;
 use tfconform_core::error::InputError;
-use tfconform_core::source::{Entry, Source};
+use tfconform_core::input::source::{Entry, Source};
 
 use super::*;
 
@@ -76,7 +76,7 @@ fn nothing_that_leads_to_the_user_s_cluster_or_state_is_copied(#[case] name: &st
         text.lines().collect::<Vec<_>>().iter().rposition(|line| line.contains("kubernetes_config_map_v1\""))
     };
     assert_eq!(line(&copy), line(&written), "the engine's messages have to give the user's line numbers");
-    tfconform_core::hcl::File::configuration(tfconform_core::yaml::Document::new(name, &copy))
+    tfconform_core::hcl::File::configuration(tfconform_core::input::yaml::Document::new(name, &copy))
         .unwrap()
         .config
         .check(false)

@@ -37,7 +37,7 @@ resource "kubernetes_pod" "p" {
 
 fn finding(invariant: Invariant, step: usize, path: &str) -> Finding {
     let resource = Some("module.web.kubernetes_pod.p[0]".to_owned());
-    Finding { resource, path: Some(path.to_owned()), ..Finding::new(invariant, step, "it stays") }
+    Finding { resource, path: Some(path.into()), ..Finding::of_error(invariant, step, "it stays") }
 }
 
 fn module() -> Read {

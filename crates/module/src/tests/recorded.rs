@@ -21,7 +21,7 @@ fn replay(case: &Case<'_>, steps: &[usize], file: &str) -> JobReport {
     let scenario = case.module.scenario(case.trial, steps, &Default::default());
     let observed = serde_json::from_str(&recorded(&format!("{}.{file}.json", case.trial.id))).unwrap();
     let blank = ScenarioResult { provider: "kubernetes@3.1.0".to_owned(), ..ScenarioResult::default() };
-    let (result, fault) = conclude(blank, &scenario, &observed, None);
+    let (result, fault) = conclude(blank, &scenario, &observed, &Default::default(), None);
     JobReport { observed, fault, ..JobReport::of(result) }
 }
 

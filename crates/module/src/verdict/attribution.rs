@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use tfconform_core::error::Place;
-use tfconform_core::fate::{Exercised, Fate};
 use tfconform_core::hcl::Address;
 use tfconform_core::invariant::Invariant;
-use tfconform_core::made_up::MadeUp;
+use tfconform_core::modules::fate::{Exercised, Fate};
+use tfconform_core::modules::made_up::MadeUp;
 use tfconform_core::object::strings;
 use tfconform_core::observation::Observations;
 use tfconform_core::spec::{Label, Role};

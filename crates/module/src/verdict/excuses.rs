@@ -1,12 +1,12 @@
 //! The findings of a module's scenario that its change did not cause.
 
-use tfconform_core::excuse::{Excuse, Rule};
 use tfconform_core::executor::JobReport;
-use tfconform_core::fact::Fact;
-use tfconform_core::fate::Fate;
 use tfconform_core::hcl::Address;
 use tfconform_core::invariant::Invariant;
-use tfconform_core::outcome::Ending;
+use tfconform_core::modules::fate::Fate;
+use tfconform_core::verdict::excuse::{Excuse, Rule};
+use tfconform_core::verdict::fact::Fact;
+use tfconform_core::verdict::outcome::Ending;
 use tfconform_core::verdict::{Finding, ScenarioResult};
 
 use super::Case;

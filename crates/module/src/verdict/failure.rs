@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde_json::Value;
-use tfconform_core::address::is_instance_of;
 use tfconform_core::error::{Fault, Place};
 use tfconform_core::executor::JobReport;
+use tfconform_core::hcl::instance::is_instance_of;
 use tfconform_core::hcl::{Address, Config, Node, normalize, quote, relative};
-use tfconform_core::made_up::MadeUp;
+use tfconform_core::modules::made_up::MadeUp;
+use tfconform_core::modules::project::INPUTS_FILE;
 use tfconform_core::observation::{Call, Diagnostic, Request};
-use tfconform_core::project::INPUTS_FILE;
 
 use super::Case;
 use super::table::Cause;

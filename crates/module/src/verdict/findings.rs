@@ -2,15 +2,15 @@
 
 use serde_json::Value;
 use tfconform_core::error::Place;
-use tfconform_core::excuse::Rule;
 use tfconform_core::executor::JobReport;
 use tfconform_core::hcl::Address;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::object::ObjectId;
 use tfconform_core::object::diff::{Difference, differences};
 use tfconform_core::observation::Call;
-use tfconform_core::outcome::Ending;
-use tfconform_core::verdict::{Finding, ScenarioResult, Whose};
+use tfconform_core::verdict::excuse::Rule;
+use tfconform_core::verdict::outcome::Ending;
+use tfconform_core::verdict::{Finding, Location, ScenarioResult, Whose};
 
 use super::Case;
 use super::failure::Failure;
@@ -56,7 +56,10 @@ impl Case<'_> {
             (Moment::NextPlan, _) => "No input changed before that plan.",
             _ => "That is so from no state, and no made-up value has a part in it.",
         };
-        let finding = self.finding(invariant, failure);
+        let mut finding = self.finding(invariant, failure);
+        if moment == Moment::NextPlan {
+            finding.kind = finding.kind.within("next-plan");
+        }
         vec![Finding { message: lead + &finding.message, inputs, notes: vec![note.to_owned()], ..finding }]
     }
 
@@ -65,10 +68,12 @@ impl Case<'_> {
         let stale = self.trial.set.stale.iter().filter(|_| self.trial.kind == TrialKind::Fresh);
         let finding = |(name, place): &(String, Place)| Finding {
             place: Some(place.clone()),
+            path: Some(Location::Attribute(format!("var.{name}"))),
             whose: Some(Whose::Module),
             ..Finding::new(
                 Invariant::Applies,
                 1,
+                "unknown-input",
                 format!("the example sets `{name}`, and the module has no such input"),
             )
         };
@@ -83,7 +88,7 @@ impl Case<'_> {
             place: self.place_of(failure),
             detail: Some(error.text()),
             whose: Some(Whose::Module),
-            ..Finding::new(invariant, failure.step + 1, &error.summary)
+            ..Finding::of_error(invariant, failure.step + 1, &error.summary)
         }
     }
 
@@ -103,6 +108,7 @@ impl Case<'_> {
             ..Finding::new(
                 Invariant::Applies,
                 failure.step + 1,
+                "pods-refused",
                 format!("the pods of {id} are refused after the change"),
             )
         };
@@ -115,7 +121,14 @@ impl Case<'_> {
                 Some(_) => (Invariant::Update, format!("{field} on {id} differs from a fresh create")),
             };
             let (actual, expected) = (actual.unwrap_or_default(), expected.unwrap_or_default());
-            Finding { invariant, message, path: Some(format!("{TEMPLATE}{path}")), actual, expected, ..whole.clone() }
+            Finding {
+                invariant,
+                message,
+                path: Some(format!("{TEMPLATE}{path}").into()),
+                actual,
+                expected,
+                ..whole.clone()
+            }
         };
         let mut found: Vec<_> =
             templates.into_iter().flat_map(|(it, fresh)| differences(it, fresh)).map(finding).collect();

@@ -10,8 +10,8 @@ use tfconform_core::error::Fault;
 use tfconform_core::executor::JobReport;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::observation::{Call, Observations, StepObservation};
-use tfconform_core::outcome::Ending;
 use tfconform_core::verdict::ScenarioResult;
+use tfconform_core::verdict::outcome::Ending;
 
 use crate::inputs::SetKind;
 use crate::{Module, Trial, TrialKind, listed};

@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tfconform_core::error::{Error, Fault, InputError};
 use tfconform_core::object::{items, text};
-use tfconform_core::version::Version;
+use tfconform_core::spec::version::Version;
 
 use crate::host::Host;
 use crate::host::docker::Mode;

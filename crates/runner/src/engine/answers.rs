@@ -1,12 +1,12 @@
 //! What the providers' calls say about the resources of a state.
 
 use serde_json::Value;
-use tfconform_core::attribute::{ResourceValues, UNKNOWN};
 use tfconform_core::error::Fault;
 use tfconform_core::executor::PlannedBlock;
 use tfconform_core::object::diff::differences;
 use tfconform_core::object::leaves;
 use tfconform_core::observation::Unsettled;
+use tfconform_core::plan::attribute::{ResourceValues, UNKNOWN};
 
 use super::call_log::Exchange;
 use super::state::State;

@@ -175,7 +175,7 @@ impl Workspace {
 /// Notes whose a diagnostic is. Two providers may say the same, so one about a resource is only its own provider's.
 fn mark_speaker(diagnostic: &mut Diagnostic, logs: &BTreeMap<ProviderName, CallLog>) {
     if diagnostic.is_protocol_violation()
-        && diagnostic.detail.contains(&format!("/{}/", tfconform_core::mock::NAMESPACE))
+        && diagnostic.detail.contains(&format!("/{}/", tfconform_core::modules::mock::NAMESPACE))
     {
         diagnostic.from_utility = Some("mock".to_owned());
         return;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use tfconform_core::error::Fault;
 use tfconform_core::hcl::{Config, Overlay};
-use tfconform_core::project::{INPUTS_FILE, Project};
+use tfconform_core::modules::project::{INPUTS_FILE, Project};
 
 use super::confine::Jail;
 use super::workspace::Workspace;

@@ -2,8 +2,8 @@
 
 use bytes::{BufMut, Bytes};
 use serde_json::Value;
-use tfconform_core::attribute::UNKNOWN;
 use tfconform_core::error::Fault;
+use tfconform_core::plan::attribute::UNKNOWN;
 
 use super::messages::DynamicValue;
 

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::Value;
-use tfconform_core::address::is_instance_of;
-use tfconform_core::attribute::{ResourceValues, UNKNOWN, pointer};
 use tfconform_core::hcl::Path;
+use tfconform_core::hcl::instance::is_instance_of;
 use tfconform_core::object::strings;
 use tfconform_core::observation::{Call, RefreshedValue, ResourceChange, Values};
+use tfconform_core::plan::attribute::{ResourceValues, UNKNOWN, pointer};
 
 use super::state::State;
 

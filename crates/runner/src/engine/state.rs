@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use tfconform_core::attribute::pointer;
 use tfconform_core::mask::{Stored, scalars};
 use tfconform_core::object::diff::differences;
 use tfconform_core::object::{ObjectId, items, leaves, strings, text};
 use tfconform_core::observation::Snapshot;
+use tfconform_core::plan::attribute::pointer;
 use tfconform_core::rules::{Ask, Rules};
 use tfconform_core::spec::ProviderName;
 
@@ -36,7 +36,7 @@ struct Instance {
 fn is_utility(resource: &Value) -> bool {
     // It is spelt `provider["HOST/NAMESPACE/NAME"]`, with a module's address before it or an alias after it.
     let source = text(resource, "/provider").split('"').nth(1).unwrap_or_default();
-    source.rsplit('/').nth(1) == Some(tfconform_core::mock::NAMESPACE)
+    source.rsplit('/').nth(1) == Some(tfconform_core::modules::mock::NAMESPACE)
         || source
             .rsplit('/')
             .next()

@@ -6,16 +6,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use tempfile::TempDir;
-use tfconform_core::attribute::ResourceValues;
 use tfconform_core::error::Fault;
 use tfconform_core::executor::PlannedBlock;
 use tfconform_core::hcl::secrets::SecretAttributes;
 use tfconform_core::hcl::{Config, quote};
-use tfconform_core::made_up::MadeUp;
 use tfconform_core::mask::Seen;
-use tfconform_core::mock::MockValues;
+use tfconform_core::modules::made_up::MadeUp;
+use tfconform_core::modules::mock::MockValues;
+use tfconform_core::modules::project::Project;
 use tfconform_core::observation::{Applied, Call, Diagnostic};
-use tfconform_core::project::Project;
+use tfconform_core::plan::attribute::ResourceValues;
 use tfconform_core::spec::ProviderName;
 
 use super::call_log::{CallLog, Exchange};

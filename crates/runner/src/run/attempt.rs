@@ -9,8 +9,8 @@ use tfconform_core::checks;
 use tfconform_core::error::Fault;
 use tfconform_core::event::Event;
 use tfconform_core::object::items;
-use tfconform_core::outcome::Ending;
 use tfconform_core::verdict::Outcome;
+use tfconform_core::verdict::outcome::Ending;
 
 /// Whether the next scenario can have the cluster.
 pub(super) enum Afterwards {
@@ -80,11 +80,13 @@ pub(super) async fn attempt(
     });
     run.observed.crashes = std::mem::take(&mut run.testbed.crashes);
     run.observed.made_up = run.testbed.workspace.made_up();
-    let (mut result, fault) = checks::conclude(job.result(Ending::Finished), &job.scenario, &run.observed, fault);
+    let (mut result, fault) =
+        checks::conclude(job.result(Ending::Finished), &job.scenario, &run.observed, &run.experiments, fault);
     let collected = evidence::collect(&mut run, &result, depth, has_ended).await;
 
     let own = cluster.foreign().is_none();
-    let (observed, clearing) = (run.observed, run.testbed.tear_down(job, has_ended));
+    let ScenarioRun { testbed, observed, experiments, .. } = run;
+    let clearing = testbed.tear_down(job, has_ended);
     let cleared = match own {
         true if broken => Err(Fault::Interrupted),
         true if !context.settings.keep => context.interruptible(clearing).await,
@@ -108,5 +110,5 @@ pub(super) async fn attempt(
         Ok(spare) if !broken => Afterwards::Reuse(spare.map(Box::new)),
         _ => Afterwards::Discard,
     };
-    Ok((JobReport { result, observed, evidence, fault, mask }, afterwards))
+    Ok((JobReport { result, observed, experiments, evidence, fault, mask }, afterwards))
 }

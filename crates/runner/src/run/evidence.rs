@@ -132,7 +132,7 @@ fn files(run: &ScenarioRun<'_>, [last_log, provider_log]: [String; 2], has_ended
     }
     add_json("destroy-requests.json".into(), json!(run.observed.destroy.as_ref().map(|it| &it.requests)));
     add_json("last-requests.json".into(), json!(run.testbed.wire.take_requests()));
-    files.push(("observations.json".into(), run.observed.to_json()));
+    files.push(("observations.json".into(), run.experiments.to_json(&run.observed)));
 
     let reached = run.records.len() + usize::from(!has_ended);
     for (index, step) in run.testbed.scenario.steps.iter().enumerate().take(reached) {

@@ -92,7 +92,7 @@ impl Testbed<'_> {
         for error in observed.calls().flat_map(Call::errors).filter(|error| error.from_provider) {
             for wanted in undefined::suspects(self.scenario, &self.workspace.given_blocks()?, error) {
                 let served = self.cluster.api.kinds_of(&wanted.api_version).await?;
-                if !served.iter().any(|it| wanted.kind.as_ref().is_none_or(|kind| *kind == it.name)) {
+                if !served.iter().any(|it| it.name == wanted.kind) {
                     all.push(wanted);
                 }
             }

@@ -1,10 +1,10 @@
 //! What a fresh create of a step's configuration starts from.
 
-use tfconform_core::address::is_instance_of;
-use tfconform_core::attribute::ResourceValues;
 use tfconform_core::hcl::Config;
+use tfconform_core::hcl::instance::is_instance_of;
 use tfconform_core::object::ObjectId;
 use tfconform_core::observation::{Call, Observations, PlanKind, Request};
+use tfconform_core::plan::attribute::ResourceValues;
 use tfconform_core::scenario::Scenario;
 
 use super::step_environment::{StepEnvironment, StepRecord};

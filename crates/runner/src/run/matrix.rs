@@ -9,10 +9,10 @@ use std::sync::Arc;
 use futures::future::try_join_all;
 use tfconform_core::error::{Error, Fault, Place};
 use tfconform_core::event::Event;
-use tfconform_core::outcome::Ending;
 use tfconform_core::scenario::{Action, Scenario};
 use tfconform_core::spec::{EngineSpec, Origin, ProviderSpec};
 use tfconform_core::verdict::ScenarioResult;
+use tfconform_core::verdict::outcome::Ending;
 
 use super::{Context, Job, Target, blank_result};
 use crate::cluster::{ClusterConfig, ClusterOptions, ClusterSpec};

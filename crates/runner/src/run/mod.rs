@@ -36,11 +36,11 @@ use tfconform_core::event::Events;
 use tfconform_core::fields::OpenApi;
 use tfconform_core::hcl::Config;
 use tfconform_core::invariant::{Checks, Invariant};
-use tfconform_core::outcome::Ending;
 use tfconform_core::rules::Rules;
 use tfconform_core::scenario::{Scenario, Step};
 use tfconform_core::spec::ProviderSpec;
 use tfconform_core::verdict::ScenarioResult;
+use tfconform_core::verdict::outcome::Ending;
 use tokio_util::sync::CancellationToken;
 
 use crate::cluster::{ClusterConfig, Failure};

@@ -1,9 +1,9 @@
 //! Applies a step's configuration alone, on a cluster that has been put back to the setup objects.
 
-use tfconform_core::attribute::ResourceValues;
 use tfconform_core::error::Fault;
 use tfconform_core::object::foreign::Edit;
 use tfconform_core::observation::{Call, Snapshot, Twin};
+use tfconform_core::plan::attribute::ResourceValues;
 use tfconform_core::scenario::{Expect, Step};
 
 use super::fresh_create::{FreshCreate, LiveTwin};

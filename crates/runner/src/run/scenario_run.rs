@@ -1,13 +1,14 @@
 //! One run of a scenario, from its setup objects to its twins.
 
-use tfconform_core::checks::{Need, needs, wait};
+use tfconform_core::checks::needs;
+use tfconform_core::checks::optional::{Experiments, wait};
 use tfconform_core::error::Fault;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::observation::Observations;
 
 use super::Focus;
 use super::fresh_create::{FreshCreate, LiveTwin};
-use super::optional::OptionalChecks;
+use super::optional::{self, Lab};
 use super::stalls::Standstill;
 use super::step_environment::StepRecord;
 use super::steps::StepRun;
@@ -20,6 +21,7 @@ use crate::cluster::Cluster;
 pub(super) struct ScenarioRun<'a> {
     pub testbed: Testbed<'a>,
     pub observed: Observations,
+    pub experiments: Experiments,
     /// One for each of `observed.steps`.
     pub records: Vec<StepRecord>,
     /// For the message after a timeout.
@@ -40,7 +42,15 @@ impl<'a> ScenarioRun<'a> {
         let has_fault = job.scenario.steps.iter().any(|step| step.fault.is_some());
         let checks = job.checks(&context.settings).iter().chain(has_fault.then_some(Invariant::Recovery)).collect();
         let observed = Observations { checks, rules: context.settings.rules.clone(), ..Observations::default() };
-        Ok(Self { testbed, observed, records: Vec::new(), doing: String::new(), job, depth })
+        Ok(Self {
+            testbed,
+            observed,
+            experiments: Experiments::default(),
+            records: Vec::new(),
+            doing: String::new(),
+            job,
+            depth,
+        })
     }
 
     /// The scenario has the time limit to itself, and so has each configuration in the optional checks.
@@ -57,17 +67,18 @@ impl<'a> ScenarioRun<'a> {
         let limit = self.testbed.context.settings.timeout;
         let wire = self.testbed.wire.clone();
         let activity = self.testbed.workspace.activity.clone();
+        let looks_for_hangs = self.observed.checks.includes(Invariant::Wait);
         let mut standstill = Standstill::default();
         let ended = tokio::select! {
             ended = tokio::time::timeout(limit, self.run_steps_and_twins()) => ended,
-            never = standstill.watch(&wire, &activity), if needs::any(&self.observed, Need::Stalls) => match never {},
+            never = standstill.watch(&wire, &activity), if looks_for_hangs => match never {},
         };
         if ended.is_err() && standstill.is_long() {
             self.note_hangs(&standstill);
         }
         ended.unwrap_or_else(|_| Err(Fault::Timeout { limit, doing: self.doing.clone(), seen: Vec::new() }))?;
-        let Self { testbed, observed, records, job, .. } = self;
-        OptionalChecks::new(testbed, job, observed, records).run_all().await
+        let Self { testbed, observed, records, experiments, job, .. } = self;
+        optional::run_all(&mut Lab::new(testbed, job, observed, records, experiments)).await
     }
 
     fn note_hangs(&mut self, standstill: &Standstill) {
@@ -113,16 +124,13 @@ impl<'a> ScenarioRun<'a> {
             self.take_the_only_create_for_a_twin();
             return Ok(());
         }
-        if needs::next_step(scenario, &self.observed) && needs::any(&self.observed, Need::Destroy) {
+        if needs::next_step(scenario, &self.observed) {
             self.doing = "destroying".to_owned();
             let destroyed = destroy::run(&mut self.testbed, &self.observed, &self.records).await?;
             self.observed.webhook_calls = self.testbed.wire.admission().map(|it| it.calls()).unwrap_or_default();
             self.observed.destroy = Some(destroyed);
         }
         let Self { testbed, observed, records, doing, depth, .. } = self;
-        if needs::any(observed, Need::Twin) {
-            TwinMaker { testbed, observed, records, depth: *depth }.make_all(doing).await?;
-        }
-        Ok(())
+        TwinMaker { testbed, observed, records, depth: *depth }.make_all(doing).await
     }
 }

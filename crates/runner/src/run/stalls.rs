@@ -4,11 +4,11 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use serde_json::Value;
-use tfconform_core::checks::wait;
+use tfconform_core::checks::optional::wait;
 use tfconform_core::error::Fault;
+use tfconform_core::object::policy::Awaited;
 use tfconform_core::object::{ObjectId, items, readiness, text};
 use tfconform_core::observation::{Snapshot, Stall, StepObservation};
-use tfconform_core::policy::Awaited;
 
 use super::testbed::Testbed;
 use crate::engine::{SharedActivity, State};

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use tfconform_core::attribute::ResourceValues;
 use tfconform_core::object::ObjectId;
-use tfconform_core::policy::Policy;
+use tfconform_core::object::policy::Policy;
+use tfconform_core::plan::attribute::ResourceValues;
 
 use crate::engine::{SavedPlan, State};
 use crate::tools::Provider;

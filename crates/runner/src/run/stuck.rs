@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use serde_json::Value;
 use tfconform_core::error::Fault;
+use tfconform_core::object::policy::Pods;
 use tfconform_core::object::{ObjectId, items, readiness, text};
 use tfconform_core::observation::{Call, Diagnostic};
-use tfconform_core::policy::Pods;
 
 use super::testbed::Testbed;
 

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use tfconform_core::checks::{needs, neighbours};
+use tfconform_core::checks::needs;
+use tfconform_core::checks::optional::neighbours;
 use tfconform_core::error::Fault;
 use tfconform_core::hcl::Config;
 use tfconform_core::invariant::Invariant;
+use tfconform_core::object::policy::Policy;
 use tfconform_core::observation::{Applied, Call, Observations};
-use tfconform_core::policy::Policy;
 use tfconform_core::rules::Rules;
 use tfconform_core::scenario::{Action, Expect, Scenario, Step};
 

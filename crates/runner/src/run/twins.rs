@@ -1,6 +1,6 @@
 //! Gives each step as many fresh twins as it takes to judge it.
 
-use tfconform_core::checks::{self, Need, needs};
+use tfconform_core::checks::{self, needs};
 use tfconform_core::error::Fault;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::object::foreign::Edit;
@@ -106,8 +106,7 @@ impl TwinMaker<'_, '_> {
 
     fn replacements(&self, index: usize) -> Vec<Replacement> {
         let step = &self.observed.steps[index];
-        let is_asked = needs::any(self.observed, Need::InPlaceDryRun);
-        if is_asked { in_place::replacements(step, &checks::scope(self.observed)) } else { Vec::new() }
+        in_place::replacements(step, &checks::scope(self.observed))
     }
 
     async fn try_in_place(&mut self, create: &FreshCreate, replacements: Vec<Replacement>) -> Result<(), Fault> {

@@ -7,7 +7,7 @@ use tfconform_core::error::Fault;
 use tfconform_core::event::Event;
 use tfconform_core::executor::FreshPlans;
 use tfconform_core::mask::Mask;
-use tfconform_core::outcome::Ending;
+use tfconform_core::verdict::outcome::Ending;
 use tracing::Instrument;
 
 use super::attempt::{Afterwards, attempt};

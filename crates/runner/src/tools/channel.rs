@@ -13,7 +13,7 @@ use serde::de::{self, IgnoredAny};
 use serde::{Deserialize, Deserializer, Serialize};
 use tfconform_core::error::{Fault, causes};
 use tfconform_core::event::{Event, Events};
-use tfconform_core::yaml::Document;
+use tfconform_core::input::yaml::Document;
 
 const DEFAULT_CHANNEL: &str = "conda-forge";
 const SILENCE_LIMIT: Duration = Duration::from_secs(60);

@@ -10,8 +10,8 @@ use std::sync::Arc;
 
 use tfconform_core::error::{Error, Fault, InputError};
 use tfconform_core::hcl::quote;
+use tfconform_core::spec::version::Version;
 use tfconform_core::spec::{self, EngineSpec, Origin, ProviderName, ProviderSpec};
-use tfconform_core::version::Version;
 
 use crate::host::{self, Host};
 pub(crate) use cache::find_program;

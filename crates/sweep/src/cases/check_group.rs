@@ -3,6 +3,7 @@
 //! A case is judged by the nine invariants once. When its configurations are known to be valid, each group of optional
 //! checks applies only the steps that it needs, with no twin and no destroy.
 
+use tfconform_core::checks::optional::Needs;
 use tfconform_core::invariant::{Checks, Invariant};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,13 +25,13 @@ pub(crate) enum CheckGroup {
 
 impl CheckGroup {
     pub(crate) fn of(check: Invariant) -> Self {
-        match check {
-            Invariant::Neighbours | Invariant::Recovery => Self::OnUpdate,
-            Invariant::Upgrade => Self::OnUpgrade,
-            Invariant::Unknown | Invariant::Sensitive | Invariant::DataSource => Self::OnEngine,
-            Invariant::Wait => Self::OnStall,
-            _ if check.is_optional() => Self::OnCreate,
-            _ => Self::Invariants,
+        match check.about().map(|about| about.needs) {
+            None => Self::Invariants,
+            Some(Needs::Create) => Self::OnCreate,
+            Some(Needs::EarlierProvider) => Self::OnUpgrade,
+            Some(Needs::Update) => Self::OnUpdate,
+            Some(Needs::Engine | Needs::Steps) => Self::OnEngine,
+            Some(Needs::Stall) => Self::OnStall,
         }
     }
 

@@ -1,5 +1,6 @@
 //! Reads from one candidate which field is at fault, and what tells its cause from others with that symptom.
 
+use tfconform_core::invariant::Invariant;
 use tfconform_core::verdict::Finding;
 
 use crate::cases::target::Target;
@@ -66,7 +67,7 @@ pub(crate) fn fingerprint(candidate: &Candidate) -> String {
         Symptom::Inconsistent | Symptom::FailedCreate | Symptom::FailedUpdate | Symptom::Survives => {
             normalized_message(&finding.message)
         }
-        Symptom::Neighbours | Symptom::Recovery => identity(finding).1,
+        Symptom::Optional(Invariant::Neighbours | Invariant::Recovery) => identity(finding).1,
         symptom if symptom.optional_check().is_some() && finding.path.is_none() => identity(finding).1,
         _ => String::new(),
     }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
+use tfconform_core::checks::optional::Experiments;
 use tfconform_core::object::{is_zero, leaves, text};
 use tfconform_core::observation::{FieldValue, Observations, Request};
 use tfconform_core::verdict::Finding;
@@ -28,7 +29,7 @@ pub struct Circumstances {
 }
 
 impl Circumstances {
-    pub(crate) fn of(finding: &Finding, observed: &Observations) -> Self {
+    pub(crate) fn of(finding: &Finding, observed: &Observations, experiments: &Experiments) -> Self {
         let step = observed.steps.get(finding.step.saturating_sub(1));
         let owned = step.zip(finding.resource.as_ref()).and_then(|(step, resource)| step.objects_of(resource).next());
         let name = finding.object.clone().or(owned.map(ToString::to_string));
@@ -53,14 +54,16 @@ impl Circumstances {
                 BTreeSet::from_iter(before.keys().chain(after.keys()).filter(|it| before.get(*it) != after.get(*it)));
             found.planned.extend(paths.into_iter().map(|path| (path.clone(), at(&before, path), at(&after, path))));
         }
-        let Some(optional) = step.and_then(|step| step.optional.as_ref()) else { return found };
-        if let Some(run) = &optional.neighbours {
+        let index = finding.step.saturating_sub(1);
+        if let Some(run) = experiments.neighbours.iter().find(|it| it.step == index).map(|it| &it.run) {
             let on_it =
                 run.added.iter().map(|it| &it.field).filter(|it| Some(&it.resource) == finding.resource.as_ref());
             (found.added, found.drifted) = (on_it.cloned().collect(), run.drifted.clone());
         }
-        found.import_id = optional.imports.iter().find_map(|run| run.ids.get(finding.resource.as_ref()?)).cloned();
-        found.upgraded_from = optional.upgrades.iter().find(|run| run.earlier_plan.is_some()).map(|it| it.from.clone());
+        let mut imports = experiments.import.iter().filter(|it| it.step == index);
+        found.import_id = imports.find_map(|it| it.run.ids.get(finding.resource.as_ref()?)).cloned();
+        let upgrade = experiments.upgrade.iter().find(|it| it.step == index && it.run.earlier_plan.is_some());
+        found.upgraded_from = upgrade.map(|it| it.run.from.clone());
         found
     }
 }

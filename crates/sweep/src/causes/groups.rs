@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use tfconform_core::checks::optional::Experiments;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::observation::Observations;
 use tfconform_core::verdict::{Finding, ScenarioResult};
@@ -63,7 +64,7 @@ impl Member {
     /// The name of the field that a user meets it in. For a check of updates, that is the one which was changed.
     pub(crate) fn concerns(&self) -> &str {
         match self.candidate.symptom {
-            Symptom::Neighbours | Symptom::Recovery => &self.shown_by,
+            Symptom::Optional(Invariant::Neighbours | Invariant::Recovery) => &self.shown_by,
             _ => &self.field,
         }
     }
@@ -187,7 +188,7 @@ impl Groups {
         group: usize,
         target: &Target,
         mut result: ScenarioResult,
-        (outcome, observed): (&ObjectOutcome, &Observations),
+        (outcome, observed, experiments): (&ObjectOutcome, &Observations, &Experiments),
         hints: &Hints,
     ) -> Option<&Confirmation> {
         let group = self.all.get_mut(group)?;
@@ -216,7 +217,7 @@ impl Groups {
             finding.field = Some(member.field.clone());
             (finding.same_cause, finding.triage) = (Some(Vec::new()), Some(triage.clone()));
         }
-        let circumstances = Circumstances::of(&result.findings[0], observed);
+        let circumstances = Circumstances::of(&result.findings[0], observed, experiments);
         Some(group.confirmation.insert(Confirmation { file: reproduction.file, symptom, result, circumstances }))
     }
 }

@@ -5,6 +5,7 @@ mod siblings;
 use std::rc::Rc;
 
 use serde_json::json;
+use tfconform_core::invariant::Invariant;
 
 use crate::cases::build::State;
 use crate::cases::case::CaseKind;
@@ -23,12 +24,12 @@ impl<'a> Resolver<'a> {
     pub(crate) fn origin(&self, cause: &Cause) -> Result<Cause, Missing> {
         let rules: &[Rule<'a>] = match cause.candidate.symptom {
             _ if cause.candidate.built.case.kind.is_whole() => &[],
-            Symptom::Unknown => &[Self::first_dropped_unknown],
+            Symptom::Optional(Invariant::Unknown) => &[Self::first_dropped_unknown],
             Symptom::NeedsOptional => &[Self::first_sibling],
             Symptom::FailedUpdate => &[Self::first_in_updated_block, Self::first_sibling],
             Symptom::IgnoredChange => &[Self::first_in_updated_block, Self::first_like_block],
-            Symptom::Recovery => &[Self::first_forgotten_update],
-            Symptom::Neighbours => &[Self::first_overwritten_map],
+            Symptom::Optional(Invariant::Recovery) => &[Self::first_forgotten_update],
+            Symptom::Optional(Invariant::Neighbours) => &[Self::first_overwritten_map],
             _ => &[
                 Self::same_panic,
                 Self::unread_type,
@@ -100,7 +101,8 @@ impl<'a> Resolver<'a> {
 
     /// An import that leaves out a block leaves out the blocks inside it.
     fn unimported_parent(&self, cause: &Cause) -> Result<Option<Cause>, Missing> {
-        let is_left_out = |it: &Candidate| it.symptom == Symptom::Import && it.finding.actual.is_null();
+        let is_left_out =
+            |it: &Candidate| it.symptom == Symptom::Optional(Invariant::Import) && it.finding.actual.is_null();
         let outer = cause.field.len().checked_sub(2).map(|depth| cause.field[..depth].to_vec());
         let Some(outer) = outer.filter(|it| !it.is_empty() && is_left_out(&cause.candidate)) else { return Ok(None) };
         let mut showing = self.candidates(cause.target, std::slice::from_ref(&outer), &CaseKind::Values)?;
@@ -112,7 +114,10 @@ impl<'a> Resolver<'a> {
     /// A type that overlooks a change to many values of its base does not read its object back.
     fn unread_type(&self, cause: &Cause) -> Result<Option<Cause>, Missing> {
         let mut of_base = self.candidates(cause.target, &[Vec::new()], &CaseKind::Base)?;
-        of_base.retain(|it| it.symptom == Symptom::Drift && cause.candidate.symptom == Symptom::Drift);
+        of_base.retain(|it| {
+            it.symptom == Symptom::Optional(Invariant::Drift)
+                && cause.candidate.symptom == Symptom::Optional(Invariant::Drift)
+        });
         let first = of_base.first().filter(|_| of_base.len() >= WHOLE_BLOCK);
         Ok(first.map(|first| Cause::new(cause.target, self.0[cause.target].target, &[], first)))
     }
@@ -125,7 +130,8 @@ impl<'a> Resolver<'a> {
             return Ok(None);
         }
         // A value that was planned comes from the case's own field, whatever the object calls it.
-        let is_unplanned = candidate.symptom == Symptom::Faithful && candidate.finding.expected.is_null();
+        let is_unplanned =
+            candidate.symptom == Symptom::Optional(Invariant::Faithful) && candidate.finding.expected.is_null();
         if blamed != *path {
             return Ok(is_unplanned.then(|| Cause::new(cause.target, target, &blamed, candidate)));
         }
@@ -147,7 +153,7 @@ impl<'a> Resolver<'a> {
             return Ok(None);
         }
         let mut paths = vec![cause.field.clone()];
-        if candidate.symptom == Symptom::Faithful {
+        if candidate.symptom == Symptom::Optional(Invariant::Faithful) {
             paths.extend(nearby_fields(self.0[cause.target].target, &cause.field));
         }
         let mut all = self.candidates(cause.target, &paths, &CaseKind::Values)?;
@@ -191,11 +197,11 @@ impl<'a> Resolver<'a> {
 fn accounts_for(ordinary: Symptom, candidate: &Candidate) -> bool {
     let state = candidate.built.states.get(candidate.finding.step.saturating_sub(1));
     match candidate.symptom {
-        Symptom::Upgrade => false,
+        Symptom::Optional(Invariant::Upgrade) => false,
         // What no update changes cannot be put right.
-        Symptom::Drift if ordinary == Symptom::IgnoredChange => true,
+        Symptom::Optional(Invariant::Drift) if ordinary == Symptom::IgnoredChange => true,
         // The value is not sent as it is, or is not read back.
-        Symptom::Faithful | Symptom::Drift | Symptom::Import => {
+        Symptom::Optional(Invariant::Faithful | Invariant::Drift | Invariant::Import) => {
             matches!(ordinary, Symptom::NeverSettles | Symptom::StrayValue)
         }
         Symptom::NeverSettles if !matches!(state, Some(State::One(_))) => ordinary == Symptom::NeverSettles,

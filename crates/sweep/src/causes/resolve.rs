@@ -3,6 +3,8 @@
 //! The answer depends on the schema and the provider, and not on which fields were asked for. It is reached by looking
 //! at related cases in a fixed order. Where one of those was not selected, the answer has to wait until it has run.
 
+use tfconform_core::invariant::Invariant;
+
 use std::rc::Rc;
 
 use crate::cases::build::State;
@@ -84,7 +86,7 @@ impl Resolver<'_> {
         }
         match symptom {
             Symptom::NeedsOptional => cause(&case.path, candidate),
-            Symptom::Neighbours | Symptom::Recovery => {
+            Symptom::Optional(Invariant::Neighbours | Invariant::Recovery) => {
                 let showing = self.showing(index, &target.fields_with_update_checks(), &CaseKind::Values, candidate)?;
                 let first = showing.first().unwrap_or(&candidate);
                 cause(&first.built.case.path, first)
@@ -132,7 +134,7 @@ impl Resolver<'_> {
         let is_of_a_sibling = cause.field.len() == shared + 1 && case.path.len() == shared + 1;
         let identity = match (&case.kind, candidate.symptom) {
             (kind, _) if kind.is_whole() => None,
-            (CaseKind::Base, _) | (_, Symptom::Neighbours | Symptom::Recovery) => None,
+            (CaseKind::Base, _) | (_, Symptom::Optional(Invariant::Neighbours | Invariant::Recovery)) => None,
             (CaseKind::Edge(State::Empty), _) => Identity::of_block(target, &cause.field),
             _ if cause.field.starts_with(&case.path) || is_of_a_sibling => Identity::of_field(target, &cause.field),
             _ => None,
@@ -210,7 +212,7 @@ pub(crate) fn possible_cases(target: &Target, id: &str, field: &[String]) -> Vec
     let nearby = match field.split_last() {
         _ if Symptom::StrayValue.ends(id) => nearby_fields(target, field),
         // It may be sent only along with a sibling.
-        Some((_, block)) if Symptom::Faithful.ends(id) => target.children_of(block),
+        Some((_, block)) if Symptom::Optional(Invariant::Faithful).ends(id) => target.children_of(block),
         _ => Vec::new(),
     };
     [prefixes(field), target.children_of(field), target.independent_fields(field), nearby].concat()

@@ -1,8 +1,8 @@
 //! Gives a confirmed finding its class and its impact, and says which side is wrong.
 
 use serde_json::Value;
-use tfconform_core::triage::{Class, Impact, Side, Triage};
 use tfconform_core::verdict::Finding;
+use tfconform_core::verdict::triage::{Class, Impact, Side, Triage};
 
 use crate::cases::target::Target;
 use crate::causes::reduce::Reproduction;

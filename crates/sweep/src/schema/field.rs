@@ -1,6 +1,6 @@
 //! The shape of a resource type: its attributes and blocks.
 
-use tfconform_core::triage::SchemaFlags;
+use tfconform_core::verdict::triage::SchemaFlags;
 
 use crate::schema::hint::Hint;
 

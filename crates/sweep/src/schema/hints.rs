@@ -8,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use regex::Regex;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
-use tfconform_core::triage::Impact;
+use tfconform_core::verdict::triage::Impact;
 
 use crate::case_type::CaseType;
 use crate::schema::field::Field;

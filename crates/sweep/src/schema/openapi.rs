@@ -109,7 +109,7 @@ impl Schema {
         ];
         let hinted = keys.into_iter().flatten().find_map(|key| hints.particular.get(key));
         let own = self.r#enum.iter().chain(&self.default).chain(hinted.into_iter().flatten()).filter(|it| !is_zero(it));
-        let sample = self.pattern.as_deref().and_then(tfconform_core::pattern::sample).map(Value::from);
+        let sample = self.pattern.as_deref().and_then(tfconform_core::input::pattern::sample).map(Value::from);
         let mut all = Vec::new();
         for value in own.cloned().chain(bounds).chain(sample) {
             all.extend((!all.contains(&value)).then_some(value));
@@ -141,7 +141,7 @@ impl Schema {
         let common = ["10s", "20s", "1Gi", "2Gi", "/a", "/b", "a.invalid", "b.invalid", "v1.0.0", "v2.0.0"];
         let given = self.example.iter().chain(&self.default).filter_map(Value::as_str);
         let pattern = self.pattern.as_deref().and_then(|it| regex::Regex::new(it).ok());
-        let sample = self.pattern.as_deref().and_then(tfconform_core::pattern::sample);
+        let sample = self.pattern.as_deref().and_then(tfconform_core::input::pattern::sample);
         let valid =
             filled.iter().map(String::as_str).chain(common).chain(given).chain(sample.as_deref()).filter(|text| {
                 (self.min_length.unwrap_or(0)..=self.max_length.unwrap_or(usize::MAX)).contains(&text.len())

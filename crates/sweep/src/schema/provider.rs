@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::Value;
-use tfconform_core::triage::SchemaFlags;
+use tfconform_core::verdict::triage::SchemaFlags;
 
 use crate::schema::field::{Block, Field, Shape, Syntax, Type};
 

@@ -108,12 +108,12 @@ fn strip<'a>(
 }
 
 /// What a finding has in common with the same one on another object: its invariant, and its path without indices.
-/// An optional check can fail in many ways without a path, so there the message stands in for it, or the provider's
-/// error at the end of the message.
+/// An optional check can fail in many ways without a path, so there the provider's error stands in for it, or else
+/// the finding's kind.
 pub(crate) fn identity(finding: &Finding) -> (Invariant, String) {
     let text = match &finding.path {
         None if finding.invariant.is_optional() => {
-            normalized_message(finding.message.split_once(": ").map_or(&finding.message, |(_, error)| error))
+            finding.error.as_deref().map_or_else(|| finding.kind.to_string(), normalized_message)
         }
         path => names(path.as_deref().unwrap_or_default()).join("."),
     };

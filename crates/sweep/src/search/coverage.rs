@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use tfconform_core::invariant::Invariant;
-use tfconform_core::outcome::Compared;
 use tfconform_core::verdict::Finding;
+use tfconform_core::verdict::outcome::Compared;
 
 use crate::CaseEnding;
 use crate::cases::case::{Case, CaseKey};

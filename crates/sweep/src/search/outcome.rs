@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
-use tfconform_core::excuse::Unchecked;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::object::diff::child;
 use tfconform_core::object::volatile::steady;
 use tfconform_core::object::{items, text};
 use tfconform_core::observation::{Call, Observations, PlanKind, Snapshot, StepObservation};
+use tfconform_core::verdict::excuse::Unchecked;
 use tfconform_core::verdict::{Finding, ScenarioResult};
 
 use crate::CaseEnding;

@@ -101,7 +101,7 @@ fn a_case_that_affects_the_cluster_runs_alone() {
 #[case::last_block(2, "toy_pod.subject.spec.volume")]
 #[case::one_of_two(4, "toy_pod.subject.spec.volume[0]")]
 fn a_removal_is_reduced_to_a_create_and_a_remove_step(#[case] step: usize, #[case] removed: &str) {
-    let finding = Finding::new(Invariant::Removal, step, "");
+    let finding = Finding::of_error(Invariant::Removal, step, "");
     let candidate = Candidate { built: built("spec.volume", 9), finding, symptom: Symptom::SilentNonRemoval };
     let shortest = reproductions(&toy(), &path("spec.volume"), &candidate).remove(0).file;
     assert!(shortest.text.ends_with(&format!("  - remove: \"{removed}\"\n")), "{}", shortest.text);

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use rstest::rstest;
 use serde_json::{Value, json};
-use tfconform_core::excuse::Unchecked;
+use tfconform_core::input::yaml::Document;
 use tfconform_core::invariant::{Checks, Invariant};
-use tfconform_core::triage::{Class, Impact, Side};
 use tfconform_core::verdict::Finding;
-use tfconform_core::yaml::Document;
+use tfconform_core::verdict::excuse::Unchecked;
+use tfconform_core::verdict::triage::{Class, Impact, Side};
 
 use super::stand_in::{StandIn, blank, ids, optional, single};
 use crate::{Selection, SeparateIds, SweepResult};
@@ -34,7 +34,7 @@ const JOB_SPEC: &str = "toy_job.spec.replaced";
 
 /// The defects of the stand-in, in a step from one configuration of an object to the next.
 fn defects(before: Option<&str>, after: &str) -> Vec<Finding> {
-    let at = |invariant, path: &str| Finding { path: Some(path.to_owned()), ..Finding::new(invariant, 0, "") };
+    let at = |invariant, path: &str| Finding { path: Some(path.into()), ..Finding::of_error(invariant, 0, "") };
     let has = |name: &str| after.contains(name);
     let had = |name: &str| before.is_some_and(|before| before.contains(name));
     let is_update = before.is_some_and(|before| before != after);
@@ -50,7 +50,7 @@ fn defects(before: Option<&str>, after: &str) -> Vec<Finding> {
             ((had("first") && !has("first")) || (had("second") && !has("second")), at(Invariant::Removal, "/values")),
             (
                 is_update && has("size = 3"),
-                Finding { requests: vec![refusal], ..Finding::new(Invariant::Applies, 0, "") },
+                Finding { requests: vec![refusal], ..Finding::of_error(Invariant::Applies, 0, "") },
             ),
         ];
         return all.into_iter().filter_map(|(shows, finding)| shows.then_some(finding)).collect();
@@ -72,8 +72,8 @@ fn defects(before: Option<&str>, after: &str) -> Vec<Finding> {
 /// The defects of the stand-in that only an optional check shows.
 fn optional_defects(checks: &Checks, before: Option<&str>, after: &str) -> Vec<Finding> {
     let unplanned =
-        Finding { path: Some("/behavior/down/window".to_owned()), ..Finding::new(Invariant::Faithful, 0, "") };
-    let lost = |message: &str| Finding::new(Invariant::Recovery, 0, message);
+        Finding { path: Some("/behavior/down/window".into()), ..Finding::of_error(Invariant::Faithful, 0, "") };
+    let lost = |message: &str| Finding::of_error(Invariant::Recovery, 0, message);
     let all = [
         (after.contains("down {") && !after.contains("window"), unplanned),
         (before.is_none(), lost("a failed refresh loses it")),

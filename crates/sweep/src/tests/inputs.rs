@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rstest::rstest;
 use serde_json::{Value, json};
 use tfconform_core::error::InputError;
-use tfconform_core::yaml::Document;
+use tfconform_core::input::yaml::Document;
 
 use super::{HINTS, hints, toy, toy_schema};
 use crate::cases::build::State;

@@ -28,12 +28,12 @@ fn changing(paths: &[&str]) -> ObjectOutcome {
 }
 
 fn leftover(path: &str, actual: Value) -> Finding {
-    Finding { path: Some(path.to_owned()), actual, ..Finding::new(Invariant::Removal, 2, "") }
+    Finding { path: Some(path.into()), actual, ..Finding::of_error(Invariant::Removal, 2, "") }
 }
 
 fn stopped(step: usize, kind: StopKind) -> BatchOutcome {
     BatchOutcome::Stopped(vec![ObjectOutcome {
-        findings: vec![Finding::new(Invariant::Applies, step + 1, "no")],
+        findings: vec![Finding::of_error(Invariant::Applies, step + 1, "no")],
         stop: Some(Stop { step, kind, message: "no".to_owned(), refused: crate::CaseEnding::RefusedByProvider }),
         ..changing(&[])
     }])

@@ -13,7 +13,7 @@ mod stand_in;
 mod unusable;
 
 use serde_json::{Value, json};
-use tfconform_core::yaml::Document;
+use tfconform_core::input::yaml::Document;
 
 use crate::cases::case::{BuiltCase, Case, CaseKind};
 use crate::cases::target::Target;

@@ -2,10 +2,10 @@
 
 use rstest::rstest;
 use serde_json::{Value, json};
-use tfconform_core::excuse::Unchecked;
+use tfconform_core::input::yaml::Document;
 use tfconform_core::invariant::{Checks, Invariant};
 use tfconform_core::verdict::Finding;
-use tfconform_core::yaml::Document;
+use tfconform_core::verdict::excuse::Unchecked;
 
 use super::stand_in::{StandIn, blank, ids, optional, single};
 use crate::{CaseType, Selection, SeparateIds, SweepResult};
@@ -39,7 +39,7 @@ fn schema() -> Value {
 }
 
 fn findings(checks: &Checks, before: Option<&str>, after: &str) -> Vec<Finding> {
-    let at = |invariant, path: &str| Finding { path: Some(path.to_owned()), ..Finding::new(invariant, 0, "") };
+    let at = |invariant, path: &str| Finding { path: Some(path.into()), ..Finding::of_error(invariant, 0, "") };
     let (has, had) = (|text: &str| after.contains(text), |text: &str| before.is_some_and(|it| it.contains(text)));
     let all = [
         // A computed value stays, whether it is taken out or made empty. A create does not send an empty one.
@@ -53,12 +53,12 @@ fn findings(checks: &Checks, before: Option<&str>, after: &str) -> Vec<Finding> 
             has("inner") && has("left = \"\"") || has("inner {\n    }") || has("inner {}"),
             at(Invariant::ZeroDiff, "spec[0].inner[0]"),
         ),
-        (has("windows") && !(has("account") && has("domain")), Finding::new(Invariant::Applies, 0, "")),
+        (has("windows") && !(has("account") && has("domain")), Finding::of_error(Invariant::Applies, 0, "")),
         (before.is_some() && !had("labels") && has("labels"), at(Invariant::Neighbours, "/labels/theirs")),
         // No update can change what is in it.
         (
             before.is_some_and(|it| it != after) && has("fixed") && had("fixed"),
-            Finding::new(Invariant::Applies, 0, "no update"),
+            Finding::of_error(Invariant::Applies, 0, "no update"),
         ),
         // The object has it under another name.
         (has("disk"), at(Invariant::Faithful, "/spec/volume/format")),
@@ -147,7 +147,10 @@ fn a_type_that_reads_nothing_back_has_one_finding(#[case] required: usize, #[cas
         findings: |checks, _, text| {
             let unread = NAMES.iter().filter(|name| checks.includes(Invariant::Drift) && text.contains(*name));
             unread
-                .map(|name| Finding { path: Some(format!("/{name}")), ..Finding::new(Invariant::Drift, 0, "") })
+                .map(|name| Finding {
+                    path: Some(format!("/{name}").into()),
+                    ..Finding::of_error(Invariant::Drift, 0, "")
+                })
                 .collect()
         },
         ..PROVIDER

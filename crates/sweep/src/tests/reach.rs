@@ -11,9 +11,9 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 use tfconform_core::event::Events;
+use tfconform_core::input::yaml::Document;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::verdict::Finding;
-use tfconform_core::yaml::Document;
 
 use super::stand_in::{StandIn, blank, ids, optional};
 use crate::{Budget, CaseEnding, CaseType, Selection, SeparateIds, Sweep, SweepResult};
@@ -37,7 +37,7 @@ const HEALTHY: StandIn = StandIn {
 };
 
 fn wrong_if(holds: bool, invariant: Invariant, path: &str) -> Vec<Finding> {
-    Vec::from_iter(holds.then(|| Finding { path: Some(path.to_owned()), ..Finding::new(invariant, 0, "") }))
+    Vec::from_iter(holds.then(|| Finding { path: Some(path.into()), ..Finding::of_error(invariant, 0, "") }))
 }
 
 fn selection(kinds: &[CaseType]) -> Selection {
@@ -134,7 +134,7 @@ fn ids_when_cut(provider: StandIn, tasks: usize) -> Vec<String> {
     let mut times = std::iter::repeat_n(start, tasks).chain(std::iter::repeat(start + length.mul_f64(0.8)));
     while let Some(task) = scheduler.take(End::First, times.next().unwrap()) {
         let ran = futures::executor::block_on({ provider }.run(&task.file, task.purpose())).unwrap();
-        scheduler.absorb(task, ran.result, &ran.observed);
+        scheduler.absorb(task, ran.result, &ran.observed, &ran.experiments);
     }
     ids(&scheduler.close()).into_iter().map(str::to_owned).collect()
 }

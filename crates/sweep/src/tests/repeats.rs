@@ -2,9 +2,9 @@
 
 use rstest::rstest;
 use serde_json::{Value, json};
+use tfconform_core::input::yaml::Document;
 use tfconform_core::invariant::{Checks, Invariant};
 use tfconform_core::verdict::Finding;
-use tfconform_core::yaml::Document;
 
 use super::stand_in::{StandIn, blank, ids, optional, single};
 use crate::{CaseType, Selection, SeparateIds, SweepResult};
@@ -44,7 +44,7 @@ fn schema() -> Value {
 }
 
 fn findings(checks: &Checks, before: Option<&str>, after: &str) -> Vec<Finding> {
-    let at = |invariant, path: &str| Finding { path: Some(path.to_owned()), ..Finding::new(invariant, 0, "") };
+    let at = |invariant, path: &str| Finding { path: Some(path.into()), ..Finding::of_error(invariant, 0, "") };
     let (has, had) = (|text: &str| after.contains(text), |text: &str| before.is_some_and(|it| it.contains(text)));
     let is_first_type = after.starts_with("\"toy_a");
     let overlooked = |name: &str| {
@@ -56,10 +56,11 @@ fn findings(checks: &Checks, before: Option<&str>, after: &str) -> Vec<Finding> 
     };
     let refused = |block: &str, field: &str| {
         let message = format!("cannot change spec.source.{block}");
-        (had(field) && has(field) && before != Some(after), Finding::new(Invariant::Applies, 0, message))
+        (had(field) && has(field) && before != Some(after), Finding::of_error(Invariant::Applies, 0, message))
     };
-    let not_updatable =
-        |field: &str| (had(field) && !has(field) && has("request {"), Finding::new(Invariant::Applies, 0, "no update"));
+    let not_updatable = |field: &str| {
+        (had(field) && !has(field) && has("request {"), Finding::of_error(Invariant::Applies, 0, "no update"))
+    };
     let panic = |invariant| Finding { detail: Some("policy.go:7".to_owned()), ..at(invariant, "/policy") };
     let changes = |text: &str| before.is_some_and(|it| it != after) && (has(text) || had(text));
     let all = [

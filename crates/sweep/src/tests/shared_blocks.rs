@@ -99,8 +99,10 @@ fn what_happens_in_a_shared_block_goes_to_its_field(
     let change =
         |name| Change { path: format!("/spec/volumes/0/share/{name}"), had_value: true, value: Some(true.into()) };
     let step = Step { plan: PlanKind::Update, forced: Vec::new(), changed: effects.iter().map(change).collect() };
-    let finding =
-        |at| Finding { path: Some(format!("/spec/volumes/0/{at}")), ..Finding::new(Invariant::Removal, 2, "") };
+    let finding = |at| Finding {
+        path: Some(format!("/spec/volumes/0/{at}").into()),
+        ..Finding::of_error(Invariant::Removal, 2, "")
+    };
     let observed =
         ObjectOutcome { steps: vec![step; 4], findings: Vec::from_iter(leftover.map(finding)), ..Default::default() };
     let count = |review| match review {

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use tfconform_core::error::Fault;
 use tfconform_core::event::Events;
-use tfconform_core::excuse::Unchecked;
 use tfconform_core::invariant::Checks;
 use tfconform_core::object::ObjectId;
 use tfconform_core::observation::{Observations, Snapshot, StepObservation};
+use tfconform_core::verdict::excuse::Unchecked;
 use tfconform_core::verdict::{Finding, ScenarioResult, Shard};
 
 use crate::{Execution, Executor, Purpose, ScenarioFile, Selection, SeparateIds, Sweep, SweepResult, Worker};
@@ -98,7 +98,7 @@ impl Worker for StandIn {
             observed.steps.push(StepObservation { before, live: live.clone(), ..StepObservation::default() });
         }
 
-        Ok(Execution { result, observed, evidence: () })
+        Ok(Execution { experiments: Default::default(), result, observed, evidence: () })
     }
 
     async fn close(self) {}

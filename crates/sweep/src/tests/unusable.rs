@@ -23,7 +23,7 @@ fn is_unusable(target: &Target, field: &str, status: u16, named: &str, spec: &Va
     let refusal = format!("Toy \"subject\" is invalid: {named}: no");
     let request = json!({"method": "POST", "url": "/", "status": status, "body": {"spec": spec}, "refusal": refusal});
     let requests = vec![serde_json::from_value(request).unwrap()];
-    let findings = vec![Finding { requests, ..Finding::new(Invariant::Applies, 1, "") }];
+    let findings = vec![Finding { requests, ..Finding::of_error(Invariant::Applies, 1, "") }];
     let built = Case::new(&path(field), CaseKind::Values).build(target, 1);
     let observed = ObjectOutcome { findings, ..ObjectOutcome::default() };
     unusable::candidate(target, &RejectionParser::new().unwrap(), &built, &observed).is_some()

@@ -151,7 +151,12 @@ impl Worker for RunnerWorker<'_> {
             // An error of a call must not be read as the rejection of a value.
             report.observed = Observations::default();
         }
-        Ok(Execution { result: report.result, observed: report.observed, evidence: report.evidence })
+        Ok(Execution {
+            result: report.result,
+            observed: report.observed,
+            experiments: report.experiments,
+            evidence: report.evidence,
+        })
     }
 
     async fn close(mut self) {

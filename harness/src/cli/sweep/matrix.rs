@@ -5,13 +5,13 @@ mod differences;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use tfconform_core::checks::wait::NEEDS_THE_SIMULATOR;
+use tfconform_core::checks::optional::wait::NEEDS_THE_SIMULATOR;
 use tfconform_core::error::{Error, Fault};
 use tfconform_core::event::Event;
-use tfconform_core::fact::Fact;
 use tfconform_core::invariant::Invariant;
-use tfconform_core::outcome::Ending;
 use tfconform_core::spec::ProviderSpec;
+use tfconform_core::verdict::fact::Fact;
+use tfconform_core::verdict::outcome::Ending;
 use tfconform_core::verdict::{Outcome, ScenarioResult, Shard, SkippedField};
 use tfconform_runner::run::{Context, Driver, Finished, Matrix, Target};
 use tfconform_runner::tools::Provider;

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use tfconform_core::error::{Error, Fault};
 use tfconform_core::observation::Call;
 use tfconform_core::scenario::Scenario;
+use tfconform_core::spec::version::Version;
 use tfconform_core::spec::{Origin, ProviderSpec};
 use tfconform_core::verdict::{Finding, Outcome};
-use tfconform_core::version::Version;
 use tfconform_runner::run::{Context, Depth, Job, Matrix, Target, Worker};
 
 /// Runs scenarios with the published versions of one provider, on one cluster.

@@ -4,9 +4,9 @@ use std::fmt::Write;
 
 use serde_json::{Value, json};
 use tfconform_core::hcl::quote;
+use tfconform_core::spec::version::Version;
 use tfconform_core::spec::{Origin, ProviderSpec};
 use tfconform_core::verdict::{Finding, ScenarioResult};
-use tfconform_core::version::Version;
 use tfconform_sweep::{Confirmation, FIXTURES};
 
 use super::markdown::{code, plain, sides, wrong_side};

@@ -1,9 +1,10 @@
 //! The pieces of Markdown that `sweep.md` and the report of a finding share. Text from outside stays text in each.
 
 use serde_json::Value;
+use tfconform_core::invariant::Invariant;
 use tfconform_core::object::leaves;
-use tfconform_core::triage::Side;
 use tfconform_core::verdict::Finding;
+use tfconform_core::verdict::triage::Side;
 use tfconform_sweep::Symptom;
 
 const LONGEST_CODE: usize = 300;
@@ -29,11 +30,13 @@ pub(super) fn plain(text: &str) -> String {
 pub(super) fn sides(symptom: Symptom, finding: &Finding) -> Option<[(&'static str, String); 2]> {
     let [actual, expected] = match symptom {
         Symptom::NeverSettles => ["Read back", "Planned again"],
-        Symptom::Faithful => ["Live", "Planned"],
-        Symptom::Import | Symptom::Upgrade => ["In the state", "Planned"],
-        Symptom::Drift | Symptom::Neighbours | Symptom::Recovery => ["Live after the apply", "Expected"],
-        Symptom::Unknown => ["Live", "With known values"],
-        Symptom::DataSource => ["Read", "Live"],
+        Symptom::Optional(Invariant::Faithful) => ["Live", "Planned"],
+        Symptom::Optional(Invariant::Import | Invariant::Upgrade) => ["In the state", "Planned"],
+        Symptom::Optional(Invariant::Drift | Invariant::Neighbours | Invariant::Recovery) => {
+            ["Live after the apply", "Expected"]
+        }
+        Symptom::Optional(Invariant::Unknown) => ["Live", "With known values"],
+        Symptom::Optional(Invariant::DataSource) => ["Read", "Live"],
         _ => ["Live after the update", "After a fresh create"],
     };
     let show = |value: &Value| if value.is_null() { "absent".to_owned() } else { code(&value.to_string()) };
@@ -43,8 +46,8 @@ pub(super) fn sides(symptom: Symptom, finding: &Finding) -> Option<[(&'static st
 /// Whether the provider reads or writes wrongly, where the evidence shows it. `live` is the object.
 pub(super) fn direction(symptom: Symptom, finding: &Finding, live: Option<&Value>) -> Option<&'static str> {
     let is_read = match symptom {
-        Symptom::Import | Symptom::DataSource => true,
-        Symptom::Faithful | Symptom::Neighbours | Symptom::FailedUpdate => false,
+        Symptom::Optional(Invariant::Import | Invariant::DataSource) => true,
+        Symptom::Optional(Invariant::Faithful | Invariant::Neighbours) | Symptom::FailedUpdate => false,
         _ if symptom.is_live() => false,
         // Only text is unlikely to be in the object by chance.
         Symptom::NeverSettles => {

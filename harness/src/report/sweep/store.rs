@@ -7,11 +7,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use tfconform_core::error::Fault;
+use tfconform_core::input::yaml::Document;
 use tfconform_core::mask::{Mask, scalars};
 use tfconform_core::scenario::Scenario;
 use tfconform_core::spec::ProviderSpec;
 use tfconform_core::verdict::ScenarioResult;
-use tfconform_core::yaml::Document;
 use tfconform_runner::run::{Evidence, Finished, JobReport};
 use tfconform_sweep::{Confirmation, FIXTURES, ScenarioFile};
 

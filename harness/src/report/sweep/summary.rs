@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Write};
 
-use tfconform_core::triage::{Class, Side};
 use tfconform_core::verdict::ScenarioResult;
+use tfconform_core::verdict::triage::{Class, Side};
 use tfconform_sweep::CaseEnding;
 use tfconform_sweep::{SweepResult, Symptom};
 

@@ -3,20 +3,30 @@
 use rstest::rstest;
 use serde_json::json;
 
-use super::recorded::{judged, observations, scenario, text};
-use crate::checks::{Judgement, judge, wait};
-use crate::excuse::Rule;
+use super::recorded::{experiments, judge_steps, judged, observations, scenario, text};
+use crate::checks::optional::recovery::FaultedRun;
+use crate::checks::optional::{Experiments, drift, recovery, upgrade, wait};
+use crate::checks::{Judgement, judge};
 use crate::invariant::Invariant;
-use crate::observation::{Call, Diagnostic, OptionalObservations, PlanKind, PlannedChange, UpgradeRun};
+use crate::object::diff::keys;
+use crate::observation::{Call, Diagnostic, PlanKind, PlannedChange};
+use crate::verdict::excuse::Rule;
 
 const HEALTHY: &str = "healthy-with-every-check";
 
-/// Judges a recorded run after an edit to what the optional checks saw of one step.
-fn altered(name: &str, index: usize, edit: impl FnOnce(&mut OptionalObservations)) -> Judgement {
-    let mut observed = observations(name);
+/// Judges a recorded run after an edit to what the optional checks saw.
+fn altered(name: &str, edit: impl FnOnce(&mut Experiments)) -> Judgement {
+    let (mut observed, mut experiments) = (observations(name), experiments(name));
     observed.checks = Invariant::OPTIONAL.into_iter().collect();
-    edit(observed.steps[index].optional.as_mut().unwrap());
-    judge(&scenario(&text(name)), &observed)
+    edit(&mut experiments);
+    judge(&scenario(&text(name)), &observed, &experiments)
+}
+
+fn faulted_run(experiments: &mut Experiments, step: usize) -> &mut FaultedRun {
+    match &mut experiments.recovery.iter_mut().find(|entry| entry.step == step).unwrap().run {
+        recovery::Run::Faulted(run) => run,
+        other => panic!("{other:?}"),
+    }
 }
 
 fn messages(judgement: &Judgement) -> String {
@@ -61,9 +71,10 @@ fn what_is_set_aside_has_its_rule(#[case] name: &str, #[case] rule: Rule, #[case
 #[case(true, "the next apply does not restore it")]
 #[case(false, "")]
 fn drift_that_stays_counts_unless_the_server_refuses_the_way_back(#[case] is_reversible: bool, #[case] said: &str) {
-    let judgement = altered(HEALTHY, 0, |optional| {
-        optional.drifts.truncate(1);
-        let drifts = &mut optional.drifts[0].drifts;
+    let judgement = altered(HEALTHY, |experiments| {
+        experiments.drift.retain(|entry| matches!(entry.run, drift::Run::Round(_)));
+        experiments.drift.truncate(1);
+        let drift::Run::Round(drift::DriftRound { drifts, .. }) = &mut experiments.drift[0].run else { panic!() };
         drifts.truncate(1);
         (drifts[0].live, drifts[0].is_reversible) = (json!("other"), is_reversible);
     });
@@ -72,16 +83,22 @@ fn drift_that_stays_counts_unless_the_server_refuses_the_way_back(#[case] is_rev
 
 #[test]
 fn a_neighbour_s_value_may_go_if_the_plan_showed_it() {
-    let judgement = altered("neighbours", 1, |optional| {
-        optional.neighbours.iter_mut().flat_map(|run| &mut run.added).for_each(|added| added.is_shown = true);
+    let judgement = altered("neighbours", |experiments| {
+        for entry in &mut experiments.neighbours {
+            entry.run.added.retain(|added| !added.is_late && added.field.pointer.starts_with("/metadata/labels/"));
+            for added in &entry.run.added {
+                let key = keys(&added.field.pointer).pop().unwrap();
+                entry.run.updates[0].prior["metadata"][0]["labels"][key] = added.field.value.clone();
+            }
+        }
     });
     assert!(judgement.findings.is_empty() && judgement.excused.iter().any(|it| it.rule == Rule::Planned));
 }
 
 #[test]
 fn a_failed_request_that_is_neither_retried_nor_reported_is_found() {
-    let judgement = altered("faults-survived", 3, |optional| {
-        let apply = optional.faults[0].faulted[0].applied.apply.as_mut().unwrap();
+    let judgement = altered("faults-survived", |experiments| {
+        let apply = faulted_run(experiments, 3).faulted[0].applied.apply.as_mut().unwrap();
         (apply.finished, apply.diagnostics) = (std::mem::take(&mut apply.unfinished), Vec::new());
     });
     assert!(
@@ -92,7 +109,8 @@ fn a_failed_request_that_is_neither_retried_nor_reported_is_found() {
 
 #[test]
 fn an_apply_that_fails_without_a_fault_too_is_not_held_against_recovery() {
-    let judgement = altered("recovery-lost-create", 0, |optional| optional.faults[0].end.controls = vec![None]);
+    let judgement =
+        altered("recovery-lost-create", |experiments| faulted_run(experiments, 0).end.controls = vec![None]);
     assert!(judgement.findings.iter().all(|it| it.invariant != Invariant::Recovery));
     assert_eq!(judgement.unchecked[0].check, Invariant::Recovery);
 }
@@ -103,7 +121,7 @@ fn a_fault_does_not_excuse_the_error_of_another_resource() {
     let error =
         Diagnostic { summary: "no".into(), address: Some("other.b".into()), from_provider: true, ..Default::default() };
     observed.steps[3].change.as_mut().unwrap().diagnostics.push(error);
-    assert_eq!(messages(&judge(&scenario(&text("faults-survived")), &observed)), "no");
+    assert_eq!(messages(&judge_steps(&scenario(&text("faults-survived")), &observed)), "no");
 }
 
 #[rstest]
@@ -113,15 +131,16 @@ fn an_upgrade_is_not_blamed_for_a_plan_that_the_earlier_provider_gives_too(#[cas
     let plan =
         |kind| Call { changes: vec![PlannedChange { address: "a.b".into(), kind, ordered: false }], ..Call::default() };
     let (from, resources) = ("old@1.0.0".to_owned(), vec!["a.b".to_owned()]);
-    let run = UpgradeRun { from, resources, plan: plan(kind), earlier_plan: Some(plan(PlanKind::Update)) };
-    let judgement = altered(HEALTHY, 0, |optional| optional.upgrades.push(run));
+    let run = upgrade::Run { from, resources, plan: plan(kind), earlier_plan: Some(plan(PlanKind::Update)) };
+    let judgement = altered(HEALTHY, |experiments| experiments.record(0, run));
     assert_eq!((messages(&judgement).as_str(), judgement.upgrades[0].action), (said, kind));
 }
 
 #[test]
 fn what_is_lost_in_an_update_without_the_thing_that_made_it_fail_is_found() {
-    let judgement = altered("neighbours-apart", 1, |optional| {
-        let [apart] = &mut optional.neighbours_apart[..] else { panic!("one more update is enough") };
+    let judgement = altered("neighbours-apart", |experiments| {
+        let [_, apart] = &mut experiments.neighbours[..] else { panic!("one more update is enough") };
+        let apart = &mut apart.run;
         assert!(apart.applied.succeeded() && apart.added.iter().all(|it| !it.is_late));
         for object in apart.after.values_mut() {
             object["metadata"]["finalizers"] = json!([]);
@@ -134,7 +153,7 @@ fn what_is_lost_in_an_update_without_the_thing_that_made_it_fail_is_found() {
 fn a_plan_that_still_has_the_change_after_a_failed_wait_is_right() {
     let mut observed = observations("wait-forgotten");
     observed.steps[3].replans = observed.steps[2].plan.iter().cloned().collect();
-    assert_eq!(messages(&judge(&scenario(&text("wait-forgotten")), &observed)), "");
+    assert_eq!(messages(&judge_steps(&scenario(&text("wait-forgotten")), &observed)), "");
 }
 
 #[rstest]
@@ -154,6 +173,6 @@ fn an_update_hangs_only_if_it_has_nothing_to_wait_for(
     let attributes = json!({"wait_for_rollout": true});
     let hang = wait::hang(&scenario, &observed, "kubernetes_deployment_v1.web", &attributes, &objects);
     observed.hangs.extend(hang);
-    let found: Vec<_> = judge(&scenario, &observed).findings.iter().map(|it| (it.invariant, it.step)).collect();
+    let found: Vec<_> = judge_steps(&scenario, &observed).findings.iter().map(|it| (it.invariant, it.step)).collect();
     assert_eq!(found, hangs.then_some((Invariant::Wait, 3)).as_slice());
 }

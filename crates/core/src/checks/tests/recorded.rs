@@ -8,12 +8,13 @@ use std::sync::LazyLock;
 
 use rstest::rstest;
 
+use crate::checks::optional::Experiments;
 use crate::checks::{Judgement, conclude, judge};
 use crate::error::Fault;
-use crate::excuse::Rule;
+use crate::input::yaml::Document;
 use crate::observation::Observations;
 use crate::scenario::{Scenario, Source};
-use crate::yaml::Document;
+use crate::verdict::excuse::Rule;
 
 const RECORDED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/recorded");
 const SCENARIOS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../harness/tests/verdicts");
@@ -37,8 +38,17 @@ pub(super) fn observations(name: &str) -> Observations {
     serde_json::from_slice(&fs::read(format!("{RECORDED}/{name}.json")).unwrap()).unwrap()
 }
 
+pub(super) fn experiments(name: &str) -> Experiments {
+    let all: serde_json::Value = serde_json::from_slice(&fs::read(format!("{RECORDED}/{name}.json")).unwrap()).unwrap();
+    serde_json::from_value::<Option<Experiments>>(all["experiments"].clone()).unwrap().unwrap_or_default()
+}
+
 pub(super) fn judged(name: &str) -> Judgement {
-    judge(&scenario(&text(name)), &observations(name))
+    judge(&scenario(&text(name)), &observations(name), &experiments(name))
+}
+
+pub(super) fn judge_steps(scenario: &Scenario, observed: &Observations) -> Judgement {
+    judge(scenario, observed, &Experiments::default())
 }
 
 fn verdict(judgement: &Judgement) -> Vec<String> {
@@ -102,7 +112,7 @@ fn a_diff_that_a_step_expects_is_excused_only_until_the_next_apply() {
     let mut scenario = scenario(&format!("{}\n  - replan: 1\n  - apply: {{ file: fixtures/map.tf }}", text.trim_end()));
     scenario.steps.drain(2..scenario.steps.len() - 2);
     scenario.steps[1].expect.plan = Some(crate::observation::PlanKind::Update);
-    let judgement = judge(&scenario, &observed);
+    let judgement = judge_steps(&scenario, &observed);
     assert_eq!(judgement.findings.iter().map(|finding| finding.step).collect::<Vec<_>>(), [4]);
     assert!(judgement.excused.iter().any(|excuse| (excuse.rule, excuse.step) == (Rule::Pending, 3)));
 }
@@ -128,6 +138,7 @@ fn a_kind_that_nobody_defined_points_to_setup() {
 fn trouble_keeps_the_findings_of_steps_that_had_ended(#[case] are_steps_sound: bool) {
     let observed = Observations { are_steps_sound, ..observations("removal") };
     let fault = Fault::Engine("it was killed".to_owned());
-    let (result, fault) = conclude(Default::default(), &scenario(&text("removal")), &observed, Some(fault));
+    let (result, fault) =
+        conclude(Default::default(), &scenario(&text("removal")), &observed, &Experiments::default(), Some(fault));
     assert_eq!((!result.findings.is_empty(), fault.is_some()), (are_steps_sound, true));
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use rstest::rstest;
 use serde_json::{Value, json};
 
-use crate::checks::judge;
+use super::recorded::judge_steps;
 use crate::object::ObjectId;
 use crate::observation::PlanKind;
 use crate::observation::{Call, PlannedChange, ResourceChange, Snapshot, Twin, Values};
@@ -29,7 +29,7 @@ fn applied() -> StepObservation {
 
 fn findings(second_step: &str, second: StepObservation) -> Vec<Finding> {
     let writers = objects(Value::Null).into_keys().map(|id| (id, ["k".to_owned()].into())).collect();
-    judge(&scenario(second_step), &Observations { steps: vec![applied(), second], writers, ..Default::default() })
+    judge_steps(&scenario(second_step), &Observations { steps: vec![applied(), second], writers, ..Default::default() })
         .findings
 }
 

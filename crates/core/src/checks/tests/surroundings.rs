@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::recorded;
-use crate::checks::judge;
+use super::recorded::judge_steps;
 use crate::invariant::Invariant;
 use crate::object::foreign::Edit;
 use crate::observation::{Observations, Snapshot};
@@ -119,7 +119,7 @@ proptest! {
     #[test]
     fn a_healthy_run_stays_healthy(surroundings in surroundings()) {
         let mut observed = recorded::observations(HEALTHY);
-        let judgement = judge(&surround(&surroundings, &mut observed), &observed);
+        let judgement = judge_steps(&surround(&surroundings, &mut observed), &observed);
         prop_assert!(judgement.findings.is_empty() && judgement.inconclusive.is_none(), "{judgement:#?}");
     }
 
@@ -131,7 +131,7 @@ proptest! {
         }
         let scenario = surround(&surroundings, &mut observed);
         merge(&mut observed.steps[1].live, &leftover);
-        let found: Vec<_> = judge(&scenario, &observed).findings.into_iter().map(|it| (it.step, it.path)).collect();
+        let found: Vec<_> = judge_steps(&scenario, &observed).findings.into_iter().map(|it| (it.step, it.path.map(String::from))).collect();
         prop_assert_eq!(found, [(2, Some(path.to_owned()))]);
     }
 }

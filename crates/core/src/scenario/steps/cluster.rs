@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::draft::{Draft, StepKind};
 use crate::error::InputError;
-use crate::policy::{Pods, Policy, Supply};
+use crate::object::policy::{Pods, Policy, Supply};
 use crate::scenario::Action;
 use crate::scenario::action::Plans;
 

@@ -7,11 +7,11 @@ use serde_saphyr::Spanned;
 use super::snippet::{Hcl, Origin, Snippet};
 use crate::error::InputError;
 use crate::hcl::Config;
-use crate::policy::Policy;
+use crate::input::source::Source;
+use crate::input::yaml::Document;
+use crate::object::policy::Policy;
 use crate::scenario::action::{Action, Plans};
 use crate::scenario::text_or::TextOr;
-use crate::source::Source;
-use crate::yaml::Document;
 
 /// The value of one of a step's keys, such as `add`.
 pub(super) trait StepKind {

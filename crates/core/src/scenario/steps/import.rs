@@ -6,8 +6,8 @@ use serde_saphyr::Spanned;
 
 use super::draft::{Draft, StepKind};
 use super::snippet::Hcl;
-use crate::address::is_instance_of;
 use crate::error::InputError;
+use crate::hcl::instance::is_instance_of;
 use crate::scenario::action::{Action, Plans};
 
 #[derive(Deserialize, JsonSchema)]

@@ -26,9 +26,9 @@ use super::action::{Action, Plans, Step};
 use super::expect::Expect;
 use super::fault::InjectedFault;
 use crate::error::{InputError, Place};
+use crate::input::source::Source;
+use crate::input::yaml::Document;
 use crate::invariant::Invariant;
-use crate::source::Source;
-use crate::yaml::Document;
 use draft::{Draft, StepKind, only};
 
 /// Makes [`WrittenStep`] from the list of kinds below. Each doc comment becomes a description in the JSON Schema.
@@ -91,7 +91,7 @@ pub(super) fn load(
     document: &Document,
     folder: &Path,
     has_tfvars: bool,
-    first_policy: crate::policy::Policy,
+    first_policy: crate::object::policy::Policy,
 ) -> Result<Vec<Step>, InputError> {
     let mut steps: Vec<Step> = Vec::new();
     for step in written {

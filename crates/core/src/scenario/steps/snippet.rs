@@ -5,8 +5,8 @@ use serde::Deserialize;
 
 use crate::error::{InputError, Place};
 use crate::hcl::{EditError, SyntaxError};
+use crate::input::yaml::Document;
 use crate::scenario::text_or::TextOr;
-use crate::yaml::Document;
 
 pub(super) type Hcl = TextOr<String, HclFile>;
 

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use tfconform_core::object::policy::Supply;
 use tfconform_core::object::{is_being_deleted, text};
-use tfconform_core::policy::Supply;
 
 use super::Write;
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use tfconform_core::object::items;
-use tfconform_core::policy::Supply;
+use tfconform_core::object::policy::Supply;
 
 use super::Write;
 

@@ -18,8 +18,8 @@ use kube::api::{ApiResource, DynamicObject};
 use kube::runtime::{WatchStreamExt, watcher};
 use serde_json::{Value, json};
 use tfconform_core::error::Fault;
+use tfconform_core::object::policy::Policy;
 use tfconform_core::object::{items, text};
-use tfconform_core::policy::Policy;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Api;

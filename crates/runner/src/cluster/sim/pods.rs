@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use tfconform_core::object::policy::Pods;
 use tfconform_core::object::{helm, is_being_deleted, items, text};
-use tfconform_core::policy::Pods;
 
 use super::Write;
 

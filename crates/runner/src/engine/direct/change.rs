@@ -1,9 +1,9 @@
 //! Plans the change of one resource, and applies it.
 
 use serde_json::Value;
-use tfconform_core::attribute::UNKNOWN;
 use tfconform_core::object::strings;
 use tfconform_core::observation::{PlanKind, Values};
+use tfconform_core::plan::attribute::UNKNOWN;
 
 use super::client::{Client, Stop, check, value_of};
 use super::stored::Instance;

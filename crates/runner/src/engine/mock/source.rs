@@ -5,8 +5,8 @@ use std::path::Path;
 use bytes::Bytes;
 use http_body_util::BodyExt;
 use tfconform_core::error::{Error, Fault};
-use tfconform_core::mock::Mock;
-use tfconform_core::version::Version;
+use tfconform_core::modules::mock::Mock;
+use tfconform_core::spec::version::Version;
 
 use crate::engine::plugin::{Plugin, StartError};
 use crate::engine::plugin::{full, grpc_request};

@@ -6,9 +6,9 @@ use bytes::Bytes;
 use prost::Message;
 use rmpv::Value as Packed;
 use serde_json::{Value, json};
-use tfconform_core::attribute::UNKNOWN;
-use tfconform_core::made_up::{Instance, MadeUp};
-use tfconform_core::mock::{ADDRESS, MockValues};
+use tfconform_core::modules::made_up::{Instance, MadeUp};
+use tfconform_core::modules::mock::{ADDRESS, MockValues};
+use tfconform_core::plan::attribute::UNKNOWN;
 
 use super::MadeUpLog;
 use crate::engine::messages::{DynamicValue, Schema5, Schema6, schema5, schema6};
@@ -193,7 +193,7 @@ fn made_up(r#type: &Value, name: &str, given: Option<&Value>, instance: Instance
 #[cfg(test)]
 mod tests {
     use super::*;
-    use tfconform_core::yaml::Document;
+    use tfconform_core::input::yaml::Document;
 
     #[test]
     fn a_create_is_open_at_plan_and_then_has_the_given_or_a_made_up_value() {

@@ -29,7 +29,7 @@ pub(super) fn choices(
             };
             let unused = ProviderSpec {
                 name: name.clone(),
-                version: tfconform_core::version::Version::Dev,
+                version: tfconform_core::spec::version::Version::Dev,
                 origin: Origin::Channel,
             };
             let skipped = (!uses_any(scenario, given)).then_some(unused);

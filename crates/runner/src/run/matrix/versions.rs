@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use tfconform_core::error::{Error, InputError};
 use tfconform_core::scenario::{Scenario, Wanted};
+use tfconform_core::spec::version::Version;
 use tfconform_core::spec::{Origin, ProviderSpec};
-use tfconform_core::version::Version;
 
 use crate::run::Context;
 

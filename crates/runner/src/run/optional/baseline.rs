@@ -1,24 +1,28 @@
 //! The fresh create that an optional check starts from, and the way back to it.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use tfconform_core::attribute::ResourceValues;
-use tfconform_core::checks::{self, Created};
+use serde_json::Value;
+use tfconform_core::checks;
+use tfconform_core::checks::optional::Created;
 use tfconform_core::error::Fault;
+use tfconform_core::fields::ApiSchemas;
 use tfconform_core::object::text;
-use tfconform_core::observation::{Owners, Request, Snapshot};
+use tfconform_core::observation::{Request, Snapshot};
+use tfconform_core::plan::attribute::ResourceValues;
 
-use super::OptionalChecks;
+use super::lab::Lab;
 use crate::engine::State;
 use crate::run::fresh_create::FreshCreate;
 
 pub(super) struct Baseline {
     pub create: FreshCreate,
-    pub created: Created,
+    pub created: Arc<Created>,
     pub state: State,
 }
 
-impl OptionalChecks<'_, '_> {
+impl Lab<'_, '_> {
     /// Makes a baseline, or returns the error of the apply.
     pub(super) async fn create(&mut self, create: &FreshCreate) -> Result<Result<Baseline, String>, Fault> {
         let made = self.testbed.create_afresh(create).await?;
@@ -40,27 +44,25 @@ impl OptionalChecks<'_, '_> {
         resources.retain(|resource| !resource.is_utility());
         let (objects, state) = (self.testbed.wire.snapshot().await?, self.testbed.workspace.state()?);
         let owners = self.owners(&state, &objects);
-        let mut created = Created {
-            index: create.index,
-            rules: self.observed.rules.clone(),
-            resources,
-            owners,
-            requests,
-            ..Created::default()
-        };
         let written = objects.iter().filter(|(id, _)| self.observed.writers.contains_key(id));
-        for api_version in written.map(|(_, object)| text(object, "/apiVersion")).collect::<BTreeSet<_>>() {
-            created.schemas.extend(
-                self.testbed.api_schema(self.job, api_version).await?.map(|schema| (api_version.to_owned(), schema)),
-            );
-        }
-        Ok(Baseline { create: create.clone(), created: Created { objects, ..created }, state })
+        let schemas = self.schemas_of(written.map(|(_, object)| object).collect()).await?;
+        let rules = self.observed.rules.clone();
+        let created = Created { index: create.index, rules, schemas, resources, objects, owners, requests };
+        Ok(Baseline { create: create.clone(), created: Arc::new(created), state })
     }
 
-    pub(super) fn owners(&self, state: &State, objects: &Snapshot) -> Owners {
-        let mut owners = state.owners(objects);
-        owners.retain(|id, _| self.observed.writers.contains_key(id));
-        owners
+    pub(super) async fn schemas_of(&self, objects: Vec<&Value>) -> Result<ApiSchemas, Fault> {
+        let mut by_version = BTreeMap::<_, Vec<_>>::new();
+        for object in objects {
+            by_version.entry(text(object, "/apiVersion")).or_default().push(object);
+        }
+        let mut schemas = ApiSchemas::new();
+        for (api_version, objects) in by_version {
+            if let Some(whole) = self.testbed.api_schema(self.job, api_version).await? {
+                schemas.insert(api_version.to_owned(), Arc::new(whole.cut_to(&objects)));
+            }
+        }
+        Ok(schemas)
     }
 
     /// Brings back the baseline's configuration, state and objects. It creates them again if they cannot be put back.
@@ -83,15 +85,10 @@ impl OptionalChecks<'_, '_> {
         let scope = checks::scope(self.observed);
         let is_back = |are: &Snapshot| uids(were) == uids(are) && scope.compare(are, were).mismatches.is_empty();
         let are = self.testbed.wire.snapshot().await?;
-        if is_back(&are) || uids(were) != uids(&are) || self.testbed.context.settings.fresh_provider {
+        if is_back(&are) || uids(were) != uids(&are) || !self.takes_short_cuts() {
             return Ok(is_back(&are));
         }
         self.roll_back(were, &are).await?;
         Ok(is_back(&self.testbed.wire.snapshot().await?))
-    }
-
-    /// Takes on the configuration of a later step, with its `moved` and `removed` blocks.
-    pub(super) async fn configure_for(&mut self, next: &FreshCreate) -> Result<(), Fault> {
-        self.testbed.workspace.configure(&self.testbed.scenario.steps[next.index].config).await
     }
 }

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use http::{Method, StatusCode};
 use serde_json::{Value, json};
-use tfconform_core::checks::LiveChange;
+use tfconform_core::checks::optional::LiveChange;
 use tfconform_core::error::Fault;
 use tfconform_core::object::diff::{is_within, put, take};
 use tfconform_core::object::{ObjectId, items};
 use tfconform_core::observation::{FieldValue, Snapshot};
 
-use super::OptionalChecks;
+use super::lab::Lab;
 use crate::cluster::api::{JSON_PATCH, MERGE_PATCH, Reply};
 use crate::wire::Actor;
 
@@ -48,7 +48,7 @@ fn took_effect((field, value): &Written, before: &Value, after: &Value) -> bool 
     }
 }
 
-impl OptionalChecks<'_, '_> {
+impl Lab<'_, '_> {
     /// Makes as many of the changes as go together, and returns those.
     pub(super) async fn change_live(
         &self,

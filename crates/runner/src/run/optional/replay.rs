@@ -1,71 +1,27 @@
-//! Sees whether a provider recovers from a step's own `fault`, or from a webhook's refusal.
-//!
-//! The scenario goes on from the failed step as it is written, so the apply that has to recover runs in a replay.
+//! Runs the scenario's own steps again.
 
-use tfconform_core::checks::{Need, needs, recovery};
 use tfconform_core::error::Fault;
-use tfconform_core::invariant::Invariant;
-use tfconform_core::observation::{Applied, Controlled, FaultedRun, Observations, Phase, PlanKind, StepObservation};
+use tfconform_core::observation::{Observations, StepObservation};
 
-use super::OptionalChecks;
-use crate::engine::{Mode, State};
+use super::lab::Lab;
+use crate::engine::State;
 use crate::run::fresh_create::FreshCreate;
 use crate::run::step_environment::StepEnvironment;
 use crate::run::steps::StepRun;
-use crate::wire::admission::Answering;
 
-impl OptionalChecks<'_, '_> {
-    pub(super) fn steps_that_met_a_fault(&self) -> Vec<usize> {
-        let met = |index: &usize| recovery::met_a_fault(self.testbed.scenario, &self.observed.steps[*index]);
-        (0..self.observed.steps.len()).filter(|index| needs::any(self.observed, Need::Faults) && met(index)).collect()
-    }
-
-    pub(super) async fn recover_from_step(&mut self, index: usize) -> Result<(), Fault> {
-        let (earlier, step) = self.replay(index, true).await?;
-        if !recovery::met_a_fault(self.testbed.scenario, &step) {
-            self.could_not(
-                index,
-                [Invariant::Recovery],
-                &format!("step {} met no fault when it was run again", index + 1),
-            );
-            return Ok(());
-        }
-        let (plan, mut owners) = (step.plan.unwrap_or_default(), self.owners(&earlier, &step.before));
-        let phase = match plan.kind() {
-            _ if step.requests.iter().any(|request| request.injected && request.method == "GET") => Phase::Refresh,
-            PlanKind::Create => Phase::Create,
-            _ => Phase::Update,
-        };
-        let faulted =
-            vec![self.as_attempt(Applied { plan, apply: step.change }, step.requests, &earlier, &mut owners).await?];
-        self.testbed.enforce_webhooks(self.records[index].environment.webhooks, Answering::Mutations);
-        let recovery = Some(self.attempt(&Mode::Normal, &mut owners).await?);
-        let objects = self.testbed.wire.snapshot().await?;
-
-        let (_, control) = self.replay(index, false).await?;
-        let controls = vec![control.applied().then(|| control.live.clone())];
-        let mut run = FaultedRun {
-            phase,
-            faulted,
-            recovery,
-            owners,
-            end: Controlled { objects, expected: control.live, controls },
-        };
-        while recovery::needs_control(self.observed, &run) {
-            let (_, control) = self.replay(index, false).await?;
-            run.end.controls.push(control.applied().then_some(control.live));
-        }
-        self.notes(index).faults.push(run);
-        Ok(())
-    }
-
-    /// Runs the scenario again up to the step `last`, and returns the state before that step with its observation.
-    async fn replay(&mut self, last: usize, has_faults: bool) -> Result<(State, StepObservation), Fault> {
+impl Lab<'_, '_> {
+    pub(super) async fn reset_for_a_replay(&mut self) -> Result<(), Fault> {
         let first = self.records.iter().map(|record| &record.environment.utilities).find(|it| !it.is_empty());
-        let (providers, utilities) = (self.job.target.providers.clone(), first.cloned().unwrap_or_default());
-        self.testbed
-            .reset(&FreshCreate::of_nothing(StepEnvironment { providers, utilities, ..StepEnvironment::default() }))
-            .await?;
+        let environment = StepEnvironment {
+            providers: self.job.target.providers.clone(),
+            utilities: first.cloned().unwrap_or_default(),
+            ..StepEnvironment::default()
+        };
+        self.testbed.reset(&FreshCreate::of_nothing(environment)).await.map(drop)
+    }
+
+    /// Runs the steps up to `last`, and returns the state before that step with its observation.
+    pub(super) async fn replay(&mut self, last: usize, has_faults: bool) -> Result<(State, StepObservation), Fault> {
         let (mut observed, mut records, mut state) = (Observations::default(), Vec::new(), State::default());
         for (index, step) in self.testbed.scenario.steps.iter().enumerate().take(last + 1) {
             state = self.testbed.workspace.state()?;

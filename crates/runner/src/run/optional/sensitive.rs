@@ -1,38 +1,44 @@
-//! Hands `sensitive` what each step sent and stored. It makes no call of its own.
+//! Records for `sensitive` what each step sent and stored. It makes no call of its own.
 
-use std::collections::BTreeSet;
-
-use serde_json::Value;
-use tfconform_core::checks::sensitive;
-use tfconform_core::checks::sensitive::Handled;
+use tfconform_core::checks::optional::recovery;
+use tfconform_core::checks::optional::sensitive::{Run, Stored};
 use tfconform_core::error::Fault;
+use tfconform_core::observation::Diagnostic;
 
-use super::OptionalChecks;
+use super::lab::Lab;
+use super::stage::Stage;
 
-impl OptionalChecks<'_, '_> {
-    pub(super) fn sensitive(&mut self) -> Result<(), Fault> {
-        let (scenario, mut secrets) = (self.testbed.scenario, BTreeSet::new());
-        let by_schema = self.testbed.workspace.secret_attributes(&scenario.resource_types())?;
-        let mut known = scenario.secret_strings();
-        for (index, record) in self.records.iter().enumerate() {
-            known.extend(record.environment.utilities.sensitive.iter().cloned());
-            let live = self.observed.steps[index].live.clone();
-            let owners = self.observed.steps[index].owners.clone();
-            let resources = record.values.iter().filter(|it| !it.is_utility()).map(|values| Handled {
-                values,
-                stored: record.state.attributes(&values.address).unwrap_or(&Value::Null),
-                marked: record.state.marked(&values.address),
-                by_schema: by_schema.get(&values.resource_type).map_or(&[], Vec::as_slice),
-                objects: live
-                    .iter()
-                    .filter(|(id, _)| owners.get(id) == Some(&values.address))
-                    .map(|(_, it)| it)
-                    .collect(),
+pub(super) async fn run(lab: &mut Lab<'_, '_>, stage: &mut Stage<'_>) -> Result<(), Fault> {
+    let Stage::End = stage else { return Ok(()) };
+    let scenario = lab.testbed.scenario;
+    let by_schema = lab.testbed.workspace.secret_attributes(&scenario.resource_types())?;
+    let mut known = scenario.secret_strings();
+    for (index, (record, step)) in lab.records.iter().zip(&lab.observed.steps).enumerate() {
+        known.extend(record.environment.utilities.sensitive.iter().cloned());
+        let mut resources = Vec::new();
+        for values in record.values.iter().filter(|it| !it.is_utility()) {
+            let secrets = step.objects_of(&values.address).filter(|id| id.kind == "Secret");
+            resources.push(Stored {
+                values: values.clone(),
+                attributes: record.state.attributes(&values.address).cloned().unwrap_or_default(),
+                marked: record.state.marked(&values.address).to_vec(),
+                by_schema: by_schema.get(&values.resource_type).cloned().unwrap_or_default(),
+                secrets: secrets.filter_map(|id| step.live.get(id)).cloned().collect(),
             });
-            sensitive::look_in_attributes(&Vec::from_iter(resources), &known, &mut secrets, self.notes(index));
-            let said = sensitive::in_diagnostics(&self.observed.steps[index], &known, &secrets);
-            self.notes(index).exposures.extend(said);
         }
-        Ok(())
+        let said = said_under_faults(lab, index);
+        lab.experiments.record(index, Run { resources, known: known.clone(), said });
     }
+    Ok(())
+}
+
+/// An error about a failed request is the likeliest to quote what was sent.
+fn said_under_faults(lab: &Lab<'_, '_>, index: usize) -> Vec<Diagnostic> {
+    let mut said = Vec::new();
+    for entry in lab.experiments.recovery.iter().filter(|entry| entry.step == index) {
+        if let recovery::Run::Faulted(run) = &entry.run {
+            said.extend(run.faulted.iter().flat_map(|attempt| &attempt.applied.last().diagnostics).cloned());
+        }
+    }
+    said
 }

@@ -1,39 +1,38 @@
 //! Creates a configuration with each earlier provider, and plans its state with the one under test.
 
+use tfconform_core::checks::optional::upgrade::Run;
 use tfconform_core::error::Fault;
 use tfconform_core::invariant::Invariant;
-use tfconform_core::observation::UpgradeRun;
 use tfconform_core::scenario::Expect;
 
-use super::OptionalChecks;
-use crate::run::fresh_create::FreshCreate;
+use super::lab::Lab;
+use super::stage::Stage;
 
-impl OptionalChecks<'_, '_> {
-    pub(super) async fn upgrade(&mut self, create: &FreshCreate) -> Result<(), Fault> {
-        let (index, job) = (create.index, self.job);
-        if job.upgrade_from.is_empty() {
-            self.could_not(index, [Invariant::Upgrade], "--upgrade-from names no provider that this scenario uses");
-        }
-        for earlier in &job.upgrade_from {
-            let mut old = create.clone();
-            let same_name = old.environment.providers.iter_mut().filter(|it| it.spec.name == earlier.spec.name);
-            same_name.for_each(|provider| *provider = earlier.clone());
-            let made = self.testbed.create_afresh(&old).await?;
-            if let Some(error) = made.call.failure_line() {
-                let reason = format!("{} cannot apply step {}'s configuration: {error}", earlier.label, index + 1);
-                self.could_not(index, [Invariant::Upgrade], &reason);
-                continue;
-            }
-            self.testbed.workspace.use_providers(&create.environment.providers);
-            let plan = self.testbed.plan_with_values(&Expect::default()).await?;
-            let mut earlier_plan = None;
-            if !plan.succeeded() || !plan.changes.is_empty() {
-                self.testbed.workspace.use_providers(&old.environment.providers);
-                earlier_plan = Some(self.testbed.plan_with_values(&Expect::default()).await?);
-            }
-            let resources = made.resources.into_iter().filter(|it| !it.is_utility()).map(|it| it.address).collect();
-            self.notes(index).upgrades.push(UpgradeRun { from: earlier.label.clone(), resources, plan, earlier_plan });
-        }
-        Ok(())
+pub(super) async fn run(lab: &mut Lab<'_, '_>, stage: &mut Stage<'_>) -> Result<(), Fault> {
+    let Stage::Apart(create) = *stage else { return Ok(()) };
+    let (index, job) = (create.index, lab.job);
+    if job.upgrade_from.is_empty() {
+        lab.could_not(index, Invariant::Upgrade, "--upgrade-from names no provider that this scenario uses");
     }
+    for earlier in &job.upgrade_from {
+        let mut old = create.clone();
+        let same_name = old.environment.providers.iter_mut().filter(|it| it.spec.name == earlier.spec.name);
+        same_name.for_each(|provider| *provider = earlier.clone());
+        let made = lab.testbed.create_afresh(&old).await?;
+        if let Some(error) = made.call.failure_line() {
+            let reason = format!("{} cannot apply step {}'s configuration: {error}", earlier.label, index + 1);
+            lab.could_not(index, Invariant::Upgrade, &reason);
+            continue;
+        }
+        lab.testbed.workspace.use_providers(&create.environment.providers);
+        let plan = lab.testbed.plan_with_values(&Expect::default()).await?;
+        let mut earlier_plan = None;
+        if !plan.succeeded() || !plan.changes.is_empty() {
+            lab.testbed.workspace.use_providers(&old.environment.providers);
+            earlier_plan = Some(lab.testbed.plan_with_values(&Expect::default()).await?);
+        }
+        let resources = made.resources.into_iter().filter(|it| !it.is_utility()).map(|it| it.address).collect();
+        lab.experiments.record(index, Run { from: earlier.label.clone(), resources, plan, earlier_plan });
+    }
+    Ok(())
 }

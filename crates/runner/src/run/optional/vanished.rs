@@ -1,34 +1,43 @@
 //! Deletes a baseline's objects behind the provider's back: before a plan, and between a plan and its apply.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde_json::Value;
 use tfconform_core::checks;
+use tfconform_core::checks::optional::vanished::{Moment, VanishedRun};
 use tfconform_core::error::Fault;
 use tfconform_core::hcl::Address;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::object::volatile::steady;
 use tfconform_core::object::{ObjectId, is_zero, leaves, text};
-use tfconform_core::observation::VanishedRun;
-use tfconform_core::observation::{Applied, Call, Moment, Owners};
+use tfconform_core::observation::{Applied, Call, Owners};
+use tfconform_core::plan::attribute::ResourceValues;
 use tfconform_core::scenario::Expect;
 
-use super::OptionalChecks;
 use super::baseline::Baseline;
+use super::experiment::Start;
+use super::lab::Lab;
 use crate::engine::{Mode, SavedPlan, State};
 use crate::run::fresh_create::FreshCreate;
 use crate::wire::{Actor, Clearing};
 
 /// A destroy that is planned and not yet applied.
 pub(super) struct PlannedDestroy {
-    index: usize,
     plan: Call,
     saved: SavedPlan,
     state: State,
     deleted: Owners,
 }
 
-impl OptionalChecks<'_, '_> {
+/// The attributes that a resource sets, down to those of its `spec`.
+fn outer_attributes(resource: &ResourceValues) -> Vec<String> {
+    let set =
+        leaves(&resource.config).into_iter().filter(|(at, value)| !is_zero(value) && at.matches('/').count() <= 3);
+    set.map(|(at, _)| format!("{}{at}", resource.address)).collect()
+}
+
+impl Lab<'_, '_> {
     /// The objects that the provider made and that can go without taking another's, or being held by one.
     fn deletable(&self, Baseline { created, .. }: &Baseline, is_wanted: impl Fn(&String) -> bool) -> Owners {
         let scope = checks::scope(self.observed);
@@ -58,13 +67,7 @@ impl OptionalChecks<'_, '_> {
         self.testbed.wire.clear(Clearing::Only(&Vec::from_iter(objects.map(|(_, it)| ObjectId::stable(it))))).await
     }
 
-    async fn note_vanished(
-        &mut self,
-        index: usize,
-        moment: Moment,
-        deleted: Owners,
-        applied: Applied,
-    ) -> Result<(), Fault> {
+    async fn as_run(&self, moment: Moment, deleted: Owners, applied: Applied) -> Result<VanishedRun, Fault> {
         let (requests, after) = (self.testbed.wire.take_requests(), self.testbed.wire.snapshot().await?);
         let is_back = |(id, owner): (&ObjectId, &String)| after.contains_key(id).then(|| owner.clone());
         let mut with_object = BTreeSet::from_iter(deleted.iter().filter_map(is_back));
@@ -74,40 +77,45 @@ impl OptionalChecks<'_, '_> {
                 .filter(|(id, _)| deleted.keys().any(|it| it.kind == id.kind))
                 .map(|(_, owner)| owner),
         );
-        self.notes(index).vanished.push(VanishedRun { moment, deleted, applied, with_object, requests });
-        Ok(())
+        Ok(VanishedRun { moment, deleted, applied, with_object, requests })
     }
 
-    pub(super) async fn delete_before_plan(&mut self, baseline: &mut Baseline) -> Result<(), Fault> {
-        let mut left =
-            BTreeSet::from_iter(baseline.created.owners.values().filter(|it| self.claims_drift(it)).cloned());
+    /// `earlier` has the resources of the configurations that get their own turn.
+    pub(super) async fn delete_before_plan(
+        &mut self,
+        baseline: &mut Baseline,
+        earlier: &[(usize, Vec<ResourceValues>)],
+    ) -> Result<Vec<VanishedRun>, Fault> {
+        let mut left: BTreeSet<_> =
+            baseline.created.owners.values().filter(|it| self.claims_drift(it)).cloned().collect();
         // A Job's time to live changes what its absence means, so a resource is tried again with other attributes.
-        let shapes = baseline.created.resources.iter().filter(|it| left.contains(&it.address)).flat_map(|it| {
-            let set =
-                leaves(&it.config).into_iter().filter(|(at, value)| !is_zero(value) && at.matches('/').count() <= 3);
-            set.map(|(at, _)| format!("{}{at}", it.address))
-        });
-        if !self.is_untried("deleted", Vec::from_iter(shapes)) {
-            return Ok(());
+        let tried: BTreeSet<_> =
+            earlier.iter().flat_map(|(_, resources)| resources).flat_map(outer_attributes).collect();
+        let subjects = baseline.created.resources.iter().filter(|it| left.contains(&it.address));
+        let mut runs = Vec::new();
+        if subjects.flat_map(outer_attributes).all(|it| tried.contains(&it)) {
+            return Ok(runs);
         }
         loop {
             self.restore(baseline).await?;
-            let deleted = self.deletable(baseline, |owner| left.contains(owner));
+            let mut deleted = self.deletable(baseline, |owner| left.contains(owner));
             if deleted.is_empty() {
-                return Ok(());
+                return Ok(runs);
             }
             self.delete(baseline, &deleted).await?;
             let applied = self.apply(&Mode::Normal).await?;
+            let has_succeeded = applied.succeeded();
             // One resource that fails blocks the plan for all, so the others are tried again without it.
-            let failed = Vec::from_iter(
-                applied.plan.errors().filter_map(|it| it.address.clone()).filter(|it| left.contains(it)),
-            );
-            let (is_whole, own) =
-                (applied.succeeded(), deleted.into_iter().filter(|(_, it)| failed.is_empty() || failed.contains(it)));
-            self.note_vanished(baseline.created.index, Moment::BeforePlan, own.collect(), applied).await?;
+            let failed: Vec<_> =
+                applied.plan.errors().filter_map(|it| it.address.clone()).filter(|it| left.contains(it)).collect();
+            deleted.retain(|_, owner| failed.is_empty() || failed.contains(owner));
+            runs.push(self.as_run(Moment::BeforePlan, deleted, applied).await?);
+            if has_succeeded {
+                self.adopt(baseline).await?;
+            }
             left.retain(|it| !failed.contains(it));
             if failed.is_empty() || left.is_empty() {
-                return if is_whole { self.adopt(baseline).await } else { Ok(()) };
+                return Ok(runs);
             }
         }
     }
@@ -116,7 +124,8 @@ impl OptionalChecks<'_, '_> {
     async fn adopt(&mut self, baseline: &mut Baseline) -> Result<(), Fault> {
         let (now, was) = (self.testbed.wire.snapshot().await?, &baseline.created.objects);
         if now.keys().eq(was.keys()) && checks::scope(self.observed).compare(&now, was).mismatches.is_empty() {
-            (baseline.created.objects, baseline.state) = (now, self.testbed.workspace.state()?);
+            Arc::make_mut(&mut baseline.created).objects = now;
+            baseline.state = self.testbed.workspace.state()?;
         }
         Ok(())
     }
@@ -126,16 +135,15 @@ impl OptionalChecks<'_, '_> {
         baseline: &mut Baseline,
         next: &FreshCreate,
         updated: &[String],
-    ) -> Result<(), Fault> {
+    ) -> Result<Option<VanishedRun>, Fault> {
         if !updated.iter().any(|it| self.claims_drift(it)) {
-            return Ok(());
+            return Ok(None);
         }
-        self.restore(baseline).await?;
+        self.go_to(&mut Start::Update(baseline, next)).await?;
         let deleted = self.deletable(baseline, |owner| updated.contains(owner) && self.claims_drift(owner));
-        self.configure_for(next).await?;
         let (plan, saved) = self.testbed.plan("overtaken", &Expect::default()).await?;
         if deleted.is_empty() || !plan.succeeded() {
-            return Ok(());
+            return Ok(None);
         }
         self.delete(baseline, &deleted).await?;
         let update = self.testbed.apply(&saved, &Expect::default()).await?;
@@ -144,7 +152,7 @@ impl OptionalChecks<'_, '_> {
         } else {
             self.apply(&Mode::Normal).await?
         };
-        self.note_vanished(next.index, Moment::BeforeUpdate, deleted, applied).await
+        self.as_run(Moment::BeforeUpdate, deleted, applied).await.map(Some)
     }
 
     pub(super) async fn plan_destroy(&mut self, baseline: &Baseline) -> Result<PlannedDestroy, Fault> {
@@ -158,19 +166,19 @@ impl OptionalChecks<'_, '_> {
         let groups = Vec::from_iter(defined.map(|(_, it)| text(it, "/spec/group")));
         let mut deleted = self.deletable(baseline, |_| true);
         deleted.retain(|id, _| !groups.contains(&id.group.as_str()));
-        Ok(PlannedDestroy { index: baseline.created.index, plan, saved, state: baseline.state.clone(), deleted })
+        Ok(PlannedDestroy { plan, saved, state: baseline.state.clone(), deleted })
     }
 
-    pub(super) async fn destroy_what_is_gone(&mut self, planned: PlannedDestroy) -> Result<(), Fault> {
-        let PlannedDestroy { index, plan, saved, state, mut deleted } = planned;
+    pub(super) async fn destroy_what_is_gone(&mut self, planned: PlannedDestroy) -> Result<Option<VanishedRun>, Fault> {
+        let PlannedDestroy { plan, saved, state, mut deleted } = planned;
         let left = self.testbed.wire.snapshot().await?;
         deleted.retain(|id, _| !left.contains_key(id));
         if deleted.is_empty() || !plan.succeeded() {
-            return Ok(());
+            return Ok(None);
         }
         self.testbed.workspace.set_state(&state)?;
         self.testbed.wire.take_requests();
         let apply = Some(self.testbed.apply(&saved, &Expect::default()).await?);
-        self.note_vanished(index, Moment::BeforeDestroy, deleted, Applied { plan, apply }).await
+        self.as_run(Moment::BeforeDestroy, deleted, Applied { plan, apply }).await.map(Some)
     }
 }

@@ -1,5 +1,7 @@
 //! The rules by which the fields of one block share a cause, which is then named after the first of them.
 
+use tfconform_core::invariant::Invariant;
+
 use crate::cases::case::CaseKind;
 use crate::cases::target::{Target, UPDATED_WHOLE};
 use crate::causes::blame::{blamed_field, fingerprint, live_field};
@@ -50,8 +52,9 @@ impl Resolver<'_> {
 
     /// A type that keeps a failed update in its state does so for each field that it does not read back.
     pub(super) fn first_forgotten_update(&self, cause: &Cause) -> Result<Option<Cause>, Missing> {
-        let is_forgotten =
-            |it: &Candidate| it.symptom == Symptom::Recovery && it.finding.step > 1 && it.finding.path.is_some();
+        let is_forgotten = |it: &Candidate| {
+            it.symptom == Symptom::Optional(Invariant::Recovery) && it.finding.step > 1 && it.finding.path.is_some()
+        };
         if !is_forgotten(&cause.candidate) {
             return Ok(None);
         }
@@ -103,7 +106,8 @@ impl Resolver<'_> {
         let is_map = |target: &Target, path: &[String]| {
             target.chain(path).pop().is_some_and(|it| matches!(it.shape, Shape::Attribute(Type::Map(_))))
         };
-        let is_dropped = |it: &Candidate| it.symptom == Symptom::Unknown && it.finding.path.is_some();
+        let is_dropped =
+            |it: &Candidate| it.symptom == Symptom::Optional(Invariant::Unknown) && it.finding.path.is_some();
         if !is_dropped(&cause.candidate) || !is_map(self.0[cause.target].target, &cause.field) {
             return Ok(None);
         }
@@ -141,7 +145,7 @@ impl Resolver<'_> {
 /// Whether a create sends a zero for no value, or a refresh takes no value for a zero.
 fn confuses_zero_and_none(candidate: &Candidate) -> bool {
     let sides = [&candidate.finding.actual, &candidate.finding.expected];
-    matches!(candidate.symptom, Symptom::Faithful | Symptom::Drift)
+    matches!(candidate.symptom, Symptom::Optional(Invariant::Faithful | Invariant::Drift))
         && sides.iter().any(|side| side.is_null())
         && sides.iter().any(|side| **side == 0 || **side == false)
 }
@@ -150,7 +154,7 @@ fn confuses_zero_and_none(candidate: &Candidate) -> bool {
 fn overwrites_its_map(target: &Target, candidate: &Candidate) -> bool {
     let found_at = names(candidate.finding.path.as_deref().unwrap_or_default());
     let path = &candidate.built.case.path;
-    candidate.symptom == Symptom::Neighbours
+    candidate.symptom == Symptom::Optional(Invariant::Neighbours)
         && found_at.len() > path.len()
         && live_field(target, &found_at).as_ref() == Some(path)
 }

@@ -59,7 +59,7 @@ impl MatrixSweep<'_> {
 
 /// A pair of results for a new provider that gives no schema, if the old one gave its own to the same engine.
 pub(super) fn without_schema(earlier: &[Swept<'_>], new: &ScenarioResult, cause: &str) -> Option<[ScenarioResult; 2]> {
-    let finding = Finding::new(Invariant::Applies, 1, "the provider does not give its schema");
+    let finding = Finding::of_error(Invariant::Applies, 1, "the provider does not give its schema");
     let (scenario, findings) = ("schema".to_owned(), vec![Finding { detail: Some(cause.to_owned()), ..finding }]);
     Some([
         ScenarioResult { scenario: scenario.clone(), ..old_of(earlier, new)?.blank.clone() },

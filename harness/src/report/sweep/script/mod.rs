@@ -105,7 +105,7 @@ mod tests {
         kubeconfig: &str,
     ) -> (Option<i32>, TempDir) {
         let folder = tempfile::tempdir().unwrap();
-        let finding = Finding { path: Some("/spec/it's".to_owned()), ..Finding::new(Invariant::Removal, 2, "") };
+        let finding = Finding { path: Some("/spec/it's".into()), ..Finding::of_error(Invariant::Removal, 2, "") };
         let object = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "$(exit 9)'"}});
         let notes = "case $1 in apply) cat main.tf >>history ;; destroy) : >history ;; esac";
         for (name, text) in [

@@ -1,6 +1,7 @@
 //! The lines of a script for a finding of an optional check.
 
 use serde_json::{Value, json};
+use tfconform_core::invariant::Invariant;
 use tfconform_core::object::diff::put;
 use tfconform_core::object::text;
 use tfconform_core::verdict::Finding;
@@ -25,12 +26,12 @@ struct Script<'a> {
 pub(super) fn lines(symptom: Symptom, finding: &Finding, steps: usize, seen: &Circumstances) -> Option<Vec<String>> {
     let script = Script { finding, seen, apply: format!("apply {}", finding.step.min(steps)) };
     let body = match symptom {
-        Symptom::Upgrade => return seen.upgraded_from.is_some().then(|| script.upgrade()),
-        Symptom::Faithful => script.faithful(),
-        Symptom::Drift => script.drift(),
-        Symptom::Import => script.import(),
-        Symptom::Neighbours => script.neighbours(),
-        Symptom::Recovery => script.recovery(),
+        Symptom::Optional(Invariant::Upgrade) => return seen.upgraded_from.is_some().then(|| script.upgrade()),
+        Symptom::Optional(Invariant::Faithful) => script.faithful(),
+        Symptom::Optional(Invariant::Drift) => script.drift(),
+        Symptom::Optional(Invariant::Import) => script.import(),
+        Symptom::Optional(Invariant::Neighbours) => script.neighbours(),
+        Symptom::Optional(Invariant::Recovery) => script.recovery(),
         _ => None,
     };
     Some([vec!["begin".to_owned()], body?].concat())

@@ -1,0 +1,7 @@
+//! What only the scenarios of a user's module have. It is here since the runner, the checks or a result use it too.
+
+pub mod fate;
+pub mod made_up;
+pub mod mock;
+pub mod moves;
+pub mod project;
