@@ -125,7 +125,7 @@ impl Suite {
         options.selection.module.for_engines(&options.setup.engine, options.setup.offline);
         let loaded = options.selection.load_for(&options.provider)?;
         let scenarios = &loaded.scenarios;
-        let suite = options.selection.whole_suite(scenarios)?;
+        let mut suite = options.selection.whole_suite(scenarios, options.reporting.bless)?;
         let (mut tests, mut chosen, mut waiting) = (Vec::new(), Vec::new(), BTreeMap::new());
         for scenario in scenarios {
             let (sender, receiver) = channel();
@@ -138,6 +138,9 @@ impl Suite {
         }
         if !options.reporting.bless {
             tests.extend(tests_for_gone(options.reporting.known_failures.as_deref(), suite.as_ref())?);
+        }
+        if options.reporting.bless && chosen.len() < scenarios.len() {
+            suite = suite.map(WholeSuite::sampled);
         }
         if arguments.list || chosen.is_empty() {
             return Ok(libtest_mimic::run(arguments, tests).exit_code());

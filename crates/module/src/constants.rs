@@ -24,7 +24,7 @@ pub(crate) fn with_field(object: &Node, name: &str, value: &str) -> Node {
     whole.children.retain(|field| field.name != name);
     whole
         .children
-        .extend(node_of(&format!("{{\n{} = {value}\n}}", quote(name))).into_iter().flat_map(|it| it.children));
+        .extend(node_of(&format!("{{\n{} = {value}\n}}", quote(name))).into_iter().flat_map(|it| it.children.clone()));
     whole
 }
 

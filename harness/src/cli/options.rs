@@ -46,14 +46,15 @@ impl Selection {
     }
 
     /// All the scenarios at the paths, of which the run has `loaded` all or a part. `None` with a module.
-    pub fn whole_suite(&self, loaded: &[Arc<Scenario>]) -> Result<Option<WholeSuite>, Error> {
+    pub fn whole_suite(&self, loaded: &[Arc<Scenario>], is_blessing: bool) -> Result<Option<WholeSuite>, Error> {
         let is_filtered = !self.filter.is_empty() || !self.tag.is_empty();
         if (!is_filtered && self.shard.is_none()) || loaded.iter().any(|scenario| scenario.surroundings.is_some()) {
             return Ok(WholeSuite::of(&self.paths, loaded));
         }
         let suite = WholeSuite::of(&self.paths, &self.module.load(&self.paths, &[])?.scenarios);
-        // The first shard speaks for all.
-        let is_sample = is_filtered || self.shard.is_some_and(|shard| shard.index > 1);
+        // The first shard reports for all. None blesses for all, since a renamed scenario may be in another.
+        let is_sample =
+            is_filtered || self.shard.is_some_and(|shard| shard.index > 1 || (is_blessing && shard.count > 1));
         Ok(if is_sample { suite.map(WholeSuite::sampled) } else { suite })
     }
 

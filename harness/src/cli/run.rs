@@ -38,7 +38,7 @@ impl Run {
         self.selection.module.for_engines(&self.setup.engine, self.setup.offline);
         let Loaded { scenarios, trials } = self.selection.load_for(&self.provider)?;
         let suite = match self.reporting.known_failures {
-            Some(_) => self.selection.whole_suite(&scenarios)?,
+            Some(_) => self.selection.whole_suite(&scenarios, self.reporting.bless)?,
             None => None,
         };
         super::module_options::keep_outside(&mut self.reporting.out, &trials)?;

@@ -11,6 +11,7 @@ use tfconform_core::verdict::ScenarioResult;
 use tfconform_core::verdict::fact::Fact;
 
 use super::format::{Contents, Entry, Scenarios, id_of, is_gated, parse};
+use super::renames;
 use super::revise::{Runs, complete, inherit, kinship, revise};
 use super::rewrite::{Revised, rewrite};
 use super::scope::Scope;
@@ -51,6 +52,13 @@ pub(super) fn bless(
             None => _ = agreed.insert(subject, runs),
         }
     }
+    let home = home_of(&path);
+    let mut by_id = BTreeMap::<_, Vec<_>>::new();
+    for ((id, ..), runs) in &agreed {
+        by_id.entry(*id).or_default().extend(runs.iter().copied());
+    }
+    let gone = suite.map(|suite| before.gone_from(suite, &home)).unwrap_or_default();
+    renames::remove_or_follow(&mut revised, &gone, &by_id);
     for (id, entries) in &mut revised {
         for entry in entries.iter_mut().flatten() {
             let of_scenario = agreed.iter().filter(|((it, ..), _)| it == id).flat_map(|(_, runs)| runs);
@@ -64,17 +72,6 @@ pub(super) fn bless(
     let first_runs = agreed.into_iter().map(|(subject, runs)| (subject, runs[0])).collect();
     carry_reasons_over(&before.scenarios, &first_runs, &mut revised);
 
-    let home = home_of(&path);
-    for id in suite.iter().flat_map(|suite| before.gone_from(suite, &home)) {
-        for gone in revised.entry(id.to_owned()).or_default().iter_mut().filter_map(Option::take).collect::<Vec<_>>() {
-            // A scenario that is new to the file and has the same findings is this one under another name.
-            let new = revised.iter_mut().filter(|(id, _)| !before.scenarios.contains_key(*id));
-            let heirs = new.flat_map(|(_, entries)| entries.iter_mut().flatten());
-            for heir in heirs.filter(|it| it.provider == gone.provider && it.facts.is_subset(&gone.facts)) {
-                (heir.reason, heir.link) = (gone.reason.clone(), gone.link.clone().or(heir.link.take()));
-            }
-        }
-    }
     let suite = suite_after(&before, &revised, suite, &home);
     if let Some(text) = rewrite(&document, &before.scope.union(scope), suite, &revised)? {
         replace(&path, saved_like(&old, &text).as_bytes()).map_err(Fault::file("write", &path))?;

@@ -32,11 +32,19 @@ impl Engines {
         self.0.is_empty()
     }
 
-    /// The part that is for an engine of one of these results, in any version, and the rest.
-    pub fn split<'a>(&self, results: impl IntoIterator<Item = &'a ScenarioResult>) -> [Self; 2] {
-        let Self(ran) = Self::of(results);
-        let (own, rest) = self.0.clone().into_iter().partition(|(name, _)| ran.contains_key(name));
-        [Self(own), Self(rest)]
+    /// Whether it names the engine of a result, in any version.
+    pub fn names_that_of(&self, result: &ScenarioResult) -> bool {
+        engine_of(result).is_some_and(|(name, _)| self.0.contains_key(&name))
+    }
+
+    /// The part that is for other engines and versions than those of these results. `None` if there is no such part.
+    pub fn without<'a>(&self, results: impl IntoIterator<Item = &'a ScenarioResult>) -> Option<Self> {
+        let mut rest = self.0.clone();
+        for (name, version) in results.into_iter().filter_map(engine_of) {
+            rest.entry(name).and_modify(|range| range.remove(&version));
+        }
+        rest.retain(|_, range| !range.is_empty());
+        if rest.is_empty() { None } else { Some(Self(rest)) }
     }
 
     pub fn covers(&self, result: &ScenarioResult) -> bool {

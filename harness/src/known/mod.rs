@@ -7,6 +7,7 @@ mod format;
 mod hints;
 mod layout;
 mod migration;
+mod renames;
 mod revise;
 mod rewrite;
 mod scope;
@@ -74,7 +75,12 @@ impl KnownFailures {
     pub fn gone(&self, suite: &WholeSuite) -> BTreeMap<String, String> {
         let file = self.path.display();
         let explained = |id: &str| {
-            (id.to_owned(), format!("{file} lists `{id}`, but there is no such scenario. --bless removes its entries."))
+            (
+                id.to_owned(),
+                format!(
+                    "{file} lists `{id}`, but there is no such scenario. --bless on the whole suite removes its entries."
+                ),
+            )
         };
         self.contents.gone_from(suite, &bless::home_of(&self.path)).into_iter().map(explained).collect()
     }

@@ -165,7 +165,7 @@ pub(super) fn revise(entries: &mut Vec<Option<Entry>>, provider: &str, version: 
     }
 }
 
-/// Splits each entry that a run disproves, if it also names an engine that did not run.
+/// Splits each entry that a run disproves, if it also names an engine, or a version of one, that did not run.
 fn keep_for_engines_that_did_not_run(
     entries: &mut Vec<Option<Entry>>,
     provider: &str,
@@ -174,9 +174,11 @@ fn keep_for_engines_that_did_not_run(
 ) {
     let mut parts = Vec::new();
     for entry in entries.iter_mut().flatten().filter(|entry| entry.covers(provider, version)) {
-        let [ran, rest] = entry.engines.split(runs.0.iter().map(|run| run.result));
-        if !rest.is_any() && !entry.facts.iter().all(|fact| runs.allow(&entry.engines, fact)) {
-            parts.push(Some(Entry { engines: ran, ..entry.clone() }));
+        let ran = || runs.on(&entry.engines).map(|run| run.result);
+        if let Some(rest) = entry.engines.without(ran())
+            && !entry.facts.iter().all(|fact| runs.allow(&entry.engines, fact))
+        {
+            parts.push(Some(Entry { engines: Engines::of(ran()), ..entry.clone() }));
             entry.engines = rest;
         }
     }
@@ -193,9 +195,9 @@ fn follow_to_another_version_of_the_engine(
 ) {
     let result = runs.0[index].result;
     for old in Vec::from_iter(entries.iter().flatten().filter(|it| it.covers(provider, version)).cloned()) {
-        let [named, _] = old.engines.split([result]);
-        if !named.is_any() && old.facts.is_subset(&runs.0[index].unlisted) {
-            let new = Entry { versions: Range::only(version), engines: Engines::of([result]), ..old };
+        let facts = &old.facts & &runs.0[index].unlisted;
+        if old.engines.names_that_of(result) && !facts.is_empty() {
+            let new = Entry { versions: Range::only(version), engines: Engines::of([result]), facts, ..old };
             runs.note_as_listed(&new);
             entries.push(Some(new));
         }

@@ -53,7 +53,12 @@ pub(super) fn render(results: &Results, sweep_files: &[PathBuf]) -> Result<Strin
         text::OUTCOMES.iter().map(|outcome| (outcome, results.count(*outcome))).filter(|(_, count)| *count > 0);
     let outcomes = outcomes.map(|(outcome, count)| json!({"name": outcome, "label": text::counted(*outcome, count)}));
     let findings = all.iter().flat_map(|result| &result.findings);
-    let warnings = [text::gap_warning(results), text::bundle_warning(results), text::left_out(results)];
+    let warnings = [
+        text::gap_warning(results),
+        text::cluster_warning(results),
+        text::bundle_warning(results),
+        text::left_out(results),
+    ];
     let page = json!({
         "headline": headline.counts,
         "skipped": headline.skipped,

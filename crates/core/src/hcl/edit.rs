@@ -35,8 +35,8 @@ impl Config {
                 self.enter_calls(&mut position);
                 let added = match self.node(&position).map(|node| &node.shape) {
                     Some(Shape::Block { .. }) => parse::body(hcl)?,
-                    Some(Shape::Object) => parse::expression(&format!("{{ {hcl}\n}}"))?.children,
-                    Some(Shape::List) => parse::expression(&format!("[ {hcl}\n]"))?.children,
+                    Some(Shape::Object) => parse::expression(&format!("{{ {hcl}\n}}"))?.children.clone(),
+                    Some(Shape::List) => parse::expression(&format!("[ {hcl}\n]"))?.children.clone(),
                     _ => return Err(EditError::NotContainer(path.clone())),
                 };
                 (self.children_mut(&position), added)
@@ -59,9 +59,12 @@ impl Config {
 
     pub fn set(&mut self, at: &Path, hcl: &str) -> Result<(), EditError> {
         let position = self.find(at)?;
-        let Node { shape, children, .. } = parse::expression(hcl)?;
+        let new = parse::expression(hcl)?;
         match self.node_mut(&position) {
-            Some(node) if !node.is_block() => (node.shape, node.children) = (shape, children),
+            Some(node) if !node.is_block() => {
+                node.shape = new.shape.clone();
+                node.children.clone_from(&new.children);
+            }
             _ => return Err(EditError::NotValue(at.clone())),
         }
         Ok(())

@@ -25,11 +25,11 @@ pub(super) fn parse(text: &str, contents: Contents) -> Result<Config, SyntaxErro
         invalid(error.to_string().split(" at line ").next().unwrap_or_default(), error.line(), error.column())
     })?;
     let root = Scanner { text, at: 0, contents }.value();
-    let bodies = if root.shape == Shape::List { root.children } else { vec![root] };
+    let bodies = if root.shape == Shape::List { root.children.clone() } else { vec![root] };
     if bodies.iter().any(|body| body.shape != Shape::Object) {
         return Err(invalid("a file holds one object", 1, 1));
     }
-    let members = bodies.into_iter().flat_map(|body| body.children).filter(|member| member.name != "//");
+    let members = bodies.into_iter().flat_map(|body| body.children.clone()).filter(|member| member.name != "//");
     Ok(Config(match contents {
         Contents::Configuration => members.flat_map(|member| structures(None, member)).collect(),
         Contents::Values => members.collect(),
@@ -65,7 +65,7 @@ impl Scanner<'_> {
             self.scalar()
         };
         let extent = Extent { whole: start..self.at, value: start..self.at };
-        Node { name: String::new(), spelling: String::new(), shape, children, extent }
+        Node::new(shape, children, extent)
     }
 
     fn member(&mut self) -> Node {
@@ -115,21 +115,24 @@ fn structures(parent: Option<&str>, member: Node) -> Vec<Node> {
 
 fn unpack(name: &str, count: usize, labels: Vec<String>, node: Node, blocks: &mut Vec<Node>) {
     match node.shape {
-        Shape::List => node.children.into_iter().for_each(|item| unpack(name, count, labels.clone(), item, blocks)),
+        Shape::List => {
+            for item in &node.children {
+                unpack(name, count, labels.clone(), item.clone(), blocks);
+            }
+        }
         Shape::Object if labels.len() < count => {
-            for member in node.children {
+            for member in node.children.iter().cloned() {
                 unpack(name, count, [&labels[..], std::slice::from_ref(&member.name)].concat(), member, blocks);
             }
         }
         Shape::Object => {
-            let members = node.children.into_iter().filter(|member| member.name != "//");
+            let members = node.children.iter().filter(|member| member.name != "//").cloned();
             let children = members.flat_map(|member| structures(Some(name), member)).collect();
-            let (name, spelling) = (name.to_owned(), name.to_owned());
-            blocks.push(Node { name, spelling, shape: Shape::Block { labels }, children, extent: node.extent });
+            blocks.push(Node::new(Shape::Block { labels }, children, node.extent.clone()).renamed(name, name));
         }
         _ if node.source() == Some("null") => {}
         // `Config::check` refuses it as something that is no block.
-        _ => blocks.push(Node { name: name.to_owned(), ..node }),
+        _ => blocks.push(node.clone().renamed(name, &node.spelling)),
     }
 }
 

@@ -17,7 +17,8 @@ pub mod secrets;
 pub mod settings;
 
 use std::fmt::{self, Write};
-use std::ops::Range;
+use std::ops::{Deref, DerefMut, Range};
+use std::sync::Arc;
 
 pub use address::{Address, in_merging_order, is_configuration, normalize, relative};
 pub use edit::EditError;
@@ -31,8 +32,27 @@ pub use path::{Path, Segment};
 pub struct Config(Vec<Node>);
 
 /// A block, an attribute, an object's key, or an item of a list.
+///
+/// Each step has its own configuration, so copies share a node until one of them changes it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Node {
+pub struct Node(Arc<NodeParts>);
+
+impl Deref for Node {
+    type Target = NodeParts;
+
+    fn deref(&self) -> &NodeParts {
+        &self.0
+    }
+}
+
+impl DerefMut for Node {
+    fn deref_mut(&mut self) -> &mut NodeParts {
+        Arc::make_mut(&mut self.0)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NodeParts {
     /// Without quotes, and empty for an item.
     pub name: String,
     /// The name as written.
@@ -85,6 +105,17 @@ enum Shape {
 }
 
 impl Node {
+    /// One without a name.
+    fn new(shape: Shape, children: Vec<Node>, extent: Extent) -> Self {
+        Self(Arc::new(NodeParts { name: String::new(), spelling: String::new(), shape, children, extent }))
+    }
+
+    fn renamed(mut self, name: &str, spelling: &str) -> Self {
+        name.clone_into(&mut self.name);
+        spelling.clone_into(&mut self.spelling);
+        self
+    }
+
     pub fn labels(&self) -> &[String] {
         match &self.shape {
             Shape::Block { labels } => labels,

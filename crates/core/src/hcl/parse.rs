@@ -21,7 +21,7 @@ pub(super) fn body(text: &str) -> Result<Vec<Node>, SyntaxError> {
 /// Parses one expression, as a node with no name.
 pub(super) fn expression(text: &str) -> Result<Node, SyntaxError> {
     match <[Node; 1]>::try_from(body(&format!("x = {}", text.trim()))?) {
-        Ok([node]) => Ok(Node { name: String::new(), spelling: String::new(), ..node }),
+        Ok([node]) => Ok(node.renamed("", "")),
         Err(_) => Err(SyntaxError { message: "expected one expression".into(), line: 1, column: 1 }),
     }
 }

@@ -245,12 +245,12 @@ fn plain_string(source: &str) -> Option<String> {
 impl Node {
     fn of(shape: Shape, children: Vec<Node>, range: std::ops::Range<usize>) -> Self {
         let extent = Extent { whole: range.clone(), value: range };
-        Self { name: String::new(), spelling: String::new(), shape, children, extent }
+        Self::new(shape, children, extent)
     }
 
     fn named(mut self, name: &str, spelling: &str, start: usize) -> Self {
         self.extent.whole.start = start;
-        Self { name: name.to_owned(), spelling: spelling.to_owned(), ..self }
+        self.renamed(name, spelling)
     }
 }
 

@@ -79,3 +79,20 @@ fn a_scenario_that_names_core_does_without_the_default_checks(#[case] key: &str,
     let checks = parse(&format!("{APPLY}{key}\n")).unwrap().checks.in_run(&on, &vec![Invariant::Wait].into());
     assert_eq!(checks.iter().map(|check| check.to_string()).collect::<Vec<_>>().join(" "), made);
 }
+
+#[test]
+fn the_step_past_the_limit_is_refused_before_any_is_worked_out() {
+    let steps = |count: usize| "  - replan: 1\n".repeat(count);
+    assert_eq!(parse(&format!("{APPLY}{}", steps(999))).unwrap().steps.len(), 1000);
+    let error = parse(&format!("{APPLY}  - remove: no.such\n{}", steps(999))).unwrap_err();
+    assert!(error.starts_with("s.yaml:1005:5: the scenario has more than the limit of 1000 steps"), "{error}");
+}
+
+#[test]
+fn steps_share_what_they_do_not_change() {
+    let added =
+        "  - add: { hcl: 'resource \"kubernetes_x\" \"z\" { n = 1 }' }\n  - set: { at: kubernetes_x.z.n, hcl: 2 }\n";
+    let scenario = parse(&format!("{APPLY}{added}")).unwrap();
+    let block = |step: usize, at: usize| std::ptr::from_ref(&*scenario.steps[step].config.nodes()[at]);
+    assert!(block(0, 0) == block(2, 0) && block(1, 1) != block(2, 1));
+}

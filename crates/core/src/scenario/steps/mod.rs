@@ -84,6 +84,9 @@ step_kinds! {
     provider: provider::Provider,
 }
 
+/// Each step is checked with its whole configuration, so the time grows with the square of their number.
+const MOST_STEPS: usize = 1000;
+
 /// Checks the steps of the scenario in `document`, and works out the configuration after each.
 pub(super) fn load(
     written: Vec<Spanned<WrittenStep>>,
@@ -93,6 +96,10 @@ pub(super) fn load(
     has_tfvars: bool,
     first_policy: crate::object::policy::Policy,
 ) -> Result<Vec<Step>, InputError> {
+    if let Some(too_many) = written.get(MOST_STEPS) {
+        let error = InputError::new(format!("the scenario has more than the limit of {MOST_STEPS} steps"));
+        return Err(error.hint("split it").at(&document.place(too_many.referenced)));
+    }
     let mut steps: Vec<Step> = Vec::new();
     for step in written {
         let place = document.place(step.referenced);

@@ -1,3 +1,6 @@
+mod engines;
+mod suites;
+
 use std::fs;
 
 use proptest::prelude::*;
@@ -348,10 +351,10 @@ fn only_a_check_that_was_made_can_show_a_fix(
 }
 
 #[rstest]
-#[case(include_str!("../../tests/first-release/shipped-known-failures.yaml"), 26)]
-#[case(include_str!("../../tests/first-release/known-failures.yaml"), 3)]
-#[case(include_str!("../../tests/first-release/sweep-known-failures.yaml"), 2)]
-#[case(include_str!("../../tests/format-2/sweep-known-failures.yaml"), 6)]
+#[case(include_str!("../../../tests/first-release/shipped-known-failures.yaml"), 26)]
+#[case(include_str!("../../../tests/first-release/known-failures.yaml"), 3)]
+#[case(include_str!("../../../tests/first-release/sweep-known-failures.yaml"), 2)]
+#[case(include_str!("../../../tests/format-2/sweep-known-failures.yaml"), 6)]
 fn a_file_of_an_earlier_format_opens_whole_and_survives_a_blessing(#[case] text: &str, #[case] entries: usize) {
     let saved = Saved::new(text);
     let before = saved.load().contents;
@@ -405,61 +408,6 @@ fn under(engine: &str, paths: &[&str]) -> ScenarioResult {
 
 const AT_A: &str = "{ invariant: removal, resource: kubernetes_pod_v1.web, object: Pod/default/web, path: /a }";
 
-fn for_engines(engines: &str) -> Saved {
-    one_entry(4, "*", &format!("{AT_A}]\n      engines: {engines}\n      members: ["))
-}
-
-#[rstest]
-#[case("terraform@1.15.5", &["/a"], Outcome::KnownFailure)]
-#[case("terraform@1.15.5#2", &[], Outcome::UnexpectedPass)]
-#[case("terraform@1.11.2", &["/a"], Outcome::Fail)]
-#[case("tofu@1.15.5", &["/a"], Outcome::Fail)]
-#[case("tofu@1.11.5", &[], Outcome::Pass)]
-fn an_entry_that_names_engines_is_for_those_alone(#[case] engine: &str, #[case] paths: &[&str], #[case] is: Outcome) {
-    let saved = for_engines("{ terraform: '>=1.12' }");
-    let judged = saved.judged(under(engine, paths));
-    assert_eq!(judged.outcome(), is);
-    assert_eq!(saved.load().hints(&[judged], None).concat().contains("widen `engines`"), is == Outcome::Fail);
-}
-
-#[test]
-fn an_unknown_engine_is_refused_and_a_blessing_under_another_keeps_the_entry() {
-    let error = KnownFailures::load(&for_engines("{ opentofu: '*' }").path(), false).unwrap_err();
-    assert!(error.to_string().contains("opentofu") && error.place.unwrap().line > 0);
-    let saved = for_engines("{ terraform: '>=1.12' }");
-    assert_eq!(fs::read_to_string(saved.path()).unwrap(), saved.bless(&[under("tofu@1.11.5", &[])]));
-}
-
-#[test]
-fn a_finding_that_one_engine_no_longer_shows_keeps_its_reason_for_the_other() {
-    let saved = one_entry(4, "3.1.2", AT_A);
-    let blessed = saved.bless(&[under("tofu@1.11.5", &[]), under("terraform@1.15.5", &["/a"])]);
-    assert!(blessed.contains("engines: { terraform: \"1.15.5\" }\n      reason: Mine."), "{blessed}");
-}
-
-#[test]
-fn every_engine_of_a_blessed_run_passes_and_a_second_blessing_changes_nothing() {
-    const ENGINES: [&str; 3] = ["tofu@1.11.5", "terraform@1.11.2", "terraform@1.15.5"];
-    let on_one = proptest::option::of(proptest::sample::subsequence(vec!["/a", "/b", "/c"], 0..4));
-    let runs = proptest::collection::vec([on_one.clone(), on_one.clone(), on_one], 1..4);
-    let config = ProptestConfig { cases: 48, ..crate::seeded() };
-    let outcome = proptest::test_runner::TestRunner::new(config).run(&runs, |runs| {
-        let saved = for_engines("{ terraform: '*' }");
-        for run in runs {
-            let results: Vec<_> =
-                ENGINES.iter().zip(&run).filter_map(|(engine, paths)| Some(under(engine, paths.as_ref()?))).collect();
-            let text = saved.bless(&results);
-            for result in &results {
-                let outcome = saved.judged(result.clone()).outcome();
-                prop_assert!(matches!(outcome, Outcome::Pass | Outcome::KnownFailure), "{}: {text}", result.engine);
-            }
-            prop_assert_eq!(saved.bless(&results), text);
-        }
-        Ok(())
-    });
-    outcome.unwrap();
-}
-
 #[test]
 fn a_finding_that_is_listed_for_other_versions_gets_a_hint() {
     let saved = Saved::new(FILE.replace("format: 1", "format: 4").as_str());
@@ -510,80 +458,6 @@ fn the_link_of_a_scenario_goes_only_to_the_findings_that_it_is_about() {
     assert_eq!(linked(&saved), [1]);
     saved.bless(&[run(&[Invariant::Removal, Invariant::Drift, Invariant::Destroy])]);
     assert_eq!(linked(&saved), [1]);
-}
-
-impl Saved {
-    /// The scenarios of these ids, as if they were all that is in a folder beside the file.
-    fn suite(&self, folder: &str, ids: &[&str]) -> WholeSuite {
-        let folder = self.0.path().join(folder);
-        fs::create_dir_all(&folder).unwrap();
-        let text = "steps: [{ apply: 'resource \"helm_release\" \"a\" {}' }]";
-        let scenarios: Vec<_> = ids.iter().map(|id| Scenario::parse(Path::new(id), text).unwrap().into()).collect();
-        WholeSuite::of(&[folder], &scenarios).unwrap()
-    }
-
-    fn bless_on(&self, suite: &WholeSuite, failing: &[&str]) -> String {
-        let results: Vec<_> = failing.iter().map(|id| result(id, "helm@3.1.2", &["/a"])).collect();
-        self.load().bless(&results, &Scope::default(), Some(suite)).unwrap();
-        fs::read_to_string(self.path()).unwrap()
-    }
-}
-
-#[test]
-fn a_scenario_is_gone_only_if_the_run_has_all_that_the_file_was_blessed_on() {
-    let saved = Saved::new("");
-    let blessed = saved.bless_on(&saved.suite("all", &["a", "b"]), &["a", "b"]);
-    assert!(blessed.contains("suite: [\"all\"]"), "{blessed}");
-    let gone = |folder| saved.load().gone(&saved.suite(folder, &["a"])).into_keys().collect::<Vec<_>>().concat();
-    assert_eq!(["all", ".", "all/part", "other"].map(gone), ["b", "b", "", ""]);
-
-    assert_eq!(saved.bless_on(&saved.suite("all/part", &["a"]), &["a"]), blessed);
-    assert_eq!(saved.bless_on(&saved.suite("other", &["a"]), &["a"]), blessed);
-    let filtered = saved.bless_on(&saved.suite("all", &["a", "c"]).sampled(), &["c"]);
-    assert!(filtered.starts_with(&blessed) && filtered.contains("  c:"), "{filtered}");
-    assert!(!saved.bless_on(&saved.suite("all", &["a"]), &["a"]).contains("  b:"));
-}
-
-#[test]
-fn a_file_that_serves_two_suites_loses_no_entry_and_gets_a_hint() {
-    let saved = Saved::new("");
-    let ours = saved.suite("ours", &["a"]);
-    let theirs = saved.suite("theirs", &["b"]);
-    saved.bless_on(&ours, &["a"]);
-    let both = saved.bless_on(&theirs, &["b"]);
-    assert!(!both.contains("suite:") && saved.load().gone(&ours).is_empty(), "{both}");
-    assert_eq!(saved.bless_on(&ours, &["a"]), both);
-    assert!(saved.load().hints(&[], Some(&ours))[0].contains("that this run does not have: b."));
-}
-
-#[test]
-fn a_blessing_keeps_an_entry_for_the_engine_that_did_not_run() {
-    let saved = for_engines("{ terraform: \">=1.12\", tofu: \"*\" }");
-    saved.bless(&[under("tofu@1.11.5", &[])]);
-    let outcomes = [under("terraform@1.15.5", &["/a"]), under("tofu@1.11.5", &[])].map(|it| saved.judged(it).outcome());
-    assert_eq!(outcomes, [Outcome::KnownFailure, Outcome::Pass]);
-}
-
-#[test]
-fn a_finding_of_one_engine_keeps_its_reason_on_a_later_version_and_stays_that_engine_s() {
-    let saved = for_engines("{ tofu: \"1.11.4\" }");
-    saved.bless(&[under("tofu@1.11.5", &["/a"])]);
-    let known = |engine| saved.judged(under(engine, &["/a"])).findings[0].known.clone();
-    assert_eq!((known("tofu@1.11.5"), known("terraform@1.15.5")), (known("tofu@1.11.4"), None));
-}
-
-#[test]
-fn a_renamed_scenario_keeps_its_reason_and_one_among_fixtures_is_not_gone() {
-    let saved = Saved::new("");
-    saved.bless_on(&saved.suite("s", &["old"]), &["old"]);
-    let text = fs::read_to_string(saved.path()).unwrap();
-    fs::write(saved.path(), regex::Regex::new("reason: .*").unwrap().replace(&text, "reason: Mine.").as_ref()).unwrap();
-    let text = saved.bless_on(&saved.suite("s", &["new"]), &["new"]);
-    assert!(text.contains("Mine.") && !text.contains("old:"), "{text}");
-
-    let saved = Saved::new("");
-    saved.bless_on(&saved.suite("s/fixtures", &["a"]), &["a"]);
-    assert!(saved.load().gone(&saved.suite("s", &["b"])).is_empty());
 }
 
 #[test]
