@@ -30,7 +30,8 @@ pub(super) fn explain(
     if has_lost_its_object(context, plan, change) {
         return Some(DELETED_BY_OTHERS);
     }
-    let (varying, attribute) = (varying(context, plan, &change.address), finding.path.as_ref()?.parse::<Path>().ok()?);
+    let varying = varying(context, plan, &change.address);
+    let attribute = finding.path.as_ref()?.parse::<Path>().ok()?;
     let pointer = attribute.pointer();
     // Without their positions, since an unknown value moves its item within a set.
     let names = |pointer: &str| -> String {

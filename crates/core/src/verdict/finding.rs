@@ -128,7 +128,7 @@ impl Finding {
     /// What makes it the same failure in another run.
     pub fn signature(&self) -> Signature {
         // When a provider dies, which resources the engine names depends on the engine and on timing.
-        let resource = self.resource.clone().filter(|_| self.invariant != Invariant::NoCrash);
+        let resource = if self.invariant == Invariant::NoCrash { None } else { self.resource.clone() };
         let object = self.stable_object.clone().or_else(|| self.object.clone());
         let mut signature =
             Signature { invariant: self.invariant, path: self.path.clone(), resource, object, kind: None, error: None };

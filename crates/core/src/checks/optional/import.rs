@@ -68,16 +68,18 @@ pub fn imports<'a>(created: &Created, state: impl Fn(&str) -> Option<&'a Value>)
 pub fn needless_defaults(created: &Created) -> Vec<FieldValue> {
     let mut all = Vec::new();
     for (resource, configured) in created.configured(Invariant::Import, &mut Report::default()) {
-        let objects = BTreeSet::from_iter(
-            configured.values.iter().filter(|_| !configured.has_manifests).map(|it| &it.field.object),
-        );
+        if configured.has_manifests {
+            continue;
+        }
+        let objects: BTreeSet<_> = configured.values.iter().map(|it| &it.field.object).collect();
         for (id, object) in
             created.objects.iter().filter(|(id, it)| objects.contains(id) && **id == ObjectId::stable(it))
         {
             for (pointer, value) in leaves(object).into_iter().filter(|(_, value)| !value.is_object()) {
                 let is_configured = configured.values.iter().any(|it| it.field.pointer == pointer);
                 if !is_configured && created.rules.is_needless(object, &pointer, value) {
-                    let (resource, attribute) = (resource.address.clone(), String::new());
+                    let resource = resource.address.clone();
+                    let attribute = String::new();
                     all.push(FieldValue { resource, attribute, object: id.clone(), pointer, value: value.clone() });
                 }
             }

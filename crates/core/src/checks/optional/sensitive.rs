@@ -80,7 +80,8 @@ impl Stored {
     /// The secrets in its configuration. `known` are texts that are secret wherever they stand.
     fn given_secrets(&self, known: &BTreeSet<String>) -> Vec<Secret> {
         let ResourceValues { address, config, .. } = &self.values;
-        let (mut all, documents) = (Vec::new(), manifests(config));
+        let mut all = Vec::new();
+        let documents = manifests(config);
         for (pointer, text) in texts(config).into_iter().filter(|(pointer, _)| self.is_hidden(pointer)) {
             let mut parts =
                 Vec::from_iter(known.iter().filter(|it| it.len() >= TELLING && text.contains(*it)).cloned());

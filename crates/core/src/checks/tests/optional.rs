@@ -16,7 +16,8 @@ const HEALTHY: &str = "healthy-with-every-check";
 
 /// Judges a recorded run after an edit to what the optional checks saw.
 fn altered(name: &str, edit: impl FnOnce(&mut Experiments)) -> Judgement {
-    let (mut observed, mut experiments) = (observations(name), experiments(name));
+    let mut observed = observations(name);
+    let mut experiments = experiments(name);
     observed.checks = Invariant::OPTIONAL.into_iter().collect();
     edit(&mut experiments);
     judge(&scenario(&text(name)), &observed, &experiments)
@@ -130,7 +131,8 @@ fn a_fault_does_not_excuse_the_error_of_another_resource() {
 fn an_upgrade_is_not_blamed_for_a_plan_that_the_earlier_provider_gives_too(#[case] kind: PlanKind, #[case] said: &str) {
     let plan =
         |kind| Call { changes: vec![PlannedChange { address: "a.b".into(), kind, ordered: false }], ..Call::default() };
-    let (from, resources) = ("old@1.0.0".to_owned(), vec!["a.b".to_owned()]);
+    let from = "old@1.0.0".to_owned();
+    let resources = vec!["a.b".to_owned()];
     let run = upgrade::Run { from, resources, plan: plan(kind), earlier_plan: Some(plan(PlanKind::Update)) };
     let judgement = altered(HEALTHY, |experiments| experiments.record(0, run));
     assert_eq!((messages(&judgement).as_str(), judgement.upgrades[0].action), (said, kind));

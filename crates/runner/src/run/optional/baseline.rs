@@ -42,7 +42,8 @@ impl Lab<'_, '_> {
         requests: Vec<Request>,
     ) -> Result<Baseline, Fault> {
         resources.retain(|resource| !resource.is_utility());
-        let (objects, state) = (self.testbed.wire.snapshot().await?, self.testbed.workspace.state()?);
+        let objects = self.testbed.wire.snapshot().await?;
+        let state = self.testbed.workspace.state()?;
         let owners = self.owners(&state, &objects);
         let written = objects.iter().filter(|(id, _)| self.observed.writers.contains_key(id));
         let schemas = self.schemas_of(written.map(|(_, object)| object).collect()).await?;

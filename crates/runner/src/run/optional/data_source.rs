@@ -51,7 +51,8 @@ pub(super) async fn run(lab: &mut Lab<'_, '_>, stage: &mut Stage<'_>) -> Result<
 
 /// The objects once each load balancer has its address, which is what many read a Service for.
 async fn with_addresses(lab: &mut Lab<'_, '_>, index: usize) -> Result<Snapshot, Fault> {
-    let (mut objects, mut backoff) = (lab.testbed.wire.snapshot().await?, Backoff::seconds(ADDRESS_SECONDS));
+    let mut objects = lab.testbed.wire.snapshot().await?;
+    let mut backoff = Backoff::seconds(ADDRESS_SECONDS);
     let lacks_one = |it: &Value| readiness::awaited(it) == Some(Awaited::Address) && readiness::pending(it).is_some();
     while lab.testbed.cluster.foreign().is_none() && objects.values().any(lacks_one) && backoff.wait().await {
         lab.testbed.follow(Policy { load_balancers: Supply::Ready, ..lab.testbed.policy }).await?;

@@ -83,9 +83,12 @@ async fn drift_rounds(
     baseline: &mut Baseline,
     mut queues: BTreeMap<String, VecDeque<Vec<Key>>>,
 ) -> Result<(), Fault> {
-    let (index, mut resources_at_once) = (baseline.created.index, usize::MAX);
+    let index = baseline.created.index;
+    let mut resources_at_once = usize::MAX;
     for _ in 0..MOST_ROUNDS {
-        queues.values_mut().for_each(|groups| groups.retain(|group| !group.is_empty()));
+        for groups in queues.values_mut() {
+            groups.retain(|group| !group.is_empty());
+        }
         let next = queues.iter_mut().filter_map(|(resource, groups)| Some((resource.clone(), groups.pop_front()?)));
         let groups: BTreeMap<_, _> = next.take(resources_at_once).collect();
         if groups.is_empty() {
@@ -128,7 +131,8 @@ async fn drift_round(
     baseline: &Baseline,
     changes: &[DriftChange],
 ) -> Result<Option<DriftRound>, Fault> {
-    let written = lab.change_live(&Vec::from_iter(changes.iter().map(|it| it.change.clone())), Ownership::Left).await?;
+    let live_changes: Vec<_> = changes.iter().map(|it| it.change.clone()).collect();
+    let written = lab.change_live(&live_changes, Ownership::Left).await?;
     if written.is_empty() {
         return Ok(None);
     }

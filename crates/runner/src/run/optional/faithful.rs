@@ -18,7 +18,8 @@ pub(super) async fn run(lab: &mut Lab<'_, '_>, stage: &mut Stage<'_>) -> Result<
     let Stage::Created(_, Baseline { created, .. }) = stage else { return Ok(()) };
     let mut questions = Vec::new();
     for Requests { object, as_sent, as_planned } in faithful::dry_runs(created) {
-        let (live, mut name) = (created.objects.get(&object).unwrap_or(&Value::Null), SPARE_NAME);
+        let live = created.objects.get(&object).unwrap_or(&Value::Null);
+        let mut name = SPARE_NAME;
         let mut sent = dry_run(lab, &object, &as_sent, name).await?;
         // The kind may prescribe the name, or the object may hold something that only one can, such as a node port.
         if sent.is_err() && lab.testbed.wire.is_made_by(Actor::Provider, live) {

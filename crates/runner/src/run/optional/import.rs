@@ -107,13 +107,16 @@ async fn strip(
         return Ok((created.objects.clone(), Vec::new()));
     }
     let removals = defaults.iter().map(|field| LiveChange { field: field.clone(), options: vec![None] });
-    let (wire, written) = (&lab.testbed.wire, lab.change_live(&Vec::from_iter(removals), Ownership::Left).await?);
+    let wire = &lab.testbed.wire;
+    let written = lab.change_live(&Vec::from_iter(removals), Ownership::Left).await?;
     // The pod spec of these cannot be changed.
     let fixed = defaults.iter().map(|it| &it.object).filter(|id| matches!(id.kind.as_str(), "Pod" | "Job"));
     for id in BTreeSet::from_iter(fixed).into_iter().filter(|id| written.iter().all(|(it, _)| it.object != **id)) {
         let create = created.requests.iter().find(|it| it.created() && it.object == Some(id.to_string()));
         let Some(mut body) = create.map(|it| it.body.clone()) else { continue };
-        defaults.iter().filter(|it| it.object == *id).for_each(|it| take(&mut body, &it.pointer));
+        for default in defaults.iter().filter(|it| it.object == *id) {
+            take(&mut body, &default.pointer);
+        }
         wire.clear(Clearing::Only(std::slice::from_ref(id))).await?;
         let made = wire.send(Actor::Step, Method::POST, &wire.route(id)?.collection(), JSON, &body).await?;
         made.accepted().map_err(|cause| Fault::Scenario(format!("cannot make {id} as another client: {cause}")))?;

@@ -25,7 +25,8 @@ pub(super) async fn run(lab: &mut Lab<'_, '_>, stage: &mut Stage<'_>) -> Result<
     if task.next.is_none() && !task.needs_an_update {
         return Ok(());
     }
-    let (next, index) = (task.next, task.next.unwrap_or(task.create).index);
+    let next = task.next;
+    let index = task.next.unwrap_or(task.create).index;
     // The last step may have had its turn, with an update that was brought about since its own change is none.
     let has_had_its_turn = next.is_some() && lab.experiments.neighbours.iter().any(|entry| entry.step == index);
     if has_had_its_turn && lab.replaced_at(index).is_empty() {

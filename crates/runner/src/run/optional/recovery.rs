@@ -102,7 +102,9 @@ async fn create_under_failing_reads(lab: &mut Lab<'_, '_>, create: &FreshCreate)
 
 async fn refresh_under_faults(lab: &mut Lab<'_, '_>, baseline: &mut Baseline) -> Result<(), Fault> {
     lab.restore(baseline).await?;
-    let (created, mut faulted, mut reached) = (&baseline.created, Vec::new(), BTreeSet::new());
+    let created = &baseline.created;
+    let mut faulted = Vec::new();
+    let mut reached = BTreeSet::new();
     lab.testbed.wire.inject(Injection::each_once(true));
     while faulted.len() < MOST_FAULTED_CALLS && created.resources.iter().any(|it| !reached.contains(&it.address)) {
         let attempt = attempt(lab, &Mode::RefreshOnly, &mut created.owners.clone()).await?;
@@ -121,7 +123,8 @@ async fn refresh_under_faults(lab: &mut Lab<'_, '_>, baseline: &mut Baseline) ->
     let mut owners = created.owners.clone();
     let has_forgotten = faulted.iter().any(|attempt| !attempt.forgotten.is_empty());
     let recovery = if has_forgotten { Some(attempt(lab, &Mode::Normal, &mut owners).await?) } else { None };
-    let (objects, expected) = (lab.testbed.wire.snapshot().await?, created.objects.clone());
+    let objects = lab.testbed.wire.snapshot().await?;
+    let expected = created.objects.clone();
     let run = FaultedRun {
         phase: Phase::Refresh,
         faulted,
@@ -214,7 +217,8 @@ async fn as_attempt(
     earlier: &State,
     owners: &mut Owners,
 ) -> Result<Attempt, Fault> {
-    let (state, live) = (lab.testbed.workspace.state()?, lab.testbed.wire.snapshot().await?);
+    let state = lab.testbed.workspace.state()?;
+    let live = lab.testbed.wire.snapshot().await?;
     let gone = lab.testbed.workspace.read_as_gone(earlier)?;
     let has_left = |address: &String| {
         (state.has_lost(address, earlier) || gone.contains(address)) && !applied.plan.forgotten.contains(address)

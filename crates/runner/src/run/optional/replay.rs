@@ -22,7 +22,9 @@ impl Lab<'_, '_> {
 
     /// Runs the steps up to `last`, and returns the state before that step with its observation.
     pub(super) async fn replay(&mut self, last: usize, has_faults: bool) -> Result<(State, StepObservation), Fault> {
-        let (mut observed, mut records, mut state) = (Observations::default(), Vec::new(), State::default());
+        let mut observed = Observations::default();
+        let mut records = Vec::new();
+        let mut state = State::default();
         for (index, step) in self.testbed.scenario.steps.iter().enumerate().take(last + 1) {
             state = self.testbed.workspace.state()?;
             let run = StepRun::new(self.testbed, self.job, step, &observed, &records).await?;

@@ -43,7 +43,8 @@ pub(super) async fn run(lab: &mut Lab<'_, '_>, stage: &mut Stage<'_>) -> Result<
 }
 
 async fn unknown_create(lab: &mut Lab<'_, '_>, create: &FreshCreate) -> Result<(), Fault> {
-    let (values, project) = (lab.values_at(create.index), &lab.testbed.scenario.steps[create.index].project);
+    let values = lab.values_at(create.index);
+    let project = &lab.testbed.scenario.steps[create.index].project;
     let root = project.as_ref().and_then(|project| project.root_module()).map(|root| root.changeable.clone());
     let config: Config = root.into_iter().chain([create.config.clone()]).collect();
     let settings =
@@ -54,7 +55,8 @@ async fn unknown_create(lab: &mut Lab<'_, '_>, create: &FreshCreate) -> Result<(
 }
 
 async fn unknown_update(lab: &mut Lab<'_, '_>, baseline: &mut Baseline, next: &FreshCreate) -> Result<(), Fault> {
-    let (config, updated) = (&lab.testbed.scenario.steps[next.index].config, lab.updated_at(next.index));
+    let config = &lab.testbed.scenario.steps[next.index].config;
+    let updated = lab.updated_at(next.index);
     let mut after = lab.values_at(next.index);
     let replaced = lab.replaced_at(next.index);
     after.retain(|it| updated.contains(&it.address) || replaced.contains(&it.address));
@@ -80,7 +82,8 @@ async fn apply_unknown(
     mut settings: Vec<Setting>,
 ) -> Result<(), Fault> {
     lab.needs_engine("values are to be unknown")?;
-    let (phase, index) = (start.phase(), start.index());
+    let phase = start.phase();
+    let index = start.index();
     for how in unknown::ways(&settings, &lab.values_at(index)) {
         let mut applied = apply_from(lab, &mut start, &config.with_unknown(&settings, how)).await?;
         // One value that cannot be planned must not keep the others from being tried.
@@ -117,7 +120,8 @@ async fn note_unknown(
     how: Unknown,
     applied: Applied,
 ) -> Result<VecDeque<Vec<Setting>>, Fault> {
-    let (phase, index) = (start.phase(), start.index());
+    let phase = start.phase();
+    let index = start.index();
     let requests = lab.testbed.wire.take_requests();
     let mut end = lab.end_of(start, &applied).await?;
     let owners = lab.owners(&lab.testbed.workspace.state()?, &end.objects);
@@ -151,7 +155,8 @@ async fn accepted_as_unknown(
     how: Unknown,
 ) -> Result<Vec<Setting>, Fault> {
     let mut batches = vec![all.split_off(all.len() / 2), all];
-    let (mut accepted, mut plans) = (Vec::new(), 0..MOST_HALVINGS);
+    let mut accepted = Vec::new();
+    let mut plans = 0..MOST_HALVINGS;
     while let Some(mut batch) = batches.pop() {
         if batch.is_empty() {
             continue;
@@ -168,7 +173,8 @@ async fn accepted_as_unknown(
                 lab.experiments.miss(index, unchecked.inherent());
             }
         } else {
-            let (attributes, applied) = (by_block(&batch), Applied { plan, apply: None });
+            let attributes = by_block(&batch);
+            let applied = Applied { plan, apply: None };
             let (requests, owners, end) = Default::default();
             lab.experiments.record(index, Run { phase, how, attributes, applied, requests, owners, end });
         }

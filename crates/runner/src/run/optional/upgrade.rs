@@ -10,14 +10,17 @@ use super::stage::Stage;
 
 pub(super) async fn run(lab: &mut Lab<'_, '_>, stage: &mut Stage<'_>) -> Result<(), Fault> {
     let Stage::Apart(create) = *stage else { return Ok(()) };
-    let (index, job) = (create.index, lab.job);
+    let index = create.index;
+    let job = lab.job;
     if job.upgrade_from.is_empty() {
         lab.could_not(index, Invariant::Upgrade, "--upgrade-from names no provider that this scenario uses");
     }
     for earlier in &job.upgrade_from {
         let mut old = create.clone();
         let same_name = old.environment.providers.iter_mut().filter(|it| it.spec.name == earlier.spec.name);
-        same_name.for_each(|provider| *provider = earlier.clone());
+        for provider in same_name {
+            *provider = earlier.clone();
+        }
         let made = lab.testbed.create_afresh(&old).await?;
         if let Some(error) = made.call.failure_line() {
             let reason = format!("{} cannot apply step {}'s configuration: {error}", earlier.label, index + 1);

@@ -68,7 +68,8 @@ impl Lab<'_, '_> {
     }
 
     async fn as_run(&self, moment: Moment, deleted: Owners, applied: Applied) -> Result<VanishedRun, Fault> {
-        let (requests, after) = (self.testbed.wire.take_requests(), self.testbed.wire.snapshot().await?);
+        let requests = self.testbed.wire.take_requests();
+        let after = self.testbed.wire.snapshot().await?;
         let is_back = |(id, owner): (&ObjectId, &String)| after.contains_key(id).then(|| owner.clone());
         let mut with_object = BTreeSet::from_iter(deleted.iter().filter_map(is_back));
         with_object.extend(
@@ -122,7 +123,8 @@ impl Lab<'_, '_> {
 
     /// Objects that were made again serve as the baseline, if they are the same.
     async fn adopt(&mut self, baseline: &mut Baseline) -> Result<(), Fault> {
-        let (now, was) = (self.testbed.wire.snapshot().await?, &baseline.created.objects);
+        let now = self.testbed.wire.snapshot().await?;
+        let was = &baseline.created.objects;
         if now.keys().eq(was.keys()) && checks::scope(self.observed).compare(&now, was).mismatches.is_empty() {
             Arc::make_mut(&mut baseline.created).objects = now;
             baseline.state = self.testbed.workspace.state()?;

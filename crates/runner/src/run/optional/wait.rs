@@ -71,7 +71,8 @@ async fn stalled_update(lab: &mut Lab<'_, '_>, baseline: &mut Baseline, next: &F
 
 /// The objects, by their stable ids, that a step's resources are told to wait for.
 fn waiting(lab: &Lab<'_, '_>, index: usize, before: &Snapshot) -> Owners {
-    let (step, state) = (&lab.observed.steps[index], &lab.records[index].state);
+    let step = &lab.observed.steps[index];
+    let state = &lab.records[index].state;
     let owner = |(id, object): (&ObjectId, &Value)| {
         let owner = step.owners.get(id)?;
         let is_told = !lab.observed.rules.waits(owner, state.attributes(owner)?, object).is_empty();
@@ -105,7 +106,8 @@ async fn apply_stalled(
     waiting: Owners,
 ) -> Result<(), Fault> {
     let action = if phase == Phase::Create { PlanKind::Create } else { PlanKind::Update };
-    let (mut hurried, mut limited) = (config.clone(), BTreeSet::new());
+    let mut hurried = config.clone();
+    let mut limited = BTreeSet::new();
     for owner in waiting.values() {
         let attributes = lab.records[index].state.attributes(owner).unwrap_or(&Value::Null);
         let limit = lab.observed.rules.time_limit(owner, attributes, action, LIMIT_SECONDS);
@@ -122,7 +124,8 @@ async fn apply_stalled(
         watched = watch(lab, phase, config, false).await?;
     }
     let Watched { applied, activity, objects, next_plan } = watched;
-    let (state, rules) = (&lab.records[index].state, &lab.observed.rules);
+    let state = &lab.records[index].state;
+    let rules = &lab.observed.rules;
     let held = |object: &Value| {
         let owner = waiting.get(&ObjectId::stable(object))?;
         wait::held(rules, object, Some((owner, state.attributes(owner)?)))
@@ -153,7 +156,8 @@ async fn apply_stalled(
 
 /// Applies under the stall, which ends if the apply does not.
 async fn watch(lab: &mut Lab<'_, '_>, phase: Phase, config: &Config, is_limited: bool) -> Result<Watched, Fault> {
-    let (policy, ready) = (lab.testbed.policy, lab.testbed.orders(Policy::READY));
+    let policy = lab.testbed.policy;
+    let ready = lab.testbed.orders(Policy::READY);
     lab.testbed.workspace.configure(config).await?;
     lab.testbed.follow(Policy::STALL).await?;
     let (cluster, wire, activity) =
@@ -189,10 +193,13 @@ async fn watch(lab: &mut Lab<'_, '_>, phase: Phase, config: &Config, is_limited:
 
 /// Returns when the providers have written something, and then nothing for so long.
 async fn until_quiet(wire: &Wire, length: Duration) {
-    let (mut count, mut since) = (0, std::time::Instant::now());
+    let mut count = 0;
+    let mut since = std::time::Instant::now();
     while count == 0 || since.elapsed() < length {
         tokio::time::sleep(LOOK).await;
-        if std::mem::replace(&mut count, wire.request_count()) != count {
+        let now = wire.request_count();
+        if now != count {
+            count = now;
             since = std::time::Instant::now();
         }
     }
