@@ -26,6 +26,7 @@ macro_rules! invariants {
             $($name,)+
             Keeps,
             Defaults,
+            Compatible,
         }
 
         impl Invariant {

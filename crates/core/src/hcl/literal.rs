@@ -16,8 +16,17 @@ pub struct LiteralResource {
 impl Config {
     /// `None` if it has anything but resources, or any expression that is no literal.
     pub fn literal_resources(&self) -> Option<Vec<LiteralResource>> {
+        self.literal_blocks("resource")
+    }
+
+    /// The same for a configuration of `data` blocks.
+    pub fn literal_data_sources(&self) -> Option<Vec<LiteralResource>> {
+        self.literal_blocks("data")
+    }
+
+    fn literal_blocks(&self, keyword: &str) -> Option<Vec<LiteralResource>> {
         let resource = |node: &Node| match node.labels() {
-            [resource_type, name] if node.name == "resource" => {
+            [resource_type, name] if node.name == keyword => {
                 Some(LiteralResource { resource_type: resource_type.clone(), name: name.clone(), body: value(node)? })
             }
             _ => None,

@@ -1,5 +1,6 @@
 //! What the runner saw, as plain data that can be saved and judged again. Nothing in it is masked yet.
 
+mod behaviour;
 mod call;
 mod request;
 mod stall;
@@ -14,6 +15,7 @@ use crate::object::ObjectId;
 use crate::object::foreign::Edit;
 pub use crate::plan::{PlanKind, Values};
 use crate::rules::{Ask, Rules};
+pub use behaviour::{Behaviour, Occasion, Probes, Record};
 pub use call::{
     Applied, Call, Diagnostic, OutputChange, PlannedChange, RefreshedValue, Refuser, ResourceChange, Severity,
     Unsettled,

@@ -1,5 +1,6 @@
 //! Findings and results, and the facts about them that a gate compares.
 
+pub mod change;
 mod defects;
 pub mod excuse;
 pub mod fact;

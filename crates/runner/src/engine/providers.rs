@@ -48,6 +48,10 @@ pub(super) struct Providers {
     short_cuts: ShortCuts,
     schemas: Schemas,
     running: Vec<Relay>,
+    /// The providers that were chosen before, if they still run.
+    parked: Parked,
+    /// Whether providers keep running while others are chosen. A comparison goes back and forth between two.
+    pub parks: bool,
     pub mocks: Vec<super::mock::MockServer>,
     pub kept_settings: Option<&'static [&'static str]>,
     pub jail: Option<super::confine::Jail>,
@@ -55,6 +59,16 @@ pub(super) struct Providers {
     /// Each block that a provider was given, by its type, or by the provider's name for its own block.
     configs: HashSet<(String, DynamicValue)>,
     pub stderr: Stderr,
+}
+
+#[derive(Default)]
+struct Parked {
+    providers: Vec<Arc<Provider>>,
+    relays: Vec<Relay>,
+}
+
+fn are_the_same(these: &[Arc<Provider>], those: &[Arc<Provider>]) -> bool {
+    these.iter().map(|it| &it.binary).eq(those.iter().map(|it| &it.binary))
 }
 
 /// Each provider has a kubeconfig of its own, so that the proxy can tell who writes. The empty name is the engine's.
@@ -104,6 +118,8 @@ impl Providers {
             short_cuts,
             schemas: schemas.clone(),
             running: Vec::new(),
+            parked: Parked::default(),
+            parks: false,
             mocks: Vec::new(),
             kept_settings: None,
             jail: None,
@@ -115,9 +131,16 @@ impl Providers {
 
     /// Returns whether they are others than before.
     pub fn choose(&mut self, providers: &[Arc<Provider>]) -> bool {
-        let are_others = self.chosen.iter().map(|it| &it.binary).ne(providers.iter().map(|it| &it.binary));
+        let are_others = !are_the_same(&self.chosen, providers);
         if are_others {
-            self.stop();
+            let earlier = std::mem::take(&mut self.parked);
+            let relays = std::mem::take(&mut self.running);
+            if self.parks {
+                self.parked = Parked { providers: self.chosen.clone(), relays };
+            }
+            if are_the_same(&earlier.providers, providers) {
+                self.running = earlier.relays;
+            }
             self.chosen = providers.to_vec();
             self.used.extend(providers.iter().map(|provider| (provider.binary.clone(), provider.spec.name.clone())));
         }
@@ -127,6 +150,7 @@ impl Providers {
     /// Ends the running providers, so that the next command gets new ones.
     pub fn stop(&mut self) {
         self.running.clear();
+        self.parked = Parked::default();
     }
 
     /// Starts what is not running, and returns the value for `TF_REATTACH_PROVIDERS`.
@@ -221,7 +245,7 @@ impl Providers {
         let panic = self.stderr.take_panic().await?;
         match ended {
             Some((name, status)) => {
-                self.stop();
+                self.running.clear();
                 if panic.is_none() {
                     check_not_killed(status)?;
                 }

@@ -100,6 +100,11 @@ impl Schema {
         Some(self.message.resources.iter().find(|it| it.type_name == wanted)?.schema.clone())
     }
 
+    /// The `Schema` message of a data source.
+    pub fn data_source(&self, wanted: &str) -> Option<Bytes> {
+        Some(self.message.data_sources.iter().find(|it| it.type_name == wanted)?.schema.clone())
+    }
+
     /// The sensitive and the write-only attributes of these types, and under its `name` those of the provider's block.
     pub fn secret_attributes(
         &self,

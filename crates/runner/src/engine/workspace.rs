@@ -119,11 +119,13 @@ impl Workspace {
             }
         }
         environment.extend(flags.into_iter().map(|(name, value)| (name.into(), value.into())));
+        let mut providers = Providers::new(host, root, options.sources, options.schemas, options.short_cuts)?;
+        providers.parks = options.driver == Driver::Protocol;
         Ok(Self {
             host: host.clone(),
             engine: options.engine.binary.clone(),
             environment,
-            providers: Providers::new(host, root, options.sources, options.schemas, options.short_cuts)?,
+            providers,
             direct: (options.driver == Driver::Protocol).then(|| Direct::new(options.engine.version())),
             plans: BTreeMap::new(),
             settings: String::new(),
@@ -346,7 +348,10 @@ impl Workspace {
 
     /// Puts `data` blocks beside the configuration.
     pub fn set_readers(&mut self, hcl: &str) -> Result<(), Fault> {
-        self.write_or_remove("tfconform-readers.tf", hcl)
+        match &mut self.direct {
+            Some(direct) => direct.set_readers(hcl),
+            None => self.write_or_remove("tfconform-readers.tf", hcl),
+        }
     }
 
     /// Gives the root module's folder a file with this text, or no such file if the text is empty.

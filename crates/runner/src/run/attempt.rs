@@ -19,7 +19,7 @@ pub(super) enum Afterwards {
 }
 
 /// Brings the workload controllers back as soon as a provider waits for an object. It returns only with a fault.
-async fn serve_a_wait(cluster: &Cluster, wire: &Wire) -> Fault {
+pub(super) async fn serve_a_wait(cluster: &Cluster, wire: &Wire) -> Fault {
     while !cluster.has_workload_controllers() && !wire.is_polled() {
         tokio::time::sleep(std::time::Duration::from_millis(100)).await;
     }

@@ -7,12 +7,13 @@ use tfconform_core::error::Fault;
 use tfconform_core::event::Event;
 use tfconform_core::executor::FreshPlans;
 use tfconform_core::mask::Mask;
+use tfconform_core::observation::{Behaviour, Probes};
 use tfconform_core::verdict::outcome::Ending;
 use tracing::Instrument;
 
 use super::attempt::{Afterwards, attempt};
 use super::testbed::Spare;
-use super::{Context, Depth, Driver, Job, JobReport, evidence, fresh_plans};
+use super::{Context, Depth, Driver, Job, JobReport, evidence, fresh_plans, observe};
 use crate::cluster::{Cluster, ClusterConfig, Failure};
 use crate::sync::lock;
 
@@ -86,6 +87,18 @@ impl<'a> Worker<'a> {
         self.has_met_secrets |= plans.as_ref().map_or(true, |plans| plans.mask.has_secrets());
         self.go_on(afterwards).await;
         plans
+    }
+
+    /// Records what an old build and a new one do with their jobs, which are for one kind of cluster.
+    pub async fn observe(&mut self, jobs: [&Job; 2], probes: &Probes, driver: Driver) -> Result<[Behaviour; 2], Fault> {
+        let context = self.context;
+        let spare = if driver == Driver::Protocol { self.spare.take() } else { None };
+        let cluster = self.cluster(&jobs[0].target.cluster_config).await.map_err(|failure| failure.fault)?;
+        let (observed, afterwards) = observe::both(context, cluster, jobs, probes, driver, spare).await;
+        // Nothing learns the secrets of such a run, so only a scenario with values of its own is sure to have none.
+        self.has_met_secrets |= !jobs[0].scenario.has_own_values;
+        self.go_on(afterwards).await;
+        observed
     }
 
     pub fn context(&self) -> &'a Context {

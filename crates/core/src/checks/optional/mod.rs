@@ -85,6 +85,7 @@ impl Invariant {
             (Some(about), _) => about.sides,
             (None, Self::Removal | Self::Update) => ["live", "fresh create"],
             (None, Self::ZeroDiff) => ["state", "planned"],
+            (None, Self::Compatible) => ["new build", "old build"],
             (None, _) => ["actual", "expected"],
         }
     }

@@ -42,7 +42,9 @@ impl Change {
                 if !replace_paths.is_empty() {
                     plan = client.plan(None, &config).await?;
                     PlanKind::Replace
-                } else if planned == *attributes {
+                } else if planned == *attributes
+                    || (!plan.legacy_type_system && client.schema.block.is_unchanged(attributes, &planned))
+                {
                     PlanKind::None
                 } else {
                     PlanKind::Update
@@ -69,7 +71,7 @@ impl Change {
             send(client, stored, None, &Value::Null).await?;
         }
         if matches!(self.kind, PlanKind::Create | PlanKind::Update | PlanKind::Replace) {
-            send(client, stored, self.plan.as_ref().map(|(plan, _)| plan), &self.config).await?;
+            send(client, stored, self.plan.as_ref(), &self.config).await?;
         }
         Ok(())
     }
@@ -78,12 +80,18 @@ impl Change {
 async fn send(
     client: &Client<'_>,
     stored: &mut Option<Instance>,
-    plan: Option<&PlanResponse>,
+    plan: Option<&(PlanResponse, Value)>,
     config: &Value,
 ) -> Result<(), Stop> {
-    let answer = client.apply(stored.as_ref(), plan, config).await?;
+    let answer = client.apply(stored.as_ref(), plan.map(|(plan, _)| plan), config).await?;
     let (ended, new) = (check(&answer.diagnostics), client.instance(&answer.state, answer.private, answer.identity)?);
-    let is_as_planned = if plan.is_some() { new.is_some() && answer.legacy_type_system } else { new.is_none() };
+    let is_as_planned = match (plan, &new) {
+        (Some((_, planned)), Some(new)) => {
+            answer.legacy_type_system || client.schema.block.is_as_planned(planned, &new.attributes)
+        }
+        (None, None) => true,
+        _ => false,
+    };
     if (ended.is_ok() && !is_as_planned) || new.iter().any(|it| strings(&it.attributes).contains(&UNKNOWN)) {
         return Err(Stop::NotModelled("an apply has a result that the engine may refuse"));
     }

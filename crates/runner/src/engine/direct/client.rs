@@ -9,9 +9,10 @@ use prost::Message;
 use serde_json::Value;
 use tfconform_core::observation::{Diagnostic, Severity};
 
+use super::schema::Schema;
 use super::stored::Instance;
 use crate::engine::messages::{
-    self, ApplyRequest, ApplyResponse, ClientCapabilities, ConfigRequest, DynamicValue, Schema,
+    self, ApplyRequest, ApplyResponse, ClientCapabilities, ConfigRequest, DataRequest, DynamicValue,
 };
 use crate::engine::messages::{DiagnosticsFirst, ImportRequest, ImportResponse, PlanRequest, PlanResponse};
 use crate::engine::messages::{RawState, ReadRequest, ReadResponse, UpgradeRequest};
@@ -139,6 +140,17 @@ impl Client<'_> {
         Ok(self.instance(&state, private, identity)?.map(|it| Instance { is_tainted: stored.is_tainted, ..it }))
     }
 
+    /// The attributes that a data source gives.
+    pub async fn read_data_source(&self, config: &Value) -> Result<Value, Stop> {
+        let methods = ["ValidateDataSourceConfig", "ValidateDataResourceConfig"];
+        self.send_config(methods, self.type_name.to_owned(), config).await?;
+        let request = DataRequest { type_name: self.type_name.to_owned(), config: DynamicValue::of(config) };
+        let answer: ReadResponse = self.call("ReadDataSource", request).await?;
+        check(&answer.diagnostics)?;
+        let read = self.instance(&answer.state, Vec::new(), None)?;
+        Ok(read.ok_or(Stop::NotModelled("a data source gives nothing"))?.attributes)
+    }
+
     pub async fn import(&self, id: &str) -> Result<Instance, Stop> {
         let request = ImportRequest { type_name: self.type_name.to_owned(), id: id.to_owned() };
         let ImportResponse { mut resources, diagnostics } = self.call("ImportResourceState", request).await?;
@@ -164,7 +176,10 @@ impl Client<'_> {
             None => self.call_once("PlanResourceChange", request).await?,
         };
         check(&plan.diagnostics)?;
-        if plan.legacy_type_system { Ok(plan) } else { Err(Stop::NotModelled("the engine checks this type's plans")) }
+        if !plan.legacy_type_system && !self.schema.block.is_valid_plan(attributes, config, &value_of(&plan.planned)?) {
+            return Err(Stop::NotModelled("a plan is one that the engine may refuse"));
+        }
+        Ok(plan)
     }
 
     /// With no plan and a null configuration, it deletes.

@@ -1,33 +1,34 @@
 //! A stand-in for the engine, which speaks the plugin protocol to a running provider. No verdict rests on it.
 //!
-//! It takes literal configurations of legacy-SDK resources, whose plans and results the engine does not hold to the
-//! configuration. Whatever else it meets is a [`Fault::NeedsEngine`], and never a guess at what the engine would say.
+//! It takes literal configurations of resources and data sources. Unless a type is built with the legacy SDK, it holds
+//! its plans and results to what the engine demands. Whatever else it meets is a [`Fault::NeedsEngine`], and never a
+//! guess at what the engine would say.
 
 mod change;
 mod client;
-
+mod conformity;
+mod schema;
 mod stored;
 mod values;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use bytes::Bytes;
 use futures::{StreamExt, stream};
-use prost::Message;
 use serde_json::Value;
 use tfconform_core::error::Fault;
 use tfconform_core::hcl::{Config, LiteralResource};
 use tfconform_core::observation::{Call, Diagnostic, PlanKind, PlannedChange, ResourceChange};
 
-use super::messages::Schema;
 use super::mode::Mode;
 use super::relay::Relay;
 use super::state::State;
 use crate::sync::lock;
 use change::Change;
 use client::{Client, KnownAnswers, Stop};
+use schema::Schema;
 use stored::{Address, Instance};
 
 /// The engine's default.
@@ -44,24 +45,37 @@ pub(super) struct Direct {
     /// The version of the engine that it acts for.
     engine: semver::Version,
     config: BTreeMap<Address, Value>,
+    /// The bodies of the data sources beside it.
+    readers: BTreeMap<Address, Value>,
     /// The id to import for each address.
     pub imports: BTreeMap<String, String>,
     state: State,
     /// What the last plan read of each resource. A plan that follows it at once does not read again.
     refreshed: Mutex<BTreeMap<Address, Instance>>,
-    /// The schemas of the resource types, from the binary that was last asked.
-    schemas: (std::path::PathBuf, BTreeMap<String, Schema>),
-    /// What this binary has answered where it was given nothing but a configuration.
-    known: KnownAnswers,
+    learnt: Learnt,
 }
 
-/// A change, or none, for each resource of the state and the configuration.
+/// What is known of the binary that was last asked.
 #[derive(Default)]
-pub(super) struct Plan(BTreeMap<Address, Change>);
+struct Learnt {
+    binary: PathBuf,
+    resources: BTreeMap<String, Schema>,
+    data_sources: BTreeMap<String, Schema>,
+    /// What it has answered where it was given nothing but a configuration.
+    answers: KnownAnswers,
+}
+
+#[derive(Default)]
+pub(super) struct Plan {
+    /// A change, or none, for each resource of the state and the configuration.
+    changes: BTreeMap<Address, Change>,
+    /// What each data source gave.
+    read: BTreeMap<Address, Value>,
+}
 
 impl Plan {
     pub fn values(&self) -> Vec<ResourceChange> {
-        let changes = self.0.iter().filter(|(_, change)| change.kind != PlanKind::None);
+        let changes = self.changes.iter().filter(|(_, change)| change.kind != PlanKind::None);
         let shown = |(address, change): (&Address, &Change)| ResourceChange {
             address: address.to_string(),
             action_reason: None,
@@ -77,21 +91,34 @@ pub(super) fn needs_engine(reason: &str) -> Fault {
 }
 
 /// Adds a resource's errors to a call. A provider that is gone has none, since its crash is reported.
-fn report(call: &mut Call, address: &Address, stop: Stop) -> Result<(), Fault> {
+fn report(call: &mut Call, address: &str, stop: Stop) -> Result<(), Fault> {
     match stop {
-        Stop::Refused(errors) => call
-            .diagnostics
-            .extend(errors.into_iter().map(|it| Diagnostic { address: Some(address.to_string()), ..it })),
+        Stop::Refused(errors) => {
+            call.diagnostics.extend(errors.into_iter().map(|it| Diagnostic { address: Some(address.to_owned()), ..it }))
+        }
         Stop::Lost => {}
         Stop::NotModelled(reason) => return Err(needs_engine(reason)),
     }
     Ok(())
 }
 
+fn by_address(blocks: Option<Vec<LiteralResource>>) -> Result<BTreeMap<Address, Value>, Fault> {
+    let blocks = blocks.ok_or_else(|| needs_engine("the configuration is not literal"))?;
+    let entry = |LiteralResource { resource_type, name, body }| (Address { resource_type, name }, body);
+    Ok(blocks.into_iter().map(entry).collect())
+}
+
 impl Direct {
     pub fn new(engine: semver::Version) -> Self {
-        let (config, imports, state, refreshed, schemas, known) = Default::default();
-        Self { engine, config, imports, state, refreshed, schemas, known }
+        Self {
+            engine,
+            config: BTreeMap::new(),
+            readers: BTreeMap::new(),
+            imports: BTreeMap::new(),
+            state: State::default(),
+            refreshed: Mutex::default(),
+            learnt: Learnt::default(),
+        }
     }
 
     pub fn state(&self) -> &State {
@@ -104,21 +131,25 @@ impl Direct {
 
     /// Keeps what a plan read for the next plan. The caller must not change the objects in between.
     pub fn keep_reads(&self, plan: &Plan) {
-        let read = plan.0.iter().filter_map(|(address, change)| Some((address.clone(), change.prior.clone()?)));
+        let read = plan.changes.iter().filter_map(|(address, change)| Some((address.clone(), change.prior.clone()?)));
         *lock(&self.refreshed) = read.collect();
     }
 
     pub fn configure(&mut self, config: &Config) -> Result<(), Fault> {
-        let resources = config.literal_resources().ok_or_else(|| needs_engine("the configuration is not literal"))?;
-        let entry = |LiteralResource { resource_type, name, body }| (Address { resource_type, name }, body);
-        self.config = resources.into_iter().map(entry).collect();
+        self.config = by_address(config.literal_resources())?;
+        Ok(())
+    }
+
+    pub fn set_readers(&mut self, hcl: &str) -> Result<(), Fault> {
+        self.readers = by_address(Config::parse(hcl).ok().and_then(|config| config.literal_data_sources()))?;
         Ok(())
     }
 
     /// Configures a provider that is new, and reads the schemas of the configuration's types.
     pub async fn prepare(&mut self, peer: Peer<'_>) -> Result<(), Fault> {
         let unreadable = || needs_engine("the provider's schema cannot be read");
-        let decode = |bytes: Option<Bytes>| bytes.and_then(|it| Schema::decode(it).ok()).ok_or_else(unreadable);
+        let decode =
+            |bytes: Option<Bytes>| bytes.and_then(|it| Schema::decode(it, peer.relay.protocol)).ok_or_else(unreadable);
         let all = peer.relay.whole_schema().await.ok_or_else(unreadable)?;
         let configure = async || {
             let Peer { relay, binary } = peer;
@@ -128,27 +159,37 @@ impl Direct {
             client.configure().await.ok().and(draining).ok_or_else(|| needs_engine("the provider cannot be configured"))
         };
         peer.relay.configured.get_or_try_init(configure).await?;
-        if self.schemas.0 != peer.binary {
-            (self.schemas, self.known) = ((peer.binary.to_owned(), BTreeMap::new()), Mutex::default());
+        if self.learnt.binary != peer.binary {
+            self.learnt = Learnt { binary: peer.binary.to_owned(), ..Learnt::default() };
         }
         for Address { resource_type, .. } in self.config.keys() {
-            if !self.schemas.1.contains_key(resource_type) {
-                self.schemas.1.insert(resource_type.clone(), decode(all.resource(resource_type))?);
+            if !self.learnt.resources.contains_key(resource_type) {
+                self.learnt.resources.insert(resource_type.clone(), decode(all.resource(resource_type))?);
+            }
+        }
+        for Address { resource_type, .. } in self.readers.keys() {
+            if !self.learnt.data_sources.contains_key(resource_type) {
+                self.learnt.data_sources.insert(resource_type.clone(), decode(all.data_source(resource_type))?);
             }
         }
         Ok(())
     }
 
-    fn client<'a>(&'a self, Peer { relay, binary }: Peer<'a>, address: &'a Address) -> Result<Client<'a>, Stop> {
-        let schema = self.schemas.1.get(&address.resource_type).ok_or(Stop::NotModelled("a type is not configured"))?;
-        Ok(Client {
-            relay,
-            binary,
-            engine: &self.engine,
-            type_name: &address.resource_type,
-            schema,
-            known: &self.known,
-        })
+    fn client<'a>(
+        &'a self,
+        Peer { relay, binary }: Peer<'a>,
+        address: &'a Address,
+        schemas: &'a BTreeMap<String, Schema>,
+    ) -> Result<Client<'a>, Stop> {
+        let type_name = &address.resource_type;
+        let schema = schemas.get(type_name).ok_or(Stop::NotModelled("a type is not configured"))?;
+        Ok(Client { relay, binary, engine: &self.engine, type_name, schema, known: &self.learnt.answers })
+    }
+
+    async fn read_data_source(&self, peer: Peer<'_>, address: &Address, body: &Value) -> Result<Value, Stop> {
+        let client = self.client(peer, address, &self.learnt.data_sources)?;
+        let config = client.schema.block.config(body).ok_or(Stop::NotModelled("a body does not fit its schema"))?;
+        client.read_data_source(&config).await
     }
 
     /// Unlike the engine, it goes on with the other resources after one fails to validate.
@@ -160,13 +201,21 @@ impl Direct {
             stream::iter(addresses).map(one).buffer_unordered(PARALLELISM).collect().await;
         for (address, change) in planned {
             match change {
-                Ok(change) => _ = plan.0.insert(address.clone(), change),
-                Err(stop) => report(&mut call, address, stop)?,
+                Ok(change) => _ = plan.changes.insert(address.clone(), change),
+                Err(stop) => report(&mut call, &address.to_string(), stop)?,
             }
         }
-        for (address, Change { kind, prior, .. }) in plan.0.iter().filter(|(_, change)| change.kind != PlanKind::None) {
+        for (address, Change { kind, prior, .. }) in
+            plan.changes.iter().filter(|(_, change)| change.kind != PlanKind::None)
+        {
             let ordered = prior.as_ref().is_some_and(|it| it.is_tainted);
             call.changes.push(PlannedChange { address: address.to_string(), kind: *kind, ordered });
+        }
+        for (address, body) in &self.readers {
+            match self.read_data_source(peer, address, body).await {
+                Ok(attributes) => _ = plan.read.insert(address.clone(), attributes),
+                Err(stop) => report(&mut call, &format!("data.{address}"), stop)?,
+            }
         }
         Ok((call, plan))
     }
@@ -178,7 +227,7 @@ impl Direct {
         stored: Option<&Instance>,
         mode: &Mode,
     ) -> Result<Change, Stop> {
-        let client = self.client(peer, address)?;
+        let client = self.client(peer, address, &self.learnt.resources)?;
         let refreshed = lock(&self.refreshed).remove(address).filter(|it| it.written_by == peer.binary);
         let prior = match (stored, self.imports.get(&address.to_string())) {
             (Some(_), _) if refreshed.is_some() => refreshed,
@@ -201,15 +250,18 @@ impl Direct {
     pub async fn apply(&mut self, peer: Peer<'_>, plan: &Plan) -> Result<Call, Fault> {
         let one = async |(address, change): (&Address, &Change)| {
             let mut stored = change.prior.clone();
-            let ended = async { change.apply(&self.client(peer, address)?, &mut stored).await }.await;
+            let ended =
+                async { change.apply(&self.client(peer, address, &self.learnt.resources)?, &mut stored).await }.await;
             (address.clone(), (change.kind, stored, ended))
         };
-        let applied: BTreeMap<_, _> = stream::iter(&plan.0).map(one).buffer_unordered(PARALLELISM).collect().await;
-        self.set_state(stored::write(applied.iter().filter_map(|(address, (_, it, _))| Some((address, it.as_ref()?)))));
+        let applied: BTreeMap<_, _> =
+            stream::iter(&plan.changes).map(one).buffer_unordered(PARALLELISM).collect().await;
+        let instances = applied.iter().filter_map(|(address, (_, it, _))| Some((address, it.as_ref()?)));
+        self.set_state(stored::write(instances, &plan.read));
         let mut call = Call::default();
         for (address, (_, _, ended)) in applied.into_iter().filter(|(_, (kind, ..))| *kind != PlanKind::None) {
             if ended.is_ok() { &mut call.finished } else { &mut call.unfinished }.push(address.to_string());
-            ended.or_else(|stop| report(&mut call, &address, stop))?;
+            ended.or_else(|stop| report(&mut call, &address.to_string(), stop))?;
         }
         Ok(call)
     }

@@ -35,14 +35,26 @@ pub(super) struct Instance {
 }
 
 pub(super) fn read(state: &State) -> Result<BTreeMap<Address, Instance>, Fault> {
-    let instances = items(state.file(), "/resources").iter().filter_map(|resource| {
-        let address = Address { resource_type: text(resource, "/type").into(), name: text(resource, "/name").into() };
-        Some(Instance::deserialize(resource.pointer("/instances/0")?).map(|instance| (address, instance)))
-    });
+    let instances =
+        items(state.file(), "/resources").iter().filter(|it| it["mode"] == "managed").filter_map(|resource| {
+            let address =
+                Address { resource_type: text(resource, "/type").into(), name: text(resource, "/name").into() };
+            Some(Instance::deserialize(resource.pointer("/instances/0")?).map(|instance| (address, instance)))
+        });
     instances.collect::<Result<_, _>>().map_err(Fault::doing("read the state"))
 }
 
-pub(super) fn write<'a>(instances: impl Iterator<Item = (&'a Address, &'a Instance)>) -> State {
-    let resource = |(Address { resource_type, name }, instance): (&Address, &Instance)| json!({"mode": "managed", "type": resource_type, "name": name, "instances": [instance]});
-    State::new(Value::from_iter([("resources", Value::from_iter(instances.map(resource)))]))
+/// `read` has the attributes of each data source.
+pub(super) fn write<'a>(
+    instances: impl Iterator<Item = (&'a Address, &'a Instance)>,
+    read: &BTreeMap<Address, Value>,
+) -> State {
+    let entry = |mode: &str, address: &Address, instance: Value| {
+        let mut entry = json!({"mode": mode, "type": address.resource_type, "name": address.name});
+        entry["instances"] = vec![instance].into();
+        entry
+    };
+    let mut all: Vec<Value> = instances.map(|(address, instance)| entry("managed", address, json!(instance))).collect();
+    all.extend(read.iter().map(|(address, attributes)| entry("data", address, json!({"attributes": attributes}))));
+    State::new([("resources", Value::from(all))].into_iter().collect())
 }

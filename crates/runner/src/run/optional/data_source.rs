@@ -27,7 +27,6 @@ pub(super) async fn run(lab: &mut Lab<'_, '_>, stage: &mut Stage<'_>) -> Result<
     if adds_nothing && baseline.state.data_sources().is_empty() {
         return Ok(());
     }
-    lab.needs_engine("data sources are to be read")?;
     lab.restore(baseline).await?;
     let readers = readers(lab, baseline);
     let before = with_addresses(lab, task.create.index).await?;
