@@ -66,7 +66,10 @@ fn searched_both_ways(selection: &str) -> Vec<String> {
     // The page also has the coverage, the notes, and the candidates that were not confirmed.
     assert_eq!(page, page_of_engine);
     assert!(calls < calls_of_engine, "the stand-in saved none of {calls} calls");
-    page.split('`').filter(|word| word.starts_with("kubernetes_")).map(str::to_owned).collect()
+    page.split('`')
+        .filter(|word| word.starts_with("kubernetes_") || word.starts_with("helm_"))
+        .map(str::to_owned)
+        .collect()
 }
 
 #[test]
@@ -83,6 +86,7 @@ fn the_stand_in_for_the_engine_finds_what_the_engine_finds() {
 #[case::blocks_in_lists_and_sets("--resource kubernetes_service_v1 --resource kubernetes_endpoints_v1")]
 #[case::replacements("--resource kubernetes_pod_v1 --field container.resources|port.**")]
 #[case::secrets("--resource kubernetes_secret_v1 --upgrade-from kubernetes@2.38.0")]
+#[case::plugin_framework("--provider helm@3.1.2 --field values|set|set.**|namespace")]
 #[case::shared_objects("--resource kubernetes_deployment_v1 --field container.security_context|resources.**")]
 #[ignore = "slow: it makes every check, twice"]
 fn the_stand_in_for_the_engine_agrees_with_it_under_every_check(#[case] selection: &str) {
@@ -158,19 +162,48 @@ fn blessing_a_base_that_fails_does_not_make_its_type_pass() {
     assert_eq!(verdicts, ["known-failure applies", "error"]);
 }
 
+/// The ids of the changes in one direction.
+fn changed<'a>(ran: &'a Ran, direction: &str) -> Vec<&'a str> {
+    let changes = ran.report["changes"].as_array().unwrap().iter().filter(|it| it["change"] == direction);
+    changes.filter_map(|it| it["scenario"].as_str()).collect()
+}
+
 #[test]
-fn a_type_that_only_the_new_provider_cannot_create_has_regressed() {
+fn going_back_past_a_fix_is_a_regression_and_going_forward_is_none() {
+    let selection = "--resource kubernetes_storage_class_v1 --field allow_volume_expansion --case values";
+    let back = sweep(&Sandbox::new(), &format!("--old kubernetes@2.18.0 --new kubernetes@2.17.0 {selection}"));
+    let id = "kubernetes_storage_class_v1.allow_volume_expansion.not-applied";
+    assert_eq!(changed(back.assert_exit(1), "regressed"), [id], "{}", back.text);
+    let forward = sweep(&Sandbox::new(), &format!("--old kubernetes@2.17.0 --new kubernetes@2.18.0 {selection}"));
+    assert_eq!(changed(forward.assert_exit(0), "fixed"), [id], "{}", forward.text);
+}
+
+#[test]
+fn a_comparison_whose_budget_ends_before_the_quick_pass_has_no_verdict() {
+    let ran = sweep(&Sandbox::new(), "--old kubernetes@2.38.0 --new kubernetes@3.1.0 --budget 1s");
+    assert!(ran.assert_exit(3).text.contains("give a larger --budget"), "{}", ran.text);
+}
+
+#[test]
+#[ignore = "slow: every type, for five minutes"]
+fn a_build_against_a_copy_of_itself_is_green_with_every_type_reached() {
     let sandbox = Sandbox::new();
-    // The old provider has no such attribute, so its base goes without the invalid value.
-    let spec = json!({"selector": {"match_labels": {"a": "b"}}, "min_ready_seconds": -1, "template": {
-        "metadata": {"labels": {"a": "b"}}, "spec": {"container": {"name": "a"}},
-    }});
-    let base = json!({"wait_for_rollout": false, "metadata": {"name": "{name}"}, "spec": spec});
-    sandbox
-        .write("hints.yaml", json!({"resources": [{"type": "kubernetes_stateful_set_v1", "base": base}]}).to_string());
-    let selection = "--resource kubernetes_stateful_set_v1 --field spec.subdomain --hints hints.yaml";
-    let ran = sweep(&sandbox, &format!("--old kubernetes@2.19.0 --new kubernetes@3.1.0 {selection}"));
-    assert_eq!(ran.assert_exit(1).report["changes"][0]["scenario"], "kubernetes_stateful_set_v1", "{}", ran.text);
+    sandbox.run(&["sweep", "--resource", "none"]).assert_exit(2);
+    let binary = cached("terraform-provider-kubernetes-3.1.0/terraform-provider-kubernetes");
+    fs::copy(binary, sandbox.path("terraform-provider-kubernetes")).unwrap();
+    let builds = ["--old", "kubernetes@3.1.0", "--new", "./terraform-provider-kubernetes"];
+    let ran = sandbox.run(&[&["sweep", "--budget", "5m"][..], &builds].concat());
+    assert!(changed(ran.assert_exit(0), "unchanged").len() > 40, "{}", ran.text);
+}
+
+#[test]
+#[ignore = "slow: a sweep of its own"]
+fn a_move_to_the_plugin_framework_is_one_break_for_each_block_and_its_fields_are_still_compared() {
+    let selection = "--old helm@2.17.0 --new helm@3.1.2 --field set.** --field set --case values";
+    let ran = sweep(&Sandbox::new(), selection);
+    assert_eq!(changed(ran.assert_exit(1), "regressed"), ["helm_release.set.compatible"], "{}", ran.text);
+    assert!(ran.report["coverage"]["exercised"].as_u64() > Some(0));
+    sweep(&Sandbox::new(), &format!("{selection} --allow-breaking")).assert_exit(0);
 }
 
 #[test]
@@ -248,4 +281,23 @@ fn an_interrupted_sweep_keeps_what_it_has_confirmed() {
 fn bad_usage_is_refused_before_a_cluster_starts(#[case] arguments: &str, #[case] expected: &str) {
     let ran = sweep(&Sandbox::new(), arguments);
     assert!(ran.assert_exit(2).text.contains(expected) && !ran.text.contains("is ready"), "{}", ran.text);
+}
+
+#[test]
+fn the_action_compares_the_builds_of_the_base_and_the_head() {
+    let sandbox = Sandbox::new();
+    let mut command = std::process::Command::new("bash");
+    command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../.github/actions/tfconform/run.sh"));
+    command.current_dir(sandbox.path("")).env("TMPDIR", sandbox.temporary());
+    command.envs([
+        ("INPUT_BINARY", env!("CARGO_BIN_EXE_tfconform")),
+        ("INPUT_BASELINE", "kubernetes@2.18.0"),
+        ("INPUT_PROVIDER", "kubernetes@2.17.0"),
+        ("INPUT_BUDGET", "5m"),
+        ("INPUT_ALLOW_BREAKING", "true"),
+        ("INPUT_CHECK", "core"),
+        ("INPUT_ARGUMENTS", "--resource=kubernetes_storage_class_v1\n--field=allow_volume_expansion\n--case=values"),
+    ]);
+    let ran = sandbox.read(command.output().unwrap());
+    assert_eq!(changed(ran.assert_exit(1), "regressed").len(), 1, "{}", ran.text);
 }

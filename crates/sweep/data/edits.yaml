@@ -73,3 +73,5 @@ fields:
   - { at: kubernetes_env.container, case: retarget, values: [app] }
   - { at: kubernetes_env.init_container, case: retarget, values: [init] }
   - { at: kubernetes_*.force, skip: "decides how a conflict with another writer ends, and there is none" }
+  # A new manager cannot change a value that the old one has written.
+  - { at: kubernetes_*.field_manager, own: object }

@@ -37,8 +37,12 @@ fields:
     keep: true
     single: true
   - { at: template.spec, keep: true }
+  # Some versions refuse it next to the resource's own name.
+  - { at: template|job_template|volume_claim_template.metadata.generate_name, own: object }
   - { at: spec.progress_deadline_seconds, values: [300, 400] }
   - { at: spec.replicas, values: [2, 0] }
+  # The provider waits for its pods, which the cluster refuses if they name a class or an account that does not exist.
+  - { at: kubernetes_replication_controller_v1.spec.replicas, own: object }
   - { at: kubernetes_deployment_v1.spec.strategy.type, values: [Recreate, RollingUpdate] }
   - { at: spec.strategy|update_strategy, prefer: [type] }
   - { at: kubernetes_deployment_v1.spec.strategy.rolling_update, with: { type: RollingUpdate } }

@@ -12,6 +12,11 @@ particular:
   duration: [90s, 1h0m0s]
   date-time: ["2030-01-01T01:00:00+01:00"]
 
+# By the same keys, values that a comparison which rounds or converts takes for the same.
+nearly_equal:
+  Quantity: [1100m, 1200m, 1G, 1Gi]
+  IntOrString: [5, 5%, 50%]
+
 fields:
   # Clients often take what is under kubernetes.io for the cluster's own.
   - at: labels|annotations|node_selector|match_labels
@@ -26,4 +31,9 @@ fields:
   # A slash and a tilde have to be escaped in a JSON patch, and text that looks like another type has to stay text.
   - { at: kubernetes_*.data, particular: [{ a.b: "" }, { one: "1e3" }, { one: "true" }, { one: "é\n~/\n" }] }
   # The controller that aggregates roles would take in the cluster's own.
-  - { at: cluster_role_selectors.**, particular: [] }
+  - { at: cluster_role_selectors.**, particular: [], ordinary_only: true }
+  # With a large number, a controller would make pods without end, or a pod would never go.
+  - { at: "*replicas|parallelism|completions|termination_grace_period_seconds", ordinary_only: true }
+  # A signer issues only some combinations, and the provider waits for the certificate.
+  - { at: kubernetes_certificate_signing_request*.**, ordinary_only: true }
+  - { at: spec.schedule, nearly_equal: [0 0 29 2 *, 0 0 29 FEB *, "0 0 29 2 ?"] }

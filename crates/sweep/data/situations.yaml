@@ -24,6 +24,60 @@ waiting:
       wait_for_load_balancer: true
       spec: { default_backend: { service: { name: web, port: { number: 80 } } } }
   kubernetes_persistent_volume_claim_v1: [{ metadata: *named }]
+  kubernetes_manifest:
+    - wait: { rollout: true }
+      manifest: &manifest
+        apiVersion: apps/v1
+        kind: Deployment
+        metadata: { name: "{name}", namespace: default }
+        spec: &one-replica
+          replicas: 1
+          selector: { matchLabels: { app: "{name}" } }
+          template: { metadata: *labelled, spec: { containers: [{ name: app, image: "sweep.invalid/app:1" }] } }
+
+situations:
+  # A key that the provider is told to ignore comes and changes, and then one that it is not.
+  - type: kubernetes_config_map_v1
+    name: ignored-labels
+    settings: { ignore_labels: [^ignored$] }
+    steps:
+      - metadata: { <<: *named, labels: &kept { kept: a }, annotations: *kept }
+      - metadata: { <<: *named, labels: &ignored { kept: a, ignored: a }, annotations: *kept }
+      - metadata: { <<: *named, labels: *ignored, annotations: *ignored }
+      - metadata: { <<: *named, labels: &changed { kept: b, ignored: b }, annotations: *ignored }
+      - metadata: { <<: *named, labels: *kept, annotations: *kept }
+  - type: kubernetes_config_map_v1
+    name: ignored-annotations
+    settings: { ignore_annotations: [^ignored$] }
+    steps:
+      - metadata: { <<: *named, labels: *kept, annotations: *kept }
+      - metadata: { <<: *named, labels: *kept, annotations: *ignored }
+      - metadata: { <<: *named, labels: *ignored, annotations: *ignored }
+      - metadata: { <<: *named, labels: *ignored, annotations: *changed }
+      - metadata: { <<: *named, labels: *kept, annotations: *kept }
+  # A type that takes other fields than the one before it.
+  - type: kubernetes_service_v1
+    name: external-name
+    steps:
+      - &cluster-ip { metadata: *named, spec: { type: ClusterIP, port: { port: 80 } } }
+      - { metadata: *named, spec: { type: ExternalName, external_name: a.sweep.invalid } }
+      - *cluster-ip
+  # The engine does not know the types in a manifest, so the provider has to convert a value or refuse it.
+  - type: kubernetes_manifest
+    name: number-for-text
+    steps: [manifest: &map { apiVersion: v1, kind: ConfigMap, metadata: { name: "{name}", namespace: default }, data: { one: 1 } }]
+  - { type: kubernetes_manifest, name: list-for-text, steps: [manifest: { <<: *map, data: { one: [a] } }] }
+  - { type: kubernetes_manifest, name: list-for-map, steps: [manifest: { <<: *map, data: [a] }] }
+  - { type: kubernetes_manifest, name: text-for-object, steps: [manifest: { <<: *manifest, spec: a }] }
+  - type: kubernetes_manifest
+    name: text-for-number
+    steps: [manifest: { <<: *manifest, spec: { <<: *one-replica, replicas: none } }]
+  - type: kubernetes_manifest
+    name: object-for-list
+    steps:
+      - manifest:
+          <<: *manifest
+          spec: { <<: *one-replica, replicas: 0, template: { metadata: *labelled, spec: { containers: { name: app } } } }
 
 # Each pair of the types that can edit one object does so, in both orders.
 shared:
@@ -37,11 +91,11 @@ shared:
         taint: { key: sweep.invalid/taint, value: a, effect: PreferNoSchedule }
   - object: { apiVersion: v1, kind: ConfigMap, metadata: { name: shared, namespace: default } }
     editors:
-      kubernetes_labels: &map { api_version: v1, kind: ConfigMap, metadata: *shared }
+      kubernetes_labels: &edited-map { api_version: v1, kind: ConfigMap, metadata: *shared }
       kubernetes_config_map_v1_data: { metadata: *shared }
   - object: { apiVersion: v1, kind: Secret, metadata: { name: shared, namespace: default } }
     editors:
-      kubernetes_annotations: { <<: *map, kind: Secret, annotations: { one: a } }
+      kubernetes_annotations: { <<: *edited-map, kind: Secret, annotations: { one: a } }
       kubernetes_secret_v1_data: { metadata: *shared }
   - object:
       apiVersion: apps/v1

@@ -2,25 +2,36 @@
 
 use std::time::{Duration, Instant};
 
-/// When the sweep of one provider has to stop.
+/// A stretch of time that a sweep may take.
 #[derive(Clone, Copy, Debug)]
 pub struct Budget {
-    pub(crate) search_until: Instant,
-    /// `None` in a comparison, which runs only what the two searches differ in.
-    pub(crate) confirm_until: Option<Instant>,
-    /// Whether time that is left over goes to random sequences.
-    pub(crate) fills: bool,
+    start: Instant,
+    length: Duration,
 }
 
 impl Budget {
-    /// For one provider, from `start` on. What a task that has begun still takes is left free at the end.
-    pub fn alone(start: Instant, length: Duration) -> Self {
-        let at = |share| start + length.mul_f64(share);
-        Self { search_until: at(0.5), confirm_until: Some(at(0.95)), fills: true }
+    pub fn new(start: Instant, length: Duration) -> Self {
+        Self { start, length }
     }
 
-    /// For one sweep of a comparison that began at `start`. Those so far may take `length` together.
-    pub fn compared(start: Instant, length: Duration, is_last: bool) -> Self {
-        Self { search_until: start + length.mul_f64(0.88), confirm_until: None, fills: is_last }
+    /// One of `count` equal parts, counted from 0.
+    pub fn part(self, index: usize, count: usize) -> Self {
+        let length = self.length.div_f64(count.max(1) as f64);
+        Self { start: self.start + length.mul_f64(index as f64), length }
+    }
+
+    /// When the sweep of one provider stops searching, to confirm what it has found.
+    pub(crate) fn search_until(self) -> Instant {
+        self.start + self.length / 2
+    }
+
+    /// When no more work begins. What a task that has begun still takes is left free at the end.
+    pub(crate) fn work_until(self) -> Instant {
+        self.start + self.length.mul_f64(0.95)
+    }
+
+    /// What is left from `now` on.
+    pub(crate) fn rest(self, now: Instant) -> Self {
+        Self { start: now, length: self.work_until().saturating_duration_since(now) }
     }
 }

@@ -38,10 +38,20 @@ pub enum CaseType {
     Together,
     /// Random edits of several fields.
     Sequence,
+    /// A field changes while its siblings hold values.
+    Siblings,
+    /// An attribute goes from each member of its enum to the others, and between values that are nearly equal.
+    Transitions,
+    /// A number gets the largest value that is accepted.
+    Bounds,
+    /// The whole configurations of the hints, such as those with provider settings, and a `moved` block for each alias.
+    Situations,
+    /// Each create is read back through the type's data source.
+    ReadBack,
 }
 
 impl CaseType {
-    pub const ALL: [Self; 14] = [
+    pub const ALL: [Self; 19] = [
         Self::Values,
         Self::Empty,
         Self::Zero,
@@ -56,7 +66,14 @@ impl CaseType {
         Self::Particular,
         Self::Together,
         Self::Sequence,
+        Self::Siblings,
+        Self::Transitions,
+        Self::Bounds,
+        Self::Situations,
+        Self::ReadBack,
     ];
+    /// What these find depends on all that the other cases of the type have shown.
+    pub(crate) const SEQUENCES: [Self; 3] = [Self::Sequence, Self::Siblings, Self::Transitions];
     /// Every sweep has these.
     pub const BASIC: [Self; 2] = [Self::Values, Self::Empty];
 
@@ -76,6 +93,11 @@ impl CaseType {
             Self::Particular => "particular",
             Self::Together => "together",
             Self::Sequence => "sequence",
+            Self::Siblings => "siblings",
+            Self::Transitions => "transitions",
+            Self::Bounds => "bounds",
+            Self::Situations => "situations",
+            Self::ReadBack => "read-back",
         }
     }
 }

@@ -8,10 +8,10 @@ use std::mem::take;
 use std::time::Instant;
 
 use tfconform_core::checks::optional::Experiments;
+use tfconform_core::executor::Purpose;
 use tfconform_core::observation::Observations;
 use tfconform_core::verdict::ScenarioResult;
 
-use crate::Budget;
 use crate::cases::batch::Batch;
 use crate::cases::scenario_file::ScenarioFile;
 use crate::causes::assign::Assignment;
@@ -19,7 +19,6 @@ use crate::causes::copies::Copies;
 use crate::causes::groups::{Confirmation, Groups};
 use crate::causes::reduce;
 use crate::causes::resolve::{Missing, Resolver, Searched, possible_cases};
-use crate::executor::Purpose;
 use crate::result::SweepResult;
 use crate::search::coverage::TargetCoverage;
 use crate::search::outcome;
@@ -27,6 +26,7 @@ use crate::search::outcome::{BatchOutcome, ObjectOutcome};
 use crate::search::rejection::RejectionParser;
 use crate::search::rounds::TargetSearch;
 use crate::selection::TargetPlan;
+use crate::{Budget, CaseType};
 
 /// A scenario to run.
 pub(crate) struct Task {
@@ -120,13 +120,16 @@ impl<'a> Scheduler<'a> {
     ) -> Self {
         let queue = |TargetPlan { target, mut coverage, mut cases, mut unselected }| {
             // A sequence that was found with one seed says nothing of a run with another.
-            let known = assignment.separate.known.iter().filter(|id| target.seed == 0 || !reduce::is_of_sequence(id));
+            let repeats_sequences =
+                target.seed == 0 && CaseType::SEQUENCES.iter().any(|it| target.case_types.contains(it));
+            let known = assignment.separate.known.iter().filter(|id| repeats_sequences || !reduce::is_of_sequence(id));
             let known = known.filter_map(|id| Some((id.clone(), target.field_of_id(id)?)));
             coverage.known = known.filter(|(_, field)| coverage.is_selected(target.optional_part(field))).collect();
             // A known failure is fixed only if none of the cases that could stand for it shows it.
             let needed: Vec<_> =
                 coverage.known.iter().flat_map(|(id, field)| possible_cases(&target, id, field)).collect();
             for case in cases.iter_mut().chain(&mut unselected).filter(|case| needed.contains(&case.path)) {
+                case.is_promoted = case.is_shallow;
                 (case.is_copy, case.is_shallow) = (false, false);
             }
             let (copies, selected) = (Copies::new(&target), Vec::len(&cases));
@@ -155,8 +158,8 @@ impl<'a> Scheduler<'a> {
     /// Work for an idle worker. If there is none and no task is out, the sweep is over.
     pub(crate) fn take(&mut self, end: End, now: Instant) -> Option<Task> {
         let Some(budget) = self.budget else { return self.next(end, true) };
-        let confirms = budget.confirm_until.is_some_and(|end| now < end);
-        if now >= budget.search_until {
+        let confirms = now < budget.work_until();
+        if now >= budget.search_until() {
             for queue in self.queues.iter_mut().filter(|queue| !(confirms && queue.search.is_cut())) {
                 queue.search.cut(queue.queued.drain(..).map(|(_, batch)| batch), confirms);
             }
@@ -168,18 +171,9 @@ impl<'a> Scheduler<'a> {
             let is_held = |queue: &TargetQueue<'_>| !queue.is_over && queue.running.is_empty();
             match task {
                 None if self.queues.iter().any(is_held) => self.tier += 1,
-                None if budget.fills && self.grouped == self.queues.len() && self.draw_again() => {}
                 task => return task,
             }
         }
-    }
-
-    /// Reopens each search that can draw more sequences, and returns whether there is one.
-    fn draw_again(&mut self) -> bool {
-        for queue in self.queues.iter_mut().filter(|queue| queue.search.sequences.can_draw()) {
-            (queue.search.sequences.is_due, queue.is_over, self.grouped) = (true, false, 0);
-        }
-        self.grouped < self.queues.len()
     }
 
     fn next(&mut self, end: End, confirms: bool) -> Option<Task> {
@@ -315,7 +309,7 @@ impl<'a> Scheduler<'a> {
         // A gate must not be green for lack of the time to confirm what is new.
         let known = &self.assignment.separate.known;
         let is_red = self.groups.all.iter().any(|it| it.confirmation.is_some() && !it.is_among(known));
-        if self.budget.is_some_and(|it| it.confirm_until.is_some()) && !is_red {
+        if self.budget.is_some() && !is_red {
             for member in self.groups.open().filter(|it| !it.is_among(known)).filter_map(|it| it.members.first()) {
                 let fault = "the budget ran out before what it showed could be confirmed".to_owned();
                 self.queues[member.cause.target].search.coverage.faults.push((member.field.clone(), fault));

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::cases::build;
-use crate::cases::config::{DEPENDS_ON, Item};
-use crate::cases::target::Beside;
+use crate::cases::config::{ASIDE, Aside, Body, DEPENDS_ON, Item};
+use crate::cases::target::{Beside, Situation};
 use crate::schema::hints::SharedObject;
 use serde_json::Map;
 use serde_json::Value;
@@ -16,10 +16,11 @@ use tfconform_core::object::{items, text};
 use crate::case_type::CaseType;
 use crate::cases::case::Case;
 use crate::cases::crd::Definition;
-use crate::cases::file_name::digest;
+use crate::cases::file_name::{digest, file_safe};
 use crate::cases::generate::Generator;
 use crate::cases::target::Target;
 
+use crate::causes::reduce;
 use crate::schema::field::Field;
 use crate::schema::hints::{BUILT_IN, Hints};
 use crate::schema::openapi;
@@ -40,8 +41,21 @@ pub struct Selection {
     pub is_deep: bool,
     /// Of the random sequences.
     pub seed: u64,
+    /// Whether a known-failures file judges the results. A part of a sweep then has only cases that the whole has.
+    pub is_gated: bool,
+    /// The ids of the known failures.
+    pub(crate) known: BTreeSet<String>,
+    /// By type, what only the new build of a comparison has. If it is given, nothing else is wanted.
+    additions: Option<BTreeMap<String, Addition>>,
     custom: Vec<Target>,
     pub(crate) hints: Hints,
+}
+
+#[derive(Clone)]
+pub(crate) struct Addition {
+    /// The paths of its optional fields.
+    pub(crate) fields: BTreeSet<Vec<String>>,
+    pub(crate) is_whole_type: bool,
 }
 
 /// A target with the work that there is to do on it.
@@ -82,6 +96,9 @@ impl Selection {
             checks: Checks::default(),
             is_deep: false,
             seed: 0,
+            is_gated: false,
+            known: BTreeSet::new(),
+            additions: None,
             custom,
             hints,
         })
@@ -119,6 +136,63 @@ impl Selection {
             Some(unused) => Err(InputError::new(format!("--field {unused} matches no optional field"))
                 .hint("it is matched against the end of a field's path, such as `container.resources`")),
             None => Ok(types),
+        }
+    }
+
+    /// Adds the types in which a failure is known. They get no cases of their own, and are there so that a cause keeps
+    /// the id that it has in the first type which shows it.
+    pub(crate) fn with_blessed_types(
+        &self,
+        mut types: Vec<String>,
+        declared: &BTreeMap<String, Declared>,
+    ) -> Vec<String> {
+        for (name, _) in self.known.iter().filter_map(|id| id.split_once('.')) {
+            if declared.contains_key(name) && !types.iter().any(|it| it == name) {
+                types.push(name.to_owned());
+            }
+        }
+        types.sort_by_cached_key(|name| (self.hints.base(name).map_or(usize::MAX, |(at, _)| at), name.clone()));
+        types
+    }
+
+    /// The selection of only what is new among these types.
+    pub(crate) fn of_additions(&self, types: Vec<String>, additions: BTreeMap<String, Addition>) -> Self {
+        let mut selection = Self {
+            resources: types,
+            fields: Vec::new(),
+            custom: Vec::new(),
+            additions: Some(additions),
+            ..self.clone()
+        };
+        selection.leave_out_sequences();
+        selection
+    }
+
+    /// Whether the field at `path`, or with an empty path the whole type, is new or lies inside what is.
+    pub(crate) fn is_addition(&self, label: &str, path: &[String]) -> bool {
+        let addition = self.additions.as_ref().and_then(|all| all.get(label));
+        addition.is_some_and(|it| it.is_whole_type || it.fields.iter().any(|field| path.starts_with(field)))
+    }
+
+    pub(crate) fn types_with_additions(&self) -> Vec<String> {
+        self.additions.iter().flat_map(BTreeMap::keys).cloned().collect()
+    }
+
+    pub(crate) fn leave_out_sequences(&mut self) {
+        self.case_types.retain(|it| !CaseType::SEQUENCES.contains(it));
+    }
+
+    /// With no type and no custom resource asked for, every type is wanted.
+    pub(crate) fn wants_type(&self, label: &str) -> bool {
+        (self.resources.is_empty() && self.custom.is_empty())
+            || self.resources.iter().any(|it| it == label)
+            || self.custom.iter().any(|it| it.label == label)
+    }
+
+    pub(crate) fn wants_field(&self, label: &str, path: &[String]) -> bool {
+        match &self.additions {
+            Some(_) => self.is_addition(label, path),
+            None => self.fields.is_empty() || self.fields.iter().any(|pattern| names(pattern, label, path)),
         }
     }
 
@@ -161,6 +235,41 @@ impl Selection {
         pairs.filter_map(pair).collect()
     }
 
+    /// Those that the hints give for a type, and a move from each of its aliases that the provider has.
+    pub(crate) fn situations(&self, target: &Target, declared: &BTreeMap<String, Declared>) -> Vec<Situation> {
+        let base = self.hints.base(&target.r#type).map(|(_, base)| base);
+        let with = |mut body: Body, aside: Aside| {
+            body.0.insert(ASIDE.to_owned(), Item::Aside(aside));
+            body
+        };
+        let mut all = Vec::new();
+        for given in
+            self.hints.situations.iter().filter(|it| it.r#type == *base.map_or(&target.r#type, |it| &it.r#type))
+        {
+            let mut bodies: Vec<Body> = given.steps.iter().map(|step| build::base(&target.root, step)).collect();
+            if let Some(settings) = &given.settings {
+                let block = Body(settings.iter().map(|(name, it)| (name.clone(), Item::Value(it.clone()))).collect());
+                bodies = bodies.into_iter().map(|body| with(body, Aside::Settings(block.clone()))).collect();
+            }
+            if !bodies.is_empty() {
+                all.push(Situation { name: given.name.clone(), bodies, setup: given.setup.clone(), is_move: false });
+            }
+        }
+        let aliases = base.filter(|base| base.r#type == target.r#type).map_or(&[][..], |base| &base.aliases);
+        for (alias, own) in aliases.iter().filter_map(|alias| declared.get_key_value(alias)) {
+            let before = with(self.target(alias, own, None).base(), Aside::As(alias.clone()));
+            let after = with(target.base(), Aside::MovedFrom(alias.clone()));
+            let setup = target.root.hint.setup.clone().unwrap_or(Vec::new());
+            all.push(Situation {
+                name: format!("moved-from-{alias}"),
+                bodies: vec![before, after],
+                setup,
+                is_move: true,
+            });
+        }
+        all
+    }
+
     /// Skips each field that needs a kind of case which this sweep does not have.
     fn skip_other_kinds(&self, field: &mut Field) {
         match field.hint.case.filter(|it| !self.case_types.contains(it)) {
@@ -176,18 +285,41 @@ impl Selection {
             (target.checks, target.case_types) = (self.checks.clone(), self.case_types.clone());
             (target.is_deep, target.seed) = (self.is_deep, self.seed);
             let mut paths = target.root.optional_paths();
+            let all = paths.len();
             let mut unselected: Vec<_> = paths.iter().flat_map(|path| of_all.cases(&target, path)).collect();
-            paths.retain(|path| self.fields.is_empty() || self.fields.iter().any(|it| names(it, &target.label, path)));
+            paths.retain(|path| self.wants_type(&target.label) && self.wants_field(&target.label, path));
             let is_ours = |path: &[String]| in_shard(digest(target.family(path)));
             // Every shard works out every case, so that all agree on which copy of a field gets the cases that only one does.
             let mut cases: Vec<_> = paths.iter().flat_map(|path| of_selection.cases(&target, path)).collect();
+            if self.is_gated {
+                cases = self.as_in_the_whole(&target, cases, &unselected);
+            }
             cases.retain(|case| is_ours(&case.path));
             paths.retain(|path| is_ours(path));
-            let coverage = TargetCoverage::new(&target, &paths, is_ours(&[]) && !paths.is_empty());
+            let is_new = self.additions.is_none() || self.is_addition(&target.label, &[]);
+            let coverage = TargetCoverage::new(&target, &paths, is_ours(&[]) && !paths.is_empty() && is_new);
+            if self.is_gated && paths.len() < all {
+                target.case_types.retain(|it| !CaseType::SEQUENCES.contains(it));
+            }
             unselected.retain(|case| !coverage.fields.contains_key(&case.path));
             TargetPlan { target, coverage, cases, unselected }
         };
         targets.into_iter().chain(self.custom.iter().cloned()).map(plan).collect()
+    }
+
+    /// Gives each case the form that it has in the `whole` sweep. One that the whole lacks stays only for a known failure.
+    fn as_in_the_whole(&self, target: &Target, cases: Vec<Case>, whole: &[Case]) -> Vec<Case> {
+        let mut kept = Vec::new();
+        for case in cases {
+            let start =
+                format!("{}.{}", file_safe(&target.field_name(&case.path)), reduce::word_for(target, &case.kind));
+            match whole.iter().find(|it| it.is_like(&case)) {
+                Some(in_the_whole) => kept.push(in_the_whole.clone()),
+                None if self.known.iter().any(|id| id.starts_with(&start)) => kept.push(case),
+                None => {}
+            }
+        }
+        kept
     }
 }
 

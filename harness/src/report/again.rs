@@ -70,6 +70,9 @@ impl Invocation {
     /// Returns `None` where no scenario stands for the result, as for a whole type of a sweep.
     pub fn again(&self, result: &ScenarioResult, run: &Results, earlier: &[&str]) -> Option<String> {
         let is_sweep = self.command == "sweep";
+        if let Some(broken) = result.findings.iter().find(|finding| finding.invariant == Invariant::Compatible) {
+            return Some(self.comparing_again(broken.field.as_deref()?));
+        }
         let command = match self.command.as_str() {
             _ if result.file.is_empty() => return None,
             "sweep" if run.builds.is_some() => "compare",
@@ -105,6 +108,18 @@ impl Invocation {
         );
         words.extend(options.iter().map(Given::words));
         Some(words.join(" "))
+    }
+
+    /// Only a sweep shows a finding of `compatible`, so it is run again on the type that has the field.
+    fn comparing_again(&self, field: &str) -> String {
+        let mut options = self.options.clone();
+        let r#type = field.split('.').next().unwrap_or(field);
+        let is_narrowed = options.iter().any(|given| ["resource", "crd", "field"].contains(&given.name.as_str()));
+        if !is_narrowed && !["data", "provider"].contains(&r#type) {
+            options.push(Given::new("resource", r#type));
+        }
+        let words: Vec<String> = options.iter().map(Given::words).collect();
+        format!("tfconform sweep {}", words.join(" "))
     }
 }
 

@@ -10,6 +10,7 @@ use tfconform_core::invariant::Checks;
 use crate::cases::case::{BuiltCase, CaseKind, StepOrder};
 use crate::cases::check_group::CheckGroup;
 use crate::cases::config::Body;
+use crate::cases::target::Target;
 use crate::schema::hint::Isolation;
 
 /// Beyond this, one bad case costs more in reruns than sharing saves. Cases that share a block count as one.
@@ -143,12 +144,12 @@ impl Batch {
         self.0.iter().map(|pack| pack.cases.len()).sum()
     }
 
-    /// Those of the `enabled` optional checks that its cases are run for. The base gets all that need no engine, so
+    /// Those of the target's optional checks that its cases are run for. The base gets all that need no engine, so
     /// that what a type does wrong whatever its fields is known before any field is tried.
-    pub(crate) fn checks(&self, enabled: &Checks) -> Checks {
+    pub(crate) fn checks(&self, target: &Target) -> Checks {
         match self.0.first().and_then(|pack| pack.cases.first()).map(|built| &built.case) {
-            Some(case) if case.kind != CaseKind::Base || case.checks.needs_engine() => case.checks.among(enabled),
-            _ => enabled.iter().filter(|check| !CheckGroup::of(*check).needs_engine()).collect(),
+            Some(case) if case.kind != CaseKind::Base || case.checks.needs_engine() => target.checks_in(case.checks),
+            _ => target.checks.iter().filter(|check| !CheckGroup::of(*check).needs_engine()).collect(),
         }
     }
 

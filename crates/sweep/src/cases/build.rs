@@ -211,9 +211,14 @@ impl Route<'_> {
     /// The base, with the field in `state` and all that it needs around it.
     pub(crate) fn build(&self, base: &Body, state: &State) -> Body {
         let mut body = base.clone();
-        self.descend(0, &mut body, state);
-        self.arrange(&mut body, state);
+        self.apply(&mut body, state);
         body
+    }
+
+    /// Puts the field of `body` in `state`.
+    pub(crate) fn apply(&self, body: &mut Body, state: &State) {
+        self.descend(0, body, state);
+        self.arrange(body, state);
     }
 
     /// Makes the changes to the field's parent that some states ask for.

@@ -1,9 +1,10 @@
 //! A case takes one field through a few configurations, which add it, change it and remove it.
 
 use super::sequence::Sequence;
-use super::target::Beside;
+use super::target::{Beside, Situation};
 use serde_json::Value;
 
+use crate::case_type::CaseType;
 use crate::cases::build::{Route, State, Variant};
 use crate::cases::check_group::CheckGroup;
 use crate::cases::config::{Body, Item, Slot};
@@ -31,13 +32,31 @@ pub(crate) enum CaseKind {
     Waiting,
     /// With a resource of another type that edits the same object. Holds an index into the target's `beside`.
     Beside(usize),
+    /// Holds an index into the target's `situations`.
+    Situation(usize),
     Sequence(Sequence),
+    /// In a comparison, from one unusual value to another. The sweep of one build has these as sequences.
+    Transition,
 }
 
 impl CaseKind {
     /// Whether its configurations are given whole, and are not those of one field.
     pub(crate) fn is_whole(&self) -> bool {
-        matches!(self, Self::Waiting | Self::Beside(_) | Self::Sequence(_))
+        matches!(self, Self::Waiting | Self::Beside(_) | Self::Situation(_) | Self::Sequence(_))
+    }
+}
+
+impl Target {
+    /// The cases that belong to no field, as far as their kinds are on.
+    pub(crate) fn whole_cases(&self) -> Vec<CaseKind> {
+        let mut all = Vec::new();
+        if self.case_types.contains(&CaseType::Together) {
+            all.extend((0..self.beside.len()).map(CaseKind::Beside));
+        }
+        if self.case_types.contains(&CaseType::Situations) {
+            all.extend((0..self.situations.len()).map(CaseKind::Situation));
+        }
+        all
     }
 }
 
@@ -59,6 +78,10 @@ pub(crate) struct Case {
     pub(crate) is_copy: bool,
     /// Whether it is deep inside such a copy, and so is only created.
     pub(crate) is_shallow: bool,
+    /// Whether it would be shallow, were it not for a known failure.
+    pub(crate) is_promoted: bool,
+    /// Whether its field also goes from one unusual value to another.
+    pub(crate) has_transitions: bool,
     /// The step, from 0, that it starts with. An earlier run failed before it got past that one.
     pub(crate) from: usize,
     /// Whether the cases of the field's siblings may be in the same block.
@@ -143,6 +166,8 @@ impl Case {
             checks: CheckGroup::Invariants,
             is_copy: false,
             is_shallow: false,
+            is_promoted: false,
+            has_transitions: false,
             from: 0,
             may_share_block: false,
             first: Variant::First,
@@ -177,6 +202,10 @@ impl Case {
             CaseKind::Beside(index) => {
                 let Beside { body, object, .. } = &target.beside[*index];
                 (vec![body.clone()], vec![object.clone()], Some(Isolation::Cluster))
+            }
+            CaseKind::Situation(index) => {
+                let Situation { bodies, setup, .. } = &target.situations[*index];
+                (bodies.clone(), setup.clone(), Some(Isolation::Cluster))
             }
             CaseKind::Sequence(sequence) => {
                 let fields = sequence.fields.iter().flat_map(|path| target.chain(path));
@@ -249,7 +278,7 @@ impl Case {
         }
     }
 
-    fn states(&self, chain: &[&Field]) -> (StepOrder, Vec<State>) {
+    pub(crate) fn states(&self, chain: &[&Field]) -> (StepOrder, Vec<State>) {
         let [.., parent, field] = chain else { return (StepOrder::ChangeLast, vec![State::Absent]) };
         let one = State::One(self.first);
         let is_collection = matches!(field.shape, Shape::Attribute(Type::List(_) | Type::Map(_)));
@@ -276,7 +305,7 @@ impl Case {
 }
 
 /// Sets the attribute `revision`, in the block at `parent`, to a number that goes up whenever the configuration changes.
-fn number_revisions(bodies: &mut [Body], parent: &[String], revision: &str) {
+pub(crate) fn number_revisions(bodies: &mut [Body], parent: &[String], revision: &str) {
     for (alike, number) in bodies.chunk_by_mut(|a, b| a == b).zip(1_u32..) {
         for block in alike.iter_mut().filter_map(|body| body.block_mut(parent)) {
             block.0.insert(revision.to_owned(), Item::Value(number.into()));

@@ -9,6 +9,8 @@ use tfconform_core::hcl::quote;
 use crate::schema::field::Syntax;
 
 pub(crate) const DEPENDS_ON: &str = "depends_on";
+/// No field has this name.
+pub(crate) const ASIDE: &str = "";
 /// The name of the resource that an [`Item::After`] stands for.
 const OTHER: &str = "other";
 
@@ -26,6 +28,18 @@ pub(crate) enum Item {
     Blocks(Syntax, BTreeMap<Slot, Body>),
     /// Another resource, of this type, that is applied first.
     After(String, Body),
+    Aside(Aside),
+}
+
+/// What is written around a resource, and not in it. A body has at most one, under the name [`ASIDE`].
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Aside {
+    /// It is a resource of this other type.
+    As(String),
+    /// A `moved` block gives it the state of the resource of this other type.
+    MovedFrom(String),
+    /// The provider's block.
+    Settings(Body),
 }
 
 impl Item {
@@ -35,6 +49,7 @@ impl Item {
         match self {
             Self::Value(value) => value.clone(),
             Self::After(_, body) => object(body),
+            Self::Aside(_) => Value::Null,
             Self::Blocks(Syntax::Objects, slots) => slots.values().map(object).collect(),
             Self::Blocks(_, slots) if slots.len() > 1 => slots.values().map(object).collect(),
             Self::Blocks(_, slots) => slots.values().next().map_or(Value::Null, object),
@@ -47,7 +62,7 @@ impl Body {
     pub(crate) fn enter(&mut self, name: &str, syntax: Syntax, slot: Slot) -> Option<&mut Self> {
         match self.0.entry(name.to_owned()).or_insert_with(|| Item::Blocks(syntax, BTreeMap::new())) {
             Item::Blocks(_, slots) => Some(slots.entry(slot).or_default()),
-            Item::Value(_) | Item::After(..) => None,
+            Item::Value(_) | Item::After(..) | Item::Aside(_) => None,
         }
     }
 
@@ -57,7 +72,7 @@ impl Body {
         match self.0.get(name)? {
             item if rest.is_empty() => Some(item),
             Item::Blocks(_, slots) => slots.values().next()?.get(rest),
-            Item::Value(_) | Item::After(..) => None,
+            Item::Value(_) | Item::After(..) | Item::Aside(_) => None,
         }
     }
 
@@ -65,7 +80,7 @@ impl Body {
     pub(crate) fn block_mut(&mut self, path: &[String]) -> Option<&mut Self> {
         path.iter().try_fold(self, |body, name| match body.0.get_mut(name)? {
             Item::Blocks(_, slots) => slots.values_mut().next(),
-            Item::Value(_) | Item::After(..) => None,
+            Item::Value(_) | Item::After(..) | Item::Aside(_) => None,
         })
     }
 
@@ -110,7 +125,7 @@ impl Body {
         let mut found = Vec::new();
         for (name, item) in &self.0 {
             match item {
-                Item::After(..) => {}
+                Item::After(..) | Item::Aside(_) => {}
                 Item::Value(value) => found.push((vec![name.clone()], value)),
                 Item::Blocks(_, slots) => {
                     found.extend(slots.values().flat_map(Self::attributes).map(|(mut path, value)| {
@@ -123,13 +138,29 @@ impl Body {
         found
     }
 
+    pub(crate) fn has_settings(&self) -> bool {
+        matches!(self.0.get(ASIDE), Some(Item::Aside(Aside::Settings(_))))
+    }
+
     /// Writes a `resource` block, with `name` wherever a value says `{name}`.
     pub(crate) fn resource(&self, r#type: &str, name: &str) -> String {
-        let mut hcl = Writer { text: format!("resource {} {} ", quote(r#type), quote(name)), depth: 0, name };
-        hcl.body(self);
-        match self.0.get(DEPENDS_ON) {
-            Some(Item::After(other, body)) => format!("{}\n{}", hcl.text, body.resource(other, OTHER)),
-            _ => hcl.text + "\n",
+        let block = |head: String, body: &Self| {
+            let mut hcl = Writer { text: head, depth: 0, name };
+            hcl.body(body);
+            hcl.text + "\n"
+        };
+        let own = |r#type: &str| block(format!("resource {} {} ", quote(r#type), quote(name)), self);
+        match self.0.get(DEPENDS_ON).or(self.0.get(ASIDE)) {
+            Some(Item::After(other, body)) => own(r#type) + &body.resource(other, OTHER),
+            Some(Item::Aside(Aside::As(other))) => own(other),
+            Some(Item::Aside(Aside::MovedFrom(other))) => {
+                format!("{}moved {{\n  from = {other}.{name}\n  to = {type}.{name}\n}}\n", own(r#type))
+            }
+            Some(Item::Aside(Aside::Settings(settings))) => {
+                let provider = r#type.split_once('_').map_or(r#type, |(provider, _)| provider);
+                own(r#type) + &block(format!("provider {} ", quote(provider)), settings)
+            }
+            _ => own(r#type),
         }
     }
 }
@@ -161,6 +192,7 @@ impl Writer<'_> {
 
     fn item(&mut self, name: &str, item: &Item) {
         match item {
+            Item::Aside(_) => {}
             Item::After(other, _) => self.line(&format!("{name} = [{other}.{OTHER}]")),
             Item::Value(value) => self.line(&format!("{} = {}", key(name), self.expression(value))),
             Item::Blocks(Syntax::Objects, slots) => {

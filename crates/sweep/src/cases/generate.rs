@@ -66,6 +66,7 @@ impl Generator {
         let unusual = [
             (CaseType::Particular, super::particular::values(parent, field, target.zero_values)),
             (CaseType::Together, super::particular::groups(parent, field)),
+            (CaseType::Bounds, super::particular::largest(field, target.zero_values)),
         ];
         // Elsewhere, two blocks that look alike may each have their own validation.
         let is_shared = target.shared_depth(path).is_some() || parent.name == "metadata";
@@ -74,11 +75,14 @@ impl Generator {
                 kinds.extend(states.into_iter().map(CaseKind::Edge));
             }
         }
+        let has_transitions = target.case_types.contains(&CaseType::Transitions)
+            && (!is_shared || self.earlier_copy(target, CaseType::Transitions, field, parent).is_none());
         let earlier =
             target.shared_depth(path).and_then(|_| self.earlier_copy(target, CaseType::Values, field, parent));
         let is_copy = earlier.is_some_and(|label| label != target.label);
         let values = Case {
             is_copy,
+            has_transitions,
             is_shallow: is_copy && !target.is_deep && parent.hint.independent != Some(true),
             may_share_block: earlier.is_some(),
             ..Case::new(path, CaseKind::Values)

@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use serde_json::{Value, json};
-use tfconform_core::invariant::Checks;
+use tfconform_core::invariant::{Checks, Invariant};
 
 use crate::cases::batch::Batch;
-use crate::cases::case::BuiltCase;
 use crate::cases::check_group::CheckGroup;
 use crate::cases::file_name::file_safe;
 use crate::cases::target::Target;
@@ -46,6 +45,7 @@ pub struct ScenarioFile {
 }
 
 /// What a scenario file holds besides its steps.
+#[derive(Clone)]
 pub(crate) struct Header<'a> {
     pub(crate) id: String,
     pub(crate) description: &'a str,
@@ -64,7 +64,7 @@ impl ScenarioFile {
         if !checks.is_empty() {
             _ = writeln!(text, "checks: {}", flow(&json!(checks)));
         }
-        if checks.includes(tfconform_core::invariant::Invariant::Wait) {
+        if checks.includes(Invariant::Wait) {
             text += "cluster: { claims: ready, load_balancers: ready }\n";
         }
         let entries: BTreeSet<_> = target.files.keys().filter_map(|path| path.iter().next()).collect();
@@ -100,7 +100,7 @@ impl ScenarioFile {
 
     /// Whether the stand-in for the engine cannot make its checks.
     pub fn needs_engine(&self) -> bool {
-        self.checks.iter().any(|check| CheckGroup::of(check).needs_engine())
+        self.checks.iter().any(|check| CheckGroup::of(check).needs_engine() && check != Invariant::DataSource)
     }
 
     pub(crate) fn rename(&mut self, id: String) {
@@ -108,24 +108,10 @@ impl ScenarioFile {
         self.id = id;
     }
 
-    /// It applies only the configuration of one step.
-    pub(crate) fn of_refusal(target: &Target, built: &BuiltCase, step: usize) -> Self {
-        let (field, module) =
-            (target.field_name(&built.case.path), built.bodies[step].resource(&target.r#type, "subject"));
-        let description = &format!("Found by a sweep. {field}: refused on a fresh create.");
-        let header = Header {
-            id: format!("{}.refused", file_safe(&field)),
-            description,
-            checks: Checks::default(),
-            setup: &built.setup,
-        };
-        Self::new(target, header, &[Step::Apply(module.clone())], vec![module])
-    }
-
     pub(crate) fn of_batch(target: &Target, batch: &Batch) -> Self {
         let modules = batch.modules(&target.r#type);
         let steps: Vec<_> = modules.iter().cloned().map(Step::Apply).collect();
-        let (id, checks) = (file_safe(&target.label), batch.checks(&target.checks));
+        let (id, checks) = (file_safe(&target.label), batch.checks(target));
         let header = Header { id, description: "A batch of cases.", checks, setup: &batch.setup() };
         Self { checked: batch.checked(&target.base()), ..Self::new(target, header, &steps, modules) }
     }

@@ -1,8 +1,9 @@
-//! Random edits of several fields of one object, and the shorter sequences that one can be shrunk to.
+//! Edits of one or more fields of an object, and the shorter sequences that one can be shrunk to.
 
 use fastrand::Rng;
 
 use super::build::{Route, State};
+use super::company;
 use super::config::Body;
 use super::target::Target;
 
@@ -38,6 +39,28 @@ impl Sequence {
         let mut steps = (0..STEPS).map(|_| step()).collect::<Option<Vec<_>>>()?;
         steps.dedup();
         (chosen.len() > 1).then(|| Self { number, fields: chosen.iter().map(|it| it.0.clone()).collect(), steps })
+    }
+
+    pub(crate) fn of_one_field(path: &[String], states: Vec<State>) -> Self {
+        Self { number: 0, fields: vec![path.to_vec()], steps: states.into_iter().map(|state| vec![state]).collect() }
+    }
+
+    /// Takes a field through its states while its sound siblings hold values. `None` if it has none, or is so deep
+    /// that the provider updates it along with them in any case.
+    pub(crate) fn among_siblings(target: &Target, field: &SoundField, sound: &[SoundField]) -> Option<Self> {
+        let (path, states) = field;
+        let (_, block) = path.split_last()?;
+        let is_sibling = |other: &&SoundField| other.0 != *path && other.0.split_last().is_some_and(|it| it.1 == block);
+        let all: Vec<&SoundField> = std::iter::once(field).chain(sound.iter().filter(is_sibling)).collect();
+        let paths: Vec<&[String]> = all.iter().map(|(path, _)| &path[..]).collect();
+        let together = company::objects(target, &paths, usize::MAX).into_iter().next()?;
+        if together.len() < 2 || !target.has_update_checks(path) {
+            return None;
+        }
+        let held: Vec<State> = together[1..].iter().filter_map(|index| all[*index].1.first().cloned()).collect();
+        let step = |state: &State| std::iter::once(state).chain(&held).cloned().collect();
+        let fields = together.iter().map(|index| all[*index].0.clone()).collect();
+        Some(Self { number: 0, fields, steps: states.iter().map(step).collect() })
     }
 
     pub(crate) fn size(&self) -> (usize, usize) {

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Map, Value};
-use tfconform_core::invariant::Checks;
+use tfconform_core::invariant::{Checks, Invariant};
 
 use crate::case_type::CaseType;
 use crate::cases::build;
+use crate::cases::check_group::CheckGroup;
 use crate::cases::config::Body;
 use crate::cases::file_name::file_safe;
 use crate::schema::field::Field;
@@ -39,6 +40,7 @@ pub(crate) struct Target {
     /// A create and an update for which the provider is told to wait.
     pub(crate) waiting: Vec<Body>,
     pub(crate) beside: Vec<Beside>,
+    pub(crate) situations: Vec<Situation>,
     given: Option<Map<String, Value>>,
 }
 
@@ -48,6 +50,26 @@ pub(crate) struct Beside {
     pub(crate) other: String,
     pub(crate) body: Body,
     pub(crate) object: Value,
+}
+
+/// Configurations that no single field brings about.
+#[derive(Clone, Debug)]
+pub(crate) struct Situation {
+    pub(crate) name: String,
+    pub(crate) bodies: Vec<Body>,
+    pub(crate) setup: Vec<Value>,
+    /// Whether its last step moves the state of another type to this one.
+    pub(crate) is_move: bool,
+}
+
+impl Situation {
+    pub(crate) fn describe(&self) -> String {
+        if self.is_move {
+            "move the state from the type's other name".to_owned()
+        } else {
+            format!("apply {}", self.name)
+        }
+    }
 }
 
 impl Target {
@@ -71,12 +93,21 @@ impl Target {
             seed: 0,
             waiting: Vec::new(),
             beside: Vec::new(),
+            situations: Vec::new(),
             given,
         }
     }
 
     pub(crate) fn base(&self) -> Body {
         build::base(&self.root, self.given.as_ref().unwrap_or(&Map::new()))
+    }
+
+    /// The optional checks that a case is run for in a group.
+    pub(crate) fn checks_in(&self, group: CheckGroup) -> Checks {
+        let reads_back = group == CheckGroup::OnCreate && self.case_types.contains(&CaseType::ReadBack);
+        let is_in_it =
+            |check: &Invariant| CheckGroup::of(*check) == group || (reads_back && *check == Invariant::DataSource);
+        self.checks.iter().filter(is_in_it).collect()
     }
 
     /// The root, then each field down to the one at `path`.

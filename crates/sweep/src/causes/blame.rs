@@ -29,6 +29,18 @@ pub(crate) fn blamed_field(target: &Target, candidate: &Candidate) -> Vec<String
     blamed.filter(|path| !path.is_empty()).unwrap_or_else(|| own.clone())
 }
 
+/// The innermost field that the names of a path lead to, whether that is in a resource or in its object.
+pub(crate) fn named_field(target: &Target, names: &[String]) -> Option<Vec<String>> {
+    let (exact, is_whole) = longest_match(&target.root, names, |a, b| a == b);
+    let found = match live_field(target, names) {
+        Some(field) if !is_whole => field,
+        _ if is_whole => exact,
+        // The API may have another name for the field itself, and the blocks around it would take the blame.
+        _ => return None,
+    };
+    (!found.is_empty()).then_some(found)
+}
+
 /// The field behind a path in the live object, if the names are alike all the way.
 pub(super) fn live_field(target: &Target, names: &[String]) -> Option<Vec<String>> {
     // The `manifest` of a custom resource is the object itself.

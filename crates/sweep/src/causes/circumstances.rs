@@ -9,7 +9,7 @@ use tfconform_core::observation::{FieldValue, Observations, Request};
 use tfconform_core::verdict::Finding;
 
 /// Nothing in it is masked.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Circumstances {
     /// The live object that the finding is about, as it was last seen.
     pub object: Option<Value>,

@@ -24,7 +24,7 @@ use crate::symptom::Symptom;
 
 /// Ids that must not disappear into another finding.
 #[derive(Default)]
-pub struct SeparateIds {
+pub(crate) struct SeparateIds {
     /// The ids of known failures. Each gets a verdict of its own.
     pub known: BTreeSet<String>,
     /// The ids of the candidates in the sweep of another provider. New candidates do not join these.

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use serde_json::json;
 use tfconform_core::invariant::Invariant;
+use tfconform_core::object::diff::overlaps;
 
 use crate::cases::build::State;
 use crate::cases::case::CaseKind;
@@ -13,7 +14,7 @@ use crate::causes::blame::{blamed_field, crash_site, wrapped_field};
 use crate::causes::copies::Identity;
 use crate::causes::resolve::{Cause, Missing, Resolver, WHOLE_BLOCK, nearby_fields};
 use crate::schema::path::prefixes;
-use crate::search::candidate::{Candidate, identity, overlap};
+use crate::search::candidate::{Candidate, identity};
 use crate::symptom::Symptom;
 
 /// Gives the origin of a cause, if it applies.
@@ -71,7 +72,7 @@ impl<'a> Resolver<'a> {
         let children = self.0[cause.target].target.children_of(&cause.field);
         let mut showing = self.candidates(cause.target, &children, &CaseKind::Values)?;
         showing.retain(|it| {
-            it.symptom == Symptom::SilentNonRemoval && it.finding.path.as_deref().is_some_and(|it| overlap(it, path))
+            it.symptom == Symptom::SilentNonRemoval && it.finding.path.as_deref().is_some_and(|it| overlaps(it, path))
         });
         showing.first().map(|first| self.own_cause(cause.target, first)).transpose()
     }

@@ -14,7 +14,7 @@ use crate::search::candidate::Candidate;
 use crate::symptom::Symptom;
 
 /// The name of the resource, and of the object, in a saved finding.
-const SUBJECT: &str = "subject";
+pub(crate) const SUBJECT: &str = "subject";
 const SEQUENCE: &str = "sequence-";
 
 /// A scenario that might show a candidate alone.
@@ -30,29 +30,32 @@ pub(crate) struct Reproduction {
 /// The id of the finding that a candidate gives for the field at fault. It is the same for every version of a provider.
 pub(crate) fn id(target: &Target, field: &[String], candidate: &Candidate) -> String {
     let kind = match &candidate.built.case.kind {
+        CaseKind::Order if candidate.symptom == Symptom::Inherited => String::new(),
+        kind => word_for(target, kind),
+    };
+    format!("{}.{kind}{}", file_safe(&target.field_name(field)), candidate.symptom)
+}
+
+/// What an id has before its symptom, to say which kind of case showed it.
+pub(crate) fn word_for(target: &Target, kind: &CaseKind) -> String {
+    let word = match kind {
         CaseKind::Beside(index) => &format!("beside-{}-", file_safe(&target.beside[*index].other)),
-        CaseKind::Sequence(_) => SEQUENCE,
+        CaseKind::Situation(index) => &format!("{}-", file_safe(&target.situations[*index].name).replace('.', "_")),
+        CaseKind::Sequence(_) | CaseKind::Transition => SEQUENCE,
         CaseKind::Edge(State::Particular(_)) => "value-",
         CaseKind::Edge(State::Equal) => "equal-",
         CaseKind::Edge(State::Uneven) => "uneven-",
         CaseKind::Edge(State::Empty) => "empty-",
         CaseKind::Edge(State::Literal(Value::Null)) => "null-",
         CaseKind::Edge(_) => "zero-",
-        CaseKind::Order if candidate.symptom != Symptom::Inherited => "order-",
+        CaseKind::Order => "order-",
         _ => "",
     };
-    format!("{}.{kind}{}", file_safe(&target.field_name(field)), candidate.symptom)
+    word.to_owned()
 }
 
 pub(crate) fn is_of_sequence(id: &str) -> bool {
     id.rsplit_once('.').is_some_and(|(_, end)| end.starts_with(SEQUENCE))
-}
-
-/// The scenario with every step of a candidate's case, up to the candidate's own.
-pub(crate) fn whole_case(target: &Target, candidate: &Candidate) -> Option<ScenarioFile> {
-    let mut file = reproductions(target, &candidate.built.case.path, candidate).pop()?.file;
-    file.rename(format!("{}-at-step-{}", file.id, candidate.finding.step));
-    Some(file)
 }
 
 /// Scenarios that end with the candidate's step, shortest first. `field` is the one at fault.
@@ -84,6 +87,7 @@ pub(crate) fn reproductions(target: &Target, field: &[String], candidate: &Candi
                 change: match &built.case.kind {
                     CaseKind::Waiting => "apply while nothing gets ready".to_owned(),
                     CaseKind::Beside(index) => format!("edit an object after {}", target.beside[*index].other),
+                    CaseKind::Situation(index) => target.situations[*index].describe(),
                     CaseKind::Sequence(it) => {
                         format!("edit {}", Vec::from_iter(it.fields.iter().map(|it| it.join("."))).join(" and "))
                     }
@@ -97,7 +101,7 @@ pub(crate) fn reproductions(target: &Target, field: &[String], candidate: &Candi
 }
 
 /// What the last of `bodies` does to the field at `path`.
-fn describe_change(path: &[String], mut bodies: Vec<&Body>) -> String {
+pub(crate) fn describe_change(path: &[String], mut bodies: Vec<&Body>) -> String {
     bodies.dedup();
     let Some(name) = path.last() else { return "create with only what is required".to_owned() };
     let value = |body: &Body| body.get(path).map(|item| item.to_json().to_string().replace("{name}", SUBJECT));

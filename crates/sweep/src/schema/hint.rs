@@ -15,6 +15,12 @@ pub(crate) struct Hint {
     pub(crate) values: Option<Vec<Value>>,
     /// More values, each of which gets a case of its own. One that is refused is no finding.
     pub(crate) particular: Option<Vec<Value>>,
+    /// The members of its enum, between which it is changed.
+    pub(crate) members: Option<Vec<Value>>,
+    /// Values that a careless comparison takes for the same. It is changed from each to the next.
+    pub(crate) nearly_equal: Option<Vec<Value>>,
+    /// It gets no bounds and no transitions, because they would disturb the cluster.
+    pub(crate) ordinary_only: Option<bool>,
     /// The keys of a map.
     pub(crate) keys: Option<Vec<String>>,
     /// Optional children that a valid block must have.
@@ -75,6 +81,9 @@ impl Hint {
         take!(
             values,
             particular,
+            members,
+            nearly_equal,
+            ordinary_only,
             keys,
             needs,
             valid_without,

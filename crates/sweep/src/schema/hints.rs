@@ -41,6 +41,9 @@ pub(crate) struct Hints {
     pub(crate) formats: BTreeMap<String, Vec<Value>>,
     /// By the same keys, the values that each get a case of their own.
     pub(crate) particular: BTreeMap<String, Vec<Value>>,
+    /// By the same keys, values that are nearly equal.
+    pub(crate) nearly_equal: BTreeMap<String, Vec<Value>>,
+    pub(crate) situations: Vec<GivenSituation>,
     /// By type, a create and perhaps an update for which the provider is told to wait.
     pub(crate) waiting: BTreeMap<String, Vec<Map<String, Value>>>,
     pub(crate) shared: Vec<SharedObject>,
@@ -67,6 +70,20 @@ pub(crate) struct Base {
     pub(crate) case: Option<CaseType>,
     #[serde(default, deserialize_with = "files")]
     pub(crate) files: Files,
+}
+
+/// Configurations of one type that are applied in order.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct GivenSituation {
+    pub(crate) r#type: String,
+    /// It becomes a part of the ids of its findings.
+    pub(crate) name: String,
+    /// The attributes of the provider's block.
+    pub(crate) settings: Option<Map<String, Value>>,
+    #[serde(default)]
+    pub(crate) setup: Vec<Value>,
+    pub(crate) steps: Vec<Map<String, Value>>,
 }
 
 /// An object that several types can edit, with a base for each that does.
@@ -146,6 +163,8 @@ impl Hints {
         self.fields.extend(later.fields);
         self.formats.extend(later.formats);
         self.particular.extend(later.particular);
+        self.nearly_equal.extend(later.nearly_equal);
+        self.situations.extend(later.situations);
         self.waiting.extend(later.waiting);
         self.shared.extend(later.shared);
         self.messages.splice(0..0, later.messages);

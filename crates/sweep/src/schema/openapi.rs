@@ -200,6 +200,8 @@ impl Document {
             let outer = self.resolve(property);
             let (inner, name) = outer.0.element().map_or(outer, |it| self.resolve(it));
             child.hint.particular = Some(inner.particular(name, hints));
+            child.hint.members = Some(inner.r#enum.clone());
+            child.hint.nearly_equal = name.and_then(|name| hints.nearly_equal.get(name)).cloned();
             self.add_particular(inner, child, hints);
         }
     }

@@ -21,14 +21,41 @@ pub(crate) fn resource_types(json: &Value) -> Result<BTreeMap<String, Declared>,
     let types = Provider::deserialize(json)?.resource_schemas.into_iter();
     Ok(types
         .map(|(name, Resource { block })| {
-            let root = Field::new(&name, true, Shape::Block(Block { fields: block.fields(), ..Block::default() }));
+            let root = Field::new(
+                &name,
+                true,
+                Shape::Block(Block { fields: block.fields(Which::Settable), ..Block::default() }),
+            );
             (name, Declared { root, deprecated: block.deprecated })
         })
         .collect())
 }
 
+/// Reads each resource type, each data source as `data.NAME`, and the `provider` block, with their computed attributes.
+pub(crate) fn declarations(json: &Value) -> Result<BTreeMap<String, Field>, serde_json::Error> {
+    let Provider { provider, resource_schemas, data_source_schemas } = Provider::deserialize(json)?;
+    let data_sources = data_source_schemas.into_iter().map(|(name, it)| (format!("data.{name}"), it));
+    let all = resource_schemas.into_iter().chain(data_sources).chain(provider.map(|it| ("provider".to_owned(), it)));
+    let mut roots = BTreeMap::new();
+    for (name, Resource { block }) in all {
+        let shape = Shape::Block(Block { fields: block.fields(Which::All), ..Block::default() });
+        roots.insert(name.clone(), Field::new(&name, true, shape));
+    }
+    Ok(roots)
+}
+
+/// Which attributes to read.
+#[derive(Clone, Copy, PartialEq)]
+enum Which {
+    Settable,
+    All,
+}
+
 #[derive(Deserialize)]
 struct Provider {
+    provider: Option<Resource>,
+    #[serde(default)]
+    data_source_schemas: BTreeMap<String, Resource>,
     #[serde(default)]
     resource_schemas: BTreeMap<String, Resource>,
 }
@@ -91,22 +118,22 @@ impl RawNesting {
 }
 
 impl RawBlock {
-    fn fields(&self) -> Vec<Field> {
+    fn fields(&self, which: Which) -> Vec<Field> {
         let blocks = self.block_types.iter().map(|(name, nested)| {
-            Field::new(name, nested.min_items > 0, nested.shape(nested.block.fields(), Syntax::Block))
+            Field::new(name, nested.min_items > 0, nested.shape(nested.block.fields(which), Syntax::Block))
         });
-        attributes(&self.attributes).into_iter().chain(blocks).collect()
+        attributes(&self.attributes, which).into_iter().chain(blocks).collect()
     }
 }
 
-fn attributes(raw: &BTreeMap<String, RawAttribute>) -> Vec<Field> {
-    let settable = raw.iter().filter(|(_, attribute)| attribute.required || attribute.optional);
-    settable
+fn attributes(raw: &BTreeMap<String, RawAttribute>, which: Which) -> Vec<Field> {
+    let wanted = raw.iter().filter(|(_, attribute)| attribute.required || attribute.optional || which == Which::All);
+    wanted
         .map(|(name, attribute)| {
             let shape = match &attribute.nested_type {
                 Some(nested) if nested.nesting_mode != Nesting::Map => {
                     let syntax = if nested.is_collection() { Syntax::Objects } else { Syntax::Object };
-                    nested.shape(attributes(&nested.attributes), syntax)
+                    nested.shape(attributes(&nested.attributes, which), syntax)
                 }
                 _ => Shape::Attribute(type_of(&attribute.r#type)),
             };

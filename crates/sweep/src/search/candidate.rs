@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use tfconform_core::invariant::Invariant;
+use tfconform_core::object::diff::overlaps;
 use tfconform_core::observation::PlanKind;
 use tfconform_core::verdict::Finding;
 
@@ -18,7 +19,7 @@ impl Symptom {
         let removing = built.removes(number);
         let step = observed.steps.get(finding.step.saturating_sub(1));
         let path = finding.path.as_deref().unwrap_or_default();
-        let stayed = step.is_some_and(|step| !step.changed.iter().any(|changed| overlap(&changed.path, path)));
+        let stayed = step.is_some_and(|step| !step.changed.iter().any(|changed| overlaps(&changed.path, path)));
         let unplanned = step.is_some_and(|step| step.plan == PlanKind::None);
         // In a shared object the plan is never empty, but a change that was planned and not made is planned again.
         let is_replanned = |other: &Finding| other.invariant == Invariant::ZeroDiff && other.step == finding.step;
@@ -45,11 +46,6 @@ impl Symptom {
             check => Self::of_optional_check(check).unwrap_or(Self::StrayValue),
         }
     }
-}
-
-/// Whether one JSON pointer is at or below the other.
-pub(crate) fn overlap(a: &str, b: &str) -> bool {
-    a.split('/').zip(b.split('/')).all(|(a, b)| a == b)
 }
 
 /// A finding on one case, not yet confirmed alone.

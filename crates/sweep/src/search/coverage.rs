@@ -48,7 +48,6 @@ pub(crate) struct TargetCoverage {
     /// Every finding of every step, also those that only follow from a candidate.
     pub(crate) shown: Vec<Rc<Candidate>>,
     pub(crate) endings: BTreeMap<CaseKey, CaseEnding>,
-    pub(crate) refusals: Vec<super::ending::Refusal>,
     /// Whether a budget kept it from being complete.
     pub(crate) is_cut: bool,
     /// The known failures whose fields are selected, by id, each with the path of its field.

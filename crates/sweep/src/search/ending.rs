@@ -1,9 +1,5 @@
 //! How each case of a sweep ended.
 
-use crate::cases::build::State;
-use crate::cases::case::CaseKey;
-use crate::cases::scenario_file::ScenarioFile;
-
 /// Each case has exactly one of these. Of a case that ran more than once, the first in this order counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum CaseEnding {
@@ -40,17 +36,4 @@ impl CaseEnding {
             Self::NotReached => "not reached",
         }
     }
-
-    pub(crate) fn has_run(self) -> bool {
-        self <= Self::WithoutEffect
-    }
-}
-
-/// A configuration that was refused on a fresh create.
-#[derive(Debug)]
-pub(crate) struct Refusal {
-    pub(crate) case: CaseKey,
-    pub(crate) state: State,
-    /// It applies that configuration alone.
-    pub(crate) file: ScenarioFile,
 }

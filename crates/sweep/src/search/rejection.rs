@@ -8,6 +8,9 @@ use crate::schema::field::Field;
 use crate::schema::hints::Hints;
 use crate::schema::path::{Token, stem, tokens};
 
+/// How often a case is rebuilt with the corrections that its rejections suggest.
+pub(crate) const MAX_CORRECTIONS: usize = 4;
+
 /// Something that a message says about a field.
 #[derive(Debug, PartialEq)]
 pub(crate) enum Correction {

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 use tfconform_core::invariant::Invariant;
+use tfconform_core::object::diff::overlaps;
 use tfconform_core::object::is_zero;
 use tfconform_core::observation::PlanKind;
 use tfconform_core::verdict::Finding;
@@ -16,7 +17,7 @@ use crate::cases::case::{BuiltCase, CaseKind};
 use crate::cases::check_group::CheckGroup;
 use crate::schema::hints::Equivalence;
 use crate::schema::path::{Token, is_within, names, tokens};
-use crate::search::candidate::{Candidate, excuse, identity, overlap};
+use crate::search::candidate::{Candidate, excuse, identity};
 use crate::search::outcome::{Change, ObjectOutcome};
 use crate::symptom::Symptom;
 
@@ -191,7 +192,7 @@ fn settle(built: &BuiltCase, share: ObjectOutcome, effects: Vec<usize>, rules: &
             }
             let paths = earlier.finding.path.as_deref().zip(finding.path.as_deref());
             let is_echo =
-                symptom == Symptom::NeverSettles || (symptom.is_live() && paths.is_some_and(|(a, b)| overlap(a, b)));
+                symptom == Symptom::NeverSettles || (symptom.is_live() && paths.is_some_and(|(a, b)| overlaps(a, b)));
             let is_same_diff = (earlier.symptom, symptom) == (Symptom::NeverSettles, Symptom::NeedlessReplacement);
             // Each attribute that does not settle is a cause, so a sibling's must not hide the field's own.
             let is_other_attribute = symptom == Symptom::NeverSettles

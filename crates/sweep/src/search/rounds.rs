@@ -107,7 +107,7 @@ impl<'a> TargetSearch<'a> {
         if self.time != Time::Enough {
             self.wind_up();
         } else if self.base == Base::Works && self.waiting() == 0 {
-            let (cases, shortest) = self.sequences.next(&self.coverage.shown);
+            let (cases, shortest) = self.sequences.next(&self.target, &self.coverage.shown);
             cases.into_iter().for_each(|case| self.again(case));
             self.coverage.keep(&self.target.label, Settled::of(shortest));
         }
@@ -195,7 +195,7 @@ impl<'a> TargetSearch<'a> {
     fn give_up(&mut self, case: &Case, reason: &str) {
         match case.kind {
             _ if case.checks != CheckGroup::Invariants => {
-                self.coverage.could_not(case.checks.among(&self.target.checks).iter(), &case.path, reason);
+                self.coverage.could_not(self.target.checks_in(case.checks).iter(), &case.path, reason);
             }
             CaseKind::Base if self.target.is_served => {
                 self.base = Base::Fails;
@@ -253,13 +253,12 @@ impl<'a> TargetSearch<'a> {
 
     /// The cases that belong to no field.
     fn queue_cases_of_the_type(&mut self) {
-        let Target { checks, waiting, beside, case_types, .. } = &self.target;
+        let Target { checks, waiting, .. } = &self.target;
         let with = |kind, checks| Case { checks, ..Case::new(&[], kind) };
         let mut cases = vec![with(CaseKind::Base, CheckGroup::OnEngine)];
         if self.coverage.owns_base {
             cases.extend((!waiting.is_empty()).then(|| with(CaseKind::Waiting, CheckGroup::OnStall)));
-            let pairs = (0..beside.len()).filter(|_| case_types.contains(&CaseType::Together));
-            cases.extend(pairs.map(|index| Case::new(&[], CaseKind::Beside(index))));
+            cases.extend(self.target.whole_cases().into_iter().map(|kind| Case::new(&[], kind)));
         }
         self.held.extend(
             cases.into_iter().filter(|it| it.checks == CheckGroup::Invariants || !it.checks.among(checks).is_empty()),
@@ -290,9 +289,13 @@ impl<'a> TargetSearch<'a> {
             && !settled.effects.is_empty()
             && settled.shown.is_empty()
             && is_free
+            && !case.is_promoted
             && built.own < Some(Isolation::Cluster)
         {
             self.sequences.sound.push((case.path.clone(), built.states.clone()));
+            if case.has_transitions {
+                self.sequences.with_transitions.insert(case.path.clone());
+            }
         }
         self.queue_optional_checks(built, &settled);
         if let Some(case) = settled.default.take().and_then(|value| particular::of_default(&self.target, case, value)) {
@@ -327,7 +330,9 @@ impl<'a> TargetSearch<'a> {
     /// Has a case run again for each group of optional checks, unless what it has shown would only show there again.
     fn queue_optional_checks(&mut self, BuiltCase { case, own, .. }: &BuiltCase, settled: &Settled) {
         let is_values = case.kind == CaseKind::Values;
-        let on_create = is_values || matches!(&case.kind, CaseKind::Edge(state) if !state.is_unusual());
+        let is_read_back =
+            case.kind == CaseKind::Edge(State::Uneven) && self.target.case_types.contains(&CaseType::ReadBack);
+        let on_create = is_values || is_read_back || matches!(&case.kind, CaseKind::Edge(state) if !state.is_unusual());
         let on_update = is_values && self.target.has_update_checks(&case.path);
         // The fields of a manifest each have a type of their own to be unknown in.
         let on_engine = (on_update || (is_values && self.target.zero_values)) && *own < Some(Isolation::Cluster);
@@ -341,7 +346,7 @@ impl<'a> TargetSearch<'a> {
             ),
         ];
         for (group, is_due) in groups {
-            if !is_due || group.among(&self.target.checks).is_empty() {
+            if !is_due || self.target.checks_in(group).is_empty() {
                 continue;
             }
             let in_its_steps = settled.candidates.iter().filter(|it| it.finding.step <= group.steps().end);

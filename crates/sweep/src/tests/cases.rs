@@ -170,8 +170,8 @@ fn a_zero_value_is_tried_only_if_asked_for_and_in_one_copy_of_its_field() {
         Vec::from_iter(generator.cases(&target, &path("spec.grace")).into_iter().map(|case| case.kind))
     };
     let mut generator = Generator::default();
-    assert_eq!(kinds(&mut generator, &CaseType::ALL), [CaseKind::Values, CaseKind::Edge(State::Literal(json!(0)))]);
-    assert_eq!(kinds(&mut generator, &CaseType::ALL), [CaseKind::Values]);
+    assert_eq!(kinds(&mut generator, &[CaseType::Zero]), [CaseKind::Values, CaseKind::Edge(State::Literal(json!(0)))]);
+    assert_eq!(kinds(&mut generator, &[CaseType::Zero]), [CaseKind::Values]);
     assert_eq!(kinds(&mut Generator::default(), &[]), [CaseKind::Values]);
 }
 

@@ -11,7 +11,8 @@ use tfconform_core::verdict::excuse::Unchecked;
 use tfconform_core::verdict::triage::{Class, Impact, Side};
 
 use super::stand_in::{StandIn, blank, ids, optional, single};
-use crate::{Selection, SeparateIds, SweepResult};
+use crate::causes::groups::SeparateIds;
+use crate::{Selection, SweepResult};
 
 const HINTS: &str = r#"
 resources:

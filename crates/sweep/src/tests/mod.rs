@@ -3,6 +3,7 @@
 
 mod cases;
 mod causes;
+mod comparing;
 mod inputs;
 mod judging;
 mod origins;

@@ -8,7 +8,8 @@ use tfconform_core::verdict::Finding;
 use tfconform_core::verdict::excuse::Unchecked;
 
 use super::stand_in::{StandIn, blank, ids, optional, single};
-use crate::{CaseType, Selection, SeparateIds, SweepResult};
+use crate::causes::groups::SeparateIds;
+use crate::{CaseType, Selection, SweepResult};
 
 const HINTS: &str = r#"
 resources:
@@ -133,7 +134,7 @@ fn a_field_that_an_earlier_provider_lacks_costs_only_its_own_check() {
 #[test]
 fn the_checks_of_a_create_are_made_on_the_first_type_that_is_asked_for() {
     let left_out = |field| Vec::from_iter(sweep(field, &[]).unchecked().filter_map(|it| it.resource));
-    assert_eq!(left_out("legacy"), ["toy_job"; 4]);
+    assert_eq!(left_out("legacy"), ["toy_job"; 5]);
     assert_eq!(left_out("toy_job.spec.legacy"), [""; 0]);
 }
 

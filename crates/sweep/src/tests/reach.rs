@@ -1,11 +1,12 @@
 //! Sweeps of a stand-in provider whose defects need a particular value, several fields, or a look at single steps.
 
 use super::stand_in::single;
-use crate::Worker;
 use crate::causes::assign::Assignment;
+use crate::causes::groups::SeparateIds;
 use crate::scheduler::{End, Scheduler};
 use crate::schema::provider::resource_types;
 use crate::search::rejection::RejectionParser;
+use crate::workers::Sweep;
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
@@ -16,7 +17,7 @@ use tfconform_core::invariant::Invariant;
 use tfconform_core::verdict::Finding;
 
 use super::stand_in::{StandIn, blank, ids, optional};
-use crate::{Budget, CaseEnding, CaseType, Selection, SeparateIds, Sweep, SweepResult};
+use crate::{Bench, Budget, CaseEnding, CaseType, Cell, MatrixSweep, Seat, Selection, SweepResult};
 
 const HINTS: &str = r#"
 resources: [{ type: toy, base: { name: "{name}" } }]
@@ -102,12 +103,6 @@ fn a_fault_that_both_providers_have_does_not_hide_one_at_a_later_step() {
     assert_eq!(ids(&old), ids(&new));
     let members = |it: &SweepResult| it.findings()[0].ids();
     assert_eq!(Vec::from_iter(&members(&new) - &members(&old)), ["toy.size.not-removed-at-step-4"]);
-    let differences = new.differences_from(&old, &BTreeSet::new());
-    assert_eq!(
-        Vec::from_iter(differences.iter().map(|it| (it.id.as_str(), it.modules.len()))),
-        [("toy.size.not-changed-at-step-4", 4)]
-    );
-    assert!(old.differences_from(&new, &BTreeSet::new()).is_empty());
 }
 
 #[test]
@@ -130,10 +125,10 @@ fn ids_when_cut(provider: StandIn, tasks: usize) -> Vec<String> {
     let plans = selection.plans(vec![selection.target("toy", &declared["toy"], None)], |_| true);
     let (start, length) = (Instant::now(), Duration::from_secs(100));
     let assignment = Assignment { hints: &selection.hints, separate: &separate };
-    let mut scheduler = Scheduler::new(plans, &parser, assignment, Some(Budget::alone(start, length)));
+    let mut scheduler = Scheduler::new(plans, &parser, assignment, Some(Budget::new(start, length)));
     let mut times = std::iter::repeat_n(start, tasks).chain(std::iter::repeat(start + length.mul_f64(0.8)));
     while let Some(task) = scheduler.take(End::First, times.next().unwrap()) {
-        let ran = futures::executor::block_on({ provider }.run(&task.file, task.purpose())).unwrap();
+        let ran = futures::executor::block_on(provider.run(Seat(0), Cell(0), &task.file, task.purpose())).unwrap();
         scheduler.absorb(task, ran.result, &ran.observed, &ran.experiments);
     }
     ids(&scheduler.close()).into_iter().map(str::to_owned).collect()
@@ -156,12 +151,82 @@ fn a_finding_has_the_same_id_wherever_a_budget_cuts_the_search() {
 
 #[test]
 fn what_a_budget_leaves_out_is_counted_and_gives_no_pass() {
-    let budget = Some(Budget::alone(Instant::now(), Duration::ZERO));
+    let budget = Some(Budget::new(Instant::now(), Duration::ZERO));
     let (selection, separate) = (&selection(&[]), &SeparateIds::default());
     let sweep = Sweep { selection, shard: None, separate, budget, events: &Events::new(|_| {}) };
-    let result = futures::executor::block_on(sweep.run(&HEALTHY, |_, ()| Ok(()))).unwrap().0;
+    let result = futures::executor::block_on(sweep.run(&HEALTHY, Cell(0), |_, _| Ok(()))).unwrap().0;
     let (_, counts) = result.endings().next().unwrap();
     assert_eq!((counts[CaseEnding::Run as usize], counts[CaseEnding::NotReached as usize]), (0, 4));
     assert_eq!(result.coverage().skipped.len(), 4);
     assert!(result.without_findings(&blank(), "").iter().all(|it| it.ending.reason().is_some()));
+}
+
+#[test]
+fn a_field_is_changed_while_its_siblings_hold_values() {
+    let findings = |_: &_, before: Option<&str>, text: &str| {
+        let size_is_changed = before.is_some_and(|it| it.contains(r#"size = "a"#)) && text.contains(r#"size = "b"#);
+        wrong_if(size_is_changed && text.contains("zone"), Invariant::Update, "/zone")
+    };
+    let provider = StandIn { findings, ..HEALTHY };
+    assert_eq!(ids(&sweep(provider, &[])), [""; 0]);
+    let found = sweep(provider, &[CaseType::Siblings]);
+    assert_eq!(ids(&found), ["toy.zone.sequence-not-changed"]);
+    assert_eq!(found.findings()[0].confirmation.file.modules.len(), 2);
+}
+
+#[test]
+fn a_value_is_changed_to_one_that_differs_only_in_case() {
+    let findings = |_: &_, before: Option<&str>, text: &str| {
+        let is_suppressed = before.is_some_and(|it| it != text && it.eq_ignore_ascii_case(text));
+        wrong_if(is_suppressed && text.contains("zone"), Invariant::Update, "/zone")
+    };
+    let provider = StandIn { findings, ..HEALTHY };
+    assert_eq!(ids(&sweep(provider, &[])), [""; 0]);
+    assert_eq!(ids(&sweep(provider, &[CaseType::Transitions])), ["toy.zone.sequence-not-changed"]);
+}
+
+/// The ids of a sweep that a file with these ids judges.
+fn gated(
+    provider: StandIn,
+    mut selection: Selection,
+    known: &BTreeSet<String>,
+    budget: Option<Budget>,
+) -> BTreeSet<String> {
+    selection.is_gated = true;
+    let events = &Events::new(|_| {});
+    let sweep = MatrixSweep { selection: &selection, shard: None, budget, events, known: vec![known.clone()] };
+    let (all, ended) = futures::executor::block_on(sweep.run(&provider, |_| Ok(())));
+    ended.unwrap();
+    all[0].sweep.findings().iter().map(|found| found.confirmation.file.id.clone()).collect()
+}
+
+#[test]
+fn a_gate_with_time_to_spare_finds_nothing_that_its_blessing_did_not() {
+    let findings = |_: &_, _: Option<&str>, text: &str| {
+        wrong_if(["size", "mode", "zone"].iter().all(|name| text.contains(name)), Invariant::ZeroDiff, "size")
+    };
+    let provider = StandIn { findings, ..HEALTHY };
+    let blessed = gated(provider, selection(&CaseType::ALL), &BTreeSet::new(), None);
+    let budget = Budget::new(Instant::now(), Duration::from_secs(3600));
+    assert!(!blessed.is_empty());
+    assert!(gated(provider, selection(&CaseType::ALL), &blessed, Some(budget)).is_subset(&blessed));
+}
+
+#[test]
+fn a_gate_on_one_type_gives_a_cause_the_id_that_it_has_in_the_whole_sweep() {
+    let schema = || {
+        let options = single(1, json!({"attributes": {"size": optional("string"), "mode": optional("string")}}));
+        let block =
+            json!({"attributes": {"name": {"type": "string", "required": true}}, "block_types": {"pod": options}});
+        json!({"first": {"block": block}, "second": {"block": block}})
+    };
+    let findings =
+        |_: &_, _: Option<&str>, text: &str| wrong_if(text.contains("size"), Invariant::ZeroDiff, "pod[0].size");
+    let provider = StandIn { schema, findings, ..HEALTHY };
+    let hints = r#"{resources: [{type: first, base: {name: "{name}"}}, {type: second, base: {name: "{name}"}}],
+        fields: [{at: pod, independent: true, prefer: [mode]}]}"#;
+    let of = |types: &[String]| Selection::parse(types, &[], &[Document::new("hints", hints)]).unwrap();
+    let blessed = gated(provider, of(&[]), &BTreeSet::new(), None);
+    assert_eq!(blessed, ["first.pod.size.never-settles".to_owned()].into());
+    assert_eq!(gated(provider, of(&["second".to_owned()]), &blessed, None), blessed);
 }

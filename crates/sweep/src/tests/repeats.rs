@@ -7,7 +7,8 @@ use tfconform_core::invariant::{Checks, Invariant};
 use tfconform_core::verdict::Finding;
 
 use super::stand_in::{StandIn, blank, ids, optional, single};
-use crate::{CaseType, Selection, SeparateIds, SweepResult};
+use crate::causes::groups::SeparateIds;
+use crate::{CaseType, Selection, SweepResult};
 
 const HINTS: &str = r#"
 resources:

@@ -5,13 +5,16 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use tfconform_core::error::Fault;
 use tfconform_core::event::Events;
+use tfconform_core::executor::{JobReport, Purpose};
 use tfconform_core::invariant::Checks;
 use tfconform_core::object::ObjectId;
-use tfconform_core::observation::{Observations, Snapshot, StepObservation};
+use tfconform_core::observation::{Behaviour, Observations, Probes, Snapshot, StepObservation};
 use tfconform_core::verdict::excuse::Unchecked;
 use tfconform_core::verdict::{Finding, ScenarioResult, Shard};
 
-use crate::{Execution, Executor, Purpose, ScenarioFile, Selection, SeparateIds, Sweep, SweepResult, Worker};
+use crate::causes::groups::SeparateIds;
+use crate::workers::Sweep;
+use crate::{Bench, Cell, ScenarioFile, Seat, Selection, SweepResult};
 
 pub(super) fn blank() -> ScenarioResult {
     let result = json!({"scenario": "", "provider": "", "engine": "", "cluster": "", "outcome": "pass", "seconds": 0});
@@ -45,34 +48,34 @@ pub(super) struct StandIn {
 impl StandIn {
     pub fn sweep(&self, selection: &Selection, shard: Option<Shard>, separate: &SeparateIds) -> SweepResult {
         let sweep = Sweep { selection, shard, separate, budget: None, events: &Events::new(|_| {}) };
-        futures::executor::block_on(sweep.run(self, |_, ()| Ok(()))).unwrap().0
+        futures::executor::block_on(sweep.run(self, Cell(0), |_, _| Ok(()))).unwrap().0
     }
 }
 
-impl Executor for StandIn {
-    type Worker = Self;
-
-    async fn provider_schema(&self) -> Result<Value, Fault> {
-        Ok(json!({"resource_schemas": (self.schema)()}))
+impl Bench for StandIn {
+    fn blank(&self, _: Cell) -> ScenarioResult {
+        blank()
     }
 
-    fn parallelism(&self, _: usize) -> usize {
+    fn simulates_nodes(&self, _: Cell) -> bool {
+        true
+    }
+
+    fn seats(&self, _: Cell, _: usize) -> usize {
         self.workers
     }
 
-    fn worker(&self) -> Self {
-        *self
+    fn say(&self, _: &str) {}
+
+    async fn provider_schema(&self, _: Cell) -> Result<Value, Fault> {
+        Ok(json!({"resource_schemas": (self.schema)()}))
     }
-}
 
-impl Worker for StandIn {
-    type Evidence = ();
-
-    async fn openapi(&mut self, _: &str) -> Result<Option<Value>, Fault> {
+    async fn openapi(&self, _: Cell, _: &str) -> Result<Option<Value>, Fault> {
         Ok(None)
     }
 
-    async fn run(&mut self, file: &ScenarioFile, _: Purpose) -> Result<Execution<()>, Fault> {
+    async fn run(&self, _: Seat, _: Cell, file: &ScenarioFile, _: Purpose) -> Result<JobReport, Fault> {
         tokio::task::yield_now().await;
         let (mut result, mut observed) =
             (ScenarioResult { scenario: file.id.clone(), ..blank() }, Observations::default());
@@ -98,8 +101,16 @@ impl Worker for StandIn {
             observed.steps.push(StepObservation { before, live: live.clone(), ..StepObservation::default() });
         }
 
-        Ok(Execution { experiments: Default::default(), result, observed, evidence: () })
+        Ok(JobReport { observed, ..JobReport::of(result) })
     }
 
-    async fn close(self) {}
+    async fn observe(
+        &self,
+        _: Seat,
+        _: [(Cell, &ScenarioFile); 2],
+        _: &Probes,
+        _: Purpose,
+    ) -> Result<[Behaviour; 2], Fault> {
+        panic!("the sweep of one provider observes nothing")
+    }
 }

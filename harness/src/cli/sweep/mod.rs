@@ -1,14 +1,15 @@
 //! `tfconform sweep`
 
-mod executor;
+mod bench;
+mod comparison;
 mod matrix;
-mod recorder;
 mod trace;
 
 use std::collections::BTreeSet;
 use std::mem::take;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Instant;
 
 use tfconform_core::error::{Error, InputError};
 use tfconform_core::invariant::Checks;
@@ -18,7 +19,7 @@ use tfconform_runner::cluster::ClusterSpec;
 use tfconform_runner::files::read_document;
 use tfconform_runner::run::{Context, Driver, Matrix, Target};
 use tfconform_runner::tools::Provider;
-use tfconform_sweep::{CaseType, Pattern, Selection};
+use tfconform_sweep::{Budget, CaseType, Cell, Comparison, MatrixSweep, Pattern, Selection};
 use tokio_util::sync::CancellationToken;
 
 use super::checks::CheckOptions;
@@ -28,7 +29,8 @@ use super::session::Session;
 use crate::gate::compare::ProviderPair;
 use crate::report::sweep::Store;
 use crate::report::{Console, Kind};
-use matrix::MatrixSweep;
+use bench::RunnerBench;
+use matrix::Recorder;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "What to sweep")]
@@ -40,22 +42,22 @@ pub(super) struct Sweep {
     #[arg(long, value_name = "PATTERN", value_parser = |text: &str| Pattern::try_from(text.to_owned()))]
     field: Vec<Pattern>,
     /// Beside ordinary values and empty blocks, only this kind of case: zero, order, omitted, edits, manifest,
-    /// write-only, requests, unusable, retarget, particular, together or sequence, or `values` for none of them;
-    /// repeat for more
+    /// write-only, requests, unusable, retarget, particular, together, sequence, siblings, transitions, bounds,
+    /// situations or read-back, or `values` for none of them; repeat for more
     /// [default: all, or those of the known-failures file]
     #[arg(long, value_name = "KIND", value_parser = case_types)]
     case: Vec<BTreeSet<CaseType>>,
-    /// Run the most telling cases first and stop in this time, such as 5m; time left over goes to random sequences
+    /// Run the most telling cases first and stop in this time, such as 5m
     #[arg(long, value_name = "TIME", value_parser = super::options::duration, conflicts_with_all = ["bless", "trace"])]
     budget: Option<std::time::Duration>,
-    /// Repeat the random sequences of the run that printed this seed [default: 0 with a known-failures file, else random]
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
+    /// Draw other random sequences
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
     /// Change every copy of a pod spec down to its leaves, and not only the first
     #[arg(long)]
     deep: bool,
     /// Find the first published version that has each finding; this downloads and runs about seven versions for each
-    #[arg(long, help_heading = RUNNING)]
+    #[arg(long, help_heading = RUNNING, conflicts_with = "old")]
     trace: bool,
     /// Search with the real engine too, and not with the faster stand-in for it; findings are always confirmed on the engine
     #[arg(long, help_heading = RUNNING)]
@@ -81,6 +83,9 @@ pub(super) struct Sweep {
     #[arg(long, value_name = "SPEC", requires = "old", conflicts_with_all = ["provider", "known_failures"])]
     #[arg(help_heading = TOOLS)]
     new: Option<ProviderSpec>,
+    /// List what --new rejects, sends or plans differently from --old, and let that pass
+    #[arg(long, requires = "new", help_heading = TOOLS)]
+    allow_breaking: bool,
     #[command(flatten)]
     checks: CheckOptions,
     #[command(flatten)]
@@ -102,8 +107,8 @@ impl Sweep {
         let hints = read(&self.hints)?;
         let mut selection = Selection::parse(&self.resource, &read(&self.crd)?, &hints)?;
         (selection.fields, selection.is_deep) = (self.field, self.deep);
-        let random = || if self.reporting.known_failures.is_some() { 0 } else { u64::from(fastrand::u32(1..)) };
-        selection.seed = self.seed.unwrap_or_else(random);
+        selection.seed = self.seed;
+        selection.is_gated = self.reporting.known_failures.is_some();
         let mut session = Session::open(&self.reporting, &[Kind::SweepFinding], console)?;
         session.results.shard = self.shard;
         let ended = async {
@@ -123,24 +128,27 @@ impl Sweep {
             if let Some(length) = self.budget {
                 console.budget(length);
             }
-            MatrixSweep {
-                context: &context,
-                matrix: &matrix,
-                selection: &selection,
-                upgrade_from: &upgrade_from,
-                shard: self.shard,
-                store: &store,
-                is_blessing: self.reporting.bless,
-                trace: self.trace,
-                budget: self.budget.map(|length| (std::time::Instant::now(), length)),
-                driver: if self.engine_only || context.settings.fresh_provider {
-                    Driver::Engine
-                } else {
-                    Driver::Protocol
-                },
+            let driver =
+                if self.engine_only || context.settings.fresh_provider { Driver::Engine } else { Driver::Protocol };
+            let mut bench = RunnerBench::new(&context, &store, &targets, driver);
+            for spec in &upgrade_from {
+                bench.add_earlier(&matrix, spec).await?;
             }
-            .run(&targets, comparison.as_ref(), &mut session)
-            .await
+            let budget = self.budget.map(|length| Budget::new(Instant::now(), length));
+            let events = &context.events;
+            let shard = self.shard;
+            let selection = &selection;
+            if comparison.is_none() {
+                let traced_in = self.trace.then_some(&matrix);
+                let recorder =
+                    Recorder { bench: &bench, session: &mut session, is_blessing: self.reporting.bless, traced_in };
+                return recorder.run(MatrixSweep { selection, shard, budget, events, known: Vec::new() }).await;
+            }
+            let cells = [Cell(0), Cell(1)];
+            let whole = Comparison { selection, cells, shard, budget, allows_breaking: self.allow_breaking, events };
+            let ended = comparison::run(&bench, whole, &mut session).await;
+            bench.close().await;
+            ended
         };
         let ended = ended.await;
         session.finish(ended)
@@ -209,7 +217,7 @@ mod tests {
     use super::*;
 
     #[rstest]
-    #[case::by_default("", &[], "values empty zero order omitted edits manifest write-only requests unusable retarget particular together sequence")]
+    #[case::by_default("", &[], "values empty zero order omitted edits manifest write-only requests unusable retarget particular together sequence siblings transitions bounds situations read-back")]
     #[case::fewer("", &["values"], "values empty")]
     #[case::beyond_the_file("values order", &["zero"], "values empty zero order")]
     fn the_options_add_to_the_file(#[case] blessed: &str, #[case] asked: &[&str], #[case] expected: &str) {

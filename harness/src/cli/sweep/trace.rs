@@ -1,18 +1,56 @@
 //! `--trace`: finds the first published version of a provider that has a finding.
 
+use std::collections::BTreeMap;
 use std::slice::from_ref;
 use std::sync::Arc;
 
 use tfconform_core::error::{Error, Fault};
+use tfconform_core::event::Event;
+use tfconform_core::invariant::Invariant;
 use tfconform_core::observation::Call;
 use tfconform_core::scenario::Scenario;
 use tfconform_core::spec::version::Version;
 use tfconform_core::spec::{Origin, ProviderSpec};
 use tfconform_core::verdict::{Finding, Outcome};
 use tfconform_runner::run::{Context, Depth, Job, Matrix, Target, Worker};
+use tfconform_sweep::{Bench, Cell, Confirmation, Swept};
+
+use super::bench::RunnerBench;
+
+/// By the cell and the id of a finding.
+pub(super) type FirstVersions = BTreeMap<(Cell, String), String>;
+
+/// A finding that cannot be traced goes without a version, and its verdict stands.
+pub(super) async fn all(
+    bench: &RunnerBench<'_>,
+    matrix: &Matrix,
+    all: &[Swept],
+    since: &mut FirstVersions,
+) -> Result<(), Error> {
+    let context = bench.context;
+    for Swept { cell, sweep, .. } in all {
+        let findings = sweep.findings();
+        let mut tracer = Tracer::new(context, matrix, &bench.targets[cell.0], &bench.provider(*cell)?.spec).await?;
+        for (done, found) in findings.iter().enumerate() {
+            let Confirmation { file, result, .. } = found.confirmation;
+            // A finding of `upgrade` lies between two versions that the user chose.
+            if context.cancel.is_cancelled() || file.checks.includes(Invariant::Upgrade) {
+                continue;
+            }
+            let (Ok(scenario), Some(finding)) = (bench.store.scenario(file), result.findings.first()) else { continue };
+            context.events.send(Event::Progress { done, total: findings.len(), doing: &file.id });
+            match tracer.since(Arc::new(scenario), finding).await {
+                Ok(version) => _ = since.insert((*cell, file.id.clone()), version.to_string()),
+                Err(error) => bench.say(&format!("Could not trace {}: {error}", file.id)),
+            }
+        }
+        tracer.close().await;
+    }
+    if context.cancel.is_cancelled() { Err(Fault::Interrupted.into()) } else { Ok(()) }
+}
 
 /// Runs scenarios with the published versions of one provider, on one cluster.
-pub(super) struct Tracer<'a> {
+struct Tracer<'a> {
     context: &'a Context,
     matrix: &'a Matrix,
     target: &'a Target,
@@ -23,7 +61,7 @@ pub(super) struct Tracer<'a> {
 }
 
 impl<'a> Tracer<'a> {
-    pub async fn new(
+    async fn new(
         context: &'a Context,
         matrix: &'a Matrix,
         target: &'a Target,
@@ -37,7 +75,7 @@ impl<'a> Tracer<'a> {
     }
 
     /// The first of the versions that have `finding`. It is the swept version itself if no published one has it.
-    pub async fn since(&mut self, scenario: Arc<Scenario>, finding: &Finding) -> Result<Version, Error> {
+    async fn since(&mut self, scenario: Arc<Scenario>, finding: &Finding) -> Result<Version, Error> {
         let versions = self.versions.clone();
         let first = first_with(versions.len(), async |at| self.has(&versions[at], &scenario, finding).await).await?;
         Ok(versions.get(first).unwrap_or(&self.swept.version).clone())
@@ -71,7 +109,7 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    pub async fn close(mut self) {
+    async fn close(mut self) {
         self.worker.close().await;
     }
 }

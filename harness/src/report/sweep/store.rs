@@ -11,7 +11,7 @@ use tfconform_core::input::yaml::Document;
 use tfconform_core::mask::{Mask, scalars};
 use tfconform_core::scenario::Scenario;
 use tfconform_core::spec::ProviderSpec;
-use tfconform_core::verdict::ScenarioResult;
+use tfconform_core::verdict::{Coverage, ScenarioResult};
 use tfconform_runner::run::{Evidence, Finished, JobReport};
 use tfconform_sweep::{Confirmation, FIXTURES, ScenarioFile};
 
@@ -41,12 +41,23 @@ impl Store {
         !given.is_empty()
     }
 
+    pub fn has_given_values(&self) -> bool {
+        !self.given.is_empty()
+    }
+
     pub fn finished(&self, result: ScenarioResult, evidence: Evidence) -> Finished {
         JobReport { evidence, mask: self.mask().clone(), ..JobReport::of(result) }.masked(false)
     }
 
     pub fn mask(&self) -> Ref<'_, Mask> {
         self.mask.borrow()
+    }
+
+    pub fn masked_coverage(&self, mut coverage: Coverage) -> Coverage {
+        for skipped in &mut coverage.skipped {
+            skipped.reason = self.mask().text(&skipped.reason);
+        }
+        coverage
     }
 
     /// The scenario as `run` would read it, were it saved.

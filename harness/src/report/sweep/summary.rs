@@ -98,7 +98,12 @@ impl Summary<'_> {
 }
 
 /// A section, unless it has no rows.
-fn table<const N: usize>(out: &mut impl Write, title: &str, head: [&str; N], rows: Vec<[String; N]>) -> fmt::Result {
+pub(super) fn table<const N: usize>(
+    out: &mut impl Write,
+    title: &str,
+    head: [&str; N],
+    rows: Vec<[String; N]>,
+) -> fmt::Result {
     if rows.is_empty() {
         return Ok(());
     }

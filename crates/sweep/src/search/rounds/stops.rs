@@ -1,22 +1,21 @@
 //! Decides what follows from an error that stopped an object: another value, a smaller object, or a candidate.
 
+use tfconform_core::observation::PlanKind;
 use tfconform_core::verdict::Finding;
 
 use super::{TargetSearch, brief};
-use crate::ScenarioFile;
+use crate::CaseType;
 use crate::cases::batch::PackedObject;
 use crate::cases::build::State;
 use crate::cases::case::{BuiltCase, Case, CaseKind, StepOrder};
 use crate::cases::check_group::CheckGroup;
+use crate::cases::particular;
 use crate::search::candidate::Candidate;
-use crate::search::ending::Refusal;
 use crate::search::outcome::{ObjectOutcome, Stop, StopKind};
+use crate::search::rejection::MAX_CORRECTIONS;
 use crate::search::review::{Settled, owns};
 use crate::search::unusable;
 use crate::symptom::Symptom;
-
-/// How often a case is rebuilt with the corrections that its rejections suggest.
-const MAX_CORRECTIONS: usize = 4;
 
 impl TargetSearch<'_> {
     pub(super) fn stopped(&mut self, pack: PackedObject, observed: ObjectOutcome, stop: &Stop) {
@@ -29,6 +28,13 @@ impl TargetSearch<'_> {
             (CaseKind::Waiting, _) => {
                 self.coverage.end(case, stop.refused);
                 self.give_up(case, &brief(&stop.message));
+            }
+            // A provider says that it cannot move a state by refusing to plan the move.
+            (CaseKind::Situation(index), StopKind::UpdateFailed | StopKind::Refused)
+                if self.target.situations[*index].is_move
+                    && observed.steps.get(stop.step).is_none_or(|step| step.plan == PlanKind::None) =>
+            {
+                self.coverage.end(case, stop.refused);
             }
             // These steps worked when they first ran, so there is no verdict on them now.
             _ if case.checks != CheckGroup::Invariants => self.unjudged(case, &brief(&stop.message)),
@@ -121,13 +127,14 @@ impl TargetSearch<'_> {
     /// The configuration of a step was refused on a fresh create. Tries what the message suggests, or goes without it.
     fn rejected(&mut self, built: &BuiltCase, &Stop { step, ref message, refused, .. }: &Stop) {
         let (mut case, state) = (built.case.clone(), &built.states[step]);
-        if !matches!(case.kind, CaseKind::Sequence(_) | CaseKind::Base) {
-            let file = ScenarioFile::of_refusal(&self.target, built, step);
-            self.coverage.refusals.push(Refusal { case: case.key(), state: state.clone(), file });
-        }
         self.coverage.end(&case, refused);
         if case.kind.is_whole() || case.from > 0 {
             return;
+        }
+        if self.target.case_types.contains(&CaseType::Bounds)
+            && let Some(bound) = particular::lower_bound(state, message)
+        {
+            return self.again(Case::new(&case.path, CaseKind::Edge(bound)));
         }
         let is_ordinary = !state.is_unusual() && !matches!(state, State::Empty | State::Literal(_) | State::Parents(_));
         if case.corrections < MAX_CORRECTIONS && is_ordinary {

@@ -1,0 +1,77 @@
+//! Sweeps the types and the fields that only the new build has. With nothing to compare, each finding is a regression.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tfconform_core::error::{Error, Fault};
+use tfconform_core::executor::Evidence;
+use tfconform_core::verdict::{Direction, ScenarioResult};
+
+use super::types::{self, Types};
+use super::verdict::Verdict;
+use crate::bench::{Bench, Cell};
+use crate::causes::groups::Confirmation;
+use crate::result::SweepResult;
+use crate::selection::{Addition, Selection};
+use crate::workers::Sweep;
+
+/// The selection of what is new among the types with these names. `None` if nothing is.
+pub(super) fn selection(whole: &Selection, names: &[String], [old, new]: [&Types; 2]) -> Option<Selection> {
+    let mut additions = BTreeMap::new();
+    for (name, declared) in names.iter().filter_map(|name| new.get_key_value(name)) {
+        let target = whole.target(name, declared, None);
+        let mut fields: BTreeSet<Vec<String>> = types::added_fields(old.get(name), &target);
+        fields.retain(|path| whole.wants_field(name, path));
+        if !fields.is_empty() {
+            additions.insert(name.clone(), Addition { fields, is_whole_type: !old.contains_key(name) });
+        }
+    }
+    // The other types stay, since a finding in a new field may repeat a cause that one of theirs has.
+    let types = names.iter().filter(|name| new.contains_key(*name)).cloned().collect();
+    (!additions.is_empty()).then(|| whole.of_additions(types, additions))
+}
+
+/// Returns the regressions, the whole sweep, and the fault that ended it early.
+pub(super) async fn sweep(
+    sweep: Sweep<'_>,
+    bench: &impl Bench,
+    cells: [Cell; 2],
+) -> Result<(Vec<Verdict>, SweepResult, Option<Fault>), Error> {
+    let mut evidence: BTreeMap<String, Evidence> = BTreeMap::new();
+    let keep = |confirmation: &Confirmation, files| {
+        evidence.insert(confirmation.file.id.clone(), files);
+        Ok(())
+    };
+    let (result, fault) = sweep.run(bench, cells[1], keep).await?;
+    let blanks = cells.map(|cell| bench.blank(cell));
+    let mut verdicts = Vec::new();
+    for found in result.findings() {
+        let Some(first) = found.members.first() else { continue };
+        let label = &result.parts[first.cause.target].0.label;
+        let paths = [&first.cause.field, &first.candidate.built.case.path];
+        if !paths.iter().all(|path| sweep.selection.is_addition(label, path)) {
+            continue;
+        }
+        let Confirmation { file, symptom, result, circumstances } = found.confirmation;
+        let mut new = result.clone();
+        found.describe(&mut new);
+        let old = ScenarioResult { scenario: file.id.clone(), ..blanks[0].clone() };
+        let detail = format!("{}, and only the new build has it", symptom.describe());
+        let mut verdict = Verdict::plain([old, new], found.field.to_owned(), Direction::Regressed, detail);
+        verdict.evidence[1] = evidence.remove(&file.id).unwrap_or(Vec::new());
+        verdict.file = Some(file.clone());
+        verdict.shown = Some((*symptom, circumstances.clone()));
+        verdicts.push(verdict);
+    }
+    for (label, failure) in result.base_failures() {
+        let is_reported = verdicts.iter().any(|verdict| verdict.field == label);
+        if sweep.selection.is_addition(label, &[]) && !failure.findings.is_empty() && !is_reported {
+            verdicts.push(Verdict::regression(
+                &blanks,
+                &format!("{label}.create-fails"),
+                label,
+                failure.findings.clone(),
+            ));
+        }
+    }
+    Ok((verdicts, result, fault))
+}

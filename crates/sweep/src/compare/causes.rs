@@ -1,0 +1,159 @@
+//! The differences that have been looked into, so that each cause is looked into once and gives one finding.
+
+use tfconform_core::verdict::Finding;
+
+use super::difference::{Difference, Sign};
+use super::trial::Trial;
+use super::verdict::Verdict;
+use crate::cases::company::are_nested;
+use crate::cases::target::Target;
+
+/// What a difference has turned out to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Standing {
+    Regression,
+    /// A finding of `compatible` that the user lets pass.
+    Allowed,
+    Fix,
+    /// No check minds it.
+    Harmless,
+    /// It has other values in each run.
+    Noise,
+}
+
+/// What came of looking into a difference.
+pub(super) enum Conclusion {
+    /// It did not show again.
+    Vanished,
+    NoVerdict(String),
+    Explained(Box<Cause>, Option<Box<Verdict>>),
+}
+
+pub(super) struct Cause {
+    /// The index of its type.
+    pub index: usize,
+    /// The path of the field that it is named after.
+    pub field: Vec<String>,
+    /// As it was first seen.
+    pub difference: Difference,
+    /// The fields that the smallest trial with it has.
+    pub culprits: Vec<Vec<String>>,
+    /// The ends of `field` and of the culprits, as far as other types have the same code there.
+    pub shared: Vec<Vec<String>>,
+    pub standing: Standing,
+}
+
+/// The end of a path that is in a block which many types have: a pod spec, or their metadata.
+pub(super) fn shared_end<'a>(target: &Target, path: &'a [String]) -> Option<&'a [String]> {
+    let start = target.shared_depth(path).or_else(|| path.iter().rposition(|name| name == "metadata"))?;
+    Some(&path[start..]).filter(|end| !end.is_empty() && *end != ["metadata"])
+}
+
+impl Cause {
+    fn is_copied_at(&self, target: &Target, path: &[String]) -> bool {
+        shared_end(target, path).is_some_and(|end| self.shared.iter().any(|own| are_nested(own, end)))
+    }
+
+    /// Whether a trial has to do without the field at `path` to be rid of this cause.
+    pub fn concerns(&self, target: &Target, path: &[String]) -> bool {
+        let mut own = self.culprits.iter().chain([&self.field]).filter(|it| !it.is_empty());
+        !self.culprits.is_empty() && (own.any(|it| are_nested(it, path)) || self.is_copied_at(target, path))
+    }
+
+    /// A regression has made the comparison red already, so it may stand for whatever looks related. Any other cause
+    /// stands only for the very same difference, or it could hide a regression.
+    pub fn explains(&self, index: usize, target: &Target, trial: &Trial, difference: &Difference) -> bool {
+        let has_culprits = self.culprits.iter().all(|path| trial.has_column_at(path));
+        let is_the_same = index == self.index && self.difference.is_like(difference);
+        match self.standing {
+            Standing::Noise => is_the_same,
+            Standing::Allowed | Standing::Fix | Standing::Harmless => {
+                is_the_same && has_culprits && self.difference.goes_the_way_of(difference)
+            }
+            Standing::Regression if is_the_same && (has_culprits || !difference.path.is_empty()) => true,
+            Standing::Regression => match (difference.field(target), index == self.index) {
+                (Some(field), true) => {
+                    (!self.field.is_empty() && are_nested(&field, &self.field)) || self.is_of_type(difference)
+                }
+                (Some(field), false) => self.is_copied_at(target, &field),
+                (None, true) => (has_culprits && !self.culprits.is_empty()) || self.is_of_type(difference),
+                (None, false) => {
+                    self.difference.sign == difference.sign
+                        && trial.columns.iter().any(|column| self.is_copied_at(target, &column.path))
+                }
+            },
+        }
+    }
+
+    /// Whether it is a fault of the whole type, on the same occasion or to the same check as `difference`.
+    fn is_of_type(&self, difference: &Difference) -> bool {
+        let [ours, theirs] = [&self.difference.sign, &difference.sign];
+        let is_same_check = ours.check().is_some() && ours.check() == theirs.check();
+        let is_same_occasion = !matches!(ours, Sign::Finding(..)) && ours.occasion() == theirs.occasion();
+        self.field.is_empty() && (is_same_check || is_same_occasion)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Causes {
+    /// Each with the position of its verdict, if it has one.
+    all: Vec<(Cause, Option<usize>)>,
+    pub verdicts: Vec<Verdict>,
+}
+
+impl Causes {
+    pub fn has_a_regression(&self) -> bool {
+        self.verdicts.iter().any(Verdict::fails)
+    }
+
+    /// The findings that have made a type regress.
+    pub fn reported_in(&self, label: &str) -> Vec<Finding> {
+        let own = self.verdicts.iter().filter(|verdict| verdict.is_in(label));
+        own.flat_map(|verdict| &verdict.results[1].findings).filter(|it| it.known.is_none()).cloned().collect()
+    }
+
+    /// The cause that explains a difference. Its finding gets the difference's field as another with that cause.
+    pub fn explain(&mut self, index: usize, target: &Target, trial: &Trial, difference: &Difference) -> Option<&Cause> {
+        let (cause, verdict) = self.all.iter().find(|(cause, _)| cause.explains(index, target, trial, difference))?;
+        if index != cause.index
+            && let Some(verdict) = verdict.and_then(|position| self.verdicts.get_mut(position))
+        {
+            let column = trial.columns.iter().find(|column| cause.concerns(target, &column.path));
+            let field = difference.field(target).or(column.map(|column| column.path.clone()));
+            verdict.add_field(target.field_name(&field.unwrap_or(Vec::new())));
+        }
+        Some(cause)
+    }
+
+    /// A verdict on a field that has one of the same standing is the same cause, seen from another side.
+    pub fn add(&mut self, cause: Cause, verdict: Option<Verdict>) {
+        let is_the_same = |earlier: &Cause| {
+            let is_copy = earlier.index != cause.index
+                && earlier.shared.first().is_some_and(|it| Some(it) == cause.shared.first());
+            let is_same_field = earlier.index == cause.index && earlier.field == cause.field && !cause.field.is_empty();
+            earlier.standing == cause.standing && (is_copy || is_same_field)
+        };
+        let earlier = self.all.iter().find_map(|(earlier, position)| position.filter(|_| is_the_same(earlier)));
+        let position = match (verdict, earlier) {
+            (None, _) => None,
+            (Some(verdict), Some(position)) => {
+                self.verdicts[position].add_field(verdict.field);
+                Some(position)
+            }
+            (Some(verdict), None) => Some(self.record(verdict)),
+        };
+        self.all.push((cause, position));
+    }
+
+    /// Keeps a verdict, under another id if its own is taken, and returns its position.
+    pub fn record(&mut self, mut verdict: Verdict) -> usize {
+        let id = verdict.change.scenario.clone();
+        let mut number = 1;
+        while self.verdicts.iter().any(|earlier| earlier.change.scenario == verdict.change.scenario) {
+            number += 1;
+            verdict.rename(&format!("{id}-{number}"));
+        }
+        self.verdicts.push(verdict);
+        self.verdicts.len() - 1
+    }
+}

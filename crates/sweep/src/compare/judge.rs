@@ -1,0 +1,109 @@
+//! Decides what a difference is, from what the real engine showed with both builds. This does no I/O.
+
+use serde_json::json;
+use tfconform_core::invariant::{Checks, Invariant};
+use tfconform_core::observation::{Diagnostic, Observations, Occasion, PlanKind};
+use tfconform_core::verdict::{Finding, Kind, Location, ScenarioResult};
+
+use super::difference::{Difference, Sign, in_words, is_same_finding, path_of};
+use super::trial::Trial;
+use crate::schema::path::stem;
+
+/// A difference in the smallest trial that shows it.
+pub(super) struct Shown<'a> {
+    pub trial: &'a Trial,
+    pub difference: &'a Difference,
+}
+
+impl Shown<'_> {
+    /// The optional checks that judge it. Only `faithful` can tell that the old build's create was wrong.
+    pub fn checks(&self) -> Checks {
+        let is_of_a_create = matches!(self.difference.sign, Sign::Objects(Occasion::Apply));
+        self.difference.sign.check().into_iter().chain(is_of_a_create.then_some(Invariant::Faithful)).collect()
+    }
+
+    /// Whether a finding is about this difference, and not about something else that its trial shows.
+    pub fn is_about(&self, finding: &Finding) -> bool {
+        let found_at = path_of(finding);
+        let is_alike = |path: &[String]| {
+            let is_nested = path.iter().zip(&found_at).all(|(one, other)| stem(one) == stem(other));
+            !path.is_empty() && (is_nested || path.last().map(|it| stem(it)) == found_at.last().map(|it| stem(it)))
+        };
+        // What the base has wrong shows at the first step, so a later one is about the change.
+        let is_of_the_change = self.difference.step > 0 && finding.step == self.difference.step + 1;
+        let is_of_a_field = self.trial.columns.iter().any(|column| is_alike(&column.path));
+        found_at.is_empty()
+            || is_alike(&self.difference.path)
+            || (is_of_the_change && !finding.invariant.is_optional())
+            || (is_of_a_field && !matches!(self.difference.sign, Sign::Objects(_)))
+    }
+
+    /// Whether the old build has a finding about the difference that the new one lacks.
+    pub fn mends(&self, old: &ScenarioResult, new: &ScenarioResult) -> bool {
+        let is_gone = |finding: &&Finding| !new.findings.iter().any(|other| is_same_finding(finding, other));
+        old.findings.iter().filter(is_gone).any(|finding| self.is_about(finding))
+    }
+
+    /// Takes out of the new build's findings those that are not to make it a regression by themselves.
+    pub fn narrow(&self, new: &mut ScenarioResult, enabled: &Checks) {
+        // A value that a build sends unasked is a default, and a change of default is for `compatible` to report.
+        let is_a_default = |it: &Finding| it.invariant == Invariant::Faithful && it.expected.is_null();
+        let is_of_objects = matches!(self.difference.sign, Sign::Objects(_));
+        new.findings.retain(|it| enabled.includes(it.invariant) && !(is_of_objects && is_a_default(it)));
+    }
+
+    /// Whether the new build's validation rejects a configuration that the old build applies.
+    pub fn is_newly_invalid(&self, new: &Observations) -> bool {
+        let is_of_validation = |error: &Diagnostic| error.is_from_validation || !error.blames_provider();
+        let plan = new.steps.get(self.difference.step).and_then(|step| step.plan.as_ref());
+        self.difference.sign == Sign::Failure(Occasion::Apply)
+            && self.difference.old.is_null()
+            && plan.is_some_and(|plan| plan.crash.is_none() && !plan.succeeded() && plan.errors().all(is_of_validation))
+    }
+
+    /// The finding of `compatible`, if the difference is one that a user of the old build would meet.
+    pub fn incompatibility(&self, resource: &str) -> Option<Finding> {
+        let Difference { step, sign, path, place, old, new, error } = self.difference;
+        let occasion = sign.occasion()?;
+        let is_promised = match occasion {
+            Occasion::Apply | Occasion::Destroy | Occasion::Handover => true,
+            // A plan that is no longer empty is a finding of `zero-diff`, and one that now is needs no report.
+            Occasion::Replan => matches!(sign, Sign::Failure(_)),
+            Occasion::Deleted => matches!(sign, Sign::Failure(_)) || *old == json!(PlanKind::Create),
+            // Elsewhere `drift` says which of the builds is right. It does not know what a setting asks for.
+            Occasion::Drift => self.trial.has_settings(),
+            _ => false,
+        };
+        let when = in_words(occasion);
+        let [old_action, new_action] = [old, new].map(|action| action.as_str().unwrap_or("none"));
+        let (kind, message) = match (sign, place) {
+            _ if !is_promised => return None,
+            (Sign::Failure(_), _) if old.is_null() => {
+                let first_line = error.as_deref().and_then(|text| text.lines().next()).unwrap_or("it crashes");
+                (Kind::ERROR, format!("{when} fails, and does not with the old build: {first_line}"))
+            }
+            (Sign::Plan(Occasion::Handover), _) => {
+                ("old-state".into(), format!("the old build's state gives a plan that is not empty: {new_action}"))
+            }
+            (Sign::Plan(_), _) if old != new => {
+                ("other-action".into(), format!("{when} plans {new_action}, where the old build plans {old_action}"))
+            }
+            (Sign::Objects(_), Some((object, _))) => {
+                let what = path.last().map_or("objects".to_owned(), |name| format!("{name} on {object}"));
+                (Kind::WRONG_VALUE, format!("{when} leaves other {what} than with the old build"))
+            }
+            _ => return None,
+        };
+        let mut finding = Finding::new(Invariant::Compatible, step + 1, kind, message);
+        finding.resource = Some(resource.to_owned());
+        finding.detail.clone_from(error);
+        finding.path = Location::of(&path.join("."));
+        if let Some((object, pointer)) = place {
+            finding.object = Some(object.clone());
+            finding.path = Location::of(pointer);
+            finding.expected = old.clone();
+            finding.actual = new.clone();
+        }
+        Some(finding)
+    }
+}
