@@ -14,6 +14,11 @@ inputs:
     description: The module's earlier revision, as a folder or git:REVISION. By default the base of the pull request; "none" for none.
   baseline:
     description: A provider to compare with, so that only what regressed from it fails the step.
+  budget:
+    description: A time such as 5m. With it, the provider's schema is swept for that long, in place of scenarios.
+  allow-breaking:
+    description: With a baseline and a budget, "true" lists the breaking changes and lets them pass.
+    default: "false"
   known-failures:
     description: A known-failures file, so that only what differs from it fails the step.
   scenarios:
@@ -99,6 +104,8 @@ runs:
         INPUT_FROM: ${{ inputs.from }}
         PULL_REQUEST_BASE: ${{ github.event.pull_request.base.sha }}
         INPUT_BASELINE: ${{ inputs.baseline }}
+        INPUT_BUDGET: ${{ inputs.budget }}
+        INPUT_ALLOW_BREAKING: ${{ inputs.allow-breaking }}
         INPUT_KNOWN_FAILURES: ${{ inputs.known-failures }}
         INPUT_SCENARIOS: ${{ inputs.scenarios }}
         INPUT_ENGINE: ${{ inputs.engine }}

@@ -22,6 +22,11 @@ else
   if [ -n "${INPUT_MODULE:-}" ]; then command=(module); else command=(run); fi
   each --provider= "${INPUT_PROVIDER:-}"
 fi
+if [ -n "${INPUT_BUDGET:-}" ]; then
+  command[0]=sweep
+  each --budget= "$INPUT_BUDGET"
+fi
+if [ "${INPUT_ALLOW_BREAKING:-}" = true ]; then command+=(--allow-breaking); fi
 if [ -n "${INPUT_MODULE:-}" ]; then
   command+=(--module)
   from=${INPUT_FROM:-${PULL_REQUEST_BASE:+git:$PULL_REQUEST_BASE}}
