@@ -685,6 +685,14 @@ scenarios:
         - invariant: unknown
           resource: helm_release.greeter
           path: chart
+    - provider: helm
+      versions: ">=3.1.2"
+      reason: An import does not read the values of a release.
+      link: https://github.com/hashicorp/terraform-provider-helm/issues/1086
+      findings:
+        - invariant: import
+          resource: helm_release.greeter
+          path: set
   type-ingress:
     - provider: kubernetes
       versions: ">=2.23"

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use tfconform_core::spec::version::Range;
 use tfconform_core::verdict::ScenarioResult;
-use tfconform_core::verdict::fact::Fact;
 
 use super::format::Entry;
 use super::rewrite::Revised;
@@ -19,12 +19,10 @@ pub(super) fn remove_or_follow(revised: &mut Revised, gone: &[&str], runs: &BTre
     }
     let mut pairs = Vec::new();
     for (new_id, results) in runs {
-        let mut listed = revised.get(*new_id).into_iter().flatten().flatten();
-        if listed.any(|entry| !has_a_generated_reason(entry, results)) {
-            continue;
-        }
+        let listed: Vec<_> = revised.get(*new_id).into_iter().flatten().flatten().collect();
         for (old_id, entries) in &old {
-            if lists_findings_of(entries, results) {
+            let is_replaceable = |entry: &&Entry| is_as_generated(entry, results) && is_part_of(entry, entries);
+            if listed.iter().all(is_replaceable) && lists_a_fact_of(entries, results) {
                 pairs.push((*old_id, *new_id));
             }
         }
@@ -44,20 +42,27 @@ pub(super) fn remove_or_follow(revised: &mut Revised, gone: &[&str], runs: &BTre
     }
 }
 
-/// Whether the entries that cover a run list one of its findings.
-fn lists_findings_of(entries: &[Entry], results: &[&ScenarioResult]) -> bool {
+/// Whether the entries list something that a run shows, for any version of its provider.
+fn lists_a_fact_of(entries: &[Entry], results: &[&ScenarioResult]) -> bool {
     results.iter().any(|result| {
-        let covering = entries.iter().filter(|entry| entry.covers_result(result));
+        let provider = result.subject().map(|(name, _)| name);
         let found = result.facts();
-        covering.flat_map(|entry| &entry.facts).any(|fact| matches!(fact, Fact::Finding(_)) && found.contains(fact))
+        entries.iter().any(|entry| Some(entry.provider.as_str()) == provider && !entry.facts.is_disjoint(&found))
     })
 }
 
-/// Whether nobody has touched an entry since a blessing of a part of the suite made it.
-fn has_a_generated_reason(entry: &Entry, results: &[&ScenarioResult]) -> bool {
-    results.iter().filter(|result| entry.covers_result(result)).any(|result| {
+/// Whether an entry is as a blessing of these results would have made it, so that nobody has touched it.
+fn is_as_generated(entry: &Entry, results: &[&ScenarioResult]) -> bool {
+    results.iter().any(|result| {
         let messages = result.findings.iter().map(|finding| finding.message.as_str());
         let gaps = result.unchecked.iter().filter_map(|unchecked| unchecked.reason.lines().next());
-        messages.chain(gaps).any(|reason| reason == entry.reason)
+        let of_defects = result.findings.iter().filter_map(|finding| finding.defect.as_ref()?.link.as_ref());
+        result.subject().is_some_and(|(_, version)| entry.versions == Range::only(&version))
+            && messages.chain(gaps).any(|reason| reason == entry.reason)
+            && entry.link.as_ref().is_none_or(|link| of_defects.chain(&result.links).any(|it| it == link))
     })
+}
+
+fn is_part_of(entry: &Entry, others: &[Entry]) -> bool {
+    entry.facts.iter().all(|fact| others.iter().any(|other| other.facts.contains(fact)))
 }

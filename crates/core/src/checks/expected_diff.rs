@@ -9,7 +9,7 @@ use crate::hcl::Path;
 use crate::hcl::instance::is_instance_of;
 use crate::object::diff::{Difference, ancestors, differences, is_within, keys, overlaps};
 use crate::object::{leaves, managed, strings};
-use crate::observation::{Call, PlanKind, PlannedChange, Values};
+use crate::observation::{Call, PlanKind, PlannedChange, Unsettled, Values};
 use crate::plan::attribute;
 use crate::plan::attribute::{UNKNOWN, covers};
 use crate::verdict::Finding;
@@ -137,8 +137,9 @@ const REPLICAS: &str = "/spec/replicas";
 /// The pointers at which a resource's configuration does not stay the same, although nothing has changed it.
 pub(super) fn varying<'a>(context: &StepContext<'_>, plan: &'a Call, address: &str) -> Vec<&'a str> {
     // A known value that follows from an attribute which was read back differently is the provider's doing.
-    let may_follow = !plan.refreshed.is_empty() && !stands_alone(context, address);
-    let own = plan.unsettled.iter().filter(|it| it.address == address && (it.is_unknown || !may_follow));
+    let is_alone = stands_alone(context, address);
+    let varies = |it: &Unsettled| it.is_unknown || is_alone || (plan.refreshed.is_empty() && !it.is_since_a_plan);
+    let own = plan.unsettled.iter().filter(|it| it.address == address && varies(it));
     own.map(|it| it.pointer.as_str()).collect()
 }
 

@@ -1,11 +1,13 @@
 //! The kinds that a configuration asks for and that nobody defined. No provider could apply those.
 
+use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::Value;
 
 use crate::fields::manifests;
+use crate::input::yaml::Document;
 use crate::object::{ObjectId, items, text};
 use crate::observation::{Diagnostic, WantedKind};
 use crate::plan::attribute::UNKNOWN;
@@ -27,9 +29,10 @@ pub fn suspects(scenario: &Scenario, given: &[Value], error: &Diagnostic) -> Vec
     all.extend(given.iter().map(|it| wanted(it, "api_version")).filter(|it| !it.api_version.is_empty()));
     // No provider is given the objects of a chart, so only the error shows what it asks for.
     let said = error.text();
+    let skips_definitions = given.iter().any(|block| block["skip_crds"] == true);
     for found in NO_MATCHES.iter().flat_map(|pattern| pattern.captures_iter(&said)) {
         let (_, [kind, api_version]) = found.extract();
-        if !scenario.files().any(|(_, bytes)| has_definition(bytes, kind)) {
+        if skips_definitions || !scenario.files().any(|(path, bytes)| is_installed_first(path, bytes, kind)) {
             all.push(WantedKind { api_version: api_version.to_owned(), kind: kind.to_owned() });
         }
     }
@@ -39,11 +42,11 @@ pub fn suspects(scenario: &Scenario, given: &[Value], error: &Diagnostic) -> Vec
     all
 }
 
-/// A chart's file is a template, so it cannot be parsed.
-fn has_definition(file: &[u8], kind: &str) -> bool {
-    let text = String::from_utf8_lossy(file);
-    let has = |word: &str| text.split(|c: char| !c.is_alphanumeric()).any(|it| it == word);
-    has("CustomResourceDefinition") && has(kind)
+/// Whether a file is one of a chart's `crds`, which Helm installs whatever the values are, and defines a kind.
+fn is_installed_first(path: &Path, bytes: &[u8], kind: &str) -> bool {
+    let is_it = |object: &Value| ObjectId::of(object).is_crd() && text(object, "/spec/names/kind") == kind;
+    let objects = || Document::decode(String::new(), bytes)?.parse_all::<Value>();
+    path.iter().any(|folder| folder == "crds") && objects().is_ok_and(|objects| objects.iter().any(is_it))
 }
 
 fn defines(object: &Value, wanted: &WantedKind) -> bool {
@@ -56,8 +59,6 @@ fn defines(object: &Value, wanted: &WantedKind) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use std::path::Path;
-
     use serde_json::json;
 
     use super::*;

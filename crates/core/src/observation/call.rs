@@ -190,6 +190,9 @@ pub struct Unsettled {
     pub pointer: String,
     /// Otherwise it had another value at the last apply.
     pub is_unknown: bool,
+    /// Whether it is known and differs from an earlier plan, since the last apply left its resource alone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_since_a_plan: bool,
 }
 
 /// An entry of `resource_changes` in the engine's JSON plan.

@@ -26,7 +26,7 @@ pub struct Held {
     pub told_by: Option<String>,
 }
 
-/// An update that was still waiting when time ran out, although its object had long been ready.
+/// A change that was still waiting when time ran out, although its object had long been ready.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Hang {
     /// Of the step, from 0.

@@ -19,13 +19,23 @@ use crate::invariant::Invariant::{
 /// What a module's finding says about its inputs before the rest.
 const INPUTS: &str = r"^(?:`.+?` cannot be [^:]*: |with `.+?` [^:]*: |without `.+?` the module cannot be applied: )+";
 
+/// How those words end, with the situation that they name.
+const CHANGES: [(&str, &str); 6] = [
+    ("changed from .+? back to [^:]*", "changed-back"),
+    ("changed from [^:]*", "changed"),
+    (r"set to \w+", "set"),
+    (r"set back from \w+", "set-back"),
+    ("given a value", "given"),
+    ("taken out", "taken-out"),
+];
+
 /// The start of a sentence, with the situation that it names.
 const SITUATIONS: [(&[Invariant], &str, &str); 17] = [
     (&[NoCrash, Consistent], "on a fresh create of this step's configuration: ", "fresh-create"),
     (&[NoCrash, Consistent, Destroy], "during destroy: ", "destroy"),
     (&[Import], "after an import: ", "after-import"),
     (&[Import], "the import fails: ", "import"),
-    (&[Upgrade], r"after an upgrade from \S+: ", "upgrade"),
+    (&[Upgrade], r"after an upgrade from (\S+): |the plan after an upgrade from (\S+) ", "upgrade-from-${1}${2}"),
     (&[Neighbours], "beside other writers: ", "beside-others"),
     (&[DataSource], "a read fails: ", "read"),
     (&[Wait], "when nothing gets ready, ", "stalled"),
@@ -46,7 +56,7 @@ const KINDS: [(&[Invariant], &str, &str); 24] = [
     (&[ZeroDiff], "the next plan would change .+", "stale-output"),
     (
         &[ZeroDiff, Recovery, Import, Upgrade],
-        r"(?:the next plan|a plan during which requests fail|the plan after an .+?) would (\w+) .+",
+        r"(?:the next plan |a plan during which requests fail |the plan after an import )?would (\w+) .+",
         "plans-${1}",
     ),
     (&[Removal, Update], ".+ still exists, and a fresh create does not make it", "extra-object"),
@@ -106,18 +116,23 @@ fn read(invariant: Invariant, sentence: &str) -> (Kind, Option<&str>) {
     static OF_KINDS: LazyLock<Vec<Row>> = LazyLock::new(|| rows(&KINDS, "$"));
 
     let inputs = OF_INPUTS.as_ref().and_then(|pattern| pattern.find(sentence));
-    let sentence = &sentence[inputs.map_or(0, |found| found.end())..];
+    let (inputs, sentence) = sentence.split_at(inputs.map_or(0, |found| found.end()));
     let situation = first_fit(&OF_SITUATIONS, invariant, sentence);
     let rest = situation.as_ref().map_or(sentence, |(_, rest)| rest);
-    let (kind, error) = match (first_fit(&OF_KINDS, invariant, rest), rest.strip_prefix("the provider died: ")) {
+    let (mut kind, error) = match (first_fit(&OF_KINDS, invariant, rest), rest.strip_prefix("the provider died: ")) {
         (Some((name, _)), _) => (Kind::from(name), None),
         (None, Some(panic)) if invariant == NoCrash => (Kind::CRASH, Some(panic)),
         (None, _) => (Kind::ERROR, Some(rest)),
     };
-    match situation {
-        Some((name, _)) => (kind.within(&name), error),
-        None => (kind, error),
+    let names_it = |words: &str| Regex::new(&format!("` (?:cannot be )?{words}: ")).is_ok_and(|it| it.is_match(inputs));
+    let change = if inputs.is_empty() { None } else { CHANGES.iter().find(|(words, _)| names_it(words)) };
+    if let Some((name, _)) = situation {
+        kind = kind.within(&name);
     }
+    if let Some((_, name)) = change {
+        kind = kind.within(name);
+    }
+    (kind, error)
 }
 
 impl Finding {
@@ -168,12 +183,24 @@ mod tests {
 
     #[rstest]
     #[case(Applies, "Secret a does not exist", "error", Some("Secret a does not exist"))]
-    #[case(Applies, "`size` cannot be taken out: `size` cannot be changed: it is fixed", "error", Some("it is fixed"))]
+    #[case(
+        Applies,
+        "`size` cannot be taken out: `size` cannot be changed: it is fixed",
+        "taken-out/error",
+        Some("it is fixed")
+    )]
     #[case(Defaults, "without `a`, `b` the module cannot be applied: no: never", "error", Some("no: never"))]
-    #[case(Keeps, "with `name` set to true: Namespace/a is replaced", "replaced", None)]
+    #[case(Keeps, "with `name` set to true: Namespace/a is replaced", "set/replaced", None)]
+    #[case(Applies, "`a` cannot be changed from b back to c: no", "changed-back/error", Some("no"))]
+    #[case(Applies, "`a` cannot be changed: no", "error", Some("no"))]
     #[case(NoCrash, "during destroy: the provider died: panic: x in f", "destroy/crash", Some("panic: x in f"))]
     #[case(ZeroDiff, "the next plan would replace a.b", "plans-replace", None)]
-    #[case(Upgrade, "the plan after an upgrade from a@1.0.0 would update a.b", "plans-update", None)]
+    #[case(
+        Upgrade,
+        "the plan after an upgrade from a@1.0.0 would update a.b",
+        "upgrade-from-a@1.0.0/plans-update",
+        None
+    )]
     #[case(Drift, "when A/b is deleted, the next apply does not make it again", "deleted/not-created-again", None)]
     #[case(Drift, "when an object is deleted, the provider crashed", "deleted/crash", None)]
     #[case(

@@ -10,7 +10,7 @@ use tfconform_core::modules::made_up::MadeUp;
 use tfconform_core::object::strings;
 use tfconform_core::observation::Observations;
 use tfconform_core::spec::{Label, Role};
-use tfconform_core::verdict::{Finding, ScenarioResult, Warning, Whose};
+use tfconform_core::verdict::{Finding, ScenarioResult, Situation, Warning, Whose};
 
 use super::Case;
 use crate::locate::locate;
@@ -124,26 +124,29 @@ impl Case<'_> {
         let place = location.map(|location| location.setting).or_else(|| declaration(finding.inputs.first()?));
         finding.place = Some(place.unwrap_or_else(|| Place::file(&self.module.name)));
         if !finding.inputs.is_empty() {
-            finding.message = format!("{}: {}", self.lead(finding), finding.message);
+            *finding = finding.clone().within(&self.situation(finding));
         }
     }
 
     /// What was done to the inputs at the finding's step.
-    fn lead(&self, finding: &Finding) -> String {
+    fn situation(&self, finding: &Finding) -> Situation {
         let inputs = listed(&finding.inputs);
-        let change = match (&self.trial.kind, finding.step) {
-            (TrialKind::Change(next), 2) => format!("changed from {} to {next}", self.trial.base),
-            (TrialKind::Change(next), _) => format!("changed from {next} back to {}", self.trial.base),
-            (TrialKind::Flip { to }, 2) => format!("set to {to}"),
-            (TrialKind::Flip { to }, _) => format!("set back from {to}"),
-            (TrialKind::MadeUp, 2) => "given a value".to_owned(),
-            (TrialKind::Emptied, 2) => "emptied".to_owned(),
-            (TrialKind::Emptied, _) => "given its default again".to_owned(),
-            _ => "taken out".to_owned(),
+        let (name, change) = match (&self.trial.kind, finding.step) {
+            (TrialKind::Change(next), 2) => ("changed", format!("changed from {} to {next}", self.trial.base)),
+            (TrialKind::Change(next), _) => {
+                ("changed-back", format!("changed from {next} back to {}", self.trial.base))
+            }
+            (TrialKind::Flip { to }, 2) => ("set", format!("set to {to}")),
+            (TrialKind::Flip { to }, _) => ("set-back", format!("set back from {to}")),
+            (TrialKind::MadeUp, 2) => ("given", "given a value".to_owned()),
+            (TrialKind::Emptied, 2) => ("emptied", "emptied".to_owned()),
+            (TrialKind::Emptied, _) => ("default-again", "given its default again".to_owned()),
+            _ => ("taken-out", "taken out".to_owned()),
         };
-        match finding.invariant {
-            Invariant::Removal | Invariant::Update | Invariant::Applies => format!("{inputs} cannot be {change}"),
-            _ => format!("with {inputs} {change}"),
-        }
+        let lead = match finding.invariant {
+            Invariant::Removal | Invariant::Update | Invariant::Applies => format!("{inputs} cannot be {change}: "),
+            _ => format!("with {inputs} {change}: "),
+        };
+        Situation::new(name, lead)
     }
 }

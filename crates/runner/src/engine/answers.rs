@@ -46,21 +46,43 @@ pub(super) fn gone(exchanges: &[Exchange], state: &State) -> Result<Vec<String>,
 }
 
 /// Where the configurations that a plan was made for are unknown, or are not those that were last `applied`.
+///
+/// A resource that the apply left alone is compared with an `earlier` plan of the same configuration.
 pub(super) fn unsettled(
     exchanges: &[Exchange],
     state: &State,
     applied: &[ResourceValues],
+    earlier: &[Exchange],
 ) -> Result<Vec<Unsettled>, Fault> {
+    let earlier = planned_configs(earlier, state)?;
     let mut all = Vec::new();
-    for exchange in exchanges {
-        let Exchange::Planned(request, _) = exchange else { continue };
-        let Some(address) = state.address_of(&request.type_name, &request.prior.value()?) else { continue };
-        let config = request.config.value()?;
-        let at = |pointer, is_unknown| Unsettled { address: address.to_owned(), pointer, is_unknown };
+    for (address, config) in planned_configs(exchanges, state)? {
+        let at = |pointer, is_unknown| Unsettled {
+            address: address.to_owned(),
+            pointer,
+            is_unknown,
+            is_since_a_plan: false,
+        };
         let unknown = leaves(&config).into_iter().filter(|(_, leaf)| *leaf == UNKNOWN);
         all.extend(unknown.map(|(pointer, _)| at(pointer, true)));
         if let Some(last) = applied.iter().find(|it| it.address == address) {
             all.extend(differences(&last.config, &config).into_iter().map(|it| at(it.path, false)));
+        } else if let Some((_, planned)) = earlier.iter().find(|(other, _)| *other == address) {
+            let changes = differences(planned, &config).into_iter();
+            all.extend(changes.map(|it| Unsettled { is_since_a_plan: true, ..at(it.path, false) }));
+        }
+    }
+    Ok(all)
+}
+
+/// The configuration that each resource of `state` was planned for.
+fn planned_configs<'s>(exchanges: &[Exchange], state: &'s State) -> Result<Vec<(&'s str, Value)>, Fault> {
+    let mut all = Vec::new();
+    for exchange in exchanges {
+        if let Exchange::Planned(request, _) = exchange
+            && let Some(address) = state.address_of(&request.type_name, &request.prior.value()?)
+        {
+            all.push((address, request.config.value()?));
         }
     }
     Ok(all)

@@ -75,6 +75,8 @@ pub struct Workspace {
     is_as_applied: bool,
     /// What the providers were asked to plan in the last command.
     planned: Vec<Exchange>,
+    /// The same for the first plan of the present configuration.
+    first_planned: Vec<Exchange>,
     pub clock: Clock,
     made_up: super::mock::MadeUpLog,
     pub(super) state_file: PathBuf,
@@ -135,6 +137,7 @@ impl Workspace {
             applied: Vec::new(),
             is_as_applied: false,
             planned: Vec::new(),
+            first_planned: Vec::new(),
             clock: Clock::default(),
             made_up: Arc::default(),
             state_file: module.join(STATE),
@@ -180,6 +183,12 @@ impl Workspace {
         answers::planned_blocks(&self.planned, &self.root.to_string_lossy())
     }
 
+    /// The same for a command that has not ended.
+    pub fn planned_when_cut_short(&mut self) -> Result<Vec<PlannedBlock>, Fault> {
+        self.take_logs()?;
+        self.planned_blocks()
+    }
+
     pub fn made_up(&self) -> Vec<MadeUp> {
         lock(&self.made_up).iter().cloned().collect()
     }
@@ -208,6 +217,7 @@ impl Workspace {
 
     pub async fn configure(&mut self, config: &Config) -> Result<(), Fault> {
         self.is_as_applied = false;
+        self.first_planned.clear();
         if let Some(direct) = &mut self.direct {
             return direct.configure(config);
         }
@@ -232,7 +242,10 @@ impl Workspace {
             let mut call = self.engine_plan(&saved, mode).await?;
             if call.succeeded() && !call.changes.is_empty() {
                 let applied = if self.is_as_applied { self.applied_values()? } else { Vec::new() };
-                call.unsettled = answers::unsettled(&self.planned, &self.state()?, &applied)?;
+                call.unsettled = answers::unsettled(&self.planned, &self.state()?, &applied, &self.first_planned)?;
+            }
+            if self.first_planned.is_empty() {
+                self.first_planned.clone_from(&self.planned);
             }
             return Ok((call, saved));
         };

@@ -1,8 +1,10 @@
 //! One run of a scenario, from its setup objects to its twins.
 
 use tfconform_core::checks::needs;
-use tfconform_core::checks::optional::{Experiments, wait};
+use tfconform_core::checks::optional::Experiments;
+use tfconform_core::checks::optional::wait::{self, AtWork};
 use tfconform_core::error::Fault;
+use tfconform_core::hcl::Address;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::observation::Observations;
 
@@ -84,14 +86,26 @@ impl<'a> ScenarioRun<'a> {
     fn note_hangs(&mut self, standstill: &Standstill) {
         let scenario = self.testbed.scenario;
         // After a step that ends the scenario, it is a twin that was being made.
-        if !needs::next_step(scenario, &self.observed) {
+        if !needs::next_step(scenario, &self.observed) || self.observed.steps.len() == scenario.steps.len() {
             return;
         }
-        let Some(last) = self.records.last() else { return };
-        let hang = |resource: &String| {
-            wait::hang(scenario, &self.observed, resource, last.state.attributes(resource)?, &standstill.objects)
-        };
-        self.observed.hangs = standstill.resources.iter().filter_map(hang).collect();
+        let requests = self.testbed.wire.requests();
+        // The verdict does not need these, since the timeout stands without them.
+        let planned = self.testbed.workspace.planned_when_cut_short().unwrap_or_default();
+        for address in &standstill.resources {
+            let resource_type = Address::parse(address).map(|it| it.resource_type).unwrap_or_default();
+            let of_type = planned.iter().filter(|it| it.resource_type == resource_type).map(|it| &it.planned);
+            // The plugin protocol does not say which of a type's plans is this resource's.
+            let candidates = match self.records.last().and_then(|last| last.state.attributes(address)) {
+                Some(stored) => vec![stored],
+                None => of_type.collect(),
+            };
+            let hang = candidates.into_iter().find_map(|attributes| {
+                let at_work = AtWork { address, attributes, objects: &standstill.objects, requests: &requests };
+                wait::hang(scenario, &self.observed, &at_work)
+            });
+            self.observed.hangs.extend(hang);
+        }
     }
 
     /// The optional checks can then start from its objects.

@@ -165,6 +165,11 @@ impl Wire {
         std::mem::take(&mut lock(&self.inventory).requests)
     }
 
+    /// The same, which stay to be taken.
+    pub fn requests(&self) -> Vec<Request> {
+        lock(&self.inventory).requests.clone()
+    }
+
     /// Whether a provider has sent a create for an object since the last [`Self::take_requests`].
     pub fn has_sent_a_create(&self, id: &ObjectId) -> bool {
         let name = id.to_string();

@@ -98,3 +98,22 @@ fn a_scenario_with_a_reason_of_its_own_inherits_nothing() {
     saved.bless_on(&saved.suite("s", &["kept"]), &["kept"]);
     assert_eq!(saved.load().contents.scenarios, [("kept".to_owned(), before["kept"].clone())].into());
 }
+
+#[test]
+fn a_rename_that_is_blessed_with_a_version_that_was_not_listed_keeps_the_entries() {
+    let saved = with_reasons(&["old"]);
+    let text = fs::read_to_string(saved.path()).unwrap().replace(">=2", "2.0.0");
+    fs::write(saved.path(), text).unwrap();
+    let text = saved.bless_on(&saved.suite("s", &["new"]), &["new"]);
+    assert!(text.contains("2.0.0 || 3.1.2") && text.contains("Of old.") && !text.contains("old:"), "{text}");
+}
+
+#[test]
+fn an_entry_whose_versions_were_widened_is_the_user_s_although_its_reason_is_generated() {
+    let saved = with_reasons(&["gone"]);
+    let text = saved.bless_on(&saved.suite("s", &["kept"]).sampled(), &["kept"]);
+    fs::write(saved.path(), text.replace("\"3.1.2\"", "\">=3\"")).unwrap();
+    let before = saved.load().contents.scenarios;
+    saved.bless_on(&saved.suite("s", &["kept"]), &["kept"]);
+    assert_eq!(saved.load().contents.scenarios, [("kept".to_owned(), before["kept"].clone())].into());
+}

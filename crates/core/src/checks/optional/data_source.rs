@@ -34,14 +34,28 @@ pub struct Run {
     /// The data sources that the harness added.
     pub added: BTreeMap<String, ObjectId>,
     pub applied: Applied,
+    #[serde(default, skip_serializing_if = "Reads::may_be_of_others")]
+    pub reads: Reads,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Reads {
     /// The address and the attributes of each data source.
-    pub read: Vec<(String, Value)>,
+    pub given: Vec<(String, Value)>,
     pub before: Snapshot,
     /// With every other object that a provider asked for.
     pub after: Snapshot,
     /// Those of `after`, if that has such other objects.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub schemas: Option<ApiSchemas>,
+    pub is_cluster_shared: bool,
+}
+
+impl Reads {
+    /// Other people's objects stay out of the evidence.
+    fn may_be_of_others(&self) -> bool {
+        self.is_cluster_shared
+    }
 }
 
 /// A field for which a data source gives another value, or null for none.
@@ -203,10 +217,10 @@ pub(super) fn judge(context: &StepContext<'_>, seen: Seen<'_, Run>, report: &mut
         }
         let object = |finding: &Finding| Some(run.added.get(finding.resource.as_ref()?)?.to_string());
         report.findings.extend(failures.into_iter().map(|it| Finding { object: object(&it), ..it }));
-        let schemas = run.schemas.as_ref().unwrap_or(&created.schemas);
-        let around = Around { created, schemas, before: &run.before, after: &run.after };
+        let schemas = run.reads.schemas.as_ref().unwrap_or(&created.schemas);
+        let around = Around { created, schemas, before: &run.reads.before, after: &run.reads.after };
         let mut misreads = Vec::new();
-        for (address, attributes) in &run.read {
+        for (address, attributes) in &run.reads.given {
             misreads.extend(around.misreads((address, attributes), run.added.get(address), report));
         }
         for Misread { field, live } in &misreads {

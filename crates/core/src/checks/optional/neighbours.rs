@@ -14,7 +14,7 @@ use crate::object::diff::{overlaps, put};
 use crate::object::finalizers::named_in;
 use crate::object::volatile::steady;
 use crate::object::{ObjectId, items};
-use crate::observation::{Applied, FieldValue, Observations, PlanKind, Request, Snapshot};
+use crate::observation::{Applied, Call, FieldValue, Observations, PlanKind, Request, Snapshot};
 use crate::plan::attribute::ResourceValues;
 use crate::rules::Rules;
 use crate::verdict::excuse::Rule;
@@ -35,12 +35,21 @@ pub struct Run {
     /// The values, as they were changed to, whose drift brought about the update if no step has one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub drifted: Vec<FieldValue>,
+    /// An apply that failed with a conflict, and that `applied` came after.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conflict: Option<Conflict>,
     pub applied: Applied,
     /// The resources that the apply changed.
     pub updates: Vec<ResourceValues>,
     /// The objects as the plan saw them, and after the apply.
     pub before: Snapshot,
     pub after: Snapshot,
+    pub requests: Vec<Request>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Conflict {
+    pub call: Call,
     pub requests: Vec<Request>,
 }
 
@@ -116,25 +125,37 @@ pub fn subjects(created: &Created, observed: &Observations) -> Vec<ObjectId> {
     created.objects.iter().filter(|(id, object)| is_compared(id, object)).map(|(id, _)| id.clone()).collect()
 }
 
-/// The object whose create was refused since the provider had deleted the old one, and had not waited for it to go.
-pub fn created_too_early(requests: &[Request]) -> Option<&String> {
+/// The objects whose create was refused since the provider had deleted the old one, and had not waited for it to go.
+fn created_too_early(requests: &[Request]) -> BTreeSet<&String> {
     let mut deleted = BTreeSet::new();
+    let mut refused = BTreeSet::new();
     for request in requests {
         let Some(object) = &request.object else { continue };
         if request.method == "DELETE" && request.succeeded() {
             deleted.insert(object);
         } else if request.method == "POST" && request.status == 409 && deleted.contains(object) {
-            return Some(object);
+            refused.insert(object);
         }
     }
-    None
+    refused
+}
+
+/// Any other conflict is with a change that the plan did not see, which a provider may refuse to write over.
+fn refused_replacements(context: &StepContext<'_>, created: &Created, conflict: &Conflict) -> Vec<Finding> {
+    let objects = created_too_early(&conflict.requests);
+    let owners = created.owners.iter().filter(|(id, _)| objects.contains(&id.to_string()));
+    let resources: Vec<_> = owners.map(|(_, owner)| owner).collect();
+    let situation = Situation::new("slow-finalizer", "when a finalizer takes time, the replacement fails: ");
+    let mut found = errors::of_provider(context, Invariant::Neighbours, &situation, &conflict.call);
+    found.retain(|finding| finding.resource.as_ref().is_some_and(|it| resources.contains(&it)));
+    found.into_iter().map(|finding| with_requests(finding, &conflict.requests)).collect()
 }
 
 fn judge_run(context: &StepContext<'_>, created: &Created, run: &Run, report: &mut Report) {
-    let situation = match created_too_early(&run.requests) {
-        Some(_) => Situation::new("slow-finalizer", "when a finalizer takes time, the replacement fails: "),
-        None => Situation::new("beside-others", "beside other writers: "),
-    };
+    if let Some(conflict) = &run.conflict {
+        report.findings.extend(refused_replacements(context, created, conflict));
+    }
+    let situation = Situation::new("beside-others", "beside other writers: ");
     let failures = errors::of_provider(context, Invariant::Neighbours, &situation, run.applied.last());
     if let Some(error) = run.applied.last().failure()
         && failures.is_empty()

@@ -150,8 +150,11 @@ impl Stored {
     /// Whether the provider, and not the configuration, puts a secret where it can be seen.
     fn exposes(&self, secret: &Secret, pointer: &str, text: &str) -> bool {
         // An attribute that exists to hold a Secret's data has to be sensitive by its schema.
-        if secret.is_stored_data && pointer == format!("/data{}", secret.pointer) {
-            return !self.is_hidden(pointer) && BASE64_STANDARD.encode(text) == secret.text;
+        if secret.is_stored_data
+            && pointer == format!("/data{}", secret.pointer)
+            && BASE64_STANDARD.encode(text) == secret.text
+        {
+            return !self.is_hidden(pointer);
         }
         let is_as_configured =
             secret.is_stored_data && self.values.config.pointer(pointer).is_some_and(|it| !it.is_null());

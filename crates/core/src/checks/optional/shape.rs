@@ -9,18 +9,20 @@ use serde_json::Value;
 use crate::object::{is_zero, leaves, plain};
 use crate::plan::attribute::ResourceValues;
 
-/// A value with `1` for each number in it, and `a` for each run of small letters.
+/// A value with `9` for each number in it, and `a` for each run of small letters.
 ///
-/// Flags, empty values and words with a capital, as the members of Kubernetes' enums are, stay as they are.
+/// Flags, empty values, common defaults and words with a capital, as the members of Kubernetes' enums are, stay as they are.
 pub fn of(value: &Value) -> String {
     let text = plain(value);
-    if is_zero(value) || matches!(text.as_str(), "true" | "false" | "0") || text.contains(char::is_uppercase) {
+    // These may be defaults, or quantities that the server spells in another unit.
+    let is_special = matches!(text.as_str(), "true" | "false" | "0" | "1" | "default") || text.contains("000");
+    if is_zero(value) || is_special || text.contains(char::is_uppercase) {
         return text;
     }
     let mut shape = String::new();
     for c in text.chars() {
         let class = match c {
-            '0'..='9' => '1',
+            '0'..='9' => '9',
             'a'..='z' => 'a',
             other => other,
         };
@@ -52,7 +54,10 @@ mod tests {
     #[rstest]
     #[case(json!("nginx:1.27"), json!("redis:7.4"), true)]
     #[case(json!(2), json!(30), true)]
-    #[case(json!(1), json!(0), false)]
+    #[case(json!(2), json!(0), false)]
+    #[case(json!(3), json!(1), false)]
+    #[case(json!("500m"), json!("1000m"), false)]
+    #[case(json!("default"), json!("prod"), false)]
     #[case(json!("1"), json!("0"), false)]
     #[case(json!("a"), json!(""), false)]
     #[case(json!(true), json!(false), false)]

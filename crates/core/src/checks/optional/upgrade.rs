@@ -51,11 +51,12 @@ pub(super) fn judge(context: &StepContext<'_>, seen: Seen<'_, Run>, report: &mut
 }
 
 fn findings(context: &StepContext<'_>, run: &Run, plan: &Call) -> Vec<Finding> {
+    let name = format!("upgrade-from-{}", run.from);
     if !plan.succeeded() {
         return errors::of_provider(
             context,
             Invariant::Upgrade,
-            &Situation::new("upgrade", format!("after an upgrade from {}: ", run.from)),
+            &Situation::new(name, format!("after an upgrade from {}: ", run.from)),
             plan,
         );
     }
@@ -65,6 +66,7 @@ fn findings(context: &StepContext<'_>, run: &Run, plan: &Call) -> Vec<Finding> {
         .iter()
         .filter(|change| context.scenario.role_of(&change.address) == crate::spec::Role::UnderTest)
         .flat_map(|change| zero_diff::of_change(context, Invariant::Upgrade, &subject, plan, change))
+        .map(|finding| Finding { kind: finding.kind.within(&name), ..finding })
         .collect();
     found.sort_by_key(|finding| finding.resource.clone());
     found

@@ -9,8 +9,10 @@ use crate::checks::errors;
 use crate::hcl::instance::is_instance_of;
 use crate::hcl::{Config, Node, Path};
 use crate::invariant::Invariant;
-use crate::object::{ObjectId, helm, is_being_deleted, items, plain, readiness, text};
-use crate::observation::{Applied, Call, Hang, Held, Observations, Phase, PlanKind, Request, Snapshot, Stall};
+use crate::object::{ObjectId, helm, is_being_deleted, items, plain, readiness, strings, text};
+use crate::observation::{
+    Applied, Call, Hang, Held, Observations, Phase, PlanKind, Request, Snapshot, Stall, StepObservation,
+};
 use crate::rules::{Rules, Until};
 use crate::scenario::Scenario;
 use crate::verdict::{Finding, Kind, Situation};
@@ -147,40 +149,57 @@ fn forgotten<'a>(
     errors::once_each(held.filter_map(finding))
 }
 
-/// Whether the update of a resource has nothing left to wait for. `attributes` are those from before the update.
-///
-/// `seen` has the steps before the one that does not end.
-pub fn hang(
-    scenario: &Scenario,
-    seen: &Observations,
-    resource: &str,
-    attributes: &Value,
-    objects: &Snapshot,
-) -> Option<Hang> {
+/// A resource that was still being applied when time ran out.
+pub struct AtWork<'a> {
+    pub address: &'a str,
+    /// As the state has them, or for a create as they were planned.
+    pub attributes: &'a Value,
+    pub objects: &'a Snapshot,
+    /// The providers' writes in its step.
+    pub requests: &'a [Request],
+}
+
+/// Whether a resource has nothing left to wait for. `seen` has the steps before the one that does not end.
+pub fn hang(scenario: &Scenario, seen: &Observations, at_work: &AtWork<'_>) -> Option<Hang> {
+    let AtWork { address, attributes, objects, requests } = *at_work;
     let index = seen.steps.len();
-    let last = seen.steps.last()?;
-    let waits = written_waits(&scenario.steps.get(index)?.config, resource)?;
-    // The rules know the `wait` block as the state has it, and not all that the other blocks can wait for.
-    let earlier_waits = written_waits(&scenario.steps.get(index - 1)?.config, resource)?;
-    if waits != earlier_waits || waits.iter().any(|it| it.effective_name() != "wait") {
+    let no_step = StepObservation::default();
+    let last = seen.steps.last().unwrap_or(&no_step);
+    let is_create = last.objects_of(address).next().is_none();
+    let waits = written_waits(&scenario.steps.get(index)?.config, address)?;
+    // The state has the `wait` block of the step before, and the rules do not know all that other blocks wait for.
+    let is_as_in_the_state = is_create
+        || (written_waits(&scenario.steps.get(index - 1)?.config, address)? == waits
+            && waits.iter().all(|it| it.references().is_empty()));
+    if !is_as_in_the_state || waits.iter().any(|it| it.effective_name() != "wait") {
         return None;
     }
+    let is_written = |id: &ObjectId| requests.iter().any(|it| it.succeeded() && it.object == Some(id.to_string()));
     let is_busy = |(id, object): (&ObjectId, &Value)| {
         let was = last.live.get(id);
-        let is_another_s = was.is_some() && last.owners.get(id).is_none_or(|owner| owner != resource);
+        let is_another_s = was.is_some() && !is_written(id) && last.owners.get(id).is_none_or(|it| it != address);
         let is_new_hook =
             helm::is_hook(object) && was.is_none_or(|was| was["metadata"]["uid"] != object["metadata"]["uid"]);
-        let is_unready = held(&seen.rules, object, Some((&resource.to_owned(), attributes))).is_some();
+        let is_unready = held(&seen.rules, object, Some((&address.to_owned(), attributes))).is_some();
         is_new_hook || (!is_another_s && (is_unready || readiness::is_lagging(object) || is_being_deleted(object)))
     };
     if objects.iter().any(is_busy) {
         return None;
     }
-    last.objects_of(resource).find_map(|id| {
-        let object = objects.get(id).filter(|it| readiness::awaited(it).is_some())?;
-        let told_by = seen.rules.waits(resource, attributes, object).first()?.0.setting();
-        Some(Hang { index, resource: resource.to_owned(), object: id.clone(), told_by })
+    let is_its = |id: &ObjectId, object: &Value| match last.owners.get(id) {
+        Some(owner) => owner == address,
+        None => is_create && is_written(id) && is_named_by(attributes, id, object),
+    };
+    objects.iter().filter(|(id, it)| is_its(id, it) && readiness::awaited(it).is_some()).find_map(|(id, object)| {
+        let told_by = seen.rules.waits(address, attributes, object).first()?.0.setting();
+        Some(Hang { index, resource: address.to_owned(), object: id.clone(), told_by })
     })
+}
+
+/// Whether a create's attributes have an object's name, or that of its release.
+fn is_named_by(attributes: &Value, id: &ObjectId, object: &Value) -> bool {
+    let release = text(object, "/metadata/annotations/meta.helm.sh~1release-name");
+    strings(attributes).iter().any(|it| it.contains(&id.name)) || (!release.is_empty() && attributes["name"] == release)
 }
 
 /// The blocks by which a resource may wait for more than readiness. `None` if the resource is in a module.
@@ -208,7 +227,7 @@ pub(in crate::checks) fn of_hang(
             Invariant::Wait,
             index + 1,
             "hangs",
-            format!("the update of {resource} does not end although {object} is ready"),
+            format!("the apply of {resource} does not end although {object} is ready"),
         )
     })
 }

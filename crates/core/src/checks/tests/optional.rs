@@ -173,8 +173,36 @@ fn an_update_hangs_only_if_it_has_nothing_to_wait_for(
     observed.steps.truncate(2);
     observed.destroy = None;
     let attributes = json!({"wait_for_rollout": true});
-    let hang = wait::hang(&scenario, &observed, "kubernetes_deployment_v1.web", &attributes, &objects);
+    let hang = wait::hang(
+        &scenario,
+        &observed,
+        &wait::AtWork {
+            address: "kubernetes_deployment_v1.web",
+            attributes: &attributes,
+            objects: &objects,
+            requests: &[],
+        },
+    );
     observed.hangs.extend(hang);
     let found: Vec<_> = judge_steps(&scenario, &observed).findings.iter().map(|it| (it.invariant, it.step)).collect();
     assert_eq!(found, hangs.then_some((Invariant::Wait, 3)).as_slice());
+}
+
+#[rstest]
+#[case::ready(0, "web", true)]
+#[case::not_ready(2, "web", false)]
+#[case::of_another_resource(0, "other", false)]
+fn a_create_hangs_only_if_the_object_that_it_wrote_is_ready(
+    #[case] at: usize,
+    #[case] name: &str,
+    #[case] hangs: bool,
+) {
+    let steps = observations("wait-forgotten").steps;
+    let at_work = wait::AtWork {
+        address: "kubernetes_deployment_v1.web",
+        attributes: &json!({"wait_for_rollout": true, "metadata": [{"name": name}]}),
+        objects: &steps[at].live,
+        requests: &steps[0].requests,
+    };
+    assert_eq!(wait::hang(&scenario(&text("wait-forgotten")), &Default::default(), &at_work).is_some(), hangs);
 }

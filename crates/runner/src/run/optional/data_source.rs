@@ -1,7 +1,7 @@
 //! Reads a fresh create's objects through the configuration's data sources, and through those that can be added.
 
 use serde_json::Value;
-use tfconform_core::checks::optional::data_source::{self, Run};
+use tfconform_core::checks::optional::data_source::{self, Reads, Run};
 use tfconform_core::error::Fault;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::object::policy::{Awaited, Policy, Supply};
@@ -43,7 +43,8 @@ pub(super) async fn run(lab: &mut Lab<'_, '_>, stage: &mut Stage<'_>) -> Result<
         schemas = Some(lab.schemas_of(after.values().collect()).await?);
     }
     let added = readers.into_iter().map(|it| (it.address, it.object)).collect();
-    let run = Run { added, applied, read, before, after, schemas };
+    let is_cluster_shared = lab.testbed.cluster.foreign().is_some();
+    let run = Run { added, applied, reads: Reads { given: read, before, after, schemas, is_cluster_shared } };
     lab.experiments.record_on(task.create.index, &baseline.created, run);
     Ok(())
 }

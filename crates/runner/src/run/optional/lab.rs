@@ -96,13 +96,14 @@ impl<'r, 'a> Lab<'r, 'a> {
         earlier.iter().filter(counts).map(values).collect()
     }
 
-    /// Whether an earlier configuration differs from a fresh create's only in values that have the same shape.
+    /// Whether an earlier configuration has a fresh create's objects, and differs only in values that have the same shape.
     pub(super) fn repeats_a_shape(&self, earlier: &[FreshCreate], later: &FreshCreate, created: &Created) -> bool {
         let shapes = shape::of_resources(&created.resources);
         let ignored =
             |index: usize, resource: &ResourceValues| self.testbed.scenario.ignore_changes(index, &resource.address);
         let is_alike = |(index, resources): &(usize, Vec<ResourceValues>)| {
             shape::of_resources(resources) == shapes
+                && self.observed.steps[*index].owners == self.observed.steps[later.index].owners
                 && resources.iter().all(|it| ignored(*index, it) == ignored(created.index, it))
         };
         self.takes_short_cuts() && self.earlier_values(earlier, later).iter().any(is_alike)

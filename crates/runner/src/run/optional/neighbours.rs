@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tfconform_core::checks::optional::LiveChange;
 use tfconform_core::checks::optional::drift::{self, DriftChange, Way};
-use tfconform_core::checks::optional::neighbours::{self, Added, Run};
+use tfconform_core::checks::optional::neighbours::{self, Added, Conflict, Run};
 use tfconform_core::error::Fault;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::object::text;
@@ -43,8 +43,7 @@ pub(super) async fn run(lab: &mut Lab<'_, '_>, stage: &mut Stage<'_>) -> Result<
         }
     }
     lab.experiments.record_on(index, &created, together.clone());
-    // A replacement that did not wait has shown its cause, and the other things go with the old object.
-    if !together.applied.succeeded() && neighbours::created_too_early(&together.requests).is_none() {
+    if !together.applied.succeeded() {
         try_apart(lab, baseline, next, &together).await?;
     }
     Ok(())
@@ -119,16 +118,16 @@ async fn update_beside_others(
         applied.apply = Some(if is_held { wire.with_slow_finalizers(apply).await? } else { apply.await? });
         lab.testbed.note_writers(lab.observed);
     }
-    // A provider may rightly refuse to write over a change that its plan did not see.
     let mut requests = lab.testbed.wire.take_requests();
-    let has_conflict = requests.iter().any(|it| it.status == 409) && neighbours::created_too_early(&requests).is_none();
-    if has_conflict && !applied.succeeded() && applied.last().crash.is_none() {
+    let mut conflict = None;
+    if requests.iter().any(|it| it.status == 409) && !applied.succeeded() && applied.last().crash.is_none() {
+        conflict = Some(Conflict { call: applied.into_last(), requests });
         applied = lab.apply(&Mode::Normal).await?;
         requests = lab.testbed.wire.take_requests();
     }
     let updates = lab.testbed.workspace.applied_values()?;
     let after = lab.testbed.wire.snapshot().await?;
-    Ok(Run { added, drifted, applied, updates, before, after, requests })
+    Ok(Run { added, drifted, conflict, applied, updates, before, after, requests })
 }
 
 /// Writes as another writer what the API server accepts of these things, each of which has its noun.

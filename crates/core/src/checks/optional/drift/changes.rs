@@ -1,6 +1,6 @@
 //! What `drift` does to the objects, for each kind of configured value.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
@@ -41,7 +41,7 @@ pub fn changes(created: &Created, scenario: &Scenario, is_shared: bool) -> Vec<D
     noting_the_rest(created, scenario, is_shared, &mut Report::default())
 }
 
-/// Leaves out the changes that are tried on an earlier configuration, which has a value of the same shape there.
+/// Leaves out the changes that are tried on an earlier configuration, which has the same value or the same shape.
 ///
 /// `earlier` has the index of each such step, with its resources.
 pub fn without_the_tried(
@@ -50,26 +50,33 @@ pub fn without_the_tried(
     scenario: &Scenario,
     earlier: &[(usize, Vec<ResourceValues>)],
 ) -> Vec<DriftChange> {
-    let key = |field: &FieldValue| (field.resource.clone(), field.pointer.clone(), shape::of(&field.value));
     let configured = |resource: &ResourceValues| {
         let mapping = created.mapper().map(resource, &resource.config).unwrap_or_default();
-        mapping.values.into_iter().chain(mapping.empty).map(|it| it.field)
+        mapping.values.into_iter().chain(mapping.empty).map(|it| it.field).collect::<Vec<_>>()
     };
-    let mut tried = BTreeSet::new();
-    for (index, resources) in earlier {
-        for resource in resources {
-            let ignored = |index| scenario.ignore_changes(index, &resource.address);
-            let not_compared = |it: &ResourceValues| created.rules.ignored_fields(&it.resource_type, &it.config);
-            let now = created.resources.iter().find(|it| it.address == resource.address);
-            if ignored(*index) == ignored(created.index) && now.map(not_compared) == Some(not_compared(resource)) {
-                tried.extend(configured(resource).map(|field| key(&field)));
-            }
-        }
-    }
-    if tried.is_empty() {
+    if earlier.is_empty() {
         return changes;
     }
-    let new: Vec<_> = created.resources.iter().flat_map(configured).filter(|it| !tried.contains(&key(it))).collect();
+    let mut new = Vec::new();
+    for resource in &created.resources {
+        let ignored = |index| scenario.ignore_changes(index, &resource.address);
+        let not_compared = |it: &ResourceValues| created.rules.ignored_fields(&it.resource_type, &it.config);
+        let shapes = |it: &ResourceValues| shape::of_resources(std::slice::from_ref(it));
+        let mut untried = configured(resource);
+        for (index, resources) in earlier {
+            let Some(was) = resources.iter().find(|it| it.address == resource.address) else { continue };
+            if ignored(*index) != ignored(created.index) || not_compared(was) != not_compared(resource) {
+                continue;
+            }
+            // A flag such as `immutable` changes what can be tried, so with another shape only an equal value counts.
+            if shapes(was) == shapes(resource) {
+                untried.clear();
+            }
+            let tried = configured(was);
+            untried.retain(|field| !tried.iter().any(|it| it.pointer == field.pointer && it.value == field.value));
+        }
+        new.extend(untried);
+    }
     changes.retain(|DriftChange { change: LiveChange { field, .. }, .. }| {
         new.iter().any(|it| it.resource == field.resource && overlaps(&it.pointer, &field.pointer))
     });
