@@ -227,10 +227,10 @@ fn what_a_module_expects_comes_from_setup() {
     let sandbox = Sandbox::new();
     sandbox.write("app/main.tf", WIDGET);
     sandbox.write("crd.yaml", WIDGET_DEFINITION);
-    let ran = run(&sandbox, "module app");
-    assert_eq!(ran.assert_exit(3).verdict("defaults"), "error");
-    assert_says(&ran.text, &["At app/main.tf:1:", "--setup"]);
-    assert_eq!(run(&sandbox, "run app/main.tf --setup crd.yaml --check core").assert_exit(0).verdict("main"), "pass");
+    assert_says(&run(&sandbox, "module app --check core").assert_exit(0).text, &["stand-in for the kind", "--setup"]);
+    let ran = run(&sandbox, "run app/main.tf --setup crd.yaml --check core");
+    assert_eq!(ran.assert_exit(0).verdict("main"), "pass");
+    assert!(!ran.text.contains("stand-in"), "{}", ran.text);
 }
 
 /// The server refuses the Service without `port` at any time, and refuses any change to the ConfigMap.

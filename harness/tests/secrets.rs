@@ -241,8 +241,8 @@ fn the_api_server_dials_no_service_and_no_other_host_for_a_webhook() {
     let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "hook"},
         "spec": {"type": "ExternalName", "externalName": "localhost"}});
     let clients = [
-        ("service", json!({"service": {"namespace": "default", "name": "hook", "port": port}}), "has-no-network"),
-        ("url", json!({"url": "https://hook.invalid/"}), "proxyconnect"),
+        ("service", json!({"service": {"namespace": "default", "name": "hook", "port": port}}), "has no network"),
+        ("url", json!({"url": "https://hook.invalid/"}), "has no network"),
     ];
     for (name, client, _) in &clients {
         let rule =

@@ -7,8 +7,10 @@ use serde_json::Value;
 
 use crate::checks::optional::Experiments;
 use crate::error::Fault;
+use crate::invariant::Checks;
 use crate::mask::{Mask, Masked};
 use crate::modules::made_up::MadeUp;
+use crate::modules::order::Arrangement;
 use crate::object::ObjectId;
 use crate::observation::{Call, Observations};
 use crate::scenario::Scenario;
@@ -21,7 +23,13 @@ pub trait Executor {
     /// Plans each step from no state, and applies none.
     fn plan(&mut self, scenario: Scenario) -> impl Future<Output = Result<FreshPlans, Fault>>;
 
-    /// Whether the cluster has a namespace, or an object of the core group, before any scenario runs.
+    /// Finds out in which order the only step of a module's scenario can be applied from nothing.
+    fn explore(&mut self, scenario: Scenario) -> impl Future<Output = Result<Explored, Fault>>;
+
+    /// The optional checks that a scenario gets unless it rules them out.
+    fn checks(&self) -> Checks;
+
+    /// Whether the cluster has an object of a built-in kind in version `v1`, before any scenario runs.
     fn has(&mut self, id: &ObjectId) -> impl Future<Output = Result<bool, Fault>>;
 
     /// Tells the user something, once in a run.
@@ -41,10 +49,19 @@ pub enum Purpose {
 }
 
 #[derive(Debug, Default)]
+pub struct Explored {
+    pub arrangement: Arrangement,
+    /// For whatever is reported of its errors.
+    pub mask: Mask,
+}
+
+#[derive(Debug, Default)]
 pub struct FreshPlans {
     /// One for each step.
     pub steps: Vec<FreshPlan>,
     pub made_up: Vec<MadeUp>,
+    /// The address of each instance that the mock was asked about.
+    pub mocked: BTreeSet<String>,
     /// For whatever is reported of their errors.
     pub mask: Mask,
 }

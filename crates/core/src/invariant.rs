@@ -27,6 +27,7 @@ macro_rules! invariants {
             Keeps,
             Defaults,
             Compatible,
+            Order,
         }
 
         impl Invariant {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use tfconform_core::hcl::relative;
 
+use crate::copy::is_generated;
 use crate::edition::Edition;
 use crate::inputs::SetKind;
 use crate::scenarios::inputs_text;
@@ -67,7 +68,7 @@ impl Bundle {
                 path.ancestors().take_while(|it| !project.modules.keys().any(|module| module.starts_with(it)));
             path.starts_with(PACKAGES) || copy.originals.contains_key(path) || below.any(|it| copy.mentions.has(it))
         };
-        let wanted: Vec<_> = project.files.iter().filter(|(path, _)| is_wanted(path)).collect();
+        let wanted: Vec<_> = project.files.iter().filter(|(path, _)| is_wanted(path) && !is_generated(path)).collect();
         let has_all = |top: &&Path| wanted.iter().all(|(path, _)| path.starts_with(top));
         let top = project.root.ancestors().skip(1).find(has_all).unwrap_or(Path::new("/"));
         let place = |path: &Path| Path::new(folder).join(relative(top, path));

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use serde_json::Value;
+
 use super::tree::Tree;
 use tfconform_core::error::{InputError, Place};
 use tfconform_core::executor::FreshPlan;
@@ -22,6 +24,24 @@ pub(crate) struct Hook {
 /// In JSON syntax the name of the block that `dynamic` makes is a key below it.
 fn is_postrender(node: &Node) -> bool {
     node.child("postrender").filter(|_| node.name == "dynamic").unwrap_or(node).effective_name() == "postrender"
+}
+
+/// The helm provider runs nothing for an empty path.
+fn may_render(node: &Node) -> bool {
+    is_postrender(node) && node.child("binary_path").and_then(Node::string) != Some("")
+}
+
+/// The same for a `postrender` as the provider gets it: an object, or a list of blocks.
+fn has_a_program(postrender: &Value) -> bool {
+    match postrender {
+        Value::Array(blocks) => blocks.iter().any(has_a_program),
+        Value::Object(_) => !is_zero(&postrender["binary_path"]),
+        unknown_or_null => !unknown_or_null.is_null(),
+    }
+}
+
+pub(crate) fn has_a_post_renderer(hooks: &[Hook]) -> bool {
+    hooks.iter().any(|hook| !hook.is_provisioner)
 }
 
 fn has_type(block: &Node, wanted: &str) -> bool {
@@ -47,7 +67,7 @@ pub(crate) fn disarm(tree: &mut Tree) -> (Vec<Hook>, Vec<InputError>) {
         }
     }
     // With its `manifest` experiment, the helm provider runs a post-renderer at plan.
-    let has_renderer = hooks.iter().any(|hook| !hook.is_provisioner);
+    let has_renderer = has_a_post_renderer(&hooks);
     for folder in tree.folders.values_mut() {
         folder.remove(|trail| match trail {
             [block, setting] if block.name == "provider" => has_renderer && setting.name == "experiments",
@@ -61,7 +81,7 @@ pub(crate) fn disarm(tree: &mut Tree) -> (Vec<Hook>, Vec<InputError>) {
 fn at_plan(file: &File, block: &Node) -> Option<InputError> {
     let scoped = block.children.iter().filter(|_| block.name == "check");
     let runs = |it: &&Node| {
-        has_type(it, "local_command") || (has_type(it, "helm_template") && it.children.iter().any(is_postrender))
+        has_type(it, "local_command") || (has_type(it, "helm_template") && it.children.iter().any(may_render))
     };
     let found = scoped.chain([block]).filter(|it| it.name != "variable" && it.name != "output").find(runs)?;
     Some(
@@ -73,7 +93,7 @@ const HINT: &str = "give --allow-code if it is safe to run many times";
 
 /// Says which hook a plan from no state would run, if any.
 pub(crate) fn in_plan(tree: &Tree, hooks: &[Hook], plan: &FreshPlan) -> Option<String> {
-    let has_renderer = plan.blocks.iter().any(|block| !is_zero(&block.config["postrender"]));
+    let has_renderer = plan.blocks.iter().any(|block| has_a_program(&block.config["postrender"]));
     let runs = |hook: &Hook, address: &str| {
         let Address { modules, resource_type, name, .. } = Address::parse(address)?;
         let folder = modules.iter().try_fold(&tree.root, |at, call| tree.folders.get(at)?.calls.get(call))?;
@@ -82,4 +102,22 @@ pub(crate) fn in_plan(tree: &Tree, hooks: &[Hook], plan: &FreshPlan) -> Option<S
             .then(|| format!("the {what} of {address} at {} would run code on this machine; {HINT}", hook.place))
     };
     hooks.iter().find_map(|hook| plan.call.changes.iter().find_map(|change| runs(hook, &change.address)))
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+    use serde_json::{Value, json};
+    use tfconform_core::plan::attribute::UNKNOWN;
+
+    #[rstest]
+    #[case(json!([{"binary_path": "", "args": ["a"]}]), false)]
+    #[case(json!({"binary_path": ""}), false)]
+    #[case(Value::Null, false)]
+    #[case(json!([{"binary_path": "./render"}]), true)]
+    #[case(json!({"binary_path": UNKNOWN}), true)]
+    #[case(json!(UNKNOWN), true)]
+    fn a_post_renderer_is_code_unless_its_path_is_empty(#[case] postrender: Value, #[case] is_code: bool) {
+        assert_eq!(super::has_a_program(&postrender), is_code);
+    }
 }

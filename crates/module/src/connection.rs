@@ -8,9 +8,9 @@ use std::collections::BTreeSet;
 use tfconform_core::hcl::{Config, Node};
 use tfconform_core::spec::ProviderName;
 
-use crate::Request;
-use crate::providers::{NETWORKED, is_mocked};
+use crate::providers::{Diverted, is_mocked};
 use crate::tree::{Folder, Tree};
+use crate::{Engines, Request};
 
 /// The only settings that reach a provider. Any other might name a cluster, a registry or a folder of the user's.
 pub(crate) const KEPT: &[&str] = &[
@@ -28,8 +28,9 @@ pub(crate) fn cut(tree: &mut Tree, request: &Request) {
     for (path, folder) in &mut tree.folders {
         let config = folder.config();
         let is_mock = |block: &Node| is_mocked(&config.provider_name(&block.labels().join(".")), request);
-        let reaches_out = |block: &Node| block.labels().first().is_some_and(|kind| kind == NETWORKED.0);
+        let reaches_out = |block: &Node| Diverted::of(block).is_some();
         let is_unwanted = |trail: &[&Node]| match trail {
+            _ if request.engines == Engines::Tofu && is_of_a_later_tofu(trail) => true,
             // No override can hand a data source inside a `check` block to the mock.
             [block] if block.name == "check" => block.children.iter().any(reaches_out),
             [block] => block.name == "import",
@@ -53,6 +54,13 @@ pub(crate) fn cut(tree: &mut Tree, request: &Request) {
         // A nested module's caller may set any of its variables.
         cut_servants(folder, served, *path == tree.root, request);
     }
+}
+
+/// What OpenTofu has from 1.12 on, and earlier versions refuse. None of it changes an object, but for
+/// `destroy = false`, which would keep the final destroy from being tried.
+fn is_of_a_later_tofu(trail: &[&Node]) -> bool {
+    let names: Vec<_> = trail.iter().map(|node| node.name.as_str()).collect();
+    matches!(names[..], ["language"] | ["variable", "const"] | ["resource", "lifecycle", "destroy"])
 }
 
 /// Removes each of the `served` symbols that nothing else mentions, and so on with those that it refers to.
@@ -108,5 +116,7 @@ fn mentions(node: &Node, symbol: &str) -> bool {
 /// Whether a block reads from somewhere other than the cluster.
 fn is_outside_lookup(config: &Config, block: &Node, request: &Request) -> bool {
     let provider = config.provider_name(block.provider().unwrap_or_default());
-    is_mocked(&provider, request) || provider.parse().is_ok_and(|name: ProviderName| name.is_utility())
+    Diverted::of(block).is_some()
+        || is_mocked(&provider, request)
+        || provider.parse().is_ok_and(|name: ProviderName| name.is_utility())
 }

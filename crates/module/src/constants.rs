@@ -53,6 +53,12 @@ impl Constants {
         }
     }
 
+    /// For expressions that the engine is to work out in the folder of the root module.
+    pub fn in_the_working_folder(mut self) -> Self {
+        self.definitions.extend(["path.module", "path.root", "path.cwd"].map(|name| (name.to_owned(), quote("."))));
+        self
+    }
+
     pub fn map(mut self, edit: impl Fn(&str) -> String) -> Self {
         self.definitions.values_mut().for_each(|text| *text = edit(text));
         self

@@ -28,6 +28,11 @@ pub(crate) struct Copied {
     pub mentions: Mentions,
 }
 
+/// Whether a file of the copy is the harness's own, and would be written anew if the copy were tested.
+pub(crate) fn is_generated(path: &Path) -> bool {
+    path.ends_with(REQUIREMENTS) || path.ends_with(OVERRIDES)
+}
+
 /// `inputs` are the expressions that its inputs get. The module's own folder becomes `root`.
 pub(crate) fn make(
     source: &dyn Source,
@@ -53,8 +58,9 @@ pub(crate) fn make(
         let own = Config::of(folder.blocks("terraform").map(|(_, block)| block.clone()));
         own_requirements.insert(at.join(REQUIREMENTS), own.to_string());
         let required = providers::take_requirements(&mut folder, &in_use);
-        let requirements = providers::requirements_file(&required, &folder, is_root, request);
-        let mut overrides = mocks::overrides(&folder);
+        let requirements =
+            providers::requirements_file(&required, &folder, is_root, request) + &mocks::declarations(&folder);
+        let mut overrides = mocks::overrides(tree, &folder);
         if is_root {
             overrides += &outputs_for_a_root(&mut folder);
         }

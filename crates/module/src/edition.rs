@@ -34,7 +34,7 @@ impl Edition {
         let mut tree = as_written.clone();
         connection::cut(&mut tree, request);
         let (hooks, mut errors) = if request.allow_code { Default::default() } else { code::disarm(&mut tree) };
-        let mocks = mocks::of(source, &mut tree, &as_written, request);
+        let mocks = mocks::of(source, &mut tree, &as_written, request)?;
         errors.extend(refusals::of(&tree, request));
         errors.extend(providers::second_cluster(&as_written, request));
         all_or_errors(errors)?;

@@ -6,13 +6,15 @@ use std::path::Path;
 use super::constants::Constants;
 use super::tree::Folder;
 use super::variables::{Values, Variables};
-use super::{Request, tree};
+use super::{Engines, Request, tree};
 use tfconform_core::error::Place;
 use tfconform_core::hcl::{File, Node, is_configuration, normalize, quote, relative};
 use tfconform_core::input::source::Source;
 
 /// How far above a module its repository's examples may be.
 const HIGHEST: usize = 3;
+/// OpenTofu reads such a file in place of the `.tftest.hcl` of the same name.
+const TOFU_TEST: &str = ".tofutest.hcl";
 
 pub(crate) struct Example {
     pub name: String,
@@ -29,6 +31,13 @@ fn name_of(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
+/// A test file's name without its ending, if an engine of the run reads it.
+fn test_name(path: &Path, request: &Request) -> Option<String> {
+    let name = name_of(path);
+    let of_tofu = if request.engines == Engines::Terraform { None } else { name.strip_suffix(TOFU_TEST) };
+    of_tofu.or(name.strip_suffix(".tftest.hcl")).map(str::to_owned)
+}
+
 /// What cannot be read is passed over, since the user has not asked for it.
 pub(crate) fn of(source: &dyn Source, request: &Request, variables: &Variables) -> Vec<Example> {
     let (root, mut all) = (&request.absolute, Vec::new());
@@ -41,7 +50,7 @@ pub(crate) fn of(source: &dyn Source, request: &Request, variables: &Variables) 
                 || (path.parent() == Some(top) && !is_for_examples(&name))
                 || path.iter().count() > top.iter().count() + 4
         };
-        let skip = |path: &Path| is_skipped(path) && !(height == 0 && name_of(path).ends_with(".tftest.hcl"));
+        let skip = |path: &Path| is_skipped(path) && !(height == 0 && test_name(path, request).is_some());
         files.extend(source.files(top, &skip).unwrap_or_default());
         if source.entries(top).iter().any(|it| it.ends_with(".git")) {
             break;
@@ -52,9 +61,13 @@ pub(crate) fn of(source: &dyn Source, request: &Request, variables: &Variables) 
             all.extend(of_folder(source, request, variables, folder, &module));
         }
     }
-    for path in files.iter().filter(|it| name_of(it).ends_with(".tftest.hcl")) {
-        let file = source.document(path).and_then(File::configuration);
-        all.extend(file.iter().flat_map(|file| of_test(file, &name_of(path))));
+    for path in &files {
+        let Some(name) = test_name(path, request) else { continue };
+        let for_tofu = path.with_file_name(format!("{name}{TOFU_TEST}"));
+        let is_shadowed = *path != for_tofu && files.contains(&for_tofu) && request.engines != Engines::Terraform;
+        if !is_shadowed && let Ok(file) = source.document(path).and_then(File::configuration) {
+            all.extend(of_test(&file, &name, &name_of(path)));
+        }
     }
     all.iter_mut().for_each(|it| it.values.retain(|name, _| variables.contains_key(name)));
     all.retain(|it| !it.values.is_empty() || !it.stale.is_empty());
@@ -118,29 +131,34 @@ fn of_folder(
     calls.iter().map(example).collect()
 }
 
-fn arguments(call: &Node) -> impl Iterator<Item = &Node> {
+pub(crate) fn arguments(call: &Node) -> impl Iterator<Item = &Node> {
     call.children
         .iter()
         .filter(|it| !matches!(&*it.name, "source" | "version" | "providers" | "count" | "for_each" | "depends_on"))
 }
 
-/// One for each `run` of the module itself that is meant to succeed.
-fn of_test(file: &File, file_name: &str) -> Vec<Example> {
-    let values = |nodes: &[Node], shared: &Values| {
-        let constants = Constants::of(&Folder::default(), shared);
-        let own = nodes.iter().filter(|it| it.name == "variables").flat_map(|it| &it.children);
-        let own = own.filter_map(|it| Some((it.name.clone(), constants.expression(&it.expression())?.into())));
-        Values::from_iter(shared.clone().into_iter().chain(own))
-    };
-    let shared = values(file.config.nodes(), &Values::new());
-    let runs =
-        file.config.blocks("run").filter(|run| run.child("module").is_none() && run.child("expect_failures").is_none());
+/// `shared` with the values of the `variables` blocks among the nodes of a test file or of one of its runs.
+pub(crate) fn test_variables(nodes: &[Node], shared: &Values) -> Values {
+    let constants = Constants::of(&Folder::default(), shared);
+    let own = nodes.iter().filter(|it| it.name == "variables").flat_map(|it| &it.children);
+    let own = own.filter_map(|it| Some((it.name.clone(), constants.expression(&it.expression())?.into())));
+    shared.clone().into_iter().chain(own).collect()
+}
+
+/// Whether a `run` is of the module itself, and is meant to succeed.
+pub(crate) fn is_meant_to_work(run: &Node) -> bool {
+    run.child("module").is_none() && run.child("expect_failures").is_none()
+}
+
+fn of_test(file: &File, test: &str, file_name: &str) -> Vec<Example> {
+    let shared = test_variables(file.config.nodes(), &Values::new());
+    let runs = file.config.blocks("run").filter(|run| is_meant_to_work(run));
     let example = |run: &Node| {
-        let values = values(&run.children, &shared);
+        let values = test_variables(&run.children, &shared);
         let blocks = file.config.nodes().iter().chain(&run.children).filter(|it| it.name == "variables");
         let names = blocks.flat_map(|it| &it.children).map(|it| it.name.clone());
         Example {
-            name: format!("{}-{}", file_name.trim_end_matches(".tftest.hcl"), run.labels().join("-")),
+            name: format!("{test}-{}", run.labels().join("-")),
             shown: file_name.to_owned(),
             guessed: names.filter(|name| !values.contains_key(name)).collect(),
             stale: Vec::new(),

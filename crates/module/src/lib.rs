@@ -34,6 +34,7 @@ use tfconform_core::error::{Error, InputError};
 
 pub use bundle::Bundle;
 pub use campaign::{Campaign, Progress, Task};
+pub use mocks::MockFile;
 pub use module::{Module, ModuleTrial};
 pub use request::{Assignment, EarlierRevision, Engines, Request};
 pub use revision::Earlier;

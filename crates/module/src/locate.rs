@@ -68,7 +68,7 @@ pub(crate) fn locate(tree: &Tree, address: &Address, path: &str, changed: &[&str
 /// The inputs that go into one block of the module under test.
 pub(crate) struct Uses {
     pub anywhere: BTreeSet<String>,
-    /// Those in a `count` or a `for_each`. What a called module does with its arguments is not looked at, so all count.
+    /// Those in a `count`, a `for_each` or an `enabled`. What a called module does with its arguments is not looked at, so all count.
     pub in_counts: BTreeSet<String>,
 }
 
@@ -77,7 +77,9 @@ pub(crate) fn uses(tree: &Tree) -> Vec<Uses> {
     dependents.spread(tree.root(), false);
     let uses = |block: &Node| {
         let is_a_count = |node: &&Node| block.name == "module" || matches!(&*node.name, "count" | "for_each");
-        let counts = block.descendants().into_iter().filter(is_a_count).flat_map(Node::references).collect();
+        let enabled = block.child("lifecycle").and_then(|it| it.child("enabled"));
+        let counts =
+            block.descendants().into_iter().filter(is_a_count).chain(enabled).flat_map(Node::references).collect();
         let mut references = block.references();
         // A data source may carry an input to the block.
         let read = tree.root().blocks("data").filter(|(_, it)| references.contains(&it.symbol()));

@@ -8,8 +8,9 @@ use serde_json::Value;
 use tfconform_core::error::{Error, InputError, Place};
 use tfconform_core::hcl::{Node, quote};
 use tfconform_core::input::source::Source;
+use tfconform_core::modules::charts::ChartSources;
 use tfconform_core::modules::fate::Revision;
-use tfconform_core::modules::mock::Mock;
+use tfconform_core::modules::mock::{Mock, MockValues};
 use tfconform_core::modules::moves::Moves;
 use tfconform_core::object::{ObjectId, text};
 use tfconform_core::scenario::{Surroundings, setup_objects};
@@ -18,7 +19,7 @@ use crate::constants::Constants;
 use crate::edition::Edition;
 use crate::inputs::Inputs;
 use crate::variables::{Values, variables};
-use crate::{Earlier, Request, Trial, all_or_errors, connection, copy, mocks, moved, revision, trials};
+use crate::{Earlier, Request, Trial, TrialKind, all_or_errors, connection, copy, mocks, moved, revision, trials};
 
 const BUILT_IN_NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
 
@@ -33,7 +34,10 @@ pub struct Module {
     pub(crate) earlier: Option<Edition>,
     pub(crate) revision: Revision,
     pub(crate) moves: Moves,
+    /// Without the values of `--mocks` and the arrangements, which it takes an engine to work out.
     pub(crate) surroundings: Arc<Surroundings>,
+    /// The trial of each set of inputs alone.
+    pub(crate) bases: Vec<Trial>,
     /// The objects to create first, namespaces before their contents.
     pub(crate) setup: Vec<Value>,
     /// The `import` blocks whose objects are among those.
@@ -84,6 +88,7 @@ impl Module {
             revision: revision::describe(request, earlier.as_ref(), &present),
             moves: moved::of(&present.as_written),
             surroundings: Arc::new(surroundings(request, earlier.as_ref(), &present)),
+            bases: trials.iter().filter(|trial| trial.kind == TrialKind::Fresh).cloned().collect(),
             imports: imports(&present, &first, &setup, &mut notes),
             migrations: revision::migrations(&present),
             notes,
@@ -117,7 +122,9 @@ fn surroundings(request: &Request, earlier: Option<&Edition>, present: &Edition)
     }
     Surroundings {
         mocks: mocks.into_values().collect(),
-        mock_values: request.mocks.clone(),
+        mock_values: MockValues::default(),
+        chart_sources: ChartSources(request.sources.clone()),
+        arrangements: Vec::new(),
         workspace: request.workspace.clone(),
         kept_settings: connection::KEPT,
         has_outputs: present.as_written.is_a_root(),

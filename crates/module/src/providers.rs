@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
-use tfconform_core::modules::mock::NAMESPACE;
+use tfconform_core::modules::mock::{NAMESPACE, REMOTE_STATE, REMOTE_STATE_MOCK};
 
 use super::Request;
 use super::tree::{Folder, Tree};
@@ -105,15 +105,37 @@ pub(crate) fn requirements_file(
         let aliases = Vec::from_iter(aliases.iter().filter(|_| !is_root).cloned()).join(", ");
         let _ = writeln!(text, "    {local} = {{ source = {source}, configuration_aliases = [{aliases}] }}");
     }
-    if folder.mocked.iter().any(|symbol| symbol.starts_with(&format!("data.{}.", NETWORKED.0))) {
-        let _ = writeln!(text, "    {} = {{ source = \"{}/tls\" }}", NETWORKED.1, NAMESPACE);
+    for diverted in &DIVERTED {
+        if folder.mocked.iter().any(|symbol| symbol.starts_with(&format!("data.{}.", diverted.resource_type))) {
+            let _ = writeln!(text, "    {} = {{ source = \"{NAMESPACE}/{}\" }}", diverted.local_name(), diverted.mock);
+        }
     }
     // The engine's own functions need it.
     text + "    terraform = { source = \"terraform.io/builtin/terraform\" }\n  }\n}\n"
 }
 
-/// A utility's type that would reach the network, and the local name of the mock that takes it.
-pub(crate) const NETWORKED: (&str, &str) = ("tls_certificate", "tls-mock");
+/// A data source that would reach outside the test, although its provider is not mocked.
+pub(crate) struct Diverted {
+    pub resource_type: &'static str,
+    /// The name of the mock that takes it.
+    pub mock: &'static str,
+}
+
+static DIVERTED: [Diverted; 2] = [
+    Diverted { resource_type: "tls_certificate", mock: "tls" },
+    Diverted { resource_type: REMOTE_STATE, mock: REMOTE_STATE_MOCK },
+];
+
+impl Diverted {
+    pub fn of(block: &Node) -> Option<&'static Self> {
+        let resource_type = block.labels().first()?;
+        DIVERTED.iter().find(|it| block.name == "data" && it.resource_type == resource_type)
+    }
+
+    pub fn local_name(&self) -> String {
+        format!("{}-mock", self.mock)
+    }
+}
 
 /// Whether the mock answers for the provider with this own name.
 pub(crate) fn is_mocked(name: &str, request: &Request) -> bool {

@@ -1,18 +1,15 @@
-//! What keeps a module from being tested: other people's state, and nothing to judge.
+//! What keeps a module from being tested: a block that no engine knows, and nothing to judge.
 
 use std::collections::BTreeSet;
 
 use super::tree::{Folder, Tree};
 use super::{Request, providers};
 use tfconform_core::error::{InputError, Place};
-use tfconform_core::hcl::Node;
 use tfconform_core::spec::ProviderName;
 
 pub(crate) fn of(tree: &Tree, request: &Request) -> Vec<InputError> {
     let mut errors = Vec::new();
     for folder in tree.folders.values() {
-        errors.extend(remote_states(folder));
-
         for (_, file) in &folder.files {
             errors.extend(file.config.check_blocks().err().map(|it| InputError::new(it).at(&Place::file(file.name()))));
         }
@@ -28,24 +25,6 @@ pub(crate) fn of(tree: &Tree, request: &Request) -> Vec<InputError> {
         )));
     }
     errors
-}
-
-fn has_type(block: &Node, types: &[&str]) -> bool {
-    matches!(block.name.as_str(), "resource" | "data" | "ephemeral" | "action")
-        && block.labels().first().is_some_and(|label| types.contains(&label.as_str()))
-}
-
-fn remote_states(folder: &Folder) -> Vec<InputError> {
-    let blocks = folder.files.iter().flat_map(|(_, file)| file.config.typed_blocks().map(move |block| (file, block)));
-    let readers = blocks.filter(|(_, block)| has_type(block, &["terraform_remote_state"]));
-    let error = |block: &Node| {
-        InputError::new(format!(
-            "{} reads the state of another configuration, and tfconform reads none",
-            block.symbol()
-        ))
-        .hint("take those values as inputs, and give them with --var-file")
-    };
-    readers.map(|(file, block)| error(block).at(&file.place(block))).collect()
 }
 
 /// The first variable or local value that a file on its own uses and does not declare.

@@ -5,8 +5,9 @@ use std::str::FromStr;
 
 use tfconform_core::error::InputError;
 use tfconform_core::hcl::normalize;
-use tfconform_core::modules::mock::MockValues;
 use tfconform_core::spec::{EngineSpec, ProviderName};
+
+use crate::MockFile;
 
 #[derive(Clone, Debug, Default)]
 pub struct Request {
@@ -25,9 +26,9 @@ pub struct Request {
     pub setup: Vec<PathBuf>,
     /// The earlier revision, as `--from` was given.
     pub from: Option<EarlierRevision>,
-    pub mocks: MockValues,
+    pub mocks: MockFile,
     pub mocks_file: Option<PathBuf>,
-    /// The absolute path of a folder for each remote module's address.
+    /// The absolute path of a folder for each address of a remote module or of a chart repository.
     pub sources: Vec<(String, PathBuf)>,
     pub workspace: Option<String>,
     pub engines: Engines,

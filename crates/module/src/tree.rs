@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::{Request, all_or_errors};
-use crate::Engines;
+use crate::{Engines, mocks};
 use tfconform_core::error::{Error, InputError};
-use tfconform_core::hcl::{Config, File, Node, in_merging_order, is_configuration, normalize, quote};
+use tfconform_core::hcl::{Config, File, Node, in_merging_order, is_configuration, normalize};
 use tfconform_core::input::source::{ModuleCall, ModuleFolder, Source};
 use tfconform_core::input::yaml::Document;
 
@@ -33,9 +33,20 @@ pub(crate) struct Folder {
     pub calls: BTreeMap<String, PathBuf>,
     /// The symbols whose values come from the mock.
     pub mocked: BTreeSet<String>,
+    /// Whether it takes the place of a module that `override_module` names.
+    pub is_stand_in: bool,
+}
+
+/// The address of the module at the end of these calls.
+pub(crate) fn address_of(calls: &[String]) -> String {
+    calls.iter().map(|name| format!("module.{name}")).collect::<Vec<_>>().join(".")
 }
 
 impl Folder {
+    pub fn rests_on_the_mock(&self) -> bool {
+        self.is_stand_in || !self.mocked.is_empty()
+    }
+
     /// Each top-level block, with its file.
     pub fn nodes(&self) -> impl Iterator<Item = (&File, &Node)> {
         self.files.iter().flat_map(|(_, file)| file.config.nodes().iter().map(move |node| (file, node)))
@@ -59,7 +70,7 @@ impl Folder {
     }
 
     /// One setting of a call, as the last override gives it.
-    fn setting(&self, call: &str, name: &str) -> Option<(&File, &Node)> {
+    pub fn setting(&self, call: &str, name: &str) -> Option<(&File, &Node)> {
         self.blocks("module")
             .filter(|(_, it)| it.labels() == [call])
             .filter_map(|(file, it)| Some((file, it.child(name)?)))
@@ -77,7 +88,33 @@ impl Tree {
         let mut reader = Reader { source, request, tree: &mut tree, callers: Vec::new(), errors: Vec::new() };
         let root = reader.read(&request.absolute, &request.folder, Vec::new());
         reader.errors.extend(root.err());
-        all_or_errors(reader.errors).map(|()| tree)
+        all_or_errors(reader.errors)?;
+        mocks::fill_stand_ins(&mut tree, &request.mocks)?;
+        Ok(tree)
+    }
+
+    /// The module at the end of these calls.
+    pub fn folder_at(&self, calls: &[String]) -> Option<&Folder> {
+        calls.iter().try_fold(self.root(), |folder, name| self.folders.get(folder.calls.get(name)?))
+    }
+
+    pub fn calls_a_stand_in(&self, caller: &Folder, name: &str) -> bool {
+        caller.calls.get(name).and_then(|path| self.folders.get(path)).is_some_and(|called| called.is_stand_in)
+    }
+
+    /// Each way from the module under test to a module, by the names of its calls. A folder may be at the end of several.
+    pub fn every_call(&self) -> Vec<(Vec<String>, &Folder)> {
+        let mut all = Vec::new();
+        let mut open = vec![(Vec::new(), self.root())];
+        while let Some((names, folder)) = open.pop() {
+            for (name, path) in &folder.calls {
+                open.extend(
+                    self.folders.get(path).map(|called| ([&names[..], std::slice::from_ref(name)].concat(), called)),
+                );
+            }
+            all.push((names, folder));
+        }
+        all
     }
 
     pub fn root(&self) -> &Folder {
@@ -136,10 +173,10 @@ impl Reader<'_> {
     ) -> Result<PathBuf, InputError> {
         let (key, address) =
             ([&caller.key[..], &[name.to_owned()]].concat(), caller.address(&format!("module.{name}")));
-        if let Some(outputs) = self.request.mocks.modules.get(&address) {
+        if self.request.mocks.modules().any(|(target, _)| target.block() == address) {
             let path = Path::new(PACKAGES).join(key.join("."));
             self.tree.packages.insert(path.clone(), key.join("."));
-            self.tree.folders.insert(path.clone(), Folder { key, ..stand_in(caller, name, outputs)? });
+            self.tree.folders.insert(path.clone(), Folder { key, is_stand_in: true, ..Folder::default() });
             return Ok(path);
         }
         let request = self.request;
@@ -169,19 +206,6 @@ impl Reader<'_> {
             self.tree.packages.entry(package.to_owned()).or_insert_with(|| key.join("."));
         }
     }
-}
-
-/// A module that takes a call's arguments, and gives the outputs of an `override_module`.
-fn stand_in(caller: &Folder, name: &str, outputs: &[Node]) -> Result<Folder, InputError> {
-    let arguments = caller.blocks("module").filter(|(_, it)| it.labels() == [name]).flat_map(|(_, it)| &it.children);
-    let names = arguments
-        .map(|it| it.name.as_str())
-        .filter(|it| !matches!(*it, "source" | "version" | "providers" | "count" | "for_each" | "depends_on"));
-    let variables = BTreeSet::from_iter(names).into_iter().map(|name| format!("variable \"{name}\" {{}}\n"));
-    let outputs =
-        outputs.iter().map(|it| format!("output {} {{\n  value = {}\n}}\n", quote(&it.name), it.expression()));
-    let file = File::configuration(Document::new("--mocks", &String::from_iter(variables.chain(outputs))))?;
-    Ok(Folder { files: vec![("main.tf".into(), file)], ..Folder::default() })
 }
 
 pub(crate) fn read_folder(

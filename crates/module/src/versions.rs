@@ -38,7 +38,10 @@ pub(crate) fn constraints(tree: &Tree) -> Vec<Constraint> {
             let providers = required.chain(configured).map(|(local, limit)| (Some(config.provider_name(local)), limit));
             let engine =
                 file.config.blocks("terraform").filter_map(|block| Some((None, block.child("required_version")?)));
-            constraints.extend(providers.chain(engine).filter_map(|(provider, limit)| {
+            let languages = file.config.blocks("language");
+            let of_tofu =
+                languages.filter_map(|block| Some((None, block.child("compatible_with")?.child("opentofu")?)));
+            constraints.extend(providers.chain(engine).chain(of_tofu).filter_map(|(provider, limit)| {
                 let range = with_whole_versions(limit.string()?).try_into().ok()?;
                 Some(Constraint { provider, range, place: file.place(limit) })
             }));
@@ -64,20 +67,35 @@ fn with_whole_versions(limit: &str) -> String {
     limit.split(',').map(str::trim).map(whole).collect::<Vec<_>>().join(", ")
 }
 
+/// A module's lock file, if it has one.
+pub(crate) struct Lock(Option<File>);
+
+impl Lock {
+    pub fn read(source: &dyn Source, tree: &Tree) -> Result<Self, InputError> {
+        let path = tree.root.join(".terraform.lock.hcl");
+        source.entry_at(&path).map(|_| File::configuration(source.document(&path)?)).transpose().map(Self)
+    }
+
+    pub fn version_of(&self, name: &str) -> Option<Version> {
+        let mut blocks = self.0.as_ref()?.config.blocks("provider");
+        let own = blocks.find(|block| block.labels().iter().any(|address| is_source_of(name, address)))?;
+        own.child("version")?.string()?.parse().ok()
+    }
+}
+
+fn is_source_of(name: &str, address: &str) -> bool {
+    address.rsplit('/').next().is_some_and(|it| it.eq_ignore_ascii_case(name))
+}
+
 pub(crate) fn wanted(source: &dyn Source, tree: &Tree, providers: &[ProviderName]) -> Result<Vec<Wanted>, InputError> {
-    let path = tree.root.join(".terraform.lock.hcl");
-    let lock = source.entry_at(&path).map(|_| File::configuration(source.document(&path)?)).transpose()?;
+    let lock = Lock::read(source, tree)?;
     let (sources, constraints) = (sources(tree), constraints(tree));
     let wanted = |name: &ProviderName| {
-        let is_its =
-            |address: &str| address.rsplit('/').next().is_some_and(|it| it.eq_ignore_ascii_case(name.as_str()));
-        let mut locked = lock.iter().flat_map(|file| file.config.blocks("provider"));
-        let locked = locked.find(|block| block.labels().iter().any(|address| is_its(address)));
         let limits = constraints.iter().filter(|it| it.provider.as_deref() == Some(name.as_str()));
         Wanted {
             name: name.clone(),
-            sources: sources.iter().filter(|(address, _)| is_its(address)).cloned().collect(),
-            locked: locked.and_then(|block| block.child("version")?.string()?.parse().ok()),
+            sources: sources.iter().filter(|(address, _)| is_source_of(name.as_str(), address)).cloned().collect(),
+            locked: lock.version_of(name.as_str()),
             limits: limits.map(|it| (it.range.clone(), it.place.clone())).collect(),
             by_syntax: by_syntax(tree).filter(|_| name.as_str() == "helm"),
         }

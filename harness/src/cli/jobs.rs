@@ -8,7 +8,9 @@ use std::sync::Arc;
 
 use tfconform_core::error::Fault;
 use tfconform_core::event::Event;
-use tfconform_core::executor::{Executor, FreshPlans, JobReport, Purpose};
+use tfconform_core::executor::{Executor, Explored, FreshPlans, JobReport, Purpose};
+use tfconform_core::invariant::Checks;
+use tfconform_core::modules::foreign_kinds::plural;
 use tfconform_core::object::ObjectId;
 use tfconform_core::scenario::Scenario;
 use tfconform_core::verdict::outcome::Ending;
@@ -138,10 +140,19 @@ impl Executor for CellExecutor<'_, '_> {
         self.worker.plan(&self.job(scenario)).await
     }
 
+    async fn explore(&mut self, scenario: Scenario) -> Result<Explored, Fault> {
+        self.worker.explore(&self.job(scenario)).await
+    }
+
+    fn checks(&self) -> Checks {
+        self.worker.context().settings.checks.clone()
+    }
+
     async fn has(&mut self, id: &ObjectId) -> Result<bool, Fault> {
         let cluster = self.worker.cluster(&self.cell.first.target.cluster_config).await.map_err(|it| it.fault)?;
-        let scope = if id.is_namespace() { String::new() } else { format!("/namespaces/{}", id.namespace) };
-        Ok(cluster.api.get(&format!("/api/v1{scope}/{}s/{}", id.kind.to_lowercase(), id.name)).await?.is_some())
+        let root = if id.group.is_empty() { "/api".to_owned() } else { format!("/apis/{}", id.group) };
+        let scope = if id.namespace.is_empty() { String::new() } else { format!("/namespaces/{}", id.namespace) };
+        Ok(cluster.api.get(&format!("{root}/v1{scope}/{}/{}", plural(&id.kind), id.name)).await?.is_some())
     }
 
     fn say(&self, note: &str) {

@@ -5,11 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tfconform_core::error::{Error, Fault, InputError};
-use tfconform_core::modules::mock::MockValues;
-use tfconform_core::scenario::Source;
 use tfconform_core::spec::{DEFAULT_ENGINE, EngineSpec, ProviderSpec};
 use tfconform_module::{Assignment, EarlierRevision, Engines, Request};
-use tfconform_runner::files::Disk;
 
 use crate::suite::{self, Loaded, Trials, module};
 
@@ -33,7 +30,7 @@ pub(crate) struct ModuleOptions {
     /// Values for the mock, in the mock_resource, mock_data and override_ blocks of Terraform's test files
     #[arg(long, value_name = "FILE", help_heading = HEADING)]
     mocks: Option<PathBuf>,
-    /// Take a folder for the remote module at an address; repeat for more
+    /// Take a folder for the remote module or the chart repository at an address; repeat for more
     #[arg(long, value_name = "ADDRESS=DIR", value_parser = source, help_heading = HEADING)]
     source: Vec<(String, PathBuf)>,
     /// The value of terraform.workspace
@@ -107,12 +104,6 @@ impl ModuleOptions {
         let request = Request {
             var_files: self.var_file.iter().map(|path| layers(path)).collect(),
             environment: std::env::vars_os().filter_map(from_environment).collect(),
-            mocks: self
-                .mocks
-                .as_ref()
-                .map(|path| MockValues::parse(Disk.document(path)?))
-                .transpose()?
-                .unwrap_or_default(),
             mocks_file: self.mocks.clone(),
             sources: self.source.clone(),
             workspace: self.workspace.clone(),

@@ -34,7 +34,7 @@ fn gathered(items: impl Iterator<Item = [String; 3]>) -> Vec<List> {
     lists.into_iter().map(|(title, items)| (title, Vec::from_iter(items))).collect()
 }
 
-/// What the scenarios of each module tried and left, and the mock's values that they rest on.
+/// What the scenarios of each module tried and left, and the mock's values and the stand-ins that they rest on.
 fn exercised(all: &[ScenarioResult]) -> Vec<List> {
     let mut lines = Vec::new();
     for module in BTreeSet::from_iter(all.iter().filter(|it| it.exercised.is_some()).map(|it| &it.file)) {
@@ -59,6 +59,10 @@ fn exercised(all: &[ScenarioResult]) -> Vec<List> {
                 .flat_map(|it| &it.made_up)
                 .map(|it| [title.to_owned(), format!("{}.{}", it.block, it.attribute), it.value.clone()]),
         );
+        for stand_in in own.iter().flat_map(|it| &it.stand_ins) {
+            let title = "Stand-ins, so the real ones were not tried";
+            lines.push([title.to_owned(), stand_in.to_string(), format!("it {}", stand_in.of.behaviour())]);
+        }
     }
     gathered(lines.into_iter())
 }

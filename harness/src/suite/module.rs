@@ -7,7 +7,7 @@ use tfconform_core::error::{Error, InputError};
 use tfconform_core::hcl::is_configuration;
 use tfconform_core::input::yaml::Document;
 use tfconform_core::scenario::Source;
-use tfconform_module::{Earlier, EarlierRevision, Module, ModuleTrial, Request};
+use tfconform_module::{Earlier, EarlierRevision, MockFile, Module, ModuleTrial, Request};
 use tfconform_runner::files::{Disk, is_hidden};
 
 use super::git::GitRevision;
@@ -44,7 +44,10 @@ pub(crate) fn load(path: &Path, options: &Request) -> Result<Vec<ModuleTrial>, E
         }
     };
     let absolute = Path::new(".").join(folder).canonicalize().map_err(unreadable)?;
-    let request = Request { folder: folder.to_owned(), absolute: absolute.clone(), only_file, ..options.clone() };
+    let mocks = options.mocks_file.as_ref().map(|path| MockFile::read(&Disk, path, &absolute)).transpose()?;
+    let mocks = mocks.unwrap_or_default();
+    let request =
+        Request { folder: folder.to_owned(), absolute: absolute.clone(), only_file, mocks, ..options.clone() };
     let present = WithRemotes::new(&Disk, &request);
     match &request.from {
         None => Module::read(&present, &request, None),

@@ -9,10 +9,7 @@ use tfconform_core::error::{Error, Fault, InputError, Place};
 use tfconform_core::hcl::{normalize, relative};
 use tfconform_core::input::yaml::Document;
 use tfconform_core::mask::Mask;
-use tfconform_core::modules::mock::MockValues;
-use tfconform_core::scenario::Source;
 use tfconform_module::{Assignment, Bundle, EarlierRevision, ModuleTrial, Request};
-use tfconform_runner::files::Disk;
 
 use super::module;
 
@@ -115,8 +112,8 @@ impl Pointer {
         let (id, request) = (&origin.trial.id, &origin.module.request);
         let Bundle { mut files, module, earlier, var_files, setup } = Bundle::of(origin);
         let mocks = PathBuf::from("mocks.hcl");
-        if let Some(path) = &request.mocks_file {
-            files.insert(mocks.clone(), Disk.bytes(path)?);
+        if request.mocks_file.is_some() {
+            files.insert(mocks.clone(), request.mocks.text().into());
         }
         let below = |path: PathBuf| Path::new("fixtures").join(id).join(path);
         let arguments = Arguments {
@@ -167,15 +164,11 @@ impl Pointer {
         }
         let mocks_file = arguments.mocks.as_ref().map(resolved);
         let absolute = |path: &PathBuf| normalize(&std::path::absolute(resolved(path)).unwrap_or_default());
+        let saved_sources = arguments.sources.iter().map(|(address, folder)| (address.clone(), absolute(folder)));
         let request = Request {
             var_files: arguments.var_files.iter().map(|it| it.files().iter().map(resolved).collect()).collect(),
-            mocks: mocks_file
-                .as_ref()
-                .map(|path| MockValues::parse(Disk.document(path)?))
-                .transpose()?
-                .unwrap_or_default(),
             mocks_file,
-            sources: arguments.sources.iter().map(|(address, folder)| (address.clone(), absolute(folder))).collect(),
+            sources: given.sources.iter().cloned().chain(saved_sources).collect(),
             workspace: arguments.workspace,
             setup: arguments.setup.iter().map(resolved).collect(),
             vars,

@@ -1,5 +1,6 @@
 //! From the address of a resource instance to the block that declares it.
 
+use std::fmt;
 use std::path::{Component, PathBuf};
 
 use super::{Config, Node, Path, Segment};
@@ -36,6 +37,15 @@ impl Address {
         }
         let (["data", resource_type, name] | [resource_type, name]) = *rest else { return None };
         Some(Self { modules, is_data: rest.len() == 3, resource_type: resource_type.into(), name: name.into() })
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for call in &self.modules {
+            write!(f, "module.{call}.")?;
+        }
+        write!(f, "{}{}.{}", if self.is_data { "data." } else { "" }, self.resource_type, self.name)
     }
 }
 

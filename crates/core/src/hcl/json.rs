@@ -100,6 +100,8 @@ fn label_count(parent: Option<&str>, name: &str) -> Option<usize> {
     match (parent, name) {
         (None, "resource" | "data" | "ephemeral" | "action") | (Some("check"), "data") => Some(2),
         (None, "provider" | "variable" | "output" | "module" | "check") => Some(1),
+        (None, "mock_provider" | "run") | (None | Some("mock_provider"), "mock_resource" | "mock_data") => Some(1),
+        (Some("mock_provider" | "run"), "override_resource" | "override_data" | "override_module") => Some(0),
         (None, _) | (Some("resource"), "lifecycle") | (Some("terraform"), "required_providers") => Some(0),
         _ => None,
     }

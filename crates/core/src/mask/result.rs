@@ -10,6 +10,7 @@ use super::Mask;
 use super::sieve::Sieve;
 use crate::error::Place;
 use crate::modules::fate::{ChangedValue, ObjectFate};
+use crate::modules::stand_in::StandIn;
 use crate::plan::marks::hide_in_secret;
 use crate::verdict::excuse::{Excuse, Unchecked};
 use crate::verdict::{Finding, Location, ScenarioResult, UpgradePlan, Warning};
@@ -143,6 +144,14 @@ impl Masker<'_> {
             self.names([&mut made_up.block]);
             self.texts([&mut made_up.value]);
         }
+        if let Some(exercised) = exercised {
+            exercised.stand_ins = exercised.stand_ins.iter().map(|it| self.stand_in(it)).collect();
+        }
+    }
+
+    fn stand_in(&self, StandIn { of, name, resources }: &StandIn) -> StandIn {
+        let resources = resources.iter().map(|address| self.sieve.name(address)).collect();
+        StandIn { of: *of, name: self.sieve.name(name), resources }
     }
 
     fn finding(&self, finding: &mut Finding) {

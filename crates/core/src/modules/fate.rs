@@ -82,4 +82,7 @@ pub struct Exercised {
     /// The mock's values that reached the cluster.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub made_up: Vec<crate::modules::made_up::MadeUp>,
+    /// What took the place of the things that a real cluster would have.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub stand_ins: BTreeSet<crate::modules::stand_in::StandIn>,
 }

@@ -105,6 +105,11 @@ pub struct StepObservation {
     /// The object that the step's `meanwhile` hit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hit_meanwhile: Option<ObjectId>,
+    /// Only for a user's module that was applied.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub order: Option<crate::modules::order::Survey>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stand_ins: Vec<crate::modules::stand_in::StandIn>,
 }
 
 impl StepObservation {

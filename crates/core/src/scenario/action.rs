@@ -17,7 +17,7 @@ use crate::object::policy::Policy;
 use crate::object::{KindName, ObjectName};
 use crate::spec::ProviderSpec;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Step {
     pub place: Place,
     pub action: Action,
@@ -39,7 +39,7 @@ pub struct Step {
     pub waive: BTreeMap<Invariant, String>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Action {
     /// `apply`, `add`, `set` and `remove`, which differ only in how they arrive at the configuration.
     Apply,

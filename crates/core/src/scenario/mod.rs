@@ -34,7 +34,7 @@ pub use load::setup_objects;
 pub use mutation::Mutation;
 pub use surroundings::{Surroundings, Wanted};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Scenario {
     pub id: String,
     /// The scenario's file, as messages name it.

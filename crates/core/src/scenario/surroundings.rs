@@ -1,7 +1,9 @@
 //! What a scenario of somebody's real configuration needs around it, where a written one has all that it needs.
 
 use crate::error::Place;
+use crate::modules::charts::ChartSources;
 use crate::modules::mock::{Mock, MockValues};
+use crate::modules::order::Arrangement;
 use crate::spec::ProviderName;
 use crate::spec::version::{Range, Version};
 
@@ -10,6 +12,9 @@ use crate::spec::version::{Range, Version};
 pub struct Surroundings {
     pub mocks: Vec<Mock>,
     pub mock_values: MockValues,
+    pub chart_sources: ChartSources,
+    /// How each step is to be applied. A step that has none is applied in one go.
+    pub arrangements: Vec<Arrangement>,
     pub workspace: Option<String>,
     /// The only settings of a `provider` block that may reach the provider.
     pub kept_settings: &'static [&'static str],

@@ -80,6 +80,8 @@ pub enum Rule {
     Unavoidable,
     /// The cluster let an object that the resource waits for never get ready, so an error is right.
     Stalled,
+    /// The object is of a kind whose definition is a stand-in, and the real one may give another result.
+    StandIn,
 }
 
 impl fmt::Display for Rule {

@@ -53,7 +53,7 @@ impl Campaign {
     }
 
     /// One step for each expression, in the module's folder without the module.
-    fn scenario_of_outputs(&self, trial: &Trial, expressions: &[Arc<str>]) -> Result<Scenario, Fault> {
+    pub(super) fn scenario_of_outputs(&self, trial: &Trial, expressions: &[Arc<str>]) -> Result<Scenario, Fault> {
         let Project { files, root, .. } = &*self.module.present.copy.project;
         let mut files = files.clone();
         files.retain(|path, _| !(is_configuration(path) && path.parent() == Some(root)));

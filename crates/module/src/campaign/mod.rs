@@ -2,9 +2,11 @@
 //!
 //! The plans show which objects the module expects, which inputs change nothing, and which can be tried together.
 
+mod arrange;
 mod evaluate;
 mod expected;
 mod groups;
+mod mocks;
 mod revisions;
 mod sketch;
 mod survey;
@@ -16,7 +18,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use tfconform_core::error::Fault;
-use tfconform_core::executor::{Executor, FreshPlans, JobReport, Purpose};
+use tfconform_core::executor::{Executor, Explored, FreshPlans, JobReport, Purpose};
 use tfconform_core::invariant::Checks;
 use tfconform_core::mask::Mask;
 use tfconform_core::object::ObjectId;
@@ -45,6 +47,10 @@ pub struct Campaign {
     starts: RefCell<BTreeMap<u64, Start>>,
     /// The value of each expression that calls a function, unless it has none.
     evaluated: RefCell<BTreeMap<Arc<str>, Option<Arc<str>>>>,
+    /// How to apply each step that has been explored, by [`Self::key`].
+    explored: RefCell<BTreeMap<u64, Explored>>,
+    /// `None` until the first task has worked them out.
+    mocks: RefCell<Option<mocks::Mocks>>,
 }
 
 /// Some trials of one set of inputs.
@@ -92,8 +98,8 @@ impl Campaign {
         earlier_providers: Option<String>,
         excuses_unavoidable: bool,
     ) -> Self {
-        let (first_plans, starts, evaluated) = Default::default();
-        Self { module, blank, earlier_providers, excuses_unavoidable, first_plans, starts, evaluated }
+        let (first_plans, starts, evaluated, explored, mocks) = Default::default();
+        Self { module, blank, earlier_providers, excuses_unavoidable, first_plans, starts, evaluated, explored, mocks }
     }
 
     pub fn tasks(trials: Vec<Trial>) -> Vec<Task> {
@@ -113,13 +119,7 @@ impl Campaign {
     pub async fn work(&self, task: Task, executor: &mut impl Executor) -> Progress {
         self.module.notes.iter().for_each(|note| executor.say(note));
         let (began, trials) = (Instant::now(), Vec::from_iter(task.trials().into_iter().cloned()));
-        let worked = match task.0 {
-            Work::Whole(trial) => self.run_whole(trial, executor).await.map(Progress::of),
-            Work::Survey(trials) => self.survey(trials, executor).await,
-            Work::Apply(members) => self.apply(members, executor).await,
-            Work::Idle(trials) => self.pass_idle(trials, executor).await,
-        };
-        let mut progress = worked.unwrap_or_else(|fault| Progress {
+        let mut progress = self.carry_out(task, executor).await.unwrap_or_else(|fault| Progress {
             reports: trials.iter().map(|trial| self.cut_short(trial, &fault)).collect(),
             next: Vec::new(),
         });
@@ -128,6 +128,22 @@ impl Campaign {
             report.result.seconds = (each * 100.0).round() / 100.0;
         }
         progress
+    }
+
+    async fn carry_out(&self, task: Task, executor: &mut impl Executor) -> Result<Progress, Fault> {
+        let trials = task.trials();
+        if let Some(first) = trials.first()
+            && let Some(error) = self.prepare_mocks(first, executor).await?
+        {
+            let reports = trials.iter().map(|trial| self.ended(trial, Ending::NotApplicable(error.clone()))).collect();
+            return Ok(Progress { reports, next: Vec::new() });
+        }
+        match task.0 {
+            Work::Whole(trial) => self.run_whole(trial, executor).await.map(Progress::of),
+            Work::Survey(trials) => self.survey(trials, executor).await,
+            Work::Apply(members) => self.apply(members, executor).await,
+            Work::Idle(trials) => self.pass_idle(trials, executor).await,
+        }
     }
 
     async fn run_whole(&self, trial: Trial, executor: &mut impl Executor) -> Result<JobReport, Fault> {
@@ -167,7 +183,8 @@ impl Campaign {
         if let Some((first, _)) = new.values().next() {
             let steps = new.values().map(|(trial, step)| self.module.step(trial, *step)).collect::<Result<_, _>>()?;
             let scenario = self.module.scenario(first, steps, &BTreeSet::new());
-            let FreshPlans { steps, made_up, mask } = executor.plan(scenario).await?;
+            let scenario = self.surround(scenario, self.mock_values(), Vec::new());
+            let FreshPlans { steps, made_up, mask, .. } = executor.plan(scenario).await?;
             let (made_up, mask) = (made_up.into(), Arc::new(mask));
             for ((key, (trial, step)), plan) in new.into_iter().zip(steps) {
                 let sketch = Sketch::new(plan, self.module.edition_at(trial, *step), &made_up, &mask);
@@ -224,14 +241,15 @@ impl Campaign {
         executor: &mut impl Executor,
     ) -> Result<JobReport, Fault> {
         let missing = self.missing(expected, executor).await?;
-        let steps = self.module.steps(trial)?;
-        let mut run = executor.run(self.module.scenario(trial, steps, &missing), purpose).await;
+        let scenario = self.module.scenario(trial, self.module.steps(trial)?, &missing);
+        let steps: Vec<_> = (0..trial.steps.len()).collect();
+        let mut run = self.run_arranged(trial, &steps, scenario, purpose, executor).await?;
         for id in &missing {
             let name = if id.is_namespace() { format!("the namespace {}", id.name) } else { id.to_string() };
             executor.say(&run.mask.text(&format!("Creating {name}, which the module expects to exist")));
         }
-        if run.fault == Some(Fault::Interrupted) {
-            return Err(Fault::Interrupted);
+        for stand_in in verdict::stand_ins::of(&run.observed) {
+            executor.say(&run.mask.text(&format!("A stand-in for {stand_in} {}", stand_in.of.behaviour())));
         }
         self.starts.borrow_mut().extend(Start::of(&run).map(|start| (Self::key(trial, 0), start)));
 
@@ -255,17 +273,17 @@ impl Campaign {
         expected: &BTreeSet<ObjectId>,
         executor: &mut impl Executor,
     ) -> Result<JobReport, Fault> {
-        let step = match control {
-            Control::Alone(step) => self.module.step(trial, step)?,
-            Control::EarlierProviders => Step { is_earlier: true, ..self.module.step(trial, 0)? },
+        let (index, step) = match control {
+            Control::Alone(index) => (index, self.module.step(trial, index)?),
+            Control::EarlierProviders => (0, Step { is_earlier: true, ..self.module.step(trial, 0)? }),
             Control::Planned(other) => {
                 let sketches = self.sketch(&[(&*other, 0)], executor).await?;
                 return Ok(sketches.first().map_or_else(|| JobReport::of(self.blank.clone()), |it| it.as_run()));
             }
         };
         let scenario = self.module.scenario(trial, vec![step], expected);
-        let run = executor.run(Scenario { only_checks: Some(Checks::default()), ..scenario }, Purpose::Search).await;
-        if run.fault == Some(Fault::Interrupted) { Err(Fault::Interrupted) } else { Ok(run) }
+        let scenario = Scenario { only_checks: Some(Checks::default()), ..scenario };
+        self.run_arranged(trial, &[index], scenario, Purpose::Search, executor).await
     }
 
     fn case<'a>(&'a self, trial: &'a Trial) -> Case<'a> {

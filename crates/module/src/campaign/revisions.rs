@@ -111,6 +111,9 @@ fn merged(mut reports: Vec<(&Trial, JobReport)>) -> Option<JobReport> {
         whole.result.findings.extend(result.findings);
         whole.result.objects.extend(result.objects);
         whole.result.excused.extend(result.excused);
+        if let (Some(all), Some(own)) = (&mut whole.result.exercised, result.exercised) {
+            all.stand_ins.extend(own.stand_ins);
+        }
     }
     let (mut signatures, mut objects) = (BTreeSet::new(), BTreeSet::new());
     whole.result.findings.retain(|finding| signatures.insert(finding.signature()));

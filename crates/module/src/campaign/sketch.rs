@@ -7,6 +7,7 @@ use std::sync::Arc;
 use tfconform_core::executor::{FreshPlan, JobReport, PlannedBlock};
 use tfconform_core::mask::Mask;
 use tfconform_core::modules::made_up::MadeUp;
+use tfconform_core::modules::order::is_an_editor;
 use tfconform_core::object::strings;
 use tfconform_core::observation::{Call, Diagnostic, Observations, StepObservation};
 use tfconform_core::plan::attribute::UNKNOWN;
@@ -15,9 +16,6 @@ use tfconform_core::verdict::ScenarioResult;
 use super::expected::{self, Expected};
 use crate::code;
 use crate::edition::Edition;
-
-/// The types that edit an object which they did not make.
-const EDITORS: [&str; 6] = ["annotations", "config_map_v1_data", "env", "labels", "node_taint", "secret_v1_data"];
 
 #[derive(Debug)]
 pub(super) struct Sketch {
@@ -61,12 +59,10 @@ impl Sketch {
             (hash((resource_type, config)), block)
         };
         let blocks: BTreeMap<_, _> = plan.blocks.iter().map(block).collect();
-        let is_an_editor =
-            |it: &Block| it.resource_type.strip_prefix("kubernetes_").is_some_and(|it| EDITORS.contains(&it));
         Self {
             addresses: plan.call.changes.iter().map(|change| change.address.clone()).collect(),
             is_opaque: blocks.len() != plan.call.changes.len() || blocks.values().any(|it| it.has_unknowns),
-            has_an_editor: blocks.values().any(is_an_editor),
+            has_an_editor: blocks.values().any(|block| is_an_editor(&block.resource_type)),
             blocks,
             expected: expected::of_plan(&plan),
             code: code::in_plan(&edition.tree, &edition.hooks, &plan),

@@ -3,8 +3,8 @@
 use futures::executor::block_on;
 use serde_json::json;
 use tfconform_core::error::Fault;
-use tfconform_core::executor::{Executor, FreshPlan, FreshPlans, JobReport, PlannedBlock, Purpose};
-use tfconform_core::invariant::Invariant;
+use tfconform_core::executor::{Executor, Explored, FreshPlan, FreshPlans, JobReport, PlannedBlock, Purpose};
+use tfconform_core::invariant::{Checks, Invariant};
 use tfconform_core::object::ObjectId;
 use tfconform_core::observation::{PlanKind, PlannedChange};
 use tfconform_core::scenario::{Scenario, Step};
@@ -59,6 +59,14 @@ impl Executor for StandIn {
 
     async fn plan(&mut self, scenario: Scenario) -> Result<FreshPlans, Fault> {
         Ok(FreshPlans { steps: scenario.steps.iter().map(plan).collect(), ..FreshPlans::default() })
+    }
+
+    async fn explore(&mut self, _: Scenario) -> Result<Explored, Fault> {
+        panic!("a run that shows no need and no error is not explored")
+    }
+
+    fn checks(&self) -> Checks {
+        Checks::default()
     }
 
     async fn has(&mut self, _: &ObjectId) -> Result<bool, Fault> {

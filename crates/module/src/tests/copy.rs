@@ -184,12 +184,10 @@ fn the_lock_file_and_the_limits_say_which_provider_is_wanted() {
 #[case::remote(r#"module "eks" { source = "a/eks/aws" }"#, "app/more.tf:1:16: module \"eks\" is not local")]
 #[case::no_such_folder(r#"module "m" { source = "./gone" }"#, "app/more.tf:1:14: cannot read")]
 #[case::recursion(r#"module "m" { source = "../app" }"#, "calls itself")]
-#[case::state(r#"data "terraform_remote_state" "s" {}"#, "reads the state of another configuration")]
 #[case::syntax("\nresource {{", "app/more.tf:2:")]
 #[case::no_block(r#"resorce "a" "b" {}"#, "did you mean `resource`?")]
 fn what_cannot_be_tested_is_named(#[case] more: &str, #[case] message: &str) {
-    let main = format!("{MAP}output \"s\" {{ value = try(data.terraform_remote_state.s, 0) }}");
-    let error = read(&[("main.tf", &main), ("more.tf", more)]).unwrap_err();
+    let error = read(&[("main.tf", MAP), ("more.tf", more)]).unwrap_err();
     assert!(error.contains(message), "{error}");
 }
 
@@ -219,6 +217,7 @@ fn a_provisioner_is_copied_only_if_the_user_allows_it(#[case] name: &str, #[case
 #[rstest]
 #[case("resource \"aws_iam_role\" \"r\" {}", "aws")]
 #[case("data \"google_x\" \"d\" {}\noutput \"o\" { value = data.google_x.d }", "google")]
+#[case("data \"terraform_remote_state\" \"s\" {}", "remote-state")]
 #[case("data \"external\" \"e\" {}\noutput \"o\" { value = data.external.e }", "external")]
 #[case("check \"c\" {\n data \"external\" \"e\" {}\n}", "external")]
 fn a_provider_that_would_reach_out_is_mocked(#[case] more: &str, #[case] provider: &str) {

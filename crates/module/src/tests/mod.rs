@@ -4,6 +4,7 @@ mod campaign;
 mod copy;
 mod findings;
 mod inputs;
+mod mocks;
 mod recorded;
 
 use std::collections::BTreeMap;

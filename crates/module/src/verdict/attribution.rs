@@ -7,6 +7,7 @@ use tfconform_core::hcl::Address;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::modules::fate::{Exercised, Fate};
 use tfconform_core::modules::made_up::MadeUp;
+use tfconform_core::modules::order::block_of;
 use tfconform_core::object::strings;
 use tfconform_core::observation::Observations;
 use tfconform_core::spec::{Label, Role};
@@ -46,22 +47,13 @@ impl Case<'_> {
 
     fn note_what_was_exercised(&self, result: &mut ScenarioResult, observed: &Observations) {
         let applied = || observed.steps.iter().take_while(|step| step.applied());
-        let block = |address: &str| {
-            let Address { modules, resource_type, name, .. } = Address::parse(address)?;
-            Some(
-                modules
-                    .iter()
-                    .map(|call| format!("module.{call}."))
-                    .chain([format!("{resource_type}.{name}")])
-                    .collect(),
-            )
-        };
         let mut exercised = Exercised {
             resources: applied()
                 .flat_map(|step| &step.plan)
                 .flat_map(|plan| &plan.changes)
-                .filter_map(|it| block(&it.address))
+                .map(|it| block_of(&it.address))
                 .collect(),
+            stand_ins: super::stand_ins::of(observed),
             ..Exercised::default()
         };
         if self.trial.kind == TrialKind::Fresh {

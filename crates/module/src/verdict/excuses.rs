@@ -1,7 +1,7 @@
 //! The findings of a module's scenario that its change did not cause.
 
 use tfconform_core::executor::JobReport;
-use tfconform_core::hcl::Address;
+use tfconform_core::hcl::{Address, Node};
 use tfconform_core::invariant::Invariant;
 use tfconform_core::modules::fate::Fate;
 use tfconform_core::verdict::excuse::{Excuse, Rule};
@@ -14,7 +14,7 @@ use crate::TrialKind;
 use crate::locate::{behind, locate};
 
 /// Moves the findings that `is_excused` accepts to the result's excuses.
-fn excuse(result: &mut ScenarioResult, rule: Rule, reason: &str, is_excused: impl Fn(&Finding) -> bool) {
+pub(super) fn excuse(result: &mut ScenarioResult, rule: Rule, reason: &str, is_excused: impl Fn(&Finding) -> bool) {
     result.excused.extend(result.findings.extract_if(.., |finding| is_excused(finding)).map(|finding| Excuse {
         step: finding.step,
         object: finding.object.or(finding.resource),
@@ -26,7 +26,9 @@ fn excuse(result: &mut ScenarioResult, rule: Rule, reason: &str, is_excused: imp
 
 /// What a run found with inputs that have not been seen to work says nothing about the provider.
 pub(super) fn unproven(result: &mut ScenarioResult) {
-    excuse(result, Rule::InputsRefused, "The module has not been seen to work with these inputs.", |_| true);
+    // A breach of order is found only in a module that was whole.
+    let is_unproven = |finding: &Finding| finding.invariant != Invariant::Order;
+    excuse(result, Rule::InputsRefused, "The module has not been seen to work with these inputs.", is_unproven);
 }
 
 /// Sets aside the provider's faults that no module can avoid. A gate that lists one keeps its entry.
@@ -79,6 +81,29 @@ impl Case<'_> {
             // An error is a finding of its own at whichever step it comes.
             other => !other.is_fatal() && at_first.contains(&key(it)),
         });
+    }
+
+    /// The copy has no `destroy = false`, with which OpenTofu would have forgotten the object and not deleted it.
+    pub(super) fn excuse_what_is_never_destroyed(&self, result: &mut ScenarioResult) {
+        let is_never_destroyed = |address: &str| {
+            let Some(address) = Address::parse(address) else { return false };
+            let editions = self.module.earlier.iter().chain([&self.module.present]);
+            let mut files =
+                editions.filter_map(|it| it.as_written.folder_at(&address.modules)).flat_map(|it| &it.files);
+            files.any(|(_, file)| {
+                let setting = file.config.resource(&address).and_then(|it| it.child("lifecycle")?.child("destroy"));
+                setting.and_then(Node::reference) == Some("false")
+            })
+        };
+        let mut kept = Vec::new();
+        for row in &mut result.objects {
+            if row.fate == Fate::Deleted && row.resource.as_deref().is_some_and(is_never_destroyed) {
+                row.fate = Fate::Left;
+                kept.push(Some(row.object.clone()));
+            }
+        }
+        let reason = "Its resource has destroy = false.";
+        excuse(result, Rule::Forgotten, reason, |it| it.invariant == Invariant::Keeps && kept.contains(&it.object));
     }
 
     /// A made-up name replaces what it names, which nobody would do by mistake.

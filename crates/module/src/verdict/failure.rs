@@ -1,13 +1,12 @@
 //! The first plan or apply of a run that failed, and what its error may come from.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde_json::Value;
 use tfconform_core::error::{Fault, Place};
 use tfconform_core::executor::JobReport;
-use tfconform_core::hcl::instance::is_instance_of;
-use tfconform_core::hcl::{Address, Config, Node, normalize, quote, relative};
+use tfconform_core::hcl::{Address, Config, Node, normalize, relative};
 use tfconform_core::modules::made_up::MadeUp;
 use tfconform_core::modules::project::INPUTS_FILE;
 use tfconform_core::observation::{Call, Diagnostic, Request};
@@ -36,8 +35,10 @@ const ABOUT_THE_SCHEMA: [&str; 5] = [
 ];
 /// The fields of a Service whose valid values depend on the cluster's network.
 const NETWORK_FIELDS: [&str; 3] = ["spec.ipFamilies[", "spec.ipFamilyPolicy", "spec.clusterIPs:"];
+const OF_A_CHART: &str = "\nThe chart has to be reachable without a login, or be given with --source URL=DIR. \
+    Give what it expects to exist with --setup.";
 /// A shorter made-up value may be in an error by chance.
-const SHORTEST_QUOTED: usize = 8;
+pub(super) const SHORTEST_QUOTED: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Stage {
@@ -57,7 +58,7 @@ pub(super) struct Failure<'a> {
     pub workload: Option<&'a Value>,
     /// Whether the API server called an object invalid, or two resources made the same one.
     is_invalid: bool,
-    made_up: &'a [MadeUp],
+    pub made_up: &'a [MadeUp],
 }
 
 impl<'a> Failure<'a> {
@@ -102,7 +103,7 @@ impl<'a> Failure<'a> {
 }
 
 impl Case<'_> {
-    fn edition(&self, failure: &Failure<'_>) -> &Edition {
+    pub(super) fn edition(&self, failure: &Failure<'_>) -> &Edition {
         self.module.edition_at(self.trial, failure.step)
     }
 
@@ -223,12 +224,10 @@ impl Case<'_> {
                 let option = if self.trial.is_of_revisions() { "--upgrade-from" } else { "--provider" };
                 format!("\nIf the module is written for another version of a provider, give {option} NAME@VERSION.")
             }
-            Some(lines) if !is_of_helm => lines,
+            Some(lines) if is_of_helm && error.from_provider => format!("{OF_A_CHART}{lines}"),
+            Some(lines) => lines,
             _ if !error.from_provider || error.is_from_validation || failure.is_invalid => String::new(),
-            _ if is_of_helm => {
-                "\nThe chart has to be reachable without a login. Give what it expects to exist with --setup."
-                    .to_owned()
-            }
+            _ if is_of_helm => OF_A_CHART.to_owned(),
             _ => "\nIf the module expects something to exist, such as a CRD or a Secret, give it with --setup."
                 .to_owned(),
         };
@@ -239,34 +238,5 @@ impl Case<'_> {
             );
         }
         advice
-    }
-
-    /// The lines for `--mocks`, if the error may come from a value of the mock's.
-    fn mock_advice(&self, failure: &Failure<'_>) -> Option<String> {
-        let (text, made_up) = (failure.error.text(), failure.made_up);
-        let quoted =
-            Vec::from_iter(made_up.iter().filter(|it| it.value.len() >= SHORTEST_QUOTED && text.contains(&it.value)));
-        let mut blocks = BTreeSet::from_iter(quoted.iter().map(|it| it.block.clone()));
-        if blocks.is_empty() {
-            blocks = self.behind(failure).mocked;
-        }
-        let line = self.place_of(failure).map(|it| it.text).unwrap_or_default();
-        let lines = |block: &String| {
-            let is_meant = |it: &&MadeUp| {
-                is_instance_of(&it.block, block)
-                    && (quoted.contains(it) || line.contains(&format!(".{}", it.attribute)))
-            };
-            let values =
-                BTreeMap::from_iter(made_up.iter().filter(is_meant).map(|it| (&it.attribute, quote(&it.value))));
-            let values = String::from_iter(values.iter().map(|(name, value)| format!("    {name} = {value}\n")));
-            let (kind, setting) = match Address::parse(block) {
-                Some(Address { is_data: true, .. }) => ("data", "values"),
-                Some(_) => ("resource", "values"),
-                None => ("module", "outputs"),
-            };
-            format!("\noverride_{kind} {{\n  target = {block}\n  {setting} = {{\n{values}  }}\n}}")
-        };
-        let lead = "\nThat may come from a value that the mock made up. Give the right one in a file for --mocks:";
-        (!blocks.is_empty()).then(|| format!("{lead}{}", String::from_iter(blocks.iter().map(lines))))
     }
 }

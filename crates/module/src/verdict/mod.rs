@@ -4,6 +4,9 @@ mod attribution;
 mod excuses;
 mod failure;
 mod findings;
+mod mock_advice;
+pub(crate) mod order;
+pub(crate) mod stand_ins;
 mod table;
 
 use tfconform_core::error::Fault;
@@ -112,10 +115,12 @@ pub(crate) fn verdict(case: &Case<'_>, run: &JobReport, control: Option<&JobRepo
     if case.excuses_unavoidable {
         excuses::unavoidable(&mut result);
     }
+    case.excuse_what_is_never_destroyed(&mut result);
     case.restate(&mut result, &run.observed);
     if race.is_none() {
         case.settle(&mut result, run, control);
     }
+    stand_ins::account_for(&mut result, &run.observed);
     result.findings.extend(case.findings_of_stale_arguments());
     result
 }

@@ -17,6 +17,7 @@ use serde_json::{Value, json};
 use tfconform_core::error::{Fault, causes};
 use tfconform_core::object::text;
 
+use super::trust::Trust;
 use crate::sync::lock;
 
 pub const JSON: &str = "application/json";
@@ -30,6 +31,7 @@ const CONNECT_LIMIT: Duration = Duration::from_secs(10);
 pub struct Api {
     config: Arc<kube::Config>,
     client: Arc<Mutex<kube::Client>>,
+    trust: Option<Arc<Trust>>,
 }
 
 #[derive(Debug)]
@@ -109,7 +111,11 @@ impl Api {
         // The provider has to see each answer of the server, and watches may be silent for long.
         (config.default_retry, config.read_timeout, config.connect_timeout) = (false, None, Some(CONNECT_LIMIT));
         let client = config.clone().try_into().map_err(cluster_fault)?;
-        Ok(Self { config: Arc::new(config), client: Arc::new(Mutex::new(client)) })
+        Ok(Self { config: Arc::new(config), client: Arc::new(Mutex::new(client)), trust: None })
+    }
+
+    pub(super) fn with_trust(self, trust: Arc<Trust>) -> Self {
+        Self { trust: Some(trust), ..self }
     }
 
     /// A stand-in for an API server, which answers each request with the status and the body that `answer` gives.
@@ -120,7 +126,7 @@ impl Api {
             std::future::ready(http::Response::builder().status(status).body(Body::from(body.to_string().into_bytes())))
         });
         let config = Arc::new(kube::Config::new(http::Uri::from_static("https://scripted.invalid")));
-        Self { config, client: Arc::new(Mutex::new(kube::Client::new(service, "default"))) }
+        Self { config, client: Arc::new(Mutex::new(kube::Client::new(service, "default"))), trust: None }
     }
 
     /// A client whose certificate, if a credential plug-in issued it, has not run out.
@@ -133,8 +139,13 @@ impl Api {
     }
 
     /// Sends a request, and returns as soon as the answer begins.
-    pub async fn stream(&self, request: http::Request<Bytes>) -> Result<http::Response<Body>, Fault> {
-        self.client()?.send(request.map(Body::from)).await.map_err(cluster_fault)
+    pub async fn stream(&self, mut request: http::Request<Bytes>) -> Result<http::Response<Body>, Fault> {
+        let trust = self.trust.as_ref().map(|trust| (trust, trust.add(&mut request)));
+        let response = self.client()?.send(request.map(Body::from)).await.map_err(cluster_fault)?;
+        match trust {
+            Some((trust, true)) => trust.remove(response).await,
+            _ => Ok(response),
+        }
     }
 
     /// Sends a request of the harness's own, and again for as long as the server asks for that.

@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::Mutex;
 
+use serde_json::json;
 use tfconform_core::error::{Error, Fault, InputError};
 
 use super::spec::RequestedVersion;
-use super::{Api, DEFAULT_VERSION, Failure, Logs};
+use super::{Api, DEFAULT_VERSION, Failure, Logs, Services};
 use crate::host::{Child, Host, Tail};
 use crate::sync::{Backoff, lock};
 use crate::tls::Authority;
@@ -31,18 +32,8 @@ const ETCD_SOCKET: &str = "etcd:0";
 /// The API server cannot be given port 0, so another program may take a chosen port first.
 const PORT_ATTEMPTS: usize = 3;
 
-/// No Service and no pod of this cluster has an address, and on the host's network a real cluster may have theirs. So
-/// the API server's connections to them, as for a webhook or an aggregated API, go to a socket that does not exist.
-const EGRESS: &str = "apiVersion: apiserver.k8s.io/v1beta1
-kind: EgressSelectorConfiguration
-egressSelections:
-  - name: cluster
-    connection:
-      proxyProtocol: HTTPConnect
-      transport: { uds: { udsName: this-cluster-has-no-network-for-services } }
-";
-/// A webhook with a `url` does not go that way. It goes through this proxy, which cannot exist, unless it is on loopback.
-const NO_WAY_OUT: (&str, &str) = ("HTTPS_PROXY", "http://127.0.0.1:0");
+/// The file with the only certificate that the API server trusts where a webhook names none.
+const TRUSTED: &str = "services.crt";
 
 #[derive(Debug)]
 pub(super) struct Programs {
@@ -65,6 +56,7 @@ enum Workloads {
 }
 
 pub(super) struct ControlPlane {
+    pub services: Arc<Services>,
     host: Arc<Host>,
     kubernetes: PathBuf,
     workloads: Mutex<Workloads>,
@@ -109,6 +101,7 @@ impl Programs {
         let mut attempts = 1;
         loop {
             let mut plane = ControlPlane {
+                services: Arc::new(Services::start(host).await?),
                 host: host.clone(),
                 kubernetes: self.kubernetes.clone(),
                 workloads: Mutex::new(Workloads::WithTheOthers),
@@ -116,7 +109,7 @@ impl Programs {
                 processes: Mutex::default(),
             };
             match self.boot(&mut plane, kubeconfig).await {
-                Ok(api) => return Ok((api, plane)),
+                Ok(api) => return Ok((plane.services.attach(api), plane)),
                 Err(Fault::Cluster(cause)) if cause.contains("address already in use") && attempts < PORT_ATTEMPTS => {
                     plane.stop().await;
                     let _ = fs::remove_dir_all(folder.join("data"));
@@ -141,7 +134,8 @@ impl Programs {
             ("accounts.pub", signing.public_key_pem()),
             ("accounts.key", signing.serialize_pem()),
             ("tokens.csv", format!("{token},tfconform,tfconform,system:masters\n")),
-            ("egress.yaml", EGRESS.to_owned()),
+            ("egress.json", egress(&plane.services.socket)),
+            (TRUSTED, plane.services.certificate()),
         ] {
             host::write(&plane.folder.join(name), contents)?;
         }
@@ -167,7 +161,7 @@ impl Programs {
             --authorization-mode=RBAC --service-account-issuer=https://kubernetes.default.svc
             --service-account-key-file=accounts.pub --service-account-signing-key-file=accounts.key
             --service-cluster-ip-range=10.96.0.0/16 --allow-privileged --disable-admission-plugins=TaintNodesByCondition
-            --enable-priority-and-fairness=false --profiling=false --egress-selector-config-file=egress.yaml"
+            --enable-priority-and-fairness=false --profiling=false --egress-selector-config-file=egress.json"
         );
         plane.spawn(&self.kubernetes, API_SERVER, &flags)?;
         let api = Api::own(kubeconfig)?;
@@ -179,6 +173,15 @@ impl Programs {
 
         Ok(api)
     }
+}
+
+/// No Service and no pod of this cluster has an address, and on the host's network a real cluster may have theirs. So
+/// the API server's connections to them, as for a webhook or an aggregated API, end at the stand-in's socket.
+fn egress(socket: &Path) -> String {
+    let transport = json!({"uds": {"udsName": socket.to_string_lossy()}});
+    let selection = json!({"name": "cluster", "connection": {"proxyProtocol": "HTTPConnect", "transport": transport}});
+    let kind = "EgressSelectorConfiguration";
+    json!({"apiVersion": "apiserver.k8s.io/v1beta1", "kind": kind, "egressSelections": [selection]}).to_string()
 }
 
 /// A port that is free now, and that no other cluster of this run was given.
@@ -236,7 +239,9 @@ impl ControlPlane {
         let (host, path) = (&self.host, self.log(name));
         let log = File::options().create(true).append(true).open(&path).map_err(Fault::file("write", &path))?;
         let mut command = host.command(programs.join(name));
-        command.args(flags.split_whitespace()).current_dir(&self.folder).envs([("GOGC", "200"), NO_WAY_OUT]);
+        command.args(flags.split_whitespace()).current_dir(&self.folder).env("GOGC", "200");
+        // A webhook with a `url` does not go by the socket. Unless it is on loopback, it ends at the stand-in this way.
+        command.env("HTTPS_PROXY", format!("http://127.0.0.1:{}", self.services.port)).env("SSL_CERT_FILE", TRUSTED);
         command.stdout(log.try_clone().map_err(Fault::file("write", &path))?).stderr(log);
         lock(&self.processes).push((name, host.spawn(&mut command)?));
         Ok(())

@@ -1,6 +1,7 @@
 //! Four ways to get a cluster, behind one interface: a [`ClusterConfig`] starts a [`Cluster`].
 
 pub mod api;
+pub(crate) mod body;
 mod containers;
 pub mod discovery;
 mod k3s;
@@ -8,8 +9,10 @@ mod kind;
 pub mod kubeconfig;
 mod local;
 mod retry;
+mod services;
 mod sim;
 mod spec;
+mod trust;
 
 use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
@@ -27,6 +30,7 @@ use crate::host::docker::Mode;
 use crate::sync::Backoff;
 use crate::tools::Cache;
 pub use api::Api;
+pub use services::{Services, Serving};
 pub use sim::Orders;
 pub use spec::{ClusterSpec, DEFAULT_CLUSTER};
 
@@ -216,6 +220,17 @@ impl Cluster {
         match &self.running {
             Running::Containers(containers) => containers.callback.clone(),
             Running::Local(_) | Running::Foreign(_) => Callback::at(Ipv4Addr::LOCALHOST.into()),
+        }
+    }
+
+    /// The stand-in for what pods would serve. Only `local` has one.
+    pub fn services(&self) -> Option<&Arc<Services>> {
+        if let Running::Local(plane) = &self.running { Some(&plane.services) } else { None }
+    }
+
+    pub fn serve(&self, serving: Serving) {
+        if let Some(services) = self.services() {
+            services.serve(serving);
         }
     }
 

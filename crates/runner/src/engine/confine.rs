@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 use prost::Message;
-use prost::encoding::message;
 use rmpv::Value as Packed;
 use tfconform_core::error::Fault;
 use tfconform_core::hcl::normalize;
@@ -94,15 +93,7 @@ fn with_file_names(framed: &Bytes, tags: &[u32], new_name: impl Fn(&str) -> Stri
             }
         }
     };
-    let mut changed = Vec::new();
-    for field in protobuf::fields(protocol::unframe(framed)?)? {
-        if tags.contains(&field.tag) {
-            message::encode(field.tag, &DynamicValue::decode(field.value).ok()?.edited(rename)?, &mut changed);
-        } else {
-            changed.extend(field.whole);
-        }
-    }
-    protocol::frame(&changed)
+    protocol::edited(framed, tags, rename)
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 mod activity;
 mod answers;
 mod call_log;
+mod charts;
 mod clock;
 mod commands;
 mod confine;
@@ -21,6 +22,7 @@ mod schema;
 mod settings;
 mod state;
 mod stderr;
+mod substitute;
 mod workspace;
 
 pub use activity::{Activity, SharedActivity};
@@ -30,4 +32,5 @@ pub use plugin::check_provider;
 pub use providers::ShortCuts;
 pub use schema::Schemas;
 pub use state::State;
+pub use substitute::Substitutes;
 pub use workspace::{Driver, SavedPlan, Workspace, WorkspaceOptions};

@@ -7,6 +7,8 @@ pub enum Mode {
     Targeted(Vec<String>),
     RefreshOnly,
     Destroy,
+    /// Destroys only these resources, and what depends on them.
+    DestroyOnly(Vec<String>),
 }
 
 impl Mode {
@@ -16,6 +18,9 @@ impl Mode {
             Self::Targeted(addresses) => addresses.iter().map(|address| format!("-target={address}")).collect(),
             Self::RefreshOnly => vec!["-refresh-only".to_owned()],
             Self::Destroy => vec!["-destroy".to_owned()],
+            Self::DestroyOnly(addresses) => {
+                [Self::Destroy.options(), Self::Targeted(addresses.clone()).options()].concat()
+            }
         }
     }
 }

@@ -1,11 +1,14 @@
 //! The plugin protocol's framing, and its values as JSON.
 
 use bytes::{BufMut, Bytes};
+use prost::Message;
+use prost::encoding::message;
 use serde_json::Value;
 use tfconform_core::error::Fault;
 use tfconform_core::plan::attribute::UNKNOWN;
 
 use super::messages::DynamicValue;
+use crate::protobuf;
 
 const GRPC_HEADER_BYTES: usize = 5;
 
@@ -19,6 +22,19 @@ pub(super) fn frame(message: &[u8]) -> Option<Bytes> {
     framed.put_u32(message.len().try_into().ok()?);
     framed.extend(message);
     Some(framed.into())
+}
+
+/// A framed message with a change to each of the values at `tags`.
+pub(super) fn edited(framed: &Bytes, tags: &[u32], edit: impl Fn(&mut rmpv::Value)) -> Option<Bytes> {
+    let mut changed = Vec::new();
+    for field in protobuf::fields(unframe(framed)?)? {
+        if tags.contains(&field.tag) {
+            message::encode(field.tag, &DynamicValue::decode(field.value).ok()?.edited(&edit)?, &mut changed);
+        } else {
+            changed.extend(field.whole);
+        }
+    }
+    frame(&changed)
 }
 
 impl DynamicValue {
@@ -63,7 +79,7 @@ fn pack(value: &Value) -> Bytes {
     packed.into()
 }
 
-fn message_pack(value: &Value) -> rmpv::ValueRef<'_> {
+pub(super) fn message_pack(value: &Value) -> rmpv::ValueRef<'_> {
     use rmpv::ValueRef as Packed;
     match value {
         Value::Null => Packed::Nil,

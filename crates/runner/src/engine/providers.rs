@@ -55,6 +55,7 @@ pub(super) struct Providers {
     pub mocks: Vec<super::mock::MockServer>,
     pub kept_settings: Option<&'static [&'static str]>,
     pub jail: Option<super::confine::Jail>,
+    pub substitutes: super::Substitutes,
     logs: BTreeMap<ProviderName, Arc<Mutex<CallLog>>>,
     /// Each block that a provider was given, by its type, or by the provider's name for its own block.
     configs: HashSet<(String, DynamicValue)>,
@@ -123,6 +124,7 @@ impl Providers {
             mocks: Vec::new(),
             kept_settings: None,
             jail: None,
+            substitutes: super::Substitutes::default(),
             logs: BTreeMap::new(),
             configs: HashSet::new(),
             stderr: Stderr::new(root.join("stderr"))?,
@@ -170,6 +172,7 @@ impl Providers {
                 types: self.short_cuts.types.clone(),
                 kept_settings: self.kept_settings,
                 jail: self.jail.clone(),
+                substitutes: self.substitutes.clone(),
                 schemas: self.schemas.clone(),
                 log: self.logs.entry(provider.spec.name.clone()).or_default().clone(),
             };

@@ -31,6 +31,7 @@ use super::call_log::CallLog;
 use super::confine::{self, Confined, Jail};
 use super::plugin::{Connection, Plugin, StartError, full, grpc_request};
 use super::schema::{Schema, Schemas};
+use super::substitute::Substitutes;
 use crate::host::Host;
 use crate::sync::lock;
 
@@ -56,6 +57,7 @@ pub(super) struct RelayOptions {
     pub kept_settings: Option<&'static [&'static str]>,
     /// The only folder in which the provider may write what a configuration names.
     pub jail: Option<Jail>,
+    pub substitutes: Substitutes,
     pub schemas: Schemas,
     pub log: Arc<Mutex<CallLog>>,
 }
@@ -231,8 +233,12 @@ impl Shared {
         ))
     }
 
-    async fn call(&self, mut provider: Connection, method: &str, request: http::Request<Bytes>) -> Option<Answer> {
+    async fn call(&self, mut provider: Connection, method: &str, mut request: http::Request<Bytes>) -> Option<Answer> {
         let asked = request.body().clone();
+        let substitution = self.options.substitutes.in_call(method, &asked);
+        if let Some(substitution) = &substitution {
+            *request.body_mut() = substitution.request.clone();
+        }
         tracing::debug!("provider {method}");
         lock(&self.options.log).open.push(method.to_owned());
         let exchange = async {
@@ -243,6 +249,7 @@ impl Shared {
         };
         let (head, body, trailers) =
             exchange.await.map_err(|_| lock(&self.options.log).is_connection_lost = true).ok()?;
+        let body = substitution.and_then(|substitution| substitution.answer(&body)).unwrap_or(body);
         let header = |name| trailers.as_ref().unwrap_or(&head.headers).get(name).map(HeaderValue::as_bytes);
         let has_failed =
             header("grpc-status").is_some_and(|it| it != GRPC_OK.as_bytes() && it != GRPC_UNIMPLEMENTED.as_bytes());

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tfconform_core::mask::{Stored, scalars};
+use tfconform_core::modules::order::Resource;
 use tfconform_core::object::diff::differences;
 use tfconform_core::object::{ObjectId, items, leaves, strings, text};
 use tfconform_core::observation::Snapshot;
@@ -30,6 +31,7 @@ struct Instance {
     words: BTreeSet<String>,
     /// The pointers of the attributes that are marked as sensitive.
     marked: Vec<String>,
+    dependencies: BTreeSet<String>,
 }
 
 /// Whether a resource in a state file belongs to a provider such as `random`, which makes no object.
@@ -78,6 +80,7 @@ impl State {
                         attributes: without_types(attributes),
                         words,
                         marked: marked(instance),
+                        dependencies: strings(&instance["dependencies"]).into_iter().map(str::to_owned).collect(),
                     });
                 }
             }
@@ -137,6 +140,16 @@ impl State {
             resource["instances"] = items(resource, "/instances").iter().filter(is_kept).cloned().collect();
         }
         Self::new(file)
+    }
+
+    pub fn resources(&self) -> Vec<Resource> {
+        let resource = |it: &Instance| Resource {
+            address: it.address.clone(),
+            resource_type: it.resource_type.clone(),
+            attributes: it.attributes.clone(),
+            dependencies: it.dependencies.clone(),
+        };
+        self.instances.iter().map(resource).collect()
     }
 
     pub fn addresses(&self) -> Vec<String> {

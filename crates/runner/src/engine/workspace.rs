@@ -73,12 +73,14 @@ pub struct Workspace {
     applied: Vec<Exchange>,
     /// Whether the configuration and the state are still those of that apply.
     is_as_applied: bool,
+    /// Whether the next apply counts as a part of that one.
+    continues_apply: bool,
     /// What the providers were asked to plan in the last command.
     planned: Vec<Exchange>,
     /// The same for the first plan of the present configuration.
     first_planned: Vec<Exchange>,
     pub clock: Clock,
-    made_up: super::mock::MadeUpLog,
+    mock_log: super::mock::SharedLog,
     pub(super) state_file: PathBuf,
     pub activity: super::activity::SharedActivity,
     /// The folder of all its files, and that in which the engine runs.
@@ -136,10 +138,11 @@ impl Workspace {
             engine_said: Vec::new(),
             applied: Vec::new(),
             is_as_applied: false,
+            continues_apply: false,
             planned: Vec::new(),
             first_planned: Vec::new(),
             clock: Clock::default(),
-            made_up: Arc::default(),
+            mock_log: Arc::default(),
             state_file: module.join(STATE),
             activity: Arc::default(),
             root: root.to_owned(),
@@ -169,7 +172,7 @@ impl Workspace {
     }
 
     pub fn mock(&mut self, schema: &Arc<super::MockSchema>, given: &MockValues) -> Result<(), Fault> {
-        self.providers.mocks.push(super::mock::MockServer::start(&self.host, schema, given, &self.made_up)?);
+        self.providers.mocks.push(super::mock::MockServer::start(&self.host, schema, given, &self.mock_log)?);
         Ok(())
     }
 
@@ -190,7 +193,16 @@ impl Workspace {
     }
 
     pub fn made_up(&self) -> Vec<MadeUp> {
-        lock(&self.made_up).iter().cloned().collect()
+        lock(&self.mock_log).made_up.iter().cloned().collect()
+    }
+
+    /// The address of each instance that the mock was asked about.
+    pub fn mocked(&self) -> BTreeSet<String> {
+        lock(&self.mock_log).instances.clone()
+    }
+
+    pub fn substitute(&mut self, substitutes: super::Substitutes) {
+        self.providers.substitutes = substitutes;
     }
 
     pub fn add_files(&self, files: &BTreeMap<PathBuf, Vec<u8>>) -> Result<(), Fault> {
@@ -263,9 +275,18 @@ impl Workspace {
         self.with_crash(call).await
     }
 
+    /// Has the next [`Self::apply_at_once`] count as a part of the last apply.
+    pub fn continue_apply(&mut self) {
+        self.continues_apply = true;
+    }
+
     /// Plans and applies in one command.
     pub async fn apply_at_once(&mut self, mode: &Mode) -> Result<Applied, Fault> {
-        (self.applied, self.is_as_applied) = (Vec::new(), true);
+        if !self.continues_apply {
+            self.applied.clear();
+        }
+        self.continues_apply = false;
+        self.is_as_applied = true;
         let Some((direct, peer)) = self.direct().await? else { return self.engine_apply_at_once(mode).await };
         let (call, plan) = direct.plan(peer, mode).await?;
         let mut applied = Applied { plan: self.with_crash(call).await?, apply: None };

@@ -33,7 +33,10 @@ pub(super) async fn run(
         Some(index) => testbed.configure_step(index).await?,
         None => testbed.workspace.configure(&Config::default()).await?,
     }
-    let Applied { plan, apply } = testbed.apply_at_once(&Mode::Destroy, &Expect::default()).await?;
+    let Applied { plan, apply } = match testbed.destroy_late_stages(planned.unwrap_or_default()).await? {
+        Some(failed) => failed,
+        None => testbed.apply_at_once(&Mode::Destroy, &Expect::default()).await?,
+    };
     let call = Call { forgotten: plan.forgotten.clone(), ..apply.unwrap_or(plan) };
     let survivors = survivors(testbed, call.succeeded()).await?;
     Ok(DestroyObservation { call, requests: testbed.wire.take_requests(), survivors })

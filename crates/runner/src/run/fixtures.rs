@@ -101,7 +101,7 @@ impl Testbed<'_> {
     }
 
     /// Waits until clients can find a new definition's kind.
-    async fn await_definition(&self, url: &str, definition: &Value) -> Result<(), Fault> {
+    pub async fn await_definition(&self, url: &str, definition: &Value) -> Result<(), Fault> {
         let api = &self.cluster.api;
         let name = KindName {
             kind: text(definition, "/spec/names/kind").into(),

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use http::Method;
 use tfconform_core::error::Fault;
 use tfconform_core::executor::{FreshPlan, FreshPlans};
+use tfconform_core::modules::foreign_kinds::ForeignKinds;
 use tfconform_core::object::ObjectId;
 use tfconform_core::scenario::Expect;
 
@@ -24,10 +25,11 @@ pub(super) async fn make(context: &Context, cluster: &Cluster, job: &Job) -> (Re
     };
     let steps = context.interruptible(plan_all(&mut run.testbed, job)).await;
     let (made_up, mask) = (run.testbed.workspace.made_up(), evidence::mask(&mut run, &State::default()));
+    let mocked = run.testbed.workspace.mocked();
     let is_cleared = context.interruptible(run.testbed.tear_down(job, false)).await.is_ok();
     let is_sound = is_cleared && !matches!(steps, Err(Fault::Cluster(_)));
     let plans = mask.and_then(|mask| match steps {
-        Ok(steps) => Ok(FreshPlans { steps, made_up, mask }),
+        Ok(steps) => Ok(FreshPlans { steps, made_up, mocked, mask }),
         Err(Fault::Interrupted) => Err(Fault::Interrupted),
         Err(fault) => Err(Fault::NoVerdict(mask.text(&fault.to_string()))),
     });
@@ -38,26 +40,30 @@ async fn plan_all(testbed: &mut Testbed<'_>, job: &Job) -> Result<Vec<FreshPlan>
     let limit = testbed.context.settings.timeout;
     let late = |_| Fault::Timeout { limit, doing: "planning from no state".to_owned(), seen: Vec::new() };
     let mut plans: Vec<FreshPlan> = Vec::new();
+    let mut kinds = ForeignKinds::default();
     for (index, step) in job.scenario.steps.iter().enumerate() {
         // Each plan has to find out for itself which namespaces it misses.
         if plans.last().is_none_or(|last| !last.namespaces.is_empty()) {
             testbed.wire.clear(Clearing::All).await?;
             testbed.create_fixtures(&[]).await?;
+            testbed.define(&kinds).await?;
         }
         testbed.workspace.use_providers(&job.providers_of(step));
-        plans.push(tokio::time::timeout(limit, plan_one(testbed, index)).await.map_err(late)??);
+        plans.push(tokio::time::timeout(limit, plan_one(testbed, index, &mut kinds)).await.map_err(late)??);
     }
     Ok(plans)
 }
 
-async fn plan_one(testbed: &mut Testbed<'_>, index: usize) -> Result<FreshPlan, Fault> {
+/// `kinds` are those that got a stand-in, be it one that the module would define itself.
+async fn plan_one(testbed: &mut Testbed<'_>, index: usize, kinds: &mut ForeignKinds) -> Result<FreshPlan, Fault> {
     testbed.configure_step(index).await?;
     let mut namespaces = BTreeSet::new();
     let (mut call, saved) = loop {
         let (call, saved) = testbed.plan("fresh", &Expect::default()).await?;
         let absent = &testbed.wire.take_absent_namespaces() - &namespaces;
         namespaces.extend(absent.iter().cloned());
-        if call.succeeded() || absent.is_empty() {
+        let has_new_kinds = testbed.define_what_is_lacking(&[&call], kinds).await?;
+        if call.succeeded() || (absent.is_empty() && !has_new_kinds) {
             break (call, saved);
         }
         // A data source, or the dry run of a custom resource, needs its namespace as early as the plan.

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use futures::future::try_join_all;
 use tfconform_core::error::{Error, Fault, Place};
 use tfconform_core::event::Event;
+use tfconform_core::modules::mock::Mock;
 use tfconform_core::scenario::{Action, Scenario};
 use tfconform_core::spec::{EngineSpec, Origin, ProviderSpec};
 use tfconform_core::verdict::ScenarioResult;
@@ -175,7 +176,7 @@ impl Matrix {
         notes.iter().for_each(|note| context.events.send(Event::Note(note)));
         let providers = self.fetch_providers(context, given, &combinations, label).await?;
         let mut errors: Vec<_> = providers.values().filter_map(|provider| provider.as_ref().err().cloned()).collect();
-        let mut mocks = BTreeMap::new();
+        let mut mocks = Vec::new();
         for one in &combinations {
             match one.job(&providers, &context.settings.upgrade_from) {
                 Ok(job) => {
@@ -263,25 +264,24 @@ impl Combination<'_> {
     }
 }
 
-/// `known` has the schemas that earlier jobs have, by the provider's name and the types.
+/// `known` has the schemas that earlier jobs have.
 async fn fetch_mocks(
     context: &Context,
     job: &Job,
-    known: &mut BTreeMap<(String, BTreeSet<String>), Arc<MockSchema>>,
+    known: &mut Vec<(Mock, Arc<MockSchema>)>,
 ) -> Result<Vec<Arc<MockSchema>>, Error> {
     let mut all = Vec::new();
     for mock in job.scenario.surroundings.iter().flat_map(|around| &around.mocks) {
-        let key = (mock.name.clone(), mock.types.clone());
-        if !known.contains_key(&key) {
-            let schema = MockSchema::fetch(mock, &context.tools, &context.host, &job.target.engine).await?;
-            if known.values().all(|other| other.label != schema.label) {
-                context
-                    .events
-                    .send(Event::Note(&format!("Mocking {}, with the schema of {}", mock.name, schema.label)));
-            }
-            known.insert(key.clone(), Arc::new(schema));
+        if let Some((_, schema)) = known.iter().find(|(other, _)| other == mock) {
+            all.push(schema.clone());
+            continue;
         }
-        all.extend(known.get(&key).cloned());
+        let schema = Arc::new(MockSchema::fetch(mock, &context.tools, &context.host, &job.target.engine).await?);
+        if known.iter().all(|(_, other)| other.label != schema.label) {
+            context.events.send(Event::Note(&format!("Mocking {}, with the schema of {}", mock.name, schema.label)));
+        }
+        known.push((mock.clone(), schema.clone()));
+        all.push(schema);
     }
     Ok(all)
 }

@@ -11,6 +11,7 @@ mod fresh_plans;
 mod in_place;
 pub mod leftovers;
 mod matrix;
+mod modules;
 mod observe;
 mod optional;
 mod pool;

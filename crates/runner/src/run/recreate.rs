@@ -36,7 +36,8 @@ impl Testbed<'_> {
 
     /// Applies the configuration from nothing, in stages if it cannot be applied at once.
     pub async fn create_afresh(&mut self, create: &FreshCreate) -> Result<Made, Fault> {
-        let (stages, made) = (self.stages(create), self.create_in_stages(create, &[]).await?);
+        let stages = self.stages(create);
+        let made = self.create_in_stages(create, self.early_stages(create.index)).await?;
         if made.call.succeeded() || made.call.crash.is_some() || stages.is_empty() {
             return Ok(made);
         }

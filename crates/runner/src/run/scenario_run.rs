@@ -79,6 +79,8 @@ impl<'a> ScenarioRun<'a> {
             self.note_hangs(&standstill);
         }
         ended.unwrap_or_else(|_| Err(Fault::Timeout { limit, doing: self.doing.clone(), seen: Vec::new() }))?;
+        // The optional checks take pods away, and `order` has judged what waits for them.
+        let _served = self.testbed.cluster.services().map(|services| services.serve_all());
         let Self { testbed, observed, records, experiments, job, .. } = self;
         optional::run_all(&mut Lab::new(testbed, job, observed, records, experiments)).await
     }
@@ -130,6 +132,7 @@ impl<'a> ScenarioRun<'a> {
             self.observed.steps.push(observed);
             self.records.push(record);
             self.testbed.note_writers(&mut self.observed);
+            self.testbed.check_order(index, &self.observed.steps[index])?;
             if !needs::next_step(scenario, &self.observed) {
                 break;
             }

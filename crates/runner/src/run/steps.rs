@@ -130,18 +130,21 @@ impl<'r, 'a> StepRun<'r, 'a> {
 
     async fn apply(&mut self) -> Result<(), Fault> {
         let (testbed, expect) = (&mut *self.testbed, &self.step.expect);
+        let index = self.earlier.steps.len();
         // With no state nothing can be replaced, so no one needs to look at the plan before it is applied. If that
         // fails before it changes anything, only the two commands apart show whether the plan or the apply failed.
         if self.observed.fresh
             && self.step.fault.is_none()
             && self.step.meanwhile.is_none()
             && !testbed.context.settings.fresh_provider
+            && testbed.early_stages(index).is_empty()
             && let Applied { plan, apply: Some(apply) } = testbed.apply_at_once(&Mode::Normal, expect).await?
         {
             (self.observed.plan, self.observed.change) = (Some(plan), Some(apply));
             return Ok(());
         }
-        let (mut plan, saved) = testbed.plan(&format!("step-{}", self.earlier.steps.len() + 1), expect).await?;
+        let (mut plan, saved) = testbed.plan(&format!("step-{}", index + 1), expect).await?;
+        let stages = testbed.stages_in(index, &plan)?;
         if plan.succeeded() {
             // `keeps` has to see what a created resource stands for, and where a deleted one has moved from.
             let deletes = plan.changes.iter().any(|it| it.kind == PlanKind::Delete);
@@ -156,13 +159,15 @@ impl<'r, 'a> StepRun<'r, 'a> {
             let deleting: Vec<_> = deleting.map(|(id, _)| id.clone()).collect();
             let (wire, may_race) = (testbed.wire.clone(), testbed.scenario.surroundings.is_some());
             self.observed.change = Some(tokio::select! {
-                change = testbed.apply(&saved, expect) => change?,
+                change = testbed.apply_plan(&saved, stages, expect) => change?,
                 ended = stuck::end_a_race(&wire, &deleting), if may_race => {
                     testbed.workspace.restart_providers();
                     ended
                 }
             });
             self.record.plan = Some(saved);
+        } else if !stages.is_empty() {
+            Applied { plan, apply: self.observed.change } = testbed.apply_in_stages(stages).await?;
         }
         self.observed.plan = Some(plan);
         Ok(())
@@ -205,6 +210,7 @@ impl<'r, 'a> StepRun<'r, 'a> {
         observed.asks = state.asks(&self.earlier.rules);
         observed.random_words = state.random_words(&observed.live);
         observed.undefined_kinds = self.testbed.undefined_kinds(observed).await?;
+        self.testbed.survey(observed, &state)?;
         observed.stall = self.testbed.stall(observed, &state).await?;
         if observed.plan.is_some() && observed.change.is_some() && !self.earlier.checks.is_empty() {
             self.record.values = self.testbed.workspace.applied_values()?;

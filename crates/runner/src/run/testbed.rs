@@ -16,7 +16,7 @@ use tfconform_core::scenario::{Action, Expect, Scenario, Step};
 use super::fresh_create::LiveTwin;
 use super::{Context, Job};
 use crate::cluster::{Cluster, Orders};
-use crate::engine::{Driver, Mode, SavedPlan, ShortCuts, Workspace, WorkspaceOptions};
+use crate::engine::{Driver, Mode, SavedPlan, ShortCuts, Substitutes, Workspace, WorkspaceOptions};
 use crate::wire::admission::Answering;
 use crate::wire::proxy::Proxy;
 use crate::wire::{Clearing, Incidents, Wire};
@@ -62,6 +62,8 @@ impl Spare {
         let mut workspace = Workspace::new(&context.host, options)?;
         if let Some(around) = &scenario.surroundings {
             workspace.keep_only_settings(around.kept_settings);
+            let skips_sleeps = job.target.cluster_config.simulates_nodes();
+            workspace.substitute(Substitutes { charts: around.chart_sources.clone(), skips_sleeps });
             if let Some(name) = &around.workspace {
                 workspace.select(name);
             }
@@ -113,6 +115,7 @@ impl<'a> Testbed<'a> {
             proxy,
             api_epoch: 0,
         };
+        testbed.serve_webhooks();
         testbed.follow(policy).await?;
         Ok(testbed)
     }
@@ -215,6 +218,9 @@ impl<'a> Testbed<'a> {
         incidents.fault.take().map_or(Ok(()), Err)?;
         if !needs::cause_of_failure(expect, call) {
             return Ok(());
+        }
+        if let Some(reason) = incidents.unserved {
+            return Err(Fault::Scenario(format!("a webhook gives no answer, since {reason}")));
         }
         if let Some((_, answer)) = incidents.cluster_errors.pop_first() {
             return Err(Fault::Cluster(answer));

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use tfconform_core::error::Fault;
 use tfconform_core::event::Event;
-use tfconform_core::executor::FreshPlans;
+use tfconform_core::executor::{Explored, FreshPlans};
 use tfconform_core::mask::Mask;
 use tfconform_core::observation::{Behaviour, Probes};
 use tfconform_core::verdict::outcome::Ending;
@@ -13,7 +13,7 @@ use tracing::Instrument;
 
 use super::attempt::{Afterwards, attempt};
 use super::testbed::Spare;
-use super::{Context, Depth, Driver, Job, JobReport, evidence, fresh_plans, observe};
+use super::{Context, Depth, Driver, Job, JobReport, evidence, fresh_plans, modules, observe};
 use crate::cluster::{Cluster, ClusterConfig, Failure};
 use crate::sync::lock;
 
@@ -99,6 +99,16 @@ impl<'a> Worker<'a> {
         self.has_met_secrets |= !jobs[0].scenario.has_own_values;
         self.go_on(afterwards).await;
         observed
+    }
+
+    /// Finds out in which order the only step of a module's job can be applied from nothing.
+    pub async fn explore(&mut self, job: &Job) -> Result<Explored, Fault> {
+        let context = self.context;
+        let cluster = self.cluster(&job.target.cluster_config).await.map_err(|failure| failure.fault)?;
+        let (explored, afterwards) = modules::explore(context, cluster, job).await;
+        self.has_met_secrets |= explored.as_ref().map_or(true, |explored| explored.mask.has_secrets());
+        self.go_on(afterwards).await;
+        explored
     }
 
     pub fn context(&self) -> &'a Context {

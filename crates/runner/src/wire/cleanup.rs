@@ -122,6 +122,7 @@ impl Wire {
 
     /// Deletes what the scenario made, newest first, waits until it is gone, and puts back what it borrowed.
     pub async fn clear(&self, which: Clearing<'_>) -> Result<(), Fault> {
+        let _served = self.connection.services.as_ref().map(|services| services.serve_all());
         let (mut made, mut borrowed) = (Vec::new(), Vec::new());
         for tracked in lock(&self.inventory).objects.iter().rev().filter(|tracked| which.takes(tracked)) {
             match &tracked.origin {

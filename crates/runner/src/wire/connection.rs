@@ -7,8 +7,8 @@ use serde_json::Value;
 use tfconform_core::error::Fault;
 use tfconform_core::object::text;
 
-use crate::cluster::Api;
 use crate::cluster::kubeconfig::Existing;
+use crate::cluster::{Api, Services};
 use crate::host::{Entry, ForeignObject, Host, Record};
 
 #[derive(Clone)]
@@ -17,6 +17,7 @@ pub(super) struct Connection {
     pub host: Arc<Host>,
     /// Its kubeconfig, if other people's objects may be on it.
     pub shared: Option<Existing>,
+    pub services: Option<Arc<Services>>,
 }
 
 impl Connection {

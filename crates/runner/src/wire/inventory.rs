@@ -33,6 +33,8 @@ pub struct Tracked {
     pub stable: ObjectId,
     pub uid: String,
     pub origin: Origin,
+    /// The name of the provider that created it, if one did.
+    pub creator: Option<String>,
     /// Whether it was written to after it was made.
     pub changed: bool,
     /// Whether it had a finalizer after the last write that went by.
@@ -74,7 +76,12 @@ pub struct Inventory {
     pub incidents: Incidents,
     /// The namespaces of which the server has said that they do not exist.
     pub absent_namespaces: BTreeSet<String>,
+    pub missed: Missed,
 }
+
+/// The objects that a provider asked for, and that were not there.
+#[derive(Debug, Default)]
+pub struct Missed(pub(super) BTreeSet<Key>);
 
 /// What went wrong on the wire through no fault of the provider's.
 #[derive(Clone, Debug, Default)]
@@ -89,6 +96,8 @@ pub struct Incidents {
     pub is_write_refused: bool,
     /// Why Pod Security admission refused a pod. Its status has no cause, so only the message tells.
     pub forbidden_pod: Option<String>,
+    /// Why a webhook of a module gave no answer, although there was time for its pods to get ready.
+    pub unserved: Option<String>,
     /// Whether the proxy failed a request on purpose.
     pub has_injected: bool,
 }
@@ -120,6 +129,7 @@ impl Inventory {
             stable,
             uid,
             origin,
+            creator: None,
             changed: false,
             has_finalizer: false,
             provider_s_version: String::new(),
@@ -142,6 +152,9 @@ impl Inventory {
         self.api_epoch += u64::from(tracked.id.extends_api());
         if actor != Actor::Provider {
             return;
+        }
+        if effect == Effect::Created {
+            tracked.creator = Some(provider.to_owned());
         }
         self.polls.insert(route.key.clone(), 0);
         tracked.route.version.clone_from(&route.version);

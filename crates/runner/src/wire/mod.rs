@@ -4,7 +4,6 @@
 //! the same chain of interceptors, which keeps the inventory from which snapshots and the clean-up are made.
 
 pub mod admission;
-mod body;
 mod cleanup;
 mod connection;
 mod injection;
@@ -24,6 +23,7 @@ use futures::{StreamExt, TryStreamExt};
 use http::Method;
 use serde_json::Value;
 use tfconform_core::error::Fault;
+use tfconform_core::modules::order::Written;
 use tfconform_core::object::foreign::Edit;
 use tfconform_core::object::{ObjectId, text};
 use tfconform_core::observation::{Request, Snapshot};
@@ -37,7 +37,7 @@ pub use cleanup::{Clearing, remove};
 use connection::Connection;
 pub use injection::Injection;
 use interceptors::{Answer, ApiRequest};
-pub use inventory::{Actor, Incidents};
+pub use inventory::{Actor, Incidents, Missed};
 use inventory::{Inventory, Origin, Tracked};
 use route::Route;
 
@@ -53,10 +53,13 @@ pub struct Wire {
 impl Wire {
     /// The harness plays the controller of `finalizers`.
     pub fn new(cluster: &Cluster, host: &Arc<Host>, finalizers: BTreeSet<String>) -> Arc<Self> {
-        Self::over(
-            Connection { api: cluster.api.clone(), host: host.clone(), shared: cluster.foreign().cloned() },
-            finalizers,
-        )
+        let connection = Connection {
+            api: cluster.api.clone(),
+            host: host.clone(),
+            shared: cluster.foreign().cloned(),
+            services: cluster.services().cloned(),
+        };
+        Self::over(connection, finalizers)
     }
 
     fn over(connection: Connection, finalizers: BTreeSet<String>) -> Arc<Self> {
@@ -148,6 +151,26 @@ impl Wire {
         let inventory = lock(&self.inventory);
         let made = inventory.objects.iter().filter(|tracked| matches!(tracked.origin, Origin::Made(by) if by == actor));
         made.map(|tracked| tracked.id.clone()).collect()
+    }
+
+    /// The objects that the providers created, from the oldest on.
+    pub fn written(&self) -> Vec<Written> {
+        let written = |tracked: &Tracked| {
+            let is_by_helm = tracked.creator.as_ref()? == "helm";
+            Some(Written { id: tracked.id.clone(), plural: tracked.route.key.plural.clone(), is_by_helm })
+        };
+        lock(&self.inventory).objects.iter().filter_map(written).collect()
+    }
+
+    /// What the providers have looked for in vain since the last call.
+    pub fn take_missed(&self) -> Missed {
+        std::mem::take(&mut lock(&self.inventory).missed)
+    }
+
+    /// Those of the missed objects that the scenario has made by now.
+    pub fn made_since(&self, missed: &Missed) -> BTreeSet<ObjectId> {
+        let inventory = lock(&self.inventory);
+        missed.0.iter().filter_map(|key| inventory.get(key)).map(|tracked| tracked.id.clone()).collect()
     }
 
     /// Whether `actor` created this very object, and not only one of its name.

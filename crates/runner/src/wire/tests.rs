@@ -21,7 +21,7 @@ fn map() -> Value {
 
 fn wire(answer: impl Fn(&Method, &str) -> (u16, Value) + Send + 'static) -> Arc<Wire> {
     Wire::over(
-        Connection { api: Api::scripted(answer), host: Arc::new(Host::new().unwrap()), shared: None },
+        Connection { api: Api::scripted(answer), host: Arc::new(Host::new().unwrap()), shared: None, services: None },
         BTreeSet::new(),
     )
 }

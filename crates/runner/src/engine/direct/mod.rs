@@ -238,7 +238,7 @@ impl Direct {
         let body = match (mode, self.config.get(address)) {
             (Mode::RefreshOnly, _) => return Ok(Change::none(prior)),
             (Mode::Destroy, _) | (Mode::Normal, None) => return Ok(Change::delete(prior)),
-            (Mode::Targeted(_), _) => return Err(Stop::NotModelled("the apply has targets")),
+            (Mode::Targeted(_) | Mode::DestroyOnly(_), _) => return Err(Stop::NotModelled("the apply has targets")),
             (Mode::Normal, Some(body)) => body,
         };
         let config = client.schema.block.config(body).ok_or(Stop::NotModelled("a body does not fit its schema"))?;

@@ -2,6 +2,7 @@
 //!
 //! It has the real provider's schema, and serves the plugin protocol from this process. So it reaches no service.
 
+mod remote_state;
 mod source;
 mod values;
 
@@ -52,7 +53,10 @@ pub struct MockSchema {
 
 impl MockSchema {
     pub async fn fetch(mock: &Mock, tools: &Tools, host: &Host, engine: &Engine) -> Result<Self, Error> {
-        let (label, protocol, whole) = source::schema(mock, tools, host, engine).await?;
+        let (label, protocol, whole) = match mock.name.as_str() {
+            mock::REMOTE_STATE_MOCK => (mock::REMOTE_STATE.to_owned(), 5, remote_state::schema()),
+            _ => source::schema(mock, tools, host, engine).await?,
+        };
         let attribute = messages::Attribute {
             name: mock::ADDRESS.into(),
             r#type: "\"string\"".into(),
@@ -86,7 +90,15 @@ impl MockSchema {
     }
 }
 
-pub type MadeUpLog = Arc<Mutex<BTreeSet<MadeUp>>>;
+/// What the mocks of one workspace have answered.
+#[derive(Default)]
+pub struct Log {
+    pub made_up: BTreeSet<MadeUp>,
+    /// The address of each instance that they were asked about.
+    pub instances: BTreeSet<String>,
+}
+
+pub type SharedLog = Arc<Mutex<Log>>;
 
 /// It stops serving when it is dropped.
 pub struct MockServer {
@@ -100,11 +112,11 @@ pub struct MockServer {
 struct Answers {
     schema: Arc<MockSchema>,
     given: MockValues,
-    log: MadeUpLog,
+    log: SharedLog,
 }
 
 impl MockServer {
-    pub fn start(host: &Host, schema: &Arc<MockSchema>, given: &MockValues, log: &MadeUpLog) -> Result<Self, Fault> {
+    pub fn start(host: &Host, schema: &Arc<MockSchema>, given: &MockValues, log: &SharedLog) -> Result<Self, Fault> {
         let folder = host.socket_folder()?;
         let socket = folder.path().join("mock");
         let listener = UnixListener::bind(&socket).map_err(Fault::file("listen at", &socket))?;
@@ -173,8 +185,11 @@ impl Answers {
             }
             "ReadDataSource" => {
                 let DataRequest { type_name, config } = DataRequest::decode(message).ok()?;
-                DataResponse { state: self.filler(&format!("data.{type_name}"))?.complete(&config, true)? }
-                    .encode_to_vec()
+                let state = match type_name.as_str() {
+                    mock::REMOTE_STATE => remote_state::read(&config, &self.given, &self.log)?,
+                    _ => self.filler(&format!("data.{type_name}"))?.complete(&config, true)?,
+                };
+                DataResponse { state }.encode_to_vec()
             }
             "OpenEphemeralResource" => {
                 let DataRequest { type_name, config } = DataRequest::decode(message).ok()?;

@@ -27,23 +27,24 @@ pub(super) async fn schema(
         let (protocol, framed) = ask(host, binary).await?;
         return Ok((format!("the installed {}", mock.name), protocol, framed));
     }
-    let fits = |version: &&semver::Version| {
-        mock.ranges.iter().all(|range| range.contains(&Version::Release((*version).clone())))
-    };
     let (cache, prefix) = (&tools.cache, format!("schema-{}-", mock.name));
-    let (mut program, mut version) =
-        (tools::program_name(&mock.name.parse()?), cache.cached_versions(&prefix).iter().rfind(fits).cloned());
+    let mut program = tools::program_name(&mock.name.parse()?);
+    let cached = choose(mock, &cache.cached_versions(&prefix));
+    // The cache's own will do, unless the lock file has another that may be published.
+    let mut version = cached.clone().filter(|it| mock.locked.as_ref().is_none_or(|locked| is_release(locked, it)));
     // Nearly all of the beta provider's types are the other's.
     for name in [program.clone(), program.trim_end_matches("-beta").to_owned()] {
         if version.is_none() {
             let published = match cache.versions(&Package { name: &name, programs: &[], alternative: "" }).await {
                 Err(Error::Input(_)) => Vec::new(),
+                Err(_) if cached.is_some() => Vec::new(),
                 other => other?,
             };
-            version = published.iter().rfind(fits).or(published.last()).cloned();
+            version = choose(mock, &published);
             program = if version.is_some() { name } else { program };
         }
     }
+    let version = version.or(cached);
     let ranges = Vec::from_iter(mock.ranges.iter().map(ToString::to_string)).join(", ");
     let entry = match &version {
         Some(version) => format!("{prefix}{version}"),
@@ -53,7 +54,10 @@ pub(super) async fn schema(
         let package = Package { name: &program, programs: &[&program], alternative: "" };
         let folder = match &version {
             Some(version) => cache.unpack_in(&staging, &package, version).await?,
-            None => tools.install(&mock.source, &program, &ranges, engine).await?,
+            None => tools
+                .install(&mock.source, &program, &ranges, engine)
+                .await
+                .map_err(|it| unavailable(mock, &ranges, it))?,
         };
         let (protocol, framed) = ask(host, &tools::find_program(&folder, &program)?).await?;
         let saved = staging.folder.path().join("saved");
@@ -64,6 +68,26 @@ pub(super) async fn schema(
     let bytes = Bytes::from(std::fs::read(&path).map_err(Fault::file("read", &path))?);
     let label = version.map_or_else(|| mock.source.clone(), |version| format!("{}@{version}", mock.name));
     Ok((label, bytes.first().copied().unwrap_or_default(), bytes.slice(bytes.len().min(1)..)))
+}
+
+fn is_release(version: &Version, release: &semver::Version) -> bool {
+    *version == Version::Release(release.clone())
+}
+
+/// Of the versions that the module allows, the lock file's, or else the newest.
+fn choose(mock: &Mock, versions: &[semver::Version]) -> Option<semver::Version> {
+    let is_allowed =
+        |it: &&semver::Version| mock.ranges.iter().all(|range| range.contains(&Version::Release((*it).clone())));
+    let is_locked = |it: &semver::Version| mock.locked.as_ref().is_some_and(|locked| is_release(locked, it));
+    versions.iter().filter(is_allowed).max_by_key(|it| (is_locked(it), *it)).cloned()
+}
+
+/// Another version's schema may lack what the module uses, or have what it must not use.
+fn unavailable(mock: &Mock, ranges: &str, error: Error) -> Error {
+    let Error::Fault(Fault::Download { cause, .. }) = error else { return error };
+    let what = format!("{} {ranges}", mock.source);
+    let what = format!("{}, whose schema the mock needs in a version that the module allows", what.trim_end());
+    Fault::Download { what, cause }.into()
 }
 
 async fn ask(host: &Host, binary: &Path) -> Result<(u8, Bytes), Fault> {
@@ -81,4 +105,28 @@ async fn ask(host: &Host, binary: &Path) -> Result<(u8, Bytes), Fault> {
         plugin.connect().await?.send_request(request.map(full)).await.map_err(|it| failed(it.to_string()))?;
     let framed = response.into_body().collect().await.map_err(|it| failed(it.to_string()))?.to_bytes();
     if framed.is_empty() { Err(failed("it gave none".to_owned())) } else { Ok((plugin.protocol, framed)) }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case(">= 5.0", None, Some("6.1.0"))]
+    #[case("~> 5.0", None, Some("5.9.0"))]
+    #[case(">= 5.0", Some("5.1.0"), Some("5.1.0"))]
+    #[case("~> 5.0", Some("5.5.0"), Some("5.9.0"))]
+    #[case("~> 4.0", None, None)]
+    fn the_schema_is_of_a_version_that_the_module_allows(
+        #[case] range: &str,
+        #[case] locked: Option<&str>,
+        #[case] expected: Option<&str>,
+    ) {
+        let ranges = vec![range.to_owned().try_into().unwrap()];
+        let mock = Mock { ranges, locked: locked.map(|it| it.parse().unwrap()), ..Mock::default() };
+        let published = ["5.1.0", "5.9.0", "6.1.0"].map(|it| it.parse().unwrap());
+        assert_eq!(choose(&mock, &published).map(|it| it.to_string()).as_deref(), expected);
+    }
 }

@@ -10,8 +10,9 @@ use tfconform_core::modules::made_up::{Instance, MadeUp};
 use tfconform_core::modules::mock::{ADDRESS, MockValues};
 use tfconform_core::plan::attribute::UNKNOWN;
 
-use super::MadeUpLog;
+use super::SharedLog;
 use crate::engine::messages::{DynamicValue, Schema5, Schema6, schema5, schema6};
+use crate::engine::protocol::message_pack;
 use crate::sync::lock;
 
 pub(super) type Members = BTreeMap<String, Slot>;
@@ -23,6 +24,7 @@ pub(super) struct Slot {
     r#type: Value,
     is_computed: bool,
     is_write_only: bool,
+    is_block: bool,
     inside: Members,
 }
 
@@ -36,12 +38,11 @@ pub(super) fn members(schema: Bytes, protocol: u8) -> Option<Members> {
 }
 
 fn plain(r#type: &str, is_computed: bool, is_write_only: bool) -> Slot {
-    Slot {
-        r#type: serde_json::from_str(r#type).unwrap_or_default(),
-        is_computed,
-        is_write_only,
-        inside: Members::new(),
-    }
+    Slot { r#type: serde_json::from_str(r#type).unwrap_or_default(), is_computed, is_write_only, ..Slot::default() }
+}
+
+fn block_slot() -> Slot {
+    Slot { is_block: true, ..Slot::default() }
 }
 
 fn nested(inside: Members, nesting: i32, slot: Slot) -> Slot {
@@ -57,9 +58,7 @@ fn nested(inside: Members, nesting: i32, slot: Slot) -> Slot {
 fn of_block_5(block: &schema5::Block) -> Members {
     let attributes = block.attributes.iter().map(|it| (it.name.clone(), plain(&it.r#type, it.computed, it.write_only)));
     attributes
-        .chain(
-            block.blocks.iter().map(|it| (it.name.clone(), nested(of_block_5(&it.block), it.nesting, Slot::default()))),
-        )
+        .chain(block.blocks.iter().map(|it| (it.name.clone(), nested(of_block_5(&it.block), it.nesting, block_slot()))))
         .collect()
 }
 
@@ -75,7 +74,7 @@ fn of_block_6(block: &schema6::Block) -> Members {
         )
     }
     let blocks =
-        block.blocks.iter().map(|it| (it.name.clone(), nested(of_block_6(&it.block), it.nesting, Slot::default())));
+        block.blocks.iter().map(|it| (it.name.clone(), nested(of_block_6(&it.block), it.nesting, block_slot())));
     block.attributes.iter().map(attribute).chain(blocks).collect()
 }
 
@@ -84,17 +83,42 @@ pub(super) struct Filler<'a> {
     pub kind: &'a str,
     pub members: &'a Members,
     pub given: &'a MockValues,
-    pub log: &'a MadeUpLog,
+    pub log: &'a SharedLog,
+}
+
+/// One attribute or kind of block in a value.
+struct Visited<'a> {
+    name: &'a str,
+    slot: &'a Slot,
+    /// What `--mocks` gives for it.
+    given: Option<&'a Value>,
+    is_top: bool,
+}
+
+impl Visited<'_> {
+    /// No schema tells a block that the provider computes, so only `--mocks` fills one that the configuration lacks.
+    fn is_block_to_fill(&self, value: &Packed) -> bool {
+        let is_absent = value.is_nil() || value.as_array().is_some_and(Vec::is_empty);
+        self.slot.is_block && is_absent && self.given.is_some_and(|given| !given.is_null())
+    }
 }
 
 impl Filler<'_> {
     /// A create leaves each computed attribute open. An update keeps what the create made up.
     pub fn planned(&self, proposed: &DynamicValue, is_create: bool) -> Option<DynamicValue> {
+        let known = proposed.value().ok()?;
+        let address = self.address(&known);
+        // The engine plans again before it applies, with more values known, and a block has to be the same then.
+        let instance = Instance { seed: address, ..Instance::default() };
         proposed.edited(|whole| {
-            each_slot(self.members, whole, true, &mut |_, slot, value, _| match value {
-                _ if slot.is_write_only => *value = Packed::Nil,
-                Packed::Nil if slot.is_computed && is_create => *value = Packed::Ext(0, vec![0]),
-                _ => {}
+            each_slot(self.members, whole, Some(&self.given.of(self.kind, address)), true, &mut |at, value| {
+                if at.slot.is_write_only {
+                    *value = Packed::Nil;
+                } else if at.slot.is_computed && is_create && value.is_nil() {
+                    *value = Packed::Ext(0, vec![0]);
+                } else if at.is_block_to_fill(value) {
+                    *value = made_up(&at.slot.r#type, at.name, at.given, instance);
+                }
             });
         })
     }
@@ -102,10 +126,10 @@ impl Filler<'_> {
     /// Makes up what is open, and for a read also each computed attribute that is not set.
     pub fn complete(&self, value: &DynamicValue, is_read: bool) -> Option<DynamicValue> {
         let known = value.value().ok()?;
-        let address = known[ADDRESS].as_str().unwrap_or(self.kind);
+        let address = self.address(&known);
         // The same question has the same answer under any label.
         let mut seed = known.clone();
-        if let Some(arguments) = seed.as_object_mut().filter(|_| is_read) {
+        if is_read && let Some(arguments) = seed.as_object_mut() {
             arguments.remove(ADDRESS);
         }
         let seed = seed.to_string();
@@ -113,50 +137,89 @@ impl Filler<'_> {
         let instance =
             Instance { resource_type: self.kind.rsplit('.').next().unwrap_or_default(), seed: &seed, name, index: 0 };
         value.edited(|whole| {
-            each_slot(self.members, whole, true, &mut |attribute, slot, value, is_top| {
-                if value.is_ext() || (is_read && slot.is_computed && value.is_nil()) {
-                    let given = self.given.get(self.kind, address, attribute).filter(|_| is_top);
-                    *value = made_up(&slot.r#type, attribute, given, instance);
-                    let text = value.as_str().filter(|_| given.is_none() && is_top).filter(|it| Some(*it) != name);
-                    lock(self.log).extend(text.map(|it| MadeUp {
-                        block: address.to_owned(),
-                        attribute: attribute.to_owned(),
-                        value: it.to_owned(),
-                    }));
+            each_slot(self.members, whole, Some(&self.given.of(self.kind, address)), true, &mut |at, value| {
+                let is_unset = (at.slot.is_computed && value.is_nil()) || at.is_block_to_fill(value);
+                if !(value.is_ext() || (is_read && is_unset)) {
+                    return;
+                }
+                *value = made_up(&at.slot.r#type, at.name, at.given, instance);
+                if let Some(text) = value.as_str()
+                    && at.is_top
+                    && at.given.is_none()
+                    && Some(text) != name
+                {
+                    let made_up = MadeUp { block: address.into(), attribute: at.name.into(), value: text.into() };
+                    lock(self.log).made_up.insert(made_up);
                 }
             });
         })
     }
+
+    /// The address among a block's values, which goes into the log. A block that has none goes by its type.
+    fn address<'v>(&'v self, values: &'v Value) -> &'v str {
+        let address = values[ADDRESS].as_str().unwrap_or(self.kind);
+        lock(self.log).instances.insert(address.to_owned());
+        address
+    }
 }
 
 /// What a function gives for these arguments.
-pub(super) fn result(r#type: &Value, name: &str, arguments: &[DynamicValue], log: &MadeUpLog) -> Option<DynamicValue> {
+pub(super) fn result(r#type: &Value, name: &str, arguments: &[DynamicValue], log: &SharedLog) -> Option<DynamicValue> {
     let seed = Value::from(arguments.iter().map(|it| it.value().ok()).collect::<Option<Vec<_>>>()?).to_string();
     let value = made_up(r#type, name, None, Instance { seed: &seed, ..Instance::default() });
     let text = value.as_str().map(str::to_owned);
-    lock(log).extend(text.map(|value| MadeUp { block: "function".to_owned(), attribute: name.to_owned(), value }));
+    lock(log).made_up.extend(text.map(|value| MadeUp {
+        block: "function".to_owned(),
+        attribute: name.to_owned(),
+        value,
+    }));
     DynamicValue::packed(&value)
 }
 
-/// Visits each attribute of an object and of the blocks in it, with whether it is the resource's own.
+/// Visits each attribute of an object and of the blocks in it. One given object serves for each block of its name.
 fn each_slot(
     members: &Members,
     object: &mut Packed,
+    given: Option<&Value>,
     is_top: bool,
-    visit: &mut dyn FnMut(&str, &Slot, &mut Packed, bool),
+    visit: &mut dyn FnMut(Visited<'_>, &mut Packed),
 ) {
     let Packed::Map(entries) = object else { return };
     for (key, value) in entries {
         let Some((name, slot)) = members.get_key_value(key.as_str().unwrap_or_default()) else { continue };
-        match (&mut *value, slot.r#type[0] == "map") {
-            (Packed::Array(items), _) => items.iter_mut().for_each(|it| each_slot(&slot.inside, it, false, visit)),
-            (Packed::Map(items), true) => {
-                items.iter_mut().for_each(|(_, it)| each_slot(&slot.inside, it, false, visit))
+        let given = given.and_then(|all| all.get(name));
+        match &mut *value {
+            Packed::Array(items) => {
+                for (index, item) in items.iter_mut().enumerate() {
+                    each_slot(&slot.inside, item, given.map(|it| it.get(index).unwrap_or(it)), false, visit);
+                }
             }
-            (one, _) => each_slot(&slot.inside, one, false, visit),
+            Packed::Map(items) if slot.r#type[0] == "map" => {
+                for (key, item) in items {
+                    let own = given.map(|it| it.get(key.as_str().unwrap_or_default()).unwrap_or(it));
+                    each_slot(&slot.inside, item, own, false, visit);
+                }
+            }
+            one => each_slot(&slot.inside, one, given, false, visit),
         }
-        visit(name, slot, value, is_top);
+        visit(Visited { name, slot, given, is_top }, value);
     }
+}
+
+/// A value for an attribute of any type, which the protocol sends after the type that it has.
+pub(super) fn with_its_type(value: &Value) -> Packed {
+    fn type_of(value: &Value) -> Value {
+        match value {
+            Value::Null | Value::String(_) => "string".into(),
+            Value::Bool(_) => "bool".into(),
+            Value::Number(_) => "number".into(),
+            Value::Array(items) => json!(["tuple", items.iter().map(type_of).collect::<Value>()]),
+            Value::Object(members) => {
+                json!(["object", members.iter().map(|(key, it)| (key, type_of(it))).collect::<Value>()])
+            }
+        }
+    }
+    Packed::Array(vec![Packed::Binary(type_of(value).to_string().into()), message_pack(value).to_owned()])
 }
 
 fn made_up(r#type: &Value, name: &str, given: Option<&Value>, instance: Instance<'_>) -> Packed {
@@ -169,6 +232,7 @@ fn made_up(r#type: &Value, name: &str, given: Option<&Value>, instance: Instance
         ("list" | "set", Some(Value::Array(items))) => {
             items.iter().map(|it| made_up(&r#type[1], name, Some(it), instance)).collect()
         }
+        ("dynamic", Some(given)) => with_its_type(given),
         // Configurations take the first few zones or subnets, and the first of any block.
         ("list", _) if r#type[1] == "string" => {
             (0..3).map(|index| made_up(&r#type[1], name, None, Instance { index, ..instance })).collect()
@@ -193,7 +257,24 @@ fn made_up(r#type: &Value, name: &str, given: Option<&Value>, instance: Instance
 #[cfg(test)]
 mod tests {
     use super::*;
-    use tfconform_core::input::yaml::Document;
+    use tfconform_core::modules::target::Target;
+
+    fn overriding(values: Value) -> MockValues {
+        MockValues { overrides: vec![(Target::parse("a_b.c").unwrap(), values)], ..MockValues::default() }
+    }
+
+    #[test]
+    fn given_values_fill_a_computed_block_and_the_attributes_of_a_written_one() {
+        let block = || nested([("id".to_owned(), plain("\"string\"", true, false))].into(), 2, block_slot());
+        let members = ["computed", "written", "absent"].map(|name| (name.to_owned(), block())).into();
+        let given = overriding(json!({"computed": [{"id": "one"}], "written": {"id": "each"}}));
+        let filler = Filler { kind: "a_b", members: &members, given: &given, log: &SharedLog::default() };
+        let config = json!({ADDRESS: "a_b.c", "computed": [], "written": [{"id": null}, {"id": null}], "absent": []});
+        let planned = filler.planned(&DynamicValue::of(&config), true).unwrap();
+        let made = filler.complete(&planned, false).unwrap().value().unwrap();
+        assert_eq!([&made["computed"], &made["absent"]], [&json!([{"id": "one"}]), &json!([])]);
+        assert_eq!(made["written"], json!([{"id": "each"}, {"id": "each"}]));
+    }
 
     #[test]
     fn a_create_is_open_at_plan_and_then_has_the_given_or_a_made_up_value() {
@@ -201,8 +282,8 @@ mod tests {
         let oidc = r#"["list", ["object", {"issuer": "string"}]]"#;
         let members =
             Members::from([computed("arn", "\"string\""), computed("id", "\"string\""), computed("oidc", oidc)]);
-        let given = "override_resource {\n target = a_b.c\n values = { id = \"given\" }\n}";
-        let (given, log) = (MockValues::parse(Document::new("m", given)).unwrap(), MadeUpLog::default());
+        let given = overriding(json!({"id": "given"}));
+        let log = SharedLog::default();
         let filler = Filler { kind: "a_b", members: &members, given: &given, log: &log };
         let apply = |address: &str| {
             let config = DynamicValue::of(&json!({ADDRESS: address, "arn": null, "id": null, "oidc": null}));
@@ -213,6 +294,6 @@ mod tests {
         let [first, second, again] = ["a_b.c[0]", "a_b.c[1]", "a_b.c[0]"].map(apply);
         assert!(first["arn"] != second["arn"] && first == again && first["id"] == "given", "{first} {second}");
         assert!(first["oidc"][0]["issuer"].as_str().unwrap().starts_with("https://"));
-        assert_eq!(lock(&log).len(), 2);
+        assert_eq!(lock(&log).made_up.len(), 2);
     }
 }

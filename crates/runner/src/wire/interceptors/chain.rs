@@ -9,9 +9,10 @@ use tfconform_core::error::Fault;
 use tfconform_core::object::text;
 
 use crate::cluster::api::Reply;
+use crate::cluster::body;
+use crate::wire::Wire;
 use crate::wire::inventory::Actor;
 use crate::wire::route::Route;
-use crate::wire::{Wire, body};
 
 /// Acts on a request, passes it on with `next.run` unless it answers it itself, and acts on the answer.
 pub type Interceptor = for<'a> fn(&'a Wire, &'a ApiRequest, Next<'a>) -> Handled<'a>;

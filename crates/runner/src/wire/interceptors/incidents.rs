@@ -29,6 +29,9 @@ pub(super) fn intercept<'a>(wire: &'a Wire, request: &'a ApiRequest, next: Next<
             inventory.incidents.preexisting.insert(key.name.clone(), path.clone());
         }
         let absent = answer.reply().filter(|reply| reply.status == StatusCode::NOT_FOUND);
+        if absent.is_some() && request.is_read() && request.actor == Actor::Provider {
+            inventory.missed.0.insert(key.clone());
+        }
         let absent = absent.map(|reply| &reply.body["details"]).filter(|details| details["kind"] == "namespaces");
         inventory.absent_namespaces.extend(absent.and_then(|details| details["name"].as_str()).map(str::to_owned));
         let incidents = &mut inventory.incidents;

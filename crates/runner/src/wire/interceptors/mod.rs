@@ -7,6 +7,7 @@ mod incidents;
 mod inject;
 mod record;
 mod track;
+mod webhooks;
 
 use super::Wire;
 pub(super) use chain::{Answer, ApiRequest};
@@ -19,6 +20,7 @@ const CHAIN: &[Interceptor] = &[
     guard::intercept,
     finalizers::intercept,
     track::intercept,
+    webhooks::intercept,
     incidents::intercept,
 ];
 

@@ -1,0 +1,147 @@
+//! `order`: a module applies from nothing in one go, in every order that its dependencies allow.
+//!
+//! The objects of an apply show what each needs, and the state shows what the engine waits for. A need without a
+//! dependency is only a suspect. The runner forces that order once, and only a failure makes it a [`Breach`].
+
+mod applied;
+mod graph;
+mod needs;
+#[cfg(test)]
+mod tests;
+mod webhooks;
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::foreign_kinds::ForeignKinds;
+use crate::object::ObjectId;
+use crate::verdict::excuse::Unchecked;
+pub use applied::{AppliedModule, Written};
+pub use graph::{Graph, Resource, block_of};
+pub use needs::is_an_editor;
+pub use webhooks::service_at;
+
+/// One resource needs what another makes, and the engine is not told so.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Need {
+    /// The instance that has to come later.
+    pub resource: String,
+    /// The instance that has to come first.
+    pub first: String,
+    pub needed: Needed,
+    /// The namespace, the definition, the other object, or the webhook's Service.
+    pub object: ObjectId,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Needed {
+    Namespace,
+    /// The resource makes the namespace if it is missing, and `first` then finds its name taken.
+    NamespaceMadeTwice,
+    /// The definition of this kind.
+    Kind(String),
+    /// An object that it refers to, edits or reads.
+    Object,
+    /// The pods of a webhook, which `registrar` puts in force.
+    Webhook {
+        name: String,
+        registrar: String,
+    },
+}
+
+impl Need {
+    pub fn is_of_a_webhook(&self) -> bool {
+        matches!(self.needed, Needed::Webhook { .. })
+    }
+
+    /// Whether the two are about instances of the same blocks, so that one change to the module mends both.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let is_same_need = match (&self.needed, &other.needed) {
+            (Needed::Kind(_), Needed::Kind(_)) | (Needed::Webhook { .. }, Needed::Webhook { .. }) => true,
+            (own, theirs) => own == theirs,
+        };
+        is_same_need
+            && block_of(&self.resource) == block_of(&other.resource)
+            && block_of(&self.first) == block_of(&other.first)
+    }
+}
+
+/// What one step's objects and state say about order.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Survey {
+    /// How many objects were looked at.
+    pub objects: usize,
+    pub suspects: BTreeSet<Need>,
+    /// The needs that only a pause or a retry covers, so that timing decides.
+    pub unchecked: BTreeSet<Unchecked>,
+}
+
+/// A need whose order was forced, and the apply failed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Breach {
+    pub need: Need,
+    /// Whether the plan fails already, so that no dependency can help.
+    pub is_at_plan: bool,
+    /// Whether the resource depends on `first`, which does not wait for its pods.
+    pub has_dependency: bool,
+    pub error: String,
+}
+
+/// Those of the breaches that each need a change of their own: mending them mends the rest.
+pub fn without_repeats(mut breaches: Vec<Breach>, graph: &Graph) -> Vec<Breach> {
+    let is_mended_by_a_dependency =
+        |it: &Breach| !it.is_at_plan && !it.has_dependency && it.need.resource != it.need.first;
+    breaches.sort_by(|one, other| (!one.is_at_plan, &one.need).cmp(&(!other.is_at_plan, &other.need)));
+    for index in (0..breaches.len()).rev() {
+        let breach = breaches.remove(index);
+        let mended = graph.with(breaches.iter().map(|other| &other.need));
+        let follows = is_mended_by_a_dependency(&breach) && mended.waits_for(&breach.need.resource, &breach.need.first);
+        if !follows && !breaches[..index].iter().any(|other| other.need.is_like(&breach.need)) {
+            breaches.insert(index, breach);
+        }
+    }
+    breaches
+}
+
+/// What is known of one choice of inputs, and how to apply it so that chance has no part.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Arrangement {
+    /// Whether it was found with these very inputs. Otherwise a run ends at a suspect that is not `known`.
+    pub is_explored: bool,
+    pub known: BTreeSet<Need>,
+    pub breaches: Vec<Breach>,
+    pub unchecked: Vec<Unchecked>,
+    /// Resources to create stage by stage before all others, and to delete in the reverse order.
+    pub stages: Vec<Vec<String>>,
+    /// The Services whose webhooks are to answer before their pods are ready.
+    pub answered_early: BTreeSet<ObjectId>,
+    /// The kinds that nobody defines.
+    pub foreign_kinds: ForeignKinds,
+    /// The kinds that the module defines itself, as `Kind.group`.
+    pub own_kinds: BTreeSet<String>,
+}
+
+impl Arrangement {
+    /// Whether a step's survey has a suspect that has yet to be tried.
+    pub fn lacks(&self, survey: &Survey) -> bool {
+        !self.is_explored && !survey.suspects.is_subset(&self.known)
+    }
+
+    /// Whether a run with it goes as one without.
+    pub fn changes_nothing(&self) -> bool {
+        self.stages.is_empty() && self.answered_early.is_empty() && self.foreign_kinds.is_empty()
+    }
+
+    /// The stages that have to be applied before the rest.
+    pub fn early_stages(&self) -> &[Vec<String>] {
+        self.stages.split_last().map_or(&[], |(_, early)| early)
+    }
+
+    /// The stages that have to be deleted before the rest, in that order.
+    pub fn late_stages(&self) -> impl Iterator<Item = &Vec<String>> {
+        self.stages.iter().skip(1).rev()
+    }
+}

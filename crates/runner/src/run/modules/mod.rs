@@ -1,0 +1,10 @@
+//! What only a run of a user's module does: it looks at the order of its resources, and defines other people's kinds.
+
+mod bench;
+mod explore;
+mod force;
+mod foreign_kinds;
+mod stages;
+mod survey;
+
+pub(super) use explore::explore;
