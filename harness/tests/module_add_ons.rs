@@ -17,7 +17,7 @@ const REPOSITORY: &str = "https://charts.example.invalid";
 fn operator(more: &str) -> String {
     format!(
         "resource \"helm_release\" \"operator\" {{\n name = \"operator\"\n repository = \"{REPOSITORY}\"\n \
-         chart = \"operator\"\n version = \"~> 1.2\"\n {more}\n}}\n"
+         chart = \"operator\"\n version = \"1.2.0\"\n {more}\n}}\n"
     )
 }
 

@@ -1,6 +1,6 @@
 //! The wire's rules, against a scripted stand-in for the API server.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use http::Method;
@@ -60,7 +60,7 @@ async fn a_fault_meets_the_requests_that_it_names(#[case] fault: Value, #[case] 
 #[tokio::test]
 async fn a_read_fails_only_after_a_write_and_until_the_call_ends() {
     let wire = healthy();
-    wire.inject(Injection::ReadsAfterWrites { failures: BTreeMap::new() });
+    wire.inject(Injection::reads_after_writes());
     assert_eq!(statuses(&wire, &[Method::GET, Method::POST, Method::GET]).await, [200, 201, 500]);
     wire.end_call();
     assert_eq!(statuses(&wire, &[Method::PUT, Method::GET]).await, [200, 200]);
@@ -94,4 +94,19 @@ async fn a_provider_waits_if_it_keeps_reading_what_it_wrote() {
     assert!(wire.is_polled());
     wire.end_call();
     assert!(!wire.is_polled());
+}
+
+#[rstest]
+#[case("helm", 10)]
+#[case("kubernetes", 20)]
+#[tokio::test]
+async fn only_helm_is_spared_once_it_has_tried_again_for_one_object(#[case] provider: &str, #[case] failures: usize) {
+    let wire = healthy();
+    wire.inject(Injection::reads_after_writes());
+    for url in [MAP, &format!("{MAPS}/b")] {
+        for method in [Method::PUT].into_iter().chain(vec![Method::GET; 11]) {
+            wire.pass(Actor::Provider, provider, api::request(method, url, JSON, &map()).unwrap()).await.unwrap();
+        }
+    }
+    assert_eq!(wire.take_requests().iter().filter(|request| request.injected).count(), failures);
 }

@@ -59,7 +59,7 @@ async fn choose(wire: &Wire, request: &ApiRequest, route: &Route) -> Result<Opti
                 earlier.checked_sub(*after).is_some_and(|failed| times.is_none_or(|times| failed < times.get()));
             (is_alike && is_due).then_some(*answer)
         }
-        Injection::ReadsAfterWrites { failures } => {
+        Injection::ReadsAfterWrites { failures, is_helm_spared } => {
             let key = (route.key.clone(), Verb::Read);
             if matches!(verb, Verb::Create | Verb::Update)
                 && !route.key.name.is_empty()
@@ -67,7 +67,12 @@ async fn choose(wire: &Wire, request: &ApiRequest, route: &Route) -> Result<Opti
             {
                 failures.entry(key.clone()).or_default();
             }
-            (verb == Verb::Read && failures.contains_key(&key) && count(failures, key)).then_some(SERVER_ERROR)
+            let is_of_helm = request.provider == "helm";
+            if verb != Verb::Read || !failures.contains_key(&key) || (is_of_helm && *is_helm_spared) {
+                return Ok(None);
+            }
+            *is_helm_spared |= is_of_helm && failures.get(&key) == Some(&MOST_IN_A_CALL);
+            count(failures, key).then_some(SERVER_ERROR)
         }
         Injection::EachOnce { reads, failures } => {
             let meets = *reads == (verb == Verb::Read) && !is_bookkeeping(request, live.as_ref());
