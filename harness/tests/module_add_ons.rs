@@ -104,7 +104,7 @@ fn the_lines_for_a_value_that_breaks_something_can_be_pasted(#[case] engine: &st
     locals { answer = data.http.settings[0] }
     resource "kubernetes_config_map_v1" "m" {
       metadata { name = "m" }
-      data = jsondecode(local.answer.response_body)
+      data = jsondecode(local.answer.response_body).data
     }"#;
     let sandbox = Sandbox::new();
     let options = format!("--check core --engine {engine}");
@@ -115,7 +115,7 @@ fn the_lines_for_a_value_that_breaks_something_can_be_pasted(#[case] engine: &st
     let made_up = lines.split('"').nth(1).unwrap();
 
     let options = format!("{options} --mocks mocks.hcl");
-    sandbox.write("mocks.hcl", lines.replace(made_up, "{}"));
+    sandbox.write("mocks.hcl", lines.replace(made_up, r#"{\"data\": {}}"#));
     run(&sandbox, main, &options).assert_exit(0);
     sandbox.write("mocks.hcl", lines.replace("settings", "settings[1]"));
     assert!(run(&sandbox, main, &options).assert_exit(2).text.contains("no instance `data.http.settings[1]`"));
@@ -124,7 +124,7 @@ fn the_lines_for_a_value_that_breaks_something_can_be_pasted(#[case] engine: &st
 #[test]
 #[ignore = "slow: it makes every check"]
 fn a_module_that_waits_for_its_operator_passes_every_check() {
-    let queue = manifest("operator.example/v2", "Queue", r#"name = "q""#);
+    let queue = manifest("operator.example/v2", "Queue", r#"name = "q", namespace = "default""#);
     let more = format!(
         "resource \"time_sleep\" \"pause\" {{\n depends_on = [helm_release.operator]\n create_duration = \"1h\"\n}}\n\
          resource \"kubectl_manifest\" \"q\" {{\n depends_on = [time_sleep.pause]\n yaml_body = yamlencode({queue})\n}}\n"
