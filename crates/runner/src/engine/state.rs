@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tfconform_core::mask::{Stored, scalars};
-use tfconform_core::modules::order::Resource;
+use tfconform_core::modules::order::{Resource, is_an_editor};
 use tfconform_core::object::diff::differences;
-use tfconform_core::object::{ObjectId, items, leaves, strings, text};
+use tfconform_core::object::{ObjectId, helm, items, leaves, strings, text};
 use tfconform_core::observation::Snapshot;
 use tfconform_core::plan::attribute::pointer;
 use tfconform_core::rules::{Ask, Rules};
@@ -226,7 +226,20 @@ impl State {
 
     /// How surely each instance stands for an object. No resource type is known here, so it goes by shared words.
     fn likeness<'a>(&'a self, object: &'a Value) -> impl Iterator<Item = (usize, &'a str)> {
-        self.instances.iter().map(|Instance { address, words, .. }| {
+        let release = helm::release_name(object);
+        let is_of_a_release = |it: &Instance| it.resource_type == "helm_release";
+        let is_of_a_chart = self
+            .instances
+            .iter()
+            .any(|it| is_of_a_release(it) && release.is_some_and(|name| name.is_of(&it.attributes)));
+        // A resource that only names an object of a chart, as an Ingress names its class, does not stand for it.
+        let may_be_its = move |it: &&Instance| {
+            !is_of_a_chart
+                || is_of_a_release(it)
+                || is_an_editor(&it.resource_type)
+                || it.words.contains(text(object, "/metadata/uid"))
+        };
+        self.instances.iter().filter(may_be_its).map(|Instance { address, words, .. }| {
             let has = |pointer| usize::from(words.contains(text(object, pointer)) && !text(object, pointer).is_empty());
             let marks = [&object["metadata"]["labels"], &object["metadata"]["annotations"]];
             let shared = marks.into_iter().flat_map(strings).filter(|word| words.contains(*word)).count().min(9);
@@ -276,5 +289,21 @@ fn step_into<'a>(value: &'a Value, step: &Value) -> Option<&'a Value> {
     match key {
         Value::String(name) => value.get(name),
         index => value.get(usize::try_from(index.as_u64()?).ok()?),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_resource_that_names_an_object_of_a_chart_does_not_own_it() {
+        let resource = |of, attributes| json!({"mode": "managed", "type": of, "name": "a", "instances": [{"attributes": attributes}]});
+        let release = resource("helm_release", json!({"name": "gate", "namespace": "shop"}));
+        let state = State::new(json!({"resources": [release, resource("k_ingress", json!({"class": "nginx"}))]}));
+        let marks = json!({"meta.helm.sh/release-name": "gate", "meta.helm.sh/release-namespace": "shop"});
+        let class = json!({"kind": "IngressClass", "metadata": {"name": "nginx", "uid": "1", "annotations": marks}});
+        let owners = state.owners(&[(ObjectId::of(&class), class)].into());
+        assert_eq!(owners.into_values().collect::<Vec<_>>(), ["helm_release.a"]);
     }
 }
