@@ -47,6 +47,12 @@ fn expressions_reach_the_engine_as_written(#[case] expression: &str) {
 }
 
 #[test]
+fn an_empty_heredoc_ends_at_its_own_mark() {
+    let parsed = config("a = <<-E\n  E\nb {\n  c = <<-E\n    text\n  E\n}");
+    assert_eq!(parsed.nodes().iter().map(|node| node.name.as_str()).collect::<Vec<_>>(), ["a", "b"]);
+}
+
+#[test]
 fn edits_reach_blocks_objects_lists_and_calls() {
     let mut edited = config(SAMPLE);
     edited.add(Some(&path("k_pod.web.spec.container[1]")), "tty = true").unwrap();

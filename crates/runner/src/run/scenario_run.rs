@@ -58,7 +58,7 @@ impl<'a> ScenarioRun<'a> {
     /// The scenario has the time limit to itself, and so has each configuration in the optional checks.
     pub async fn execute(&mut self) -> Result<(), Fault> {
         match self.run_all().await {
-            Err(Fault::Timeout { limit, doing, .. }) => {
+            Err(Fault::Timeout { limit, doing, seen }) if seen.is_empty() => {
                 Err(Fault::Timeout { limit, doing, seen: self.testbed.under_way().await })
             }
             ended => ended,
@@ -75,10 +75,15 @@ impl<'a> ScenarioRun<'a> {
             ended = tokio::time::timeout(limit, self.run_steps_and_twins()) => ended,
             never = standstill.watch(&wire, &activity), if looks_for_hangs => match never {},
         };
-        if ended.is_err() && standstill.is_long() {
-            self.note_hangs(&standstill);
-        }
-        ended.unwrap_or_else(|_| Err(Fault::Timeout { limit, doing: self.doing.clone(), seen: Vec::new() }))?;
+        let Ok(ended) = ended else {
+            // To look for hangs takes the providers' open calls away.
+            let seen = self.testbed.under_way().await;
+            if standstill.is_long() {
+                self.note_hangs(&standstill);
+            }
+            return Err(Fault::Timeout { limit, doing: self.doing.clone(), seen });
+        };
+        ended?;
         // The optional checks take pods away, and `order` has judged what waits for them.
         let _served = self.testbed.cluster.services().map(|services| services.serve_all());
         let Self { testbed, observed, records, experiments, job, .. } = self;

@@ -186,11 +186,13 @@ pub fn hang(scenario: &Scenario, seen: &Observations, at_work: &AtWork<'_>) -> O
     if objects.iter().any(is_busy) {
         return None;
     }
+    // A rollout that is paused never ends, and a provider may rightly wait for it.
+    let can_be_ready = |object: &Value| readiness::awaited(object).is_some() || object["spec"]["replicas"] == 0;
     let is_its = |id: &ObjectId, object: &Value| match last.owners.get(id) {
         Some(owner) => owner == address,
         None => is_create && is_written(id) && is_named_by(attributes, id, object),
     };
-    objects.iter().filter(|(id, it)| is_its(id, it) && readiness::awaited(it).is_some()).find_map(|(id, object)| {
+    objects.iter().filter(|(id, it)| is_its(id, it) && can_be_ready(it)).find_map(|(id, object)| {
         let told_by = seen.rules.waits(address, attributes, object).first()?.0.setting();
         Some(Hang { index, resource: address.to_owned(), object: id.clone(), told_by })
     })
