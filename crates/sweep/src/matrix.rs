@@ -8,6 +8,7 @@ use tfconform_core::error::{Error, Fault};
 use tfconform_core::event::Events;
 use tfconform_core::executor::{Evidence, JobReport, Purpose};
 use tfconform_core::invariant::Invariant;
+use tfconform_core::verdict::excuse::Unchecked;
 use tfconform_core::verdict::fact::Fact;
 use tfconform_core::verdict::outcome::Ending;
 use tfconform_core::verdict::{Outcome, ScenarioResult, Shard, SkippedField};
@@ -41,7 +42,7 @@ pub enum Early<'a> {
 /// The sweep of one cell.
 pub struct Swept {
     pub cell: Cell,
-    /// A result with the cell's labels and nothing else.
+    /// What each of the cell's results starts from.
     pub blank: ScenarioResult,
     pub sweep: SweepResult,
     /// What tells this shard's types from another's.
@@ -86,7 +87,13 @@ impl MatrixSweep<'_> {
             let sweep = Sweep { selection: &selection, shard, budget, separate, events };
             let (sweep, fault) = sweep.run(bench, cell, found).await?;
             let is_partial = shard.is_some() || budget.is_some() || !selection.fields.is_empty();
-            let swept = Swept { cell, blank: bench.blank(cell), sweep, suffix: shard_suffix(shard), is_partial };
+            let swept = Swept {
+                cell,
+                blank: blank_for(bench, cell, self.selection),
+                sweep,
+                suffix: shard_suffix(shard),
+                is_partial,
+            };
             if fault.is_none()
                 && budget.is_none()
                 && let Some(note) = all.last().and_then(|earlier| swept.loss_since(earlier))
@@ -114,6 +121,15 @@ pub(crate) fn selection_for(bench: &impl Bench, cell: Cell, selection: &Selectio
         bench.say(&format!("Not checked on {}: wait: {NEEDS_THE_SIMULATOR}", bench.blank(cell).cluster));
     }
     selection
+}
+
+/// A result with a cell's labels, which says so if the cell's cluster cannot make `wait`.
+pub(crate) fn blank_for(bench: &impl Bench, cell: Cell, selection: &Selection) -> ScenarioResult {
+    let mut blank = bench.blank(cell);
+    if selection.checks.includes(Invariant::Wait) && !bench.simulates_nodes(cell) {
+        blank.unchecked.push(Unchecked::new(Invariant::Wait, None, NEEDS_THE_SIMULATOR).by_cluster());
+    }
+    blank
 }
 
 /// Gives every finding a verdict in every cell that has its field.

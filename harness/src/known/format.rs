@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use serde_saphyr::Spanned;
 use tfconform_core::error::InputError;
 use tfconform_core::input::yaml::Document;
-use tfconform_core::invariant::Checks;
+use tfconform_core::invariant::{Checks, Invariant};
 use tfconform_core::spec::version::{Range, Version};
 use tfconform_core::verdict::fact::{Fact, Gap};
 use tfconform_core::verdict::outcome::Ending;
@@ -150,6 +150,16 @@ pub(super) fn id_of(result: &ScenarioResult) -> &str {
 /// Whether a result's facts are all in, so that a file can be held against it and blessed with it.
 pub(super) fn is_gated(result: &ScenarioResult) -> bool {
     result.is_whole() || matches!(result.ending, Ending::Refused(..))
+}
+
+/// Whether a listed signature covers one of a result's that has other words in its error.
+pub(super) fn stands_for(result: &ScenarioResult, listed: &Signature, found: &Signature) -> bool {
+    // The id of a sweep's finding names its field and its symptom, so the words of the provider's error add nothing.
+    let is_reworded = result.tags.iter().any(|tag| tag == tfconform_sweep::TAG)
+        && listed.invariant != Invariant::NoCrash
+        && listed.error.is_some()
+        && *found == Signature { error: found.error.clone(), ..listed.clone() };
+    is_reworded || listed.is_start_of(found)
 }
 
 /// Reads the format alone, so that a newer file is refused for its format and not for one of its keys.

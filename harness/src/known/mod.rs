@@ -21,10 +21,10 @@ use tfconform_core::invariant::Invariant;
 use tfconform_core::spec::version::Version;
 use tfconform_core::verdict::fact::Fact;
 use tfconform_core::verdict::outcome::Gate;
-use tfconform_core::verdict::{Results, ScenarioResult, Signature};
+use tfconform_core::verdict::{Results, ScenarioResult};
 
 pub(crate) use catalogue::Catalogue;
-use format::{Contents, Entry, FORMAT, id_of, is_gated};
+use format::{Contents, Entry, FORMAT, id_of, is_gated, stands_for};
 pub(crate) use scope::{EarlierProvider, Scope};
 pub(crate) use suite::WholeSuite;
 
@@ -128,8 +128,8 @@ impl KnownFailures {
             for fact in &entry.facts {
                 let mut fact = fact.clone().moved(&result.moves);
                 if let Fact::Finding(signature) = &mut fact
-                    && let Some(whole) =
-                        found.iter().find(|whole| signature.is_start_of(whole) || is_reworded(result, signature, whole))
+                    && !found.contains(signature)
+                    && let Some(whole) = found.iter().find(|whole| stands_for(result, signature, whole))
                 {
                     signature.clone_from(whole);
                 }
@@ -162,14 +162,6 @@ impl KnownFailures {
             None
         };
     }
-}
-
-/// The id of a sweep's finding names its field and its symptom, so the words of the provider's error add nothing.
-fn is_reworded(result: &ScenarioResult, listed: &Signature, found: &Signature) -> bool {
-    result.tags.iter().any(|tag| tag == tfconform_sweep::TAG)
-        && listed.invariant != Invariant::NoCrash
-        && listed.error.is_some()
-        && *found == Signature { error: found.error.clone(), ..listed.clone() }
 }
 
 #[cfg(test)]

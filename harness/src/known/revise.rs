@@ -9,7 +9,7 @@ use tfconform_core::verdict::fact::Fact;
 use tfconform_core::verdict::{Finding, ScenarioResult};
 
 use super::engines::Engines;
-use super::format::Entry;
+use super::format::{Entry, stands_for};
 
 /// Follows a module's `moved` blocks, completes the signatures that lack a part, and adds the members of a cause that has none, for all of an entry's
 /// versions. `runs` are the results that the entry covers.
@@ -20,9 +20,9 @@ pub(super) fn complete(entry: &mut Entry, runs: &[&ScenarioResult]) {
     let found: Vec<_> = runs.iter().map(|run| run.signatures()).collect();
     let whole = |fact: Fact| match &fact {
         Fact::Finding(listed) if !found.iter().any(|all| all.contains(listed)) => {
-            let mut wholes = found
-                .iter()
-                .map(|all| Vec::from_iter(all.iter().filter(|it| listed.is_part_of(it) || listed.is_start_of(it))));
+            let mut wholes = runs.iter().zip(&found).map(|(run, all)| {
+                all.iter().filter(|it| listed.is_part_of(it) || stands_for(run, listed, it)).collect::<Vec<_>>()
+            });
             match wholes.find(|wholes| !wholes.is_empty()) {
                 Some(wholes) => wholes.into_iter().cloned().map(Fact::Finding).collect(),
                 None => vec![fact],

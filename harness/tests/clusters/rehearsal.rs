@@ -50,6 +50,7 @@ pub fn a_sweep_that_was_blessed_on_local_passes_its_gate_on_k3s() {
     assert!(std::fs::read_to_string(sandbox.path("k.yaml")).unwrap().contains("invariant: wait"));
     let ran = sandbox.run(&[&sweep[..], &["--cluster", "k3s", "--image", &docker::stand_in_with_a_node()]].concat());
     assert!(ran.assert_exit(0).text.contains("real nodes cannot be made to stall"), "{}", ran.text);
+    assert!(ran.results().iter().any(|result| result["unchecked"][0]["by_cluster"] == true), "{}", ran.text);
 }
 
 pub fn the_whole_suite_passes_the_gate_on_k3s() {

@@ -36,7 +36,7 @@ use crate::bench::{Bench, Cell, Seat, share_out};
 use crate::budget::Budget;
 use crate::cases::file_name::file_safe;
 use crate::causes::groups::SeparateIds;
-use crate::matrix::{selection_for, shard_suffix};
+use crate::matrix::{blank_for, selection_for, shard_suffix};
 use crate::schema::provider;
 use crate::search::rejection::RejectionParser;
 use crate::selection::{Selection, TargetPlan};
@@ -65,7 +65,7 @@ impl Comparison<'_> {
     /// Once the work has begun there is a result, and with it the error that ended the comparison early, if one did.
     pub async fn run(&self, bench: &impl Bench) -> Result<(Compared, Option<Error>), Error> {
         let began = Instant::now();
-        let blanks = self.cells.map(|cell| bench.blank(cell));
+        let blanks = self.cells.map(|cell| blank_for(bench, cell, self.selection));
         let old_schema = bench.provider_schema(self.cells[0]).await?;
         let new_schema = match bench.provider_schema(self.cells[1]).await {
             Err(Fault::NoSchema(cause)) => return Ok((without_a_schema(&blanks, cause), None)),

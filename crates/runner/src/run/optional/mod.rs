@@ -11,10 +11,13 @@ mod replay;
 mod stage;
 mod vanished;
 
+use std::time::Duration;
+
 use tfconform_core::checks::optional::Needs;
 use tfconform_core::error::Fault;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::verdict::excuse::Unchecked;
+use tokio::time::timeout;
 
 use baseline::Baseline;
 pub(super) use lab::Lab;
@@ -41,11 +44,10 @@ pub(super) async fn run_all(lab: &mut Lab<'_, '_>) -> Result<(), Fault> {
     }
     lab.testbed.cluster.check_health().await?;
     lab.observed.are_steps_sound = true;
-    let limit = lab.testbed.context.settings.timeout;
     for index in 0..lab.observed.steps.len() {
         // A step's `fault` turns on `recovery` for that fault alone, so it need not be among those that were asked for.
         let checks: Vec<_> = lab.observed.checks.iter().collect();
-        in_time(limit, index, run_checks(&checks, lab, Stage::Step(index))).await?;
+        run_checks(&checks, lab, Stage::Step(index)).await?;
     }
     if lab.asked.is_empty() {
         return Ok(());
@@ -68,14 +70,14 @@ pub(super) async fn run_all(lab: &mut Lab<'_, '_>) -> Result<(), Fault> {
             && let Some(task) = open.pop_if(|task| task.create.is_like(&twin.create) && !remakes(lab, task))
         {
             let baseline = lab.baseline(task.create, twin.resources, twin.requests).await?;
-            in_time(limit, task.create.index, run_task(lab, task, Some(baseline))).await?;
+            run_task(lab, task, Some(baseline)).await?;
         }
         for task in open {
-            in_time(limit, task.create.index, run_task(lab, task, None)).await?;
+            run_task(lab, task, None).await?;
         }
     }
     for task in tasks.iter().filter(|task| task.is_new) {
-        in_time(limit, task.create.index, run_stage(lab, Stage::Apart(task.create))).await?;
+        run_stage(lab, Stage::Apart(task.create)).await?;
     }
     run_stage(lab, Stage::End).await
 }
@@ -97,7 +99,11 @@ async fn run_task(lab: &mut Lab<'_, '_>, task: &Task<'_>, mut made: Option<Basel
     }
     let made = match made {
         Some(baseline) => Ok(baseline),
-        None => lab.create(task.create).await?,
+        None => {
+            let limit = lab.testbed.context.settings.timeout;
+            let doing = format!("creating step {}'s configuration for the optional checks", index + 1);
+            timeout(limit, lab.create(task.create)).await.map_err(|_| out_of_time(limit, doing))??
+        }
     };
     let mut baseline = match made {
         Ok(baseline) => baseline,
@@ -125,23 +131,18 @@ async fn run_stage(lab: &mut Lab<'_, '_>, stage: Stage<'_>) -> Result<(), Fault>
     run_checks(&checks, lab, stage).await
 }
 
+/// Each check has the scenario's time limit again at each stage.
 async fn run_checks(checks: &[Invariant], lab: &mut Lab<'_, '_>, mut stage: Stage<'_>) -> Result<(), Fault> {
+    let limit = lab.testbed.context.settings.timeout;
     for check in checks {
         lab.check = Some(*check);
-        run_check(*check, lab, &mut stage).await?;
+        let ended = timeout(limit, run_check(*check, lab, &mut stage)).await;
+        ended.map_err(|_| out_of_time(limit, format!("making the experiments of `{check}`")))??;
     }
     lab.check = None;
     Ok(())
 }
 
-/// Each configuration has the scenario's time limit again.
-async fn in_time(
-    limit: std::time::Duration,
-    index: usize,
-    work: impl Future<Output = Result<(), Fault>>,
-) -> Result<(), Fault> {
-    tokio::time::timeout(limit, work).await.unwrap_or_else(|_| {
-        let doing = format!("making the optional checks of step {}", index + 1);
-        Err(Fault::Timeout { limit, doing, seen: Vec::new() })
-    })
+fn out_of_time(limit: Duration, doing: String) -> Fault {
+    Fault::Timeout { limit, doing, seen: Vec::new() }
 }
