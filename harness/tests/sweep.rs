@@ -301,3 +301,11 @@ fn the_action_compares_the_builds_of_the_base_and_the_head() {
     let ran = sandbox.read(command.output().unwrap());
     assert_eq!(changed(ran.assert_exit(1), "regressed").len(), 1, "{}", ran.text);
 }
+
+#[test]
+#[ignore = "slow: two releases of helm"]
+fn a_scenario_of_any_syntax_runs_whether_its_field_is_a_block_or_an_attribute() {
+    let options = "compare --old helm@2.17.0 --new helm@3.1.2 --check core --filter helm-value-one-of-two";
+    let ran = Sandbox::new().run(&options.split(' ').collect::<Vec<_>>());
+    assert_eq!(changed(ran.assert_exit(0), "unchanged"), ["helm-value-one-of-two"], "{}", ran.text);
+}

@@ -1,7 +1,7 @@
 description: A release tracks its values and not its objects, so an edit leaves the plan empty, and the next upgrade undoes it.
-tags: [helm, drift]
+tags: [helm, drift, any-syntax]
 checks: core
-requires: { provider: ">=3" }
+requires: { provider: ">=2.17" }
 files: [fixtures/chart]
 steps:
   - apply: { file: fixtures/release.tf }

@@ -1,7 +1,7 @@
 description: An object that a value switches on is deleted when the value is taken out.
-tags: [helm, add, removal]
+tags: [helm, add, removal, any-syntax]
 checks: core
-requires: { provider: ">=3" }
+requires: { provider: ">=2.17" }
 files: [fixtures/chart]
 steps:
   - apply: { file: fixtures/release.tf }

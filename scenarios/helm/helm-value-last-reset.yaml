@@ -1,7 +1,7 @@
 description: With reset_values, taking out a release's last value returns it to the chart's default.
-tags: [helm, removal]
+tags: [helm, removal, any-syntax]
 checks: core
-requires: { provider: ">=3" }
+requires: { provider: ">=2.17" }
 files: [fixtures/chart]
 steps:
   - apply: { file: fixtures/release.tf }

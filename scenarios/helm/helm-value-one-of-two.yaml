@@ -1,7 +1,7 @@
 description: Taking out one of a release's two values returns that one to the chart's default.
-tags: [helm, removal]
+tags: [helm, removal, any-syntax]
 checks: core
-requires: { provider: ">=3" }
+requires: { provider: ">=2.17" }
 files: [fixtures/chart]
 steps:
   - apply: { file: fixtures/release.tf }

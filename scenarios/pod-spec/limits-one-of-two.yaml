@@ -1,5 +1,5 @@
 description: Taking out one of two limits lifts that one.
-tags: [removal]
+tags: [removal, any-syntax]
 checks: core
 steps:
   - apply: { file: ../fixtures/deployment.tf }

@@ -1,5 +1,5 @@
 description: Taking out a container's limits lifts them, and its requests stay.
-tags: [removal]
+tags: [removal, any-syntax]
 checks: core
 links: [https://github.com/hashicorp/terraform-provider-kubernetes/issues/1568]
 steps:

@@ -1,5 +1,5 @@
 description: Taking out the last pull secret takes it off the Deployment.
-tags: [removal, smoke]
+tags: [removal, smoke, any-syntax]
 checks: core
 links: [https://github.com/hashicorp/terraform-provider-kubernetes/issues/2445]
 steps:

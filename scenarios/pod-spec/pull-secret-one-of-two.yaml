@@ -1,5 +1,5 @@
 description: Taking out one of two pull secrets leaves only the other.
-tags: [removal, smoke]
+tags: [removal, smoke, any-syntax]
 checks: core
 steps:
   - apply: { file: ../fixtures/deployment.tf }

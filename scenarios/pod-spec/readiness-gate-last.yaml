@@ -1,5 +1,5 @@
 description: Taking out the last readiness gate takes it off the Deployment.
-tags: [removal]
+tags: [removal, any-syntax]
 checks: core
 steps:
   - apply: { file: ../fixtures/deployment.tf }

@@ -1,5 +1,5 @@
 description: A create and an update of kubernetes_deployment_v1 pass every check.
-tags: [types]
+tags: [types, any-syntax]
 steps:
   - apply: { file: ../fixtures/deployment.tf }
   - add:

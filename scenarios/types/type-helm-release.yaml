@@ -1,6 +1,6 @@
 description: A create and an update of helm_release pass every check.
-tags: [types, helm]
-requires: { provider: ">=3" }
+tags: [types, helm, any-syntax]
+requires: { provider: ">=2.17" }
 files: [../helm/fixtures/chart]
 steps:
   - apply: |

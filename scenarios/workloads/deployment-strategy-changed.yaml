@@ -1,5 +1,5 @@
 description: A Deployment goes from the Recreate strategy back to rolling updates when the configuration names them.
-tags: [update]
+tags: [update, any-syntax]
 checks: core
 steps:
   - apply: { file: ../fixtures/deployment.tf }

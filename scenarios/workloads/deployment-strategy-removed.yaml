@@ -1,5 +1,5 @@
 description: Taking out a Deployment's strategy returns it to rolling updates.
-tags: [removal]
+tags: [removal, any-syntax]
 checks: core
 steps:
   - apply: { file: ../fixtures/deployment.tf }

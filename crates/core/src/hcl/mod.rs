@@ -15,6 +15,7 @@ mod path;
 mod scan;
 pub mod secrets;
 pub mod settings;
+pub mod syntax;
 
 use std::fmt::{self, Write};
 use std::ops::{Deref, DerefMut, Range};

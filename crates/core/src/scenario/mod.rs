@@ -57,6 +57,11 @@ pub struct Scenario {
 }
 
 impl Scenario {
+    /// Whether its nested fields are to be written as blocks or as attributes, whichever the provider takes.
+    pub fn takes_any_syntax(&self) -> bool {
+        self.tags.iter().any(|tag| tag == "any-syntax")
+    }
+
     pub fn webhooks(&self) -> impl Iterator<Item = &Webhook> {
         self.steps.iter().filter_map(|step| match &step.action {
             Action::Webhook(webhook) => Some(webhook),

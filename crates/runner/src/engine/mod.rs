@@ -23,6 +23,7 @@ mod settings;
 mod state;
 mod stderr;
 mod substitute;
+mod syntax;
 mod workspace;
 
 pub use activity::{Activity, SharedActivity};

@@ -17,7 +17,7 @@ use super::direct::Peer;
 use super::messages::DynamicValue;
 use super::plugin::{StartError, check_not_killed};
 use super::relay::{Relay, RelayOptions};
-use super::schema::{Schemas, Secrets};
+use super::schema::{Schema, Schemas, Secrets};
 use super::stderr::Stderr;
 use crate::host::Host;
 use crate::sync::{Backoff, lock};
@@ -185,6 +185,18 @@ impl Providers {
             attachments.chain(self.mocks.iter().map(|it| (it.source.clone(), it.attachment.clone()))),
         ))
         .to_string())
+    }
+
+    /// The schemas of those that start. The next command reports one that does not.
+    pub async fn schemas(&mut self, environment: &Environment, folder: &Path) -> Vec<Arc<Schema>> {
+        let is_unread = self.chosen.iter().any(|provider| self.schemas.get(&provider.binary).is_none());
+        if is_unread {
+            self.attach(environment, folder).await.ok();
+            for relay in &self.running {
+                relay.whole_schema().await;
+            }
+        }
+        self.chosen.iter().filter_map(|provider| self.schemas.get(&provider.binary)).collect()
     }
 
     /// The running provider, if there is exactly one.

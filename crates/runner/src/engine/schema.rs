@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use bytes::Bytes;
 use prost::{DecodeError, Message};
 use tfconform_core::hcl::secrets::SecretAttributes;
+use tfconform_core::hcl::syntax::Forms;
 
 use super::messages::schema_response::Entry;
 use super::messages::{Schema5, Schema6, SchemaResponse, schema5, schema6};
@@ -98,6 +99,10 @@ impl Schema {
     /// The `Schema` message of a resource type.
     pub fn resource(&self, wanted: &str) -> Option<Bytes> {
         Some(self.message.resources.iter().find(|it| it.type_name == wanted)?.schema.clone())
+    }
+
+    pub fn forms(&self, resource_type: &str) -> Option<Forms> {
+        super::syntax::forms(self.resource(resource_type)?, self.is_protocol_6)
     }
 
     /// The `Schema` message of a data source.

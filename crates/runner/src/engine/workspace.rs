@@ -1,5 +1,6 @@
 //! A root module with its state and its providers, in a folder of its own and with nothing of the caller's settings.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::PathBuf;
@@ -79,6 +80,8 @@ pub struct Workspace {
     planned: Vec<Exchange>,
     /// The same for the first plan of the present configuration.
     first_planned: Vec<Exchange>,
+    /// Whether nested fields are written as blocks or as attributes, whichever the providers take.
+    pub takes_any_syntax: bool,
     pub clock: Clock,
     mock_log: super::mock::SharedLog,
     pub(super) state_file: PathBuf,
@@ -141,6 +144,7 @@ impl Workspace {
             continues_apply: false,
             planned: Vec::new(),
             first_planned: Vec::new(),
+            takes_any_syntax: false,
             clock: Clock::default(),
             mock_log: Arc::default(),
             state_file: module.join(STATE),
@@ -222,6 +226,11 @@ impl Workspace {
         self.is_as_applied &= !self.providers.choose(providers);
     }
 
+    /// Keeps providers running while others are in use.
+    pub fn park_providers(&mut self) {
+        self.providers.parks = true;
+    }
+
     /// A running provider remembers which kinds the cluster serves.
     pub fn restart_providers(&mut self) {
         self.providers.stop();
@@ -230,6 +239,12 @@ impl Workspace {
     pub async fn configure(&mut self, config: &Config) -> Result<(), Fault> {
         self.is_as_applied = false;
         self.first_planned.clear();
+        let mut config = Cow::Borrowed(config);
+        if self.takes_any_syntax {
+            let schemas = self.providers.schemas(&self.environment, &self.module).await;
+            config = Cow::Owned(config.in_syntax(|r#type| schemas.iter().find_map(|schema| schema.forms(r#type))));
+        }
+        let config = &*config;
         if let Some(direct) = &mut self.direct {
             return direct.configure(config);
         }

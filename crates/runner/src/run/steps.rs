@@ -64,6 +64,11 @@ impl<'r, 'a> StepRun<'r, 'a> {
         let answering = if self.has_faults { Answering::All } else { Answering::Mutations };
         self.testbed.enforce_webhooks(self.record.environment.webhooks, answering);
         self.testbed.workspace.use_providers(&self.record.environment.providers);
+        let may_have_other_providers =
+            matches!(step.action, Action::Apply | Action::Import { .. } | Action::Provider(_));
+        if may_have_other_providers && self.testbed.scenario.takes_any_syntax() {
+            self.testbed.configure_step(self.earlier.steps.len()).await?;
+        }
         let fault = step.fault.as_ref().filter(|_| self.has_faults);
         self.inject(fault).await?;
         match &step.action {

@@ -94,13 +94,14 @@ impl<'a> Testbed<'a> {
             finalizers.extend(neighbours::finalizers(&context.settings.rules));
         }
         let wire = Wire::new(cluster, &context.host, finalizers);
-        let Spare { workspace, proxy } = match spare {
+        let Spare { mut workspace, proxy } = match spare {
             Some(spare) => {
                 spare.proxy.lead_to(&wire);
                 spare
             }
             None => Spare::start(context, job, driver, &wire).await?,
         };
+        workspace.takes_any_syntax = scenario.takes_any_syntax();
         workspace.add_files(&scenario.beside.files)?;
         let policy = scenario.steps.first().map(|step| step.policy).unwrap_or_default();
         let mut testbed = Self {

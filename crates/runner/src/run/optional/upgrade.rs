@@ -27,11 +27,11 @@ pub(super) async fn run(lab: &mut Lab<'_, '_>, stage: &mut Stage<'_>) -> Result<
             lab.could_not(index, Invariant::Upgrade, &reason);
             continue;
         }
-        lab.testbed.workspace.use_providers(&create.environment.providers);
+        lab.testbed.switch_to(create).await?;
         let plan = lab.testbed.plan_with_values(&Expect::default()).await?;
         let mut earlier_plan = None;
         if !plan.succeeded() || !plan.changes.is_empty() {
-            lab.testbed.workspace.use_providers(&old.environment.providers);
+            lab.testbed.switch_to(&old).await?;
             earlier_plan = Some(lab.testbed.plan_with_values(&Expect::default()).await?);
         }
         let resources = made.resources.into_iter().filter(|it| !it.is_utility()).map(|it| it.address).collect();
