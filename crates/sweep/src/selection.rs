@@ -259,7 +259,7 @@ impl Selection {
         for (alias, own) in aliases.iter().filter_map(|alias| declared.get_key_value(alias)) {
             let before = with(self.target(alias, own, None).base(), Aside::As(alias.clone()));
             let after = with(target.base(), Aside::MovedFrom(alias.clone()));
-            let setup = target.root.hint.setup.clone().unwrap_or(Vec::new());
+            let setup = target.root.hint.setup.clone().unwrap_or_default();
             all.push(Situation {
                 name: format!("moved-from-{alias}"),
                 bodies: vec![before, after],

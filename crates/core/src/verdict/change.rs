@@ -18,13 +18,15 @@ pub fn between([mut before, mut after]: [Option<&mut ScenarioResult>; 2], is_sam
             judge(before, after, old, is_same)
         }
         _ => {
-            after
-                .iter_mut()
-                .for_each(|after| mark_known(after, |_| Some(format!("{old} gave no verdict to compare with"))));
+            if let Some(after) = &mut after {
+                mark_known(after, |_| Some(format!("{old} gave no verdict to compare with")));
+            }
             (Direction::NotCompared, why_not_compared([(old, before.as_deref()), (new, after.as_deref())]))
         }
     };
-    before.iter_mut().for_each(|before| mark_known(before, |_| Some("this is the old build".to_owned())));
+    if let Some(before) = &mut before {
+        mark_known(before, |_| Some("this is the old build".to_owned()));
+    }
     let ScenarioResult { scenario, engine, cluster, .. } = before.or(after)?;
     Some(Change { change, scenario: scenario.clone(), engine: engine.clone(), cluster: cluster.clone(), detail })
 }
@@ -43,9 +45,8 @@ fn judge(before: &ScenarioResult, after: &mut ScenarioResult, old: &str, is_same
     let only_in = |one: &'_ ScenarioResult, other| list(one.findings.iter().filter(|finding| !shows(other, finding)));
     let one_sided: Vec<_> =
         [only_in(before, after), only_in(after, before)].into_iter().filter(|it| !it.is_empty()).collect();
-    after.gate = lost(before, after)
-        .filter(|_| regressed.is_empty())
-        .map(|what| Gate::Worse(format!("{what}, unlike with {old}")));
+    let lost = if regressed.is_empty() { lost(before, after) } else { None };
+    after.gate = lost.map(|what| Gate::Worse(format!("{what}, unlike with {old}")));
     match () {
         () if !regressed.is_empty() => (Direction::Regressed, regressed),
         () if after.gate.is_some() => (Direction::Regressed, after.reason().unwrap_or_default()),
@@ -66,7 +67,8 @@ fn lost(before: &ScenarioResult, after: &ScenarioResult) -> Option<String> {
     if before.progress.ended_at.is_some() {
         return None;
     }
-    let (had, has) = (before.facts(), after.facts());
+    let had = before.facts();
+    let has = after.facts();
     let gaps = has.difference(&had).filter(|fact| matches!(fact, Fact::Unchecked(_)) && before.would_show(fact));
     let gaps: Vec<_> = gaps.map(ToString::to_string).collect();
     match after.ending {

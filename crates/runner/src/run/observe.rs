@@ -30,6 +30,7 @@ pub(super) async fn both(
         Ok(testbed) => testbed,
         Err(fault) => return (Err(fault), Afterwards::Discard),
     };
+    testbed.workspace.park_providers();
     let observed = context.interruptible(one_after_the_other(&mut testbed, jobs, probes)).await;
     let health = context.interruptible(cluster.check_health()).await;
     if let Err(fault) = health {
@@ -104,8 +105,12 @@ impl<'r, 'a> Observer<'r, 'a> {
         self.testbed.workspace.set_state(&State::default())?;
         self.testbed.create_fixtures(&[]).await?;
         let steps = self.job.scenario.steps.len();
+        let mut created = State::default();
         for step in 0..steps {
             self.take_step(step).await?;
+            if step == 0 {
+                created = self.testbed.workspace.state()?;
+            }
             if self.is_over {
                 return Ok(());
             }
@@ -114,7 +119,6 @@ impl<'r, 'a> Observer<'r, 'a> {
             return Ok(());
         }
         let last = steps.saturating_sub(1);
-        let state = self.testbed.workspace.state()?;
         if self.asks_for(Invariant::Recovery) {
             self.apply_with_failing_writes(last, &Mode::Destroy, Occasion::FailedDestroy).await?;
         }
@@ -123,7 +127,7 @@ impl<'r, 'a> Observer<'r, 'a> {
             // What is left is someone else's, which the resources only edit.
             let written: Vec<ObjectId> = self.testbed.wire.writers().into_keys().collect();
             self.testbed.wire.clear(Clearing::Only(&written)).await?;
-            self.plan_from(&state, last, last, Occasion::Deleted).await?;
+            self.plan_from(&created, 0, 0, Occasion::Deleted).await?;
         }
         Ok(())
     }

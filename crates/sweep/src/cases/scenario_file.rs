@@ -111,7 +111,8 @@ impl ScenarioFile {
     pub(crate) fn of_batch(target: &Target, batch: &Batch) -> Self {
         let modules = batch.modules(&target.r#type);
         let steps: Vec<_> = modules.iter().cloned().map(Step::Apply).collect();
-        let (id, checks) = (file_safe(&target.label), batch.checks(target));
+        let id = file_safe(&target.label);
+        let checks = batch.checks(target);
         let header = Header { id, description: "A batch of cases.", checks, setup: &batch.setup() };
         Self { checked: batch.checked(&target.base()), ..Self::new(target, header, &steps, modules) }
     }

@@ -57,7 +57,7 @@ pub(super) async fn sweep(
         let old = ScenarioResult { scenario: file.id.clone(), ..blanks[0].clone() };
         let detail = format!("{}, and only the new build has it", symptom.describe());
         let mut verdict = Verdict::plain([old, new], found.field.to_owned(), Direction::Regressed, detail);
-        verdict.evidence[1] = evidence.remove(&file.id).unwrap_or(Vec::new());
+        verdict.evidence[1] = evidence.remove(&file.id).unwrap_or_default();
         verdict.file = Some(file.clone());
         verdict.shown = Some((*symptom, circumstances.clone()));
         verdicts.push(verdict);

@@ -200,6 +200,10 @@ impl<'a> Agenda<'a> {
             let [culprits, others] = lead.trial.split(|column| cause.concerns(&subject.target, &column.path));
             let is_red = cause.standing == Standing::Regression;
             let step = difference.step;
+            if is_red && step > 0 && !culprits.columns.is_empty() && lead.trial.role != Role::Last {
+                // Their create is in order, so its checks can still show another fault.
+                self.queues[lead.index].add(plan::checks_of_the_create(&subject.target, &culprits));
+            }
             if culprits.columns.is_empty() {
                 lead.outcome.differences.remove(0);
             } else if others.varying().next().is_some() || (!others.columns.is_empty() && lead.trial.steps() == 1) {
@@ -270,7 +274,7 @@ impl<'a> Agenda<'a> {
         }
         let subject = self.subject(index);
         for difference in slight {
-            let field = difference.field(&subject.target).unwrap_or(Vec::new());
+            let field = difference.field(&subject.target).unwrap_or_default();
             self.harmless.insert((subject.target.field_name(&field), difference.sign.describe()));
             self.queues[index].is_suspect = true;
         }
@@ -286,7 +290,7 @@ impl<'a> Agenda<'a> {
         match conclusion {
             Conclusion::Vanished => {}
             Conclusion::NoVerdict(reason) => {
-                let field = difference.field(target).unwrap_or(Vec::new());
+                let field = difference.field(target).unwrap_or_default();
                 queue.progress.coverage.faults.push((target.field_name(&field), reason));
                 // Its other differences would end the same way.
                 lead.outcome.differences.clear();

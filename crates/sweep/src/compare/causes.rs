@@ -1,5 +1,7 @@
 //! The differences that have been looked into, so that each cause is looked into once and gives one finding.
 
+use tfconform_core::invariant::Invariant;
+use tfconform_core::observation::Occasion;
 use tfconform_core::verdict::Finding;
 
 use super::difference::{Difference, Sign};
@@ -70,6 +72,8 @@ impl Cause {
             Standing::Allowed | Standing::Fix | Standing::Harmless => {
                 is_the_same && has_culprits && self.difference.goes_the_way_of(difference)
             }
+            Standing::Regression if index == self.index && self.upsets_the_type() && difference.path.is_empty() => true,
+            Standing::Regression if self.is_beside(difference) => false,
             Standing::Regression if is_the_same && (has_culprits || !difference.path.is_empty()) => true,
             Standing::Regression => match (difference.field(target), index == self.index) {
                 (Some(field), true) => {
@@ -82,6 +86,22 @@ impl Cause {
                         && trial.columns.iter().any(|column| self.is_copied_at(target, &column.path))
                 }
             },
+        }
+    }
+
+    /// Whether it is a fault of each create or delete, which the checks of the whole object would only show again.
+    fn upsets_the_type(&self) -> bool {
+        self.culprits.is_empty() && self.field.is_empty() && self.difference.sign.check().is_none()
+    }
+
+    /// Whether a difference is another fault, even in the same field: what another check finds wrong with the whole
+    /// object, or with an earlier release's state although the plan after an apply is in order.
+    fn is_beside(&self, difference: &Difference) -> bool {
+        let ours = &self.difference.sign;
+        match difference.sign.check() {
+            check if check.is_none() || check == ours.check() => false,
+            Some(Invariant::Upgrade) => ours.occasion() != Some(Occasion::Replan),
+            _ => difference.path.is_empty(),
         }
     }
 
@@ -120,7 +140,7 @@ impl Causes {
         {
             let column = trial.columns.iter().find(|column| cause.concerns(target, &column.path));
             let field = difference.field(target).or(column.map(|column| column.path.clone()));
-            verdict.add_field(target.field_name(&field.unwrap_or(Vec::new())));
+            verdict.add_field(target.field_name(&field.unwrap_or_default()));
         }
         Some(cause)
     }
@@ -131,9 +151,9 @@ impl Causes {
             let is_copy = earlier.index != cause.index
                 && earlier.shared.first().is_some_and(|it| Some(it) == cause.shared.first());
             let is_same_field = earlier.index == cause.index && earlier.field == cause.field && !cause.field.is_empty();
-            earlier.standing == cause.standing && (is_copy || is_same_field)
+            earlier.standing == cause.standing && (is_copy || is_same_field) && !earlier.is_beside(&cause.difference)
         };
-        let earlier = self.all.iter().find_map(|(earlier, position)| position.filter(|_| is_the_same(earlier)));
+        let earlier = self.all.iter().filter(|(earlier, _)| is_the_same(earlier)).find_map(|(_, position)| *position);
         let position = match (verdict, earlier) {
             (None, _) => None,
             (Some(verdict), Some(position)) => {

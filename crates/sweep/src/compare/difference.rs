@@ -120,9 +120,9 @@ impl Difference {
         self.is_like(other) && self.old == other.old && self.new == other.new
     }
 
-    /// The path of the field that it points at.
+    /// The path of the field that it points at. One that no case sets, such as `id`, only follows from others.
     pub fn field(&self, target: &Target) -> Option<Vec<String>> {
-        named_field(target, &self.path)
+        named_field(target, &self.path).filter(|path| target.skipped(path).is_none())
     }
 }
 

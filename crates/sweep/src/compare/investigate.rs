@@ -2,6 +2,7 @@
 
 use tfconform_core::error::Fault;
 use tfconform_core::executor::{JobReport, Purpose};
+use tfconform_core::invariant::Invariant;
 use tfconform_core::observation::{Occasion, Probes};
 use tfconform_core::verdict::outcome::Ending;
 use tfconform_core::verdict::{Direction, Finding, ScenarioResult, change};
@@ -53,8 +54,9 @@ impl<B: Bench> Investigation<'_, B> {
         let is_steady = first.is_repeated_by(&second);
         let (trial, difference) =
             if is_steady { self.shrink(trial.clone(), first).await? } else { (trial.clone(), first) };
-        let field =
-            difference.field(target).or(trial.subject().map(|column| column.path.clone())).unwrap_or(Vec::new());
+        // A failed request needs some change to fail in, and any field would do.
+        let subject = if difference.sign.check() == Some(Invariant::Recovery) { None } else { trial.subject() };
+        let field = difference.field(target).or(subject.map(|column| column.path.clone())).unwrap_or_default();
         let smallest = Smallest { trial, difference, field };
         if !is_steady {
             return Ok(self.explained(&smallest, Standing::Noise, None));
@@ -144,6 +146,9 @@ impl<B: Bench> Investigation<'_, B> {
         }
         if echoes.iter().any(|finding| shown.is_about(finding)) {
             return Ok(self.explained(smallest, Standing::Regression, None));
+        }
+        if mends && shown.is_wrong_in_another_way(&old.result, &new.result) {
+            return Ok(self.explained(smallest, Standing::Harmless, None));
         }
         if mends {
             let mended = old

@@ -44,6 +44,13 @@ impl Shown<'_> {
         old.findings.iter().filter(is_gone).any(|finding| self.is_about(finding))
     }
 
+    /// Whether the new build only trades the old one's error for a wrong result, as by swallowing the error.
+    pub fn is_wrong_in_another_way(&self, old: &ScenarioResult, new: &ScenarioResult) -> bool {
+        let is_new = |finding: &&Finding| !old.findings.iter().any(|other| is_same_finding(finding, other));
+        let is_at_the_error = |finding: &Finding| old.progress.ended_at == Some(finding.step) && self.is_about(finding);
+        new.findings.iter().filter(is_new).any(is_at_the_error)
+    }
+
     /// Takes out of the new build's findings those that are not to make it a regression by themselves.
     pub fn narrow(&self, new: &mut ScenarioResult, enabled: &Checks) {
         // A value that a build sends unasked is a default, and a change of default is for `compatible` to report.

@@ -103,7 +103,9 @@ impl Comparison<'_> {
             if self.has_time() {
                 bench.say(&format!("The quick pass took {} s", began.elapsed().as_secs()));
             }
-            if let Some(selection) = additions.as_ref().filter(|_| self.has_time()) {
+            if let Some(selection) = &additions
+                && self.has_time()
+            {
                 let budget = self.budget.map(|budget| budget.rest(Instant::now()));
                 let sweep = Sweep {
                     selection,
@@ -157,7 +159,7 @@ impl Comparison<'_> {
         let main_name = |label: &str| hints.base(label).map_or(label, |(_, base)| &base.r#type).to_owned();
         let mut verdicts = Vec::new();
         for finding in breaks::findings(&all, main_name) {
-            let field = finding.field.clone().unwrap_or(String::new());
+            let field = finding.field.clone().unwrap_or_default();
             let mut verdict =
                 Verdict::regression(blanks, &format!("{}.compatible", file_safe(&field)), &field, vec![finding]);
             if self.allows_breaking {

@@ -9,6 +9,7 @@ use crate::case_type::CaseType;
 use crate::cases::build::{State, Variant};
 use crate::cases::case::{Case, CaseKind};
 use crate::cases::check_group::CheckGroup;
+use crate::cases::crd::MANIFEST;
 use crate::cases::file_name::digest;
 use crate::cases::target::{Target, UPDATED_WHOLE};
 use crate::cases::{company, transitions};
@@ -104,12 +105,15 @@ fn full_objects(target: &Target, cases: &[Case]) -> Vec<Trial> {
     changed.sort_by_key(|column| is_shared(target, &column.path));
     let mut trials = Vec::new();
     for columns in packed(target, changed, FIELDS_PER_OBJECT) {
-        let is_first = trials.is_empty();
-        trials.push(if is_first || columns.iter().any(|column| !is_shared(target, &column.path)) {
-            Trial { method: Method::Life, ..Trial::new(Stage::Quick, Role::Full, columns) }
+        let trial = Trial { method: Method::Life, ..Trial::new(Stage::Quick, Role::Full, columns) };
+        let has_own_fields = trial.columns.iter().any(|column| !is_shared(target, &column.path));
+        // These cost a batch each, or the engine's time.
+        let is_costly = trial.needs_own_cluster(target) || target.r#type == MANIFEST;
+        if trials.is_empty() || (has_own_fields && !is_costly) {
+            trials.push(trial);
         } else {
-            Trial { method: Method::Handover, ..Trial::new(Stage::Fields, Role::Full, columns) }
-        });
+            trials.push(Trial { method: Method::Handover, stage: Stage::Fields, ..trial });
+        }
     }
     let doubtful = packed(target, doubtful, UNUSUAL_VALUES_PER_OBJECT).into_iter();
     trials.extend(doubtful.map(|columns| Trial::new(Stage::Rest, Role::Last, columns)));
@@ -278,6 +282,13 @@ pub(super) fn checks_of(target: &Target, trial: &Trial) -> Vec<Trial> {
         (CheckGroup::OnEngine, on_engine),
     ];
     groups.into_iter().filter(|(_, is_due)| *is_due).filter_map(|(group, _)| checked(target, trial, group)).collect()
+}
+
+pub(super) fn checks_of_the_create(target: &Target, trial: &Trial) -> Vec<Trial> {
+    [CheckGroup::OnCreate, CheckGroup::OnUpgrade]
+        .into_iter()
+        .filter_map(|group| checked(target, trial, group))
+        .collect()
 }
 
 /// A trial with the steps that a group of checks needs. `None` if none of those checks is on.

@@ -66,6 +66,11 @@ impl Part<'_> {
         let mut outcome = Outcome::default();
         let mut open = BTreeSet::new();
         for (before, now) in pairs(old, new) {
+            // The apply whose requests fail comes before the one that ends the trial.
+            if outcome.stop.as_ref().is_some_and(|stop| stop.step != now.step || now.occasion != Occasion::FailedApply)
+            {
+                continue;
+            }
             let failures = [before, now].map(|record| self.failure(record));
             let is_blocked = [before, now].iter().zip(&failures).any(|(it, failed)| it.is_blocked && failed.is_none());
             if is_blocked {
@@ -94,10 +99,13 @@ impl Part<'_> {
                 ([Some(failure), _] | [_, Some(failure)], Occasion::Apply | Occasion::Replan) => {
                     let is_on_both = failures.iter().all(Option::is_some);
                     outcome.stop = Some(Stop { step: now.step, is_on_both, message: failure.message.clone() });
-                    break;
                 }
                 _ => {}
             }
+        }
+        // A resource that has failed is no longer there when its object is deleted.
+        if outcome.stop.is_some() {
+            outcome.differences.retain(|difference| difference.sign.occasion() != Some(Occasion::Deleted));
         }
         // What lasts over several steps counts where it first shows.
         let mut first: Vec<Difference> = Vec::new();
