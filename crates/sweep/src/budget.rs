@@ -30,6 +30,11 @@ impl Budget {
         self.start + self.length.mul_f64(0.95)
     }
 
+    /// Until when a comparison that has run out of time still names the differences that it has seen.
+    pub(crate) fn overtime_until(self) -> Instant {
+        self.start + self.length.mul_f64(1.2)
+    }
+
     /// What is left from `now` on.
     pub(crate) fn rest(self, now: Instant) -> Self {
         Self { start: now, length: self.work_until().saturating_duration_since(now) }

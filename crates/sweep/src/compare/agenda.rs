@@ -51,7 +51,9 @@ pub(super) enum Work {
 pub(super) enum Wanted {
     QuickPass,
     All,
-    /// The time is up. A comparison must not be green for lack of the time to confirm a difference.
+    /// The time is up, and the differences that have been seen are still worth naming.
+    Leads,
+    /// The overtime is up too. A comparison must not be green for lack of the time to confirm a difference.
     FirstRegression,
 }
 
@@ -150,6 +152,9 @@ impl<'a> Agenda<'a> {
     }
 
     pub fn take(&mut self, wanted: Wanted) -> Option<Work> {
+        if wanted == Wanted::Leads {
+            return self.investigation();
+        }
         if wanted == Wanted::FirstRegression {
             return if self.causes.has_a_regression() { None } else { self.investigation() };
         }

@@ -136,6 +136,14 @@ impl Comparison<'_> {
         self.budget.is_none_or(|budget| Instant::now() < budget.work_until())
     }
 
+    fn within_the_budget(&self, wanted: Wanted) -> Wanted {
+        match self.budget {
+            Some(budget) if Instant::now() >= budget.overtime_until() => Wanted::FirstRegression,
+            _ if self.has_time() => wanted,
+            _ => Wanted::Leads,
+        }
+    }
+
     /// The findings of `compatible` in the schemas of the selected types, of their data sources and of the provider.
     fn breaks(
         &self,
@@ -177,7 +185,7 @@ impl Comparison<'_> {
         seats: usize,
         wanted: Wanted,
     ) -> Result<(), Fault> {
-        let take = |_| agenda.borrow_mut().take(if self.has_time() { wanted } else { Wanted::FirstRegression });
+        let take = |_| agenda.borrow_mut().take(self.within_the_budget(wanted));
         share_out(seats, take, async |seat, work| self.carry_out(bench, agenda, seat, work).await).await
     }
 
