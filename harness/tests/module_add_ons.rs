@@ -230,3 +230,237 @@ fn a_claim_grows_unless_its_real_class_forbids_that(#[case] setup: &str, #[case]
     let ran = run(&sandbox, main, &format!("--check core --var-file small.tfvars --filter without {setup}"));
     assert_eq!(ran.assert_exit(exit).text.contains("stand-in for the storage class fast"), exit == 0, "{}", ran.text);
 }
+
+const RULE: &str = "apiVersion: c.example/v1\nkind: Rule\nmetadata: {name: r}";
+const RULES: &str = "apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: rules.c.example}
+spec:
+  group: c.example
+  scope: Namespaced
+  names: {kind: Rule, plural: rules}
+  versions:
+    - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object}}}}}";
+const SETTINGS: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\ndata: {a: b}";
+
+/// Writes a chart with these files, and returns its release. `more` are further settings.
+fn release(sandbox: &Sandbox, name: &str, files: &[(&str, &str)], more: &str) -> String {
+    sandbox.write(&format!("app/{name}/Chart.yaml"), format!("apiVersion: v2\nname: {name}\nversion: 1.0.0"));
+    for (path, text) in files {
+        sandbox.write(&format!("app/{name}/{path}"), text);
+    }
+    format!("resource \"helm_release\" \"{name}\" {{\n name = \"{name}\"\n chart = \"./{name}\"\n {more}\n}}\n")
+}
+
+#[track_caller]
+fn assert_says(ran: &Ran, words: &str) {
+    assert!(ran.text.split_whitespace().collect::<Vec<_>>().join(" ").contains(words), "{}", ran.text);
+}
+
+#[rstest]
+#[case("crds/rules.yaml")]
+#[case("templates/rules.yaml")]
+#[ignore = "slow: it applies the module several times"]
+fn a_stand_in_does_not_hide_a_definition_that_comes_after_its_objects(#[case] path: &str) {
+    let sandbox = Sandbox::new();
+    let main = release(&sandbox, "user", &[("templates/rule.yaml", RULE)], "")
+        + &release(&sandbox, "definer", &[(path, RULES)], "depends_on = [helm_release.user]");
+    let ran = run(&sandbox, &main, "--check core");
+    assert_findings(ran.assert_exit(1), &["order definition helm_release.user module"]);
+    assert_says(&ran, "Take that dependency off helm_release.definer");
+}
+
+#[test]
+#[ignore = "slow: it applies the module several times"]
+fn a_stand_in_for_one_kind_does_not_hide_the_two_stages_of_another() {
+    let sandbox = Sandbox::new();
+    let monitor = "apiVersion: a.example/v1\nkind: Monitor\nmetadata: {name: m}";
+    let rule = manifest("c.example/v1", "Rule", r#"name = "r", namespace = "default""#).replace("size = 3", "");
+    let main = release(&sandbox, "definer", &[("crds/rules.yaml", RULES), ("templates/m.yaml", monitor)], "")
+        + &format!(
+            "resource \"kubernetes_manifest\" \"r\" {{\n depends_on = [helm_release.definer]\n manifest = {rule}\n}}"
+        );
+    let ran = run(&sandbox, &main, "--check core");
+    assert_findings(ran.assert_exit(1), &["order two-stages kubernetes_manifest.r module"]);
+    assert_stand_ins(&ran, "defaults", &["kind Monitor.a.example"]);
+}
+
+#[rstest]
+#[case::no_dependency("", &["order read-too-early data.kubernetes_config_map_v1.d module"])]
+#[case::awaited("helm_release.app", &[])]
+#[ignore = "slow: it applies the module several times"]
+fn a_data_source_that_the_apply_reads_waits_for_its_object(#[case] after: &str, #[case] findings: &[&str]) {
+    let sandbox = Sandbox::new();
+    let namespace = "namespace = kubernetes_namespace_v1.n.id";
+    let more = format!(
+        r#"resource "kubernetes_namespace_v1" "n" {{
+          metadata {{ name = "shop" }}
+        }}
+        data "kubernetes_config_map_v1" "d" {{
+          depends_on = [{after}]
+          metadata {{
+            name = "settings"
+            {namespace}
+          }}
+        }}
+        resource "kubernetes_config_map_v1" "copy" {{
+          metadata {{ name = "copy" }}
+          data = {{ a = data.kubernetes_config_map_v1.d.data["a"] }}
+        }}"#
+    );
+    let main = release(&sandbox, "app", &[("templates/a.yaml", SETTINGS)], namespace) + &more;
+    assert_findings(run(&sandbox, &main, "--check core").assert_exit(i32::from(!findings.is_empty())), findings);
+}
+
+#[test]
+#[ignore = "slow: it applies the module several times"]
+fn an_object_waits_for_one_of_the_releases_that_bring_its_definition() {
+    let sandbox = Sandbox::new();
+    let files = [("crds/rules.yaml", RULES), ("templates/NOTES.txt", "")];
+    let releases = release(&sandbox, "definer", &files, r#"for_each = toset(["a", "b"])"#);
+    let main = releases.replace(r#"name = "definer""#, "name = each.key")
+        + &format!("resource \"kubectl_manifest\" \"r\" {{ yaml_body = {RULE:?} }}")
+            .replace("r}", "r, namespace: default}");
+    let ran = run(&sandbox, &main, "--check core");
+    assert_findings(ran.assert_exit(1), &["order definition kubectl_manifest.r module"]);
+}
+
+#[test]
+#[ignore = "slow: it applies the module several times"]
+fn only_the_release_whose_subchart_has_a_definition_is_named() {
+    let sandbox = Sandbox::new();
+    let mut main = String::new();
+    for (name, path, text) in [("definer", "crds/rules.yaml", RULES), ("another", "templates/a.yaml", SETTINGS)] {
+        let part = "apiVersion: v2\nname: part\nversion: 1.0.0";
+        let chart = format!("{}\ndependencies: [{{name: part, version: 1.0.0}}]", part.replace("part", name));
+        let files = [("Chart.yaml", &*chart), ("charts/part/Chart.yaml", part), (&format!("charts/part/{path}"), text)];
+        main += &release(&sandbox, name, &files, "");
+    }
+    let rule = manifest("c.example/v1", "Rule", r#"name = "r", namespace = "default""#).replace("size = 3", "");
+    main += &format!("resource \"kubernetes_manifest\" \"r\" {{ manifest = {rule} }}");
+    let ran = run(&sandbox, &main, "--check core");
+    assert_eq!(ran.assert_exit(1).result("defaults")["findings"].as_array().unwrap().len(), 1, "{}", ran.text);
+    assert_says(&ran, "-target=helm_release.definer");
+}
+
+#[test]
+#[ignore = "slow: it applies the module several times"]
+fn a_namespace_that_comes_after_its_objects_is_a_finding() {
+    let sandbox = Sandbox::new();
+    let more = "namespace = \"shop\"\n create_namespace = true\n depends_on = [kubernetes_secret_v1.s]";
+    let main = release(&sandbox, "app", &[("templates/a.yaml", SETTINGS)], more)
+        + "resource \"kubernetes_secret_v1\" \"s\" {\n metadata {\n name = \"s\"\n namespace = \"shop\"\n }\n}";
+    let ran = run(&sandbox, &main, "--check core");
+    assert_findings(ran.assert_exit(1), &["order namespace kubernetes_secret_v1.s module"]);
+    assert_says(&ran, "Take that dependency off helm_release.app");
+}
+
+#[rstest]
+#[case::awaited("settings", "helm_release.app", &[])]
+#[case::no_dependency("settings", "", &["order object kubernetes_config_map_v1_data.e module"])]
+#[case::of_nobody("other", "", &[])]
+#[ignore = "slow: it applies the module several times"]
+fn what_a_chart_makes_is_not_created_first(#[case] name: &str, #[case] after: &str, #[case] findings: &[&str]) {
+    let sandbox = Sandbox::new();
+    let namespace = "apiVersion: v1\nkind: Namespace\nmetadata: {name: shop}";
+    let settings = SETTINGS.replace("settings", "settings, namespace: shop");
+    let edited = if name == "settings" { "shop" } else { "elsewhere" };
+    let main = release(&sandbox, "app", &[("templates/a.yaml", &settings), ("templates/n.yaml", namespace)], "")
+        + &format!(
+            "resource \"kubernetes_config_map_v1_data\" \"e\" {{\n depends_on = [{after}]\n data = {{ c = \"d\" }}\n \
+             metadata {{\n name = \"{name}\"\n namespace = \"{edited}\"\n }}\n}}"
+        );
+    let ran = run(&sandbox, &main, "--check core");
+    assert_findings(ran.assert_exit(i32::from(!findings.is_empty())), findings);
+    assert_eq!(ran.text.contains("which the module expects to exist"), name == "other", "{}", ran.text);
+}
+
+#[test]
+#[ignore = "slow: it applies the module several times"]
+fn a_chart_that_meets_its_own_webhook_is_a_finding() {
+    let sandbox = Sandbox::new();
+    let server = std::fs::read_to_string(fixture("module/add-ons/charts/operator/templates/server.yaml")).unwrap();
+    let webhook = "apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: rules}
+webhooks:
+  - name: rules.c.example
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig: {service: {name: operator, namespace: default}}
+    rules: [{apiGroups: [c.example], apiVersions: [v1], operations: [CREATE], resources: [rules]}]";
+    let templates = [&*server, webhook, &RULE.replace("Rule", "Zone")].join("\n---\n").replace("[rules]", "[zones]");
+    let zones = RULES.replace("Rule", "Zone").replace("rules", "zones");
+    let main = release(&sandbox, "app", &[("crds/zones.yaml", &zones), ("templates/all.yaml", &templates)], "");
+    assert_findings(run(&sandbox, &main, "--check core").assert_exit(1), &["order webhook helm_release.app module"]);
+}
+
+#[test]
+#[ignore = "slow: it applies the module several times"]
+fn a_module_that_needs_a_second_apply_for_an_unknown_reason_is_a_finding() {
+    let sandbox = Sandbox::new();
+    let guard = r#"{{ if not (lookup "v1" "ConfigMap" "default" "late") }}{{ fail "it is too early" }}{{ end }}"#;
+    let main = release(&sandbox, "app", &[("templates/a.yaml", &format!("{guard}\n{SETTINGS}"))], "")
+        + &release(&sandbox, "first", &[("templates/NOTES.txt", "")], "")
+        + &release(&sandbox, "second", &[("templates/NOTES.txt", "")], "depends_on = [helm_release.first]")
+        + "resource \"kubernetes_config_map_v1\" \"late\" {\n depends_on = [helm_release.second]\n metadata { name = \"late\" }\n}";
+    assert_findings(
+        run(&sandbox, &main, "--check core").assert_exit(1),
+        &["order second-apply helm_release.app module"],
+    );
+}
+
+#[rstest]
+#[case("tofu@1.11.5")]
+#[case("terraform@1.15.5")]
+#[ignore = "slow: it starts a cluster"]
+fn instances_that_only_an_apply_tells_take_two_stages(#[case] engine: &str) {
+    let main = r#"resource "terraform_data" "d" {}
+    resource "kubernetes_config_map_v1" "m" {
+      for_each = toset([terraform_data.d.id])
+      metadata { name = each.key }
+    }"#;
+    let ran = run(&Sandbox::new(), main, &format!("--check core --engine {engine}"));
+    assert_findings(ran.assert_exit(1), &["order two-stages kubernetes_config_map_v1.m module"]);
+}
+
+#[rstest]
+#[case::a_call("override_module { target = module.part[\"typo\"] }", "no instance `module.part[\"typo\"]`")]
+#[case::a_deferred_read("override_data { target = data.http.late[1] }", "no instance `data.http.late[1]`")]
+#[ignore = "slow: it starts a cluster"]
+fn a_key_that_no_instance_has_is_refused(#[case] block: &str, #[case] message: &str) {
+    let sandbox = Sandbox::new();
+    sandbox.write("app/part/main.tf", "output \"id\" { value = 1 }");
+    sandbox.write("mocks.hcl", format!("override_module {{ target = module.part }}\n{block}"));
+    let main = r#"module "part" {
+      source   = "./part"
+      for_each = toset(["a"])
+    }
+    resource "kubernetes_config_map_v1" "m" {
+      metadata { name = "m" }
+    }
+    data "http" "late" {
+      count = 1
+      url   = "https://example.invalid/${kubernetes_config_map_v1.m.id}"
+    }
+    output "all" { value = [module.part, data.http.late] }"#;
+    assert_says(run(&sandbox, main, "--check core --mocks mocks.hcl").assert_exit(2), message);
+}
+
+#[test]
+#[ignore = "slow: it fetches two schemas"]
+fn each_revision_has_the_schema_of_a_version_that_it_allows() {
+    let module = |version: &str, attribute: &str| {
+        format!(
+            "terraform {{\n required_providers {{ http = {{ version = \"{version}\" }} }}\n}}\n\
+             data \"http\" \"h\" {{ url = \"https://example.invalid\" }}\n\
+             resource \"kubernetes_config_map_v1\" \"m\" {{\n metadata {{ name = \"m\" }}\n \
+             data = {{ a = data.http.h.{attribute} }}\n}}"
+        )
+    };
+    let sandbox = Sandbox::new();
+    // Only the later of the two versions has this attribute.
+    sandbox.write("old/main.tf", module("~> 3.5", "response_body_base64"));
+    let ran = run(&sandbox, &module("< 3.3", "response_body"), "--check core --from old --filter earlier");
+    assert_eq!(ran.assert_exit(0).verdict("defaults-from-earlier"), "pass");
+}

@@ -26,9 +26,15 @@ fn is_postrender(node: &Node) -> bool {
     node.child("postrender").filter(|_| node.name == "dynamic").unwrap_or(node).effective_name() == "postrender"
 }
 
-/// The helm provider runs nothing for an empty path.
+/// The helm provider runs nothing for an empty path. Of an object's keys that are the same, the last counts, and a
+/// computed one may be any.
 fn may_render(node: &Node) -> bool {
-    is_postrender(node) && node.child("binary_path").and_then(Node::string) != Some("")
+    let is_harmless = |setting: &Node| match setting.name.as_str() {
+        "binary_path" => setting.string() == Some(""),
+        name => name == "args",
+    };
+    let has_an_empty_path = node.child("binary_path").is_some() && node.children.iter().all(is_harmless);
+    is_postrender(node) && !has_an_empty_path
 }
 
 /// The same for a `postrender` as the provider gets it: an object, or a list of blocks.

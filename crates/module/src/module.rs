@@ -120,11 +120,19 @@ fn surroundings(request: &Request, earlier: Option<&Edition>, present: &Edition)
     for mock in [present].into_iter().chain(earlier).flat_map(|edition| &edition.mocks) {
         mocks.entry(&mock.name).or_insert_with(|| mock.clone()).types.extend(mock.types.iter().cloned());
     }
+    let mut mocks: Vec<_> = mocks.into_values().collect();
+    for old in earlier.iter().flat_map(|edition| &edition.mocks) {
+        if mocks.iter().any(|it| it.name == old.name && it.ranges != old.ranges) {
+            // What is installed in the folder is the present revision's.
+            mocks.push(Mock { is_earlier: true, installed: None, ..old.clone() });
+        }
+    }
     Surroundings {
-        mocks: mocks.into_values().collect(),
+        mocks,
         mock_values: MockValues::default(),
         chart_sources: ChartSources(request.sources.clone()),
         arrangements: Vec::new(),
+        on_demand: BTreeSet::new(),
         workspace: request.workspace.clone(),
         kept_settings: connection::KEPT,
         has_outputs: present.as_written.is_a_root(),

@@ -73,6 +73,10 @@ impl ForeignKinds {
         known.fields.extend(new.fields);
     }
 
+    pub fn remove(&mut self, kind: &ForeignKind) {
+        self.0.remove(&kind.name());
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &ForeignKind> {
         self.0.values()
     }
@@ -89,6 +93,11 @@ impl ForeignKinds {
 impl ForeignKind {
     pub fn name(&self) -> String {
         format!("{}.{}", self.kind, self.group)
+    }
+
+    /// Whether an object is a definition of it.
+    pub fn is_defined_by(&self, object: &Value) -> bool {
+        text(object, "/spec/group") == self.group && text(object, "/spec/names/kind") == self.kind
     }
 
     /// A definition that takes any content.

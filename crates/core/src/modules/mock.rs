@@ -29,6 +29,8 @@ pub struct Mock {
     /// The real provider's binary, if the module's folder has it and it may run.
     pub installed: Option<PathBuf>,
     pub types: BTreeSet<String>,
+    /// Whether it serves only the earlier revision, which asks for other versions than the present one.
+    pub is_earlier: bool,
 }
 
 /// What `--mocks` gives for resources and data sources. Each value is an object.

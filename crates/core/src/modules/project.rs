@@ -10,7 +10,7 @@ use crate::hcl::{Address, Config};
 pub const INPUTS_FILE: &str = "tfconform.auto.tfvars";
 
 /// Each path is absolute. The runner puts the whole tree below a folder of its own.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Project {
     pub files: BTreeMap<PathBuf, Content>,
     /// The folder in which the engine runs.
@@ -31,7 +31,7 @@ impl From<String> for Content {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct ProjectModule {
     pub config: Config,
     /// Those of its blocks that an override file can change: each is in native syntax, and has no override yet.

@@ -66,6 +66,17 @@ impl Target {
         pairs.take_while(|(own, theirs)| own == theirs && own[0].name == "module").count()
     }
 
+    /// Whether the two are in different instances of one module.
+    pub fn is_in_a_sibling_of(&self, other: &Self) -> bool {
+        let [own, theirs] = [self, other].map(Self::calls);
+        own != theirs && own.iter().map(|part| &part.name).eq(theirs.iter().map(|part| &part.name))
+    }
+
+    /// The parts that name the instance of its module.
+    fn calls(&self) -> Vec<&Part> {
+        self.0.chunks(2).take_while(|call| call[0].name == "module").flatten().collect()
+    }
+
     /// A regular expression for the addresses that it covers.
     pub fn pattern(&self) -> String {
         let part = |Part { name, key }: &Part| match key {

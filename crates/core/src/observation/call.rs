@@ -13,6 +13,9 @@ pub struct Call {
     /// Planned changes to managed resources, without no-ops.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<PlannedChange>,
+    /// The data sources that the plan leaves for the apply to read.
+    #[serde(skip)]
+    pub deferred_reads: Vec<String>,
     /// The resources that the plan takes out of the state without destroying them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub forgotten: Vec<String>,
@@ -149,6 +152,15 @@ impl Diagnostic {
     pub fn is_protocol_violation(&self) -> bool {
         const SUMMARIES: [&str; 2] = ["Provider produced ", "Provider returned invalid "];
         self.from_utility.is_none() && SUMMARIES.iter().any(|start| self.summary.starts_with(start))
+    }
+
+    /// Whether the engine cannot tell how many instances a block has, since that takes a value which only an apply gives.
+    ///
+    /// A null or a value of the wrong type has the same summary, and the engine gives neither error a code.
+    pub fn is_about_unknown_instances(&self) -> bool {
+        const SUMMARIES: [&str; 3] =
+            ["Invalid for_each argument", "Invalid count argument", "Invalid enabled argument"];
+        !self.from_provider && SUMMARIES.contains(&self.summary.as_str()) && self.detail.contains("until apply")
     }
 
     pub fn refuser(&self) -> Refuser {

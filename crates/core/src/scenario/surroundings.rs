@@ -1,9 +1,12 @@
 //! What a scenario of somebody's real configuration needs around it, where a written one has all that it needs.
 
+use std::collections::BTreeSet;
+
 use crate::error::Place;
 use crate::modules::charts::ChartSources;
 use crate::modules::mock::{Mock, MockValues};
 use crate::modules::order::Arrangement;
+use crate::object::ObjectId;
 use crate::spec::ProviderName;
 use crate::spec::version::{Range, Version};
 
@@ -15,6 +18,8 @@ pub struct Surroundings {
     pub chart_sources: ChartSources,
     /// How each step is to be applied. A step that has none is applied in one go.
     pub arrangements: Vec<Arrangement>,
+    /// The objects that the module uses and a chart of its own may make. Exploring creates one if the module stalls without it.
+    pub on_demand: BTreeSet<ObjectId>,
     pub workspace: Option<String>,
     /// The only settings of a `provider` block that may reach the provider.
     pub kept_settings: &'static [&'static str],

@@ -3,6 +3,7 @@
 //! Most modules need nothing of this, so each step is first applied as it is. Where that shows a need without a
 //! dependency, or fails in a way that order or a missing kind could explain, the step is explored and the run repeated.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use tfconform_core::error::Fault;
@@ -12,20 +13,28 @@ use tfconform_core::modules::foreign_kinds::ForeignKinds;
 use tfconform_core::modules::mock::MockValues;
 use tfconform_core::modules::order::Arrangement;
 use tfconform_core::modules::stand_in::{self, DEFAULT_CLASS};
-use tfconform_core::object::{ObjectId, text};
+use tfconform_core::object::ObjectId;
 use tfconform_core::observation::{Call, Request, StepObservation};
-use tfconform_core::scenario::{Scenario, Surroundings};
+use tfconform_core::scenario::{Scenario, Step, Surroundings};
 use tfconform_core::spec::Role;
 use tfconform_core::verdict::excuse::Unchecked;
 use tfconform_core::verdict::outcome::Ending;
 
 use super::Campaign;
+use super::expected::Lacking;
 use crate::{Trial, code, verdict};
 
 /// The optional checks that create or delete many objects in one apply, in whatever order the engine takes.
 const LEFT_TO_CHANCE: [Invariant; 4] = [Invariant::Drift, Invariant::Recovery, Invariant::Unknown, Invariant::Wait];
 
 impl Campaign {
+    /// A trial's scenario with these steps, on a cluster that is `lacking` some objects.
+    pub(super) fn scenario(&self, trial: &Trial, steps: Vec<Step>, lacking: &Lacking) -> Scenario {
+        let on_demand = lacking.on_demand.clone();
+        let surroundings = Surroundings { on_demand, ..Surroundings::clone(&self.module.surroundings) };
+        Scenario { surroundings: Some(Arc::new(surroundings)), ..self.module.scenario(trial, steps, &lacking.sure) }
+    }
+
     /// Gives a scenario what only the campaign knows.
     pub(super) fn surround(
         &self,
@@ -33,7 +42,8 @@ impl Campaign {
         mock_values: MockValues,
         arrangements: Vec<Arrangement>,
     ) -> Scenario {
-        let surroundings = Surroundings { mock_values, arrangements, ..Surroundings::clone(&self.module.surroundings) };
+        let before = scenario.surroundings.as_ref().unwrap_or(&self.module.surroundings);
+        let surroundings = Surroundings { mock_values, arrangements, ..Surroundings::clone(before) };
         Scenario { surroundings: Some(Arc::new(surroundings)), ..scenario }
     }
 
@@ -85,7 +95,7 @@ impl Campaign {
     }
 
     /// A step that has not been explored is applied as the one before it.
-    fn arrangements(&self, trial: &Trial, steps: &[usize]) -> Vec<Arrangement> {
+    pub(super) fn arrangements(&self, trial: &Trial, steps: &[usize]) -> Vec<Arrangement> {
         let explored = self.explored.borrow();
         let mut all: Vec<Arrangement> = Vec::new();
         for step in steps {
@@ -102,6 +112,12 @@ impl Campaign {
     fn arranged(&self, scenario: &Scenario, arrangements: &[Arrangement], on: &Checks) -> (Scenario, Vec<Unchecked>) {
         let mut arranged = self.surround(scenario.clone(), self.mock_values(), arrangements.to_vec());
         arranged.setup.splice(0..0, foreign_kinds(arrangements).iter().map(|kind| kind.definition()));
+        // Another trial's exploring may have found what this one has first anyway, or has a step that makes.
+        let on_demand = scenario.surroundings.iter().flat_map(|around| &around.on_demand);
+        let demanded: BTreeSet<_> =
+            on_demand.filter(|id| arrangements.iter().any(|it| it.expected.contains(id))).collect();
+        arranged.setup.splice(0..0, demanded.into_iter().map(ObjectId::empty_object));
+        arranged.setup.sort_by_key(|object| object["kind"] != "Namespace");
         if arrangements.iter().all(|it| it.stages.is_empty()) {
             return (arranged, Vec::new());
         }
@@ -156,7 +172,7 @@ impl Campaign {
         verdict::order::add(&mut run.result, &run.observed, arrangements);
         let explored = self.explored.borrow();
         for own in steps.iter().filter_map(|step| explored.get(&Self::key(trial, *step))) {
-            if !own.arrangement.breaches.is_empty() {
+            if !own.arrangement.breaches.is_empty() || own.arrangement.unexplained.is_some() {
                 run.mask.absorb(own.mask.clone());
             }
         }
@@ -179,14 +195,15 @@ fn foreign_kinds(arrangements: &[Arrangement]) -> ForeignKinds {
 /// What the API server or a provider's validation calls invalid is so in any order.
 fn may_be_for_want_of_something(call: &Call, requests: &[Request], reads_the_cluster: bool) -> bool {
     let is_invalid = requests.iter().any(|request| request.status == 422);
-    let may_be =
-        call.errors().any(|error| if error.from_provider { !error.is_from_validation } else { reads_the_cluster });
+    let may_be = call.errors().any(|error| match error.from_provider {
+        true => !error.is_from_validation,
+        false => reads_the_cluster && !error.is_about_unknown_instances(),
+    });
     may_be && !is_invalid && call.crash.is_none()
 }
 
 fn defines_one_of(kinds: &ForeignKinds, request: &Request) -> bool {
-    let [group, kind] = ["/spec/group", "/spec/names/kind"].map(|pointer| text(&request.body, pointer));
-    kinds.iter().any(|it| it.group == group && it.kind == kind)
+    kinds.iter().any(|kind| kind.is_defined_by(&request.body))
 }
 
 /// A stand-in for the class of a claim that was not allowed to change, unless the scenario has that class.

@@ -14,10 +14,34 @@ pub(super) struct Expected {
     made: BTreeSet<ObjectId>,
     /// The namespaces that its objects are in, and the objects of which it sets only a part.
     used: BTreeSet<ObjectId>,
+    /// Those of the used objects that a resource may make whose plan does not show its objects.
+    in_doubt: BTreeSet<ObjectId>,
+}
+
+/// The objects that a trial uses and is not seen to make.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Lacking {
+    /// These are created first.
+    pub sure: BTreeSet<ObjectId>,
+    /// A chart may make these, so each is created only if the module stalls without it.
+    pub on_demand: BTreeSet<ObjectId>,
+}
+
+impl Lacking {
+    pub fn retain(&mut self, is_kept: impl Fn(&ObjectId) -> bool) {
+        self.sure.retain(&is_kept);
+        self.on_demand.retain(&is_kept);
+    }
+
+    pub fn join(mut self, other: &Self) -> Self {
+        self.on_demand.extend(other.on_demand.iter().cloned());
+        self.sure = &(&self.sure | &other.sure) - &self.on_demand;
+        self
+    }
 }
 
 /// The objects to create before these steps. The error is one that a step makes and another expects.
-pub(super) fn before(steps: &[&Expected], is_a_revision: bool) -> Result<BTreeSet<ObjectId>, ObjectId> {
+pub(super) fn before(steps: &[&Expected], is_a_revision: bool) -> Result<Lacking, ObjectId> {
     let mut expected: BTreeSet<_> = steps.iter().flat_map(|step| step.used.difference(&step.made)).cloned().collect();
     // A workload can be applied without its account, which cannot be made first if the module makes its place.
     let is_made = |id: &ObjectId| steps.iter().any(|step| step.made.contains(id));
@@ -28,7 +52,20 @@ pub(super) fn before(steps: &[&Expected], is_a_revision: bool) -> Result<BTreeSe
     } else if let Some(id) = expected.iter().find(|id| is_made(id)) {
         return Err(id.clone());
     }
-    Ok(expected)
+    let is_in_doubt = |id: &ObjectId| steps.iter().any(|step| step.in_doubt.contains(id));
+    let (on_demand, sure) = expected.into_iter().partition(is_in_doubt);
+    Ok(Lacking { sure, on_demand })
+}
+
+/// Whether a resource may make an object although its plan does not say so.
+fn may_make(block: &PlannedBlock, id: &ObjectId) -> bool {
+    let planned = &block.planned;
+    match block.resource_type.as_str() {
+        // Helm keeps its record in the release's namespace before it creates any object.
+        "helm_release" => !id.is_namespace() || planned["namespace"] != *id.name,
+        "kubectl_manifest" => planned["kind"].as_str().is_none_or(|kind| kind == UNKNOWN),
+        _ => false,
+    }
 }
 
 pub(super) fn of_plan(plan: &FreshPlan) -> Expected {
@@ -56,11 +93,14 @@ pub(super) fn of_plan(plan: &FreshPlan) -> Expected {
             "kubernetes_config_map" => (named("ConfigMap"), None),
             "kubernetes_secret" => (named("Secret"), None),
             "kubernetes_service_account" => (named(ACCOUNT), None),
-            "kubernetes_manifest" if at("/manifest/kind") == Some(ACCOUNT) => {
-                let id = |name| {
-                    ObjectId::in_core_group(ACCOUNT, at("/manifest/metadata/namespace").unwrap_or("default"), name)
-                };
+            "kubernetes_manifest" if let Some(kind @ (ACCOUNT | "ConfigMap" | "Secret")) = at("/manifest/kind") => {
+                let id =
+                    |name| ObjectId::in_core_group(kind, at("/manifest/metadata/namespace").unwrap_or("default"), name);
                 (at("/manifest/metadata/name").map(id), None)
+            }
+            "kubectl_manifest" if let Some(kind @ ("ConfigMap" | "Secret")) = at("/kind") => {
+                let id = |name| ObjectId::in_core_group(kind, at("/namespace").unwrap_or("default"), name);
+                (at("/name").map(id), None)
             }
             "kubernetes_deployment"
             | "kubernetes_stateful_set"
@@ -84,6 +124,7 @@ pub(super) fn of_plan(plan: &FreshPlan) -> Expected {
         all.made.extend(made);
         all.used.extend(used.into_iter().chain(inside.filter(|_| is_of_a_cluster).map(namespace)));
     }
+    all.in_doubt = all.used.iter().filter(|id| plan.blocks.iter().any(|block| may_make(block, id))).cloned().collect();
     all
 }
 
@@ -95,13 +136,35 @@ mod tests {
     use super::*;
 
     fn expected_names(blocks: &[(&str, Value)]) -> Vec<String> {
+        let Lacking { sure, on_demand } = lacking(blocks);
+        sure.union(&on_demand).map(|id| id.name.clone()).collect()
+    }
+
+    fn lacking(blocks: &[(&str, Value)]) -> Lacking {
         let block = |(resource_type, planned): &(&str, Value)| PlannedBlock {
             resource_type: (*resource_type).to_owned(),
             config: Value::Null,
             planned: planned.clone(),
         };
         let plan = of_plan(&FreshPlan { blocks: blocks.iter().map(block).collect(), ..FreshPlan::default() });
-        before(&[&plan], false).unwrap().into_iter().map(|id| id.name).collect()
+        before(&[&plan], false).unwrap()
+    }
+
+    #[rstest]
+    #[case::nobody("kubernetes_pod_v1", json!({}), 2, 0)]
+    #[case::a_chart_in_that_namespace("helm_release", json!({"namespace": "shop"}), 1, 1)]
+    #[case::a_chart_elsewhere("helm_release", json!({}), 0, 2)]
+    #[case::an_unknown_manifest("kubectl_manifest", json!({"kind": UNKNOWN}), 0, 2)]
+    #[case::its_manifest("kubectl_manifest", json!({"kind": "ConfigMap", "namespace": "shop", "name": "m"}), 1, 0)]
+    fn what_the_module_may_make_is_not_created_first(
+        #[case] other: &str,
+        #[case] planned: Value,
+        #[case] sure: usize,
+        #[case] on_demand: usize,
+    ) {
+        let editor = ("kubernetes_config_map_v1_data", json!({"metadata": [{"name": "m", "namespace": "shop"}]}));
+        let lacking = lacking(&[editor, (other, planned)]);
+        assert_eq!((lacking.sure.len(), lacking.on_demand.len()), (sure, on_demand));
     }
 
     #[test]

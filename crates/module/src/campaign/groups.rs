@@ -6,10 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use tfconform_core::error::Fault;
 use tfconform_core::executor::{Executor, JobReport, Purpose};
 use tfconform_core::hcl::Address;
-use tfconform_core::object::ObjectId;
 use tfconform_core::observation::PlanKind;
 use tfconform_core::verdict::{Finding, Outcome};
 
+use super::expected::Lacking;
 use super::sketch::{Block, Sketch};
 use super::{Campaign, Progress, Task, Work, named};
 use crate::verdict::{Start, has_changed_a_plan};
@@ -21,13 +21,13 @@ pub(super) struct Member {
     /// The blocks of its first step that its second has not, and the other way round.
     removed: BTreeMap<u64, Block>,
     added: BTreeMap<u64, Block>,
-    expected: BTreeSet<ObjectId>,
+    expected: Lacking,
     /// Whether its plans show all that it does to them: it changes known values of resources that stay.
     can_share: bool,
 }
 
 impl Member {
-    pub fn new(trial: Trial, from: &Sketch, to: &Sketch, expected: BTreeSet<ObjectId>) -> Self {
+    pub fn new(trial: Trial, from: &Sketch, to: &Sketch, expected: Lacking) -> Self {
         let (removed, added) = (from.beyond(to), to.beyond(from));
         let keeps_its_objects = removed.values().map(|it| &it.name).collect::<BTreeSet<_>>()
             == added.values().map(|it| &it.name).collect::<BTreeSet<_>>();
@@ -103,7 +103,7 @@ impl Campaign {
         if !self.is_their_sum(&together, &members, executor).await? {
             return Ok(split(members, &[]));
         }
-        let expected = members.iter().flat_map(|member| member.expected.clone()).collect();
+        let expected = members.iter().fold(Lacking::default(), |all, member| all.join(&member.expected));
         let run = self.run(&together, &expected, Purpose::Search, executor).await?;
         if self.known_start(&together) == Some(Start::Fails) {
             return Ok(all_without_their_start());

@@ -4,14 +4,18 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use tfconform_core::error::{Fault, suggest};
-use tfconform_core::executor::Executor;
+use tfconform_core::executor::{Executor, FreshPlan};
 use tfconform_core::modules::mock::MockValues;
+use tfconform_core::modules::project::Project;
 use tfconform_core::modules::target::Target;
+use tfconform_core::scenario::Step;
 
 use super::Campaign;
 use crate::Trial;
 use crate::constants::node_of;
-use crate::mocks::Subject;
+use crate::mocks::{STAND_IN_FILE, Subject};
+
+const MARKER: &str = "tfconform_instance";
 
 /// The values of `--mocks`, or why they are wrong.
 pub(super) type Mocks = Result<MockValues, String>;
@@ -81,27 +85,52 @@ impl Campaign {
         Ok(Ok(all))
     }
 
+    /// The copy with a resource in each module that `override_module` replaces, so that a plan shows its instances.
+    fn project_with_markers(&self) -> Project {
+        let copy = &self.module.present.copy;
+        let mut project = Project::clone(&copy.project);
+        for (path, _) in copy.originals.iter().filter(|(_, file)| file.name() == STAND_IN_FILE) {
+            let marker = format!("resource \"terraform_data\" \"{MARKER}\" {{}}\n");
+            project.files.insert(path.with_file_name("marker.tf"), marker.into());
+        }
+        project
+    }
+
     /// A target is wrong if the sets of inputs give its block instances, and it covers none of them.
     async fn find_a_stray_key(
         &self,
         values: &MockValues,
         executor: &mut impl Executor,
     ) -> Result<Option<String>, Fault> {
-        if values.overrides.iter().all(|(target, _)| target.key_count() == 0) {
+        let mut keyed = Vec::new();
+        for entry in &self.module.request.mocks.entries {
+            if let Subject::Block(target) | Subject::Module(target) = &entry.subject
+                && target.key_count() > 0
+            {
+                keyed.push((target, entry));
+            }
+        }
+        if keyed.is_empty() {
             return Ok(None);
         }
+        let project = Arc::new(self.project_with_markers());
         let mut steps = Vec::new();
         for base in &self.module.bases {
             for base in self.evaluate(vec![base.clone()], executor).await? {
-                steps.push(self.module.step(&base, 0)?);
+                steps.push(Step { project: Some(project.clone()), ..self.module.step(&base, 0)? });
             }
         }
         let Some(first) = self.module.bases.first() else { return Ok(None) };
         let scenario = self.module.scenario(first, steps, &BTreeSet::new());
         let plans = executor.plan(self.surround(scenario, values.clone(), Vec::new())).await?;
-        let instances: Vec<_> = plans.mocked.iter().filter_map(|address| Target::parse(address)).collect();
-        for entry in &self.module.request.mocks.entries {
-            let Subject::Block(target) = &entry.subject else { continue };
+        let mut addresses: BTreeSet<_> = plans.mocked.iter().map(String::as_str).collect();
+        for FreshPlan { call, .. } in &plans.steps {
+            addresses.extend(call.deferred_reads.iter().map(String::as_str));
+            let marker = format!(".terraform_data.{MARKER}");
+            addresses.extend(call.changes.iter().filter_map(|change| change.address.strip_suffix(&marker)));
+        }
+        let instances: Vec<_> = addresses.into_iter().filter_map(Target::parse).collect();
+        for (target, entry) in keyed {
             let own: Vec<_> = instances.iter().filter(|it| it.block() == target.block()).collect();
             if !own.is_empty() && !own.iter().any(|instance| target.covers(instance)) {
                 let names: Vec<_> = own.iter().map(ToString::to_string).collect();

@@ -28,6 +28,7 @@ use tfconform_core::verdict::outcome::Ending;
 
 use crate::verdict::{self, Case, Control, Start};
 use crate::{Module, Trial, TrialKind};
+use expected::Lacking;
 use groups::Member;
 use sketch::Sketch;
 
@@ -88,7 +89,7 @@ impl Task {
 }
 
 /// The objects to create before a trial, or why it cannot run.
-type Expectation = Result<BTreeSet<ObjectId>, Ending>;
+type Expectation = Result<Lacking, Ending>;
 
 impl Campaign {
     /// With `excuses_unavoidable`, the provider's known faults that no module can avoid are no findings.
@@ -218,15 +219,11 @@ impl Campaign {
     }
 
     /// Those of the objects that the cluster does not have from the start.
-    async fn missing(
-        &self,
-        ids: &BTreeSet<ObjectId>,
-        executor: &mut impl Executor,
-    ) -> Result<BTreeSet<ObjectId>, Fault> {
-        let mut missing = BTreeSet::new();
-        for id in ids {
-            if !executor.has(id).await? {
-                missing.insert(id.clone());
+    async fn missing(&self, lacking: &Lacking, executor: &mut impl Executor) -> Result<Lacking, Fault> {
+        let mut missing = lacking.clone();
+        for id in lacking.sure.union(&lacking.on_demand) {
+            if executor.has(id).await? {
+                missing.retain(|other| other != id);
             }
         }
         Ok(missing)
@@ -236,15 +233,17 @@ impl Campaign {
     async fn run(
         &self,
         trial: &Trial,
-        expected: &BTreeSet<ObjectId>,
+        expected: &Lacking,
         purpose: Purpose,
         executor: &mut impl Executor,
     ) -> Result<JobReport, Fault> {
         let missing = self.missing(expected, executor).await?;
-        let scenario = self.module.scenario(trial, self.module.steps(trial)?, &missing);
+        let scenario = self.scenario(trial, self.module.steps(trial)?, &missing);
         let steps: Vec<_> = (0..trial.steps.len()).collect();
         let mut run = self.run_arranged(trial, &steps, scenario, purpose, executor).await?;
-        for id in &missing {
+        let arrangements = self.arrangements(trial, &steps);
+        let demanded = missing.on_demand.iter().filter(|id| arrangements.iter().any(|it| it.expected.contains(id)));
+        for id in missing.sure.iter().chain(demanded) {
             let name = if id.is_namespace() { format!("the namespace {}", id.name) } else { id.to_string() };
             executor.say(&run.mask.text(&format!("Creating {name}, which the module expects to exist")));
         }
@@ -270,7 +269,7 @@ impl Campaign {
         &self,
         trial: &Trial,
         control: Control,
-        expected: &BTreeSet<ObjectId>,
+        expected: &Lacking,
         executor: &mut impl Executor,
     ) -> Result<JobReport, Fault> {
         let (index, step) = match control {
@@ -281,7 +280,7 @@ impl Campaign {
                 return Ok(sketches.first().map_or_else(|| JobReport::of(self.blank.clone()), |it| it.as_run()));
             }
         };
-        let scenario = self.module.scenario(trial, vec![step], expected);
+        let scenario = self.scenario(trial, vec![step], expected);
         let scenario = Scenario { only_checks: Some(Checks::default()), ..scenario };
         self.run_arranged(trial, &[index], scenario, Purpose::Search, executor).await
     }

@@ -45,11 +45,13 @@ impl MockFile {
         let shared = test_variables(file.config.nodes(), &Values::new());
         let mut all = Self::default();
         for provider in file.config.blocks("mock_provider") {
+            let mut own = Self::default();
             for path in files_of(source, &file, provider, [module, path.parent().unwrap_or(path)])? {
                 let other = File::configuration(source.document(&path)?)?;
-                all.add(&other, other.config.nodes(), &shared)?;
+                own.add(&other, other.config.nodes(), &shared)?;
             }
-            all.add(&file, &provider.children, &shared)?;
+            own.add(&file, &provider.children, &shared)?;
+            all.join(own)?;
         }
         all.add(&file, file.config.nodes(), &shared)?;
 
@@ -66,6 +68,23 @@ impl MockFile {
             }
         }
         Ok(all)
+    }
+
+    /// Adds the entries of one more `mock_provider`. One mock answers for all the aliases of a provider.
+    fn join(&mut self, other: Self) -> Result<(), InputError> {
+        for entry in other.entries {
+            match self.entries.iter().find(|it| it.subject == entry.subject) {
+                None => self.entries.push(entry),
+                Some(first) if first.values == entry.values => {}
+                Some(first) => {
+                    let error =
+                        InputError::new(format!("another `mock_provider` gives this other values, at {}", first.place));
+                    let hint = "all aliases share one mock, so give each block its values by override_resource or override_data";
+                    return Err(error.hint(hint).at(&entry.place));
+                }
+            }
+        }
+        Ok(())
     }
 
     fn add(&mut self, file: &File, nodes: &[Node], variables: &Values) -> Result<(), InputError> {

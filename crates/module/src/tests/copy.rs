@@ -204,6 +204,19 @@ fn what_would_run_code_at_plan_needs_the_user_s_word(#[case] nested: &str) {
 }
 
 #[rstest]
+#[case(r#"{ binary_path = "", args = ["a"] }"#, false)]
+#[case(r#"{ binary_path = "", binary_path = "x" }"#, true)]
+#[case(r#"{ binary_path = "", "binary_path" = "x" }"#, true)]
+#[case(r#"{ binary_path = "", (local.args) = "x" }"#, true)]
+#[case(r#"{ binary_path = "", "${local.args}" = "x" }"#, true)]
+fn a_post_renderer_is_harmless_only_if_no_key_can_give_it_a_path(#[case] postrender: &str, #[case] is_code: bool) {
+    let main = format!(
+        "{MAP}data \"helm_template\" \"h\" {{ postrender = {postrender} }}\noutput \"o\" {{ value = data.helm_template.h }}"
+    );
+    assert_eq!(read(&[("main.tf", &main)]).is_err_and(|error| error.contains("--allow-code")), is_code);
+}
+
+#[rstest]
 #[case("a.tf", "resource \"null_resource\" \"n\" {\n provisioner \"local-exec\" {}\n}")]
 #[case("a.tf.json", r#"{"resource": {"terraform_data": {"n": {"provisioner": [{"local-exec": {}}]}}}}"#)]
 fn a_provisioner_is_copied_only_if_the_user_allows_it(#[case] name: &str, #[case] written: &str) {

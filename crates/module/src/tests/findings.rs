@@ -132,6 +132,20 @@ fn another_provider_version_is_suggested_only_for_an_error_about_the_schema(
     assert_eq!(result.reason().unwrap().contains("--provider"), is_suggested);
 }
 
+#[rstest]
+#[case::unknown("derived from resource attributes that cannot be determined until apply", true)]
+#[case::of_another_type("must be a map, or set of strings", false)]
+fn instances_that_only_an_apply_tells_take_two_stages(#[case] detail: &str, #[case] is_of_order: bool) {
+    let main = "resource \"aws_iam_role\" \"r\" {}\nresource \"kubernetes_x\" \"x\" {\n for_each = toset([aws_iam_role.r.arn])\n}";
+    let place = json!({"file": "main.tf", "line": 3, "column": 1, "text": ""});
+    let error = json!({"summary": "Invalid for_each argument", "detail": detail, "has_range": true, "place": place});
+    let run = run(&[], json!({"steps": [{"plan": {"diagnostics": [error]}}]}));
+    let result = verdict(&read(&[("main.tf", main)]).unwrap().case("defaults"), &run, None);
+    let is_found = |it: &Finding| it.invariant == Invariant::Order && it.resource.as_deref() == Some("kubernetes_x.x");
+    assert_eq!(result.findings.iter().any(is_found), is_of_order);
+    assert_eq!(result.reason().is_some_and(|reason| reason.contains("--mocks")), !is_of_order);
+}
+
 #[test]
 fn no_input_is_blamed_for_a_destroy_that_is_as_bad_without_a_change() {
     let (module, left) = (module(), [finding(Invariant::Destroy, 2, "a"), finding(Invariant::Destroy, 2, "b")]);

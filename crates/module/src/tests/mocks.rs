@@ -78,6 +78,11 @@ fn the_blocks_of_a_test_file_give_values(#[case] name: &str, #[case] text: &str,
     "override_module { target = module.west.module.inner }",
     "add an override_module for `module.east.module.inner`"
 )]
+#[case(
+    "mock_provider \"a\" {\n mock_data \"http\" { defaults = { id = 1 } }\n}\n\
+     mock_provider \"a\" {\n alias = \"b\"\n mock_data \"http\" { defaults = { id = 2 } }\n}",
+    "m.hcl:6:2: another `mock_provider` gives this other values, at m.hcl:2:2"
+)]
 #[case("override_data {}", "needs an address")]
 #[case("mock_data \"http\" { defaults = { id = var.v } }", "m.hcl:1:20: `defaults` refers to something")]
 #[case("mock_data \"http\" { defaults = 1 }", "has to be an object")]

@@ -37,6 +37,8 @@ const ABOUT_THE_SCHEMA: [&str; 5] = [
 const NETWORK_FIELDS: [&str; 3] = ["spec.ipFamilies[", "spec.ipFamilyPolicy", "spec.clusterIPs:"];
 const OF_A_CHART: &str = "\nThe chart has to be reachable without a login, or be given with --source URL=DIR. \
     Give what it expects to exist with --setup.";
+pub(super) const TWO_STAGES: &str =
+    "Give for_each keys, or count a number, that the plan knows, or apply what gives that value first with -target";
 /// A shorter made-up value may be in an error by chance.
 pub(super) const SHORTEST_QUOTED: usize = 8;
 
@@ -146,6 +148,8 @@ impl Case<'_> {
             Cause::Surroundings
         } else if self.may_be_a_guess(failure, &behind) {
             Cause::Guess
+        } else if error.is_about_unknown_instances() {
+            Cause::Module
         } else if self.mock_advice(failure).is_some() || (behind.reads && !error.from_provider) {
             Cause::Surroundings
         } else if OWN_RULES.contains(&error.summary.as_str()) {
@@ -220,6 +224,7 @@ impl Case<'_> {
             error.address.as_deref().and_then(Address::parse).is_some_and(|it| it.resource_type.starts_with("helm_"));
         let mut advice = match self.mock_advice(failure) {
             _ if failure.workload.is_some() => "\nGive what they need with --setup.".to_owned(),
+            _ if error.is_about_unknown_instances() => format!("\n{TWO_STAGES}."),
             _ if failure.is_about_the_schema() && failure.step == 0 => {
                 let option = if self.trial.is_of_revisions() { "--upgrade-from" } else { "--provider" };
                 format!("\nIf the module is written for another version of a provider, give {option} NAME@VERSION.")

@@ -13,7 +13,7 @@ use tfconform_core::verdict::outcome::Ending;
 use tfconform_core::verdict::{Finding, Location, ScenarioResult, Whose};
 
 use super::Case;
-use super::failure::Failure;
+use super::failure::{Failure, TWO_STAGES};
 use super::table::Moment;
 use crate::inputs::SetKind;
 use crate::{TrialKind, listed};
@@ -61,6 +61,32 @@ impl Case<'_> {
             finding.kind = finding.kind.within("next-plan");
         }
         vec![Finding { message: lead + &finding.message, inputs, notes: vec![note.to_owned()], ..finding }]
+    }
+
+    /// No value of a mock's mends this, since the real provider too gives its values only in the apply.
+    pub(super) fn of_unknown_instances(&self, failure: &Failure<'_>) -> Finding {
+        let place = self.place_of(failure);
+        let subject = place.as_ref().and_then(|place| self.block_at(failure, place));
+        let message = format!(
+            "the instances of {} depend on a value that only an apply gives, so the module works only in two stages. {TWO_STAGES}",
+            subject.as_deref().unwrap_or("a block")
+        );
+        Finding {
+            resource: subject.filter(|address| Address::parse(address).is_some()),
+            place,
+            inputs: self.trial.changed(failure.step + 1).into_iter().map(str::to_owned).collect(),
+            detail: Some(format!("The first plan failed: {}", failure.error.text())),
+            whose: Some(Whose::Module),
+            ..Finding::new(Invariant::Order, failure.step + 1, "two-stages", message)
+        }
+    }
+
+    /// The address of the block that has a place in it.
+    fn block_at(&self, failure: &Failure<'_>, place: &Place) -> Option<String> {
+        self.edition(failure).tree.folders.values().find_map(|folder| {
+            let (_, file) = folder.files.iter().find(|(_, file)| file.name() == place.file)?;
+            Some(folder.address(&file.trail_at(place.line).first()?.symbol()))
+        })
     }
 
     /// The engine would refuse an example that sets an input which the module does not have.

@@ -12,9 +12,10 @@ mod table;
 use tfconform_core::error::Fault;
 use tfconform_core::executor::JobReport;
 use tfconform_core::invariant::Invariant;
+use tfconform_core::modules::order::block_of;
 use tfconform_core::observation::{Call, Observations, StepObservation};
-use tfconform_core::verdict::ScenarioResult;
 use tfconform_core::verdict::outcome::Ending;
+use tfconform_core::verdict::{Finding, ScenarioResult};
 
 use crate::inputs::SetKind;
 use crate::{Module, Trial, TrialKind, listed};
@@ -168,6 +169,9 @@ impl Case<'_> {
         if moment == Moment::Change && cause != Cause::Provider && failure.workload.is_none() && is_outside {
             return;
         }
+        if moment == Moment::FromNoState && self.settle_as_order(result, &failure, cause) {
+            return;
+        }
         let ruling = table::ruling(moment, self.chooser(&failure), cause);
         if ruling == Ruling::AsJudged {
             return;
@@ -184,6 +188,25 @@ impl Case<'_> {
             Ruling::Skip => Ending::Refused(failure.error.refuser(), self.reason(moment, &failure)),
             Ruling::NoVerdict => Ending::Rejected(failure.error.refuser(), self.reason(moment, &failure)),
         };
+    }
+
+    /// Ends a result whose failure from no state is a matter of `order`. Returns whether it is one.
+    fn settle_as_order(&self, result: &mut ScenarioResult, failure: &Failure<'_>, cause: Cause) -> bool {
+        let is_about_it = |it: &Finding| {
+            it.invariant == Invariant::Order
+                && it.resource.as_deref().map(block_of) == failure.error.address.as_deref().map(block_of)
+        };
+        if failure.error.is_about_unknown_instances() {
+            if cause == Cause::Guess || self.chooser(failure) == Chooser::Harness {
+                return false;
+            }
+            result.findings.push(self.of_unknown_instances(failure));
+        } else if !result.findings.iter().any(is_about_it) {
+            return false;
+        }
+        excuses::unproven(result);
+        result.ending = Ending::Finished;
+        true
     }
 
     fn moment(&self, failure: &Failure<'_>) -> Moment {

@@ -2,15 +2,16 @@
 
 use tfconform_core::hcl::Address;
 use tfconform_core::invariant::Invariant;
-use tfconform_core::modules::order::{Arrangement, Breach, Need, Needed};
+use tfconform_core::modules::order::{Arrangement, Breach, Flaw, Need, Needed};
 use tfconform_core::modules::target::Target;
-use tfconform_core::observation::Observations;
+use tfconform_core::observation::{Diagnostic, Observations};
 use tfconform_core::verdict::outcome::Count;
 use tfconform_core::verdict::{Finding, ScenarioResult, Whose};
 
 /// `arrangements` has one for each step. A breach is a finding at the first step that has it.
 pub(crate) fn add(result: &mut ScenarioResult, observed: &Observations, arrangements: &[Arrangement]) {
     let mut reported: Vec<&Need> = Vec::new();
+    let mut has_unexplained = false;
     let mut unchecked = std::collections::BTreeSet::new();
     for (index, (step, arrangement)) in observed.steps.iter().zip(arrangements).enumerate() {
         for breach in &arrangement.breaches {
@@ -18,6 +19,10 @@ pub(crate) fn add(result: &mut ScenarioResult, observed: &Observations, arrangem
                 reported.push(&breach.need);
                 result.findings.push(finding(breach, index + 1));
             }
+        }
+        if !has_unexplained && let Some(error) = &arrangement.unexplained {
+            has_unexplained = true;
+            result.findings.push(of_a_second_apply(error, index + 1));
         }
         unchecked.extend(arrangement.unchecked.iter().cloned());
         if let Some(survey) = &step.order {
@@ -30,21 +35,59 @@ pub(crate) fn add(result: &mut ScenarioResult, observed: &Observations, arrangem
     result.unchecked.extend(unchecked);
 }
 
+fn of_a_second_apply(error: &Diagnostic, step: usize) -> Finding {
+    let subject = error.address.as_deref().unwrap_or("the module");
+    let message =
+        format!("{subject} fails in the first apply and works in a later one. Make it wait for what its error names");
+    Finding {
+        resource: error.address.clone(),
+        detail: Some(format!("The first apply failed twice in two tries: {}", error.text())),
+        whose: Some(Whose::Module),
+        ..Finding::new(Invariant::Order, step, "second-apply", message)
+    }
+}
+
+/// `first` cannot come before the resource, so a further dependency would not help.
+fn of_a_circle(need: &Need) -> (&'static str, String) {
+    let Need { resource, first, needed, object } = need;
+    let (kind, lacking) = match needed {
+        Needed::Kind(kind) => ("definition", format!("the definition of the kind {kind}")),
+        Needed::Namespace => ("namespace", format!("the namespace {}", object.name)),
+        _ => ("object", object.to_string()),
+    };
+    let message = if resource == first {
+        format!(
+            "{resource} needs {lacking} before it has made that itself. Make it in a resource that this one depends on"
+        )
+    } else {
+        format!(
+            "{resource} needs {lacking}, and {first} makes that only after what needs it, so no apply gets through. \
+             Take that dependency off {first}. {}",
+            missing_dependency(resource, first)
+        )
+    };
+    (kind, message)
+}
+
 fn finding(breach: &Breach, step: usize) -> Finding {
     let Need { resource, first, needed, object } = &breach.need;
     let dependency = missing_dependency(resource, first);
     let (kind, message) = match needed {
-        Needed::Kind(kind) if breach.is_at_plan => (
+        _ if breach.flaw == Flaw::Circle => of_a_circle(&breach.need),
+        Needed::Kind(kind) if breach.flaw == Flaw::AtPlan => (
             "two-stages",
             format!(
                 "{resource} cannot be planned until {first} has defined the kind {kind}, whatever depends_on says. \
                  Apply in two stages, the first with -target={first}, or make the object with a chart or kubectl_manifest"
             ),
         ),
-        _ if breach.is_at_plan => (
+        _ if breach.flaw == Flaw::AtPlan => (
             "read-too-early",
             format!("{resource} reads {object} in the plan, before {first} has made it. {dependency}"),
         ),
+        Needed::Read => {
+            ("read-too-early", format!("{resource} can read {object} before {first} has made it. {dependency}"))
+        }
         Needed::Namespace => (
             "namespace",
             format!("{resource} fails if {first} has not made the namespace {} yet. {dependency}", object.name),
@@ -60,7 +103,7 @@ fn finding(breach: &Breach, step: usize) -> Finding {
         Needed::Webhook { name, .. } => {
             let remedy = if resource == first {
                 "Make the objects that the webhook sees in a post-install hook, or in a resource that depends on this one".to_owned()
-            } else if breach.has_dependency {
+            } else if breach.flaw == Flaw::NoWait {
                 format!("It depends on {first}, which does not wait for them. Turn on that resource's wait")
             } else {
                 dependency
@@ -73,7 +116,11 @@ fn finding(breach: &Breach, step: usize) -> Finding {
             )
         }
     };
-    let lead = if breach.is_at_plan { "The first plan failed" } else { "With that order forced, the apply failed" };
+    let lead = match breach.flaw {
+        Flaw::AtPlan => "The first plan failed",
+        Flaw::Circle => "Each apply failed",
+        Flaw::NoDependency | Flaw::NoWait => "In that order, the apply failed",
+    };
     Finding {
         resource: Some(resource.clone()),
         detail: Some(format!("{lead}: {}", breach.error)),

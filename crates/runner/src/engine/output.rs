@@ -86,6 +86,9 @@ impl Transcript {
             ("planned_change", _, Some(change)) if matches!(change.action.as_str(), "remove" | "forget") => {
                 call.forgotten.push(change.resource.addr)
             }
+            ("planned_change", _, Some(change)) if change.action == "read" => {
+                call.deferred_reads.push(change.resource.addr)
+            }
             ("planned_change", _, Some(change)) => call.changes.extend(change.planned()),
             ("apply_start", _, Some(change)) if change.action != "read" => {
                 call.unfinished.push(change.resource.addr);
@@ -195,6 +198,7 @@ mod tests {
         let changes: Vec<_> = transcript.plan.changes.iter().map(|change| (change.kind, change.ordered)).collect();
         assert_eq!(changes, [(PlanKind::Replace, true), (PlanKind::Update, false)]);
         assert_eq!(transcript.plan.forgotten, ["remove"]);
+        assert_eq!(transcript.plan.deferred_reads, ["read"]);
         assert!(transcript.plan.succeeded() && !transcript.apply.succeeded());
     }
 

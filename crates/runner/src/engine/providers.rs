@@ -53,6 +53,8 @@ pub(super) struct Providers {
     /// Whether providers keep running while others are chosen. A comparison goes back and forth between two.
     pub parks: bool,
     pub mocks: Vec<super::mock::MockServer>,
+    /// Whether the configuration is the earlier revision's, which may have mocks of its own.
+    pub is_earlier: bool,
     pub kept_settings: Option<&'static [&'static str]>,
     pub jail: Option<super::confine::Jail>,
     pub substitutes: super::Substitutes,
@@ -122,6 +124,7 @@ impl Providers {
             parked: Parked::default(),
             parks: false,
             mocks: Vec::new(),
+            is_earlier: false,
             kept_settings: None,
             jail: None,
             substitutes: super::Substitutes::default(),
@@ -181,10 +184,13 @@ impl Providers {
         let source = |provider: &Provider| self.sources.get(provider.spec.name.as_str()).cloned().unwrap_or_default();
         let attachments =
             self.chosen.iter().zip(&self.running).map(|(it, relay)| (source(it), relay.attachment.clone()));
-        Ok(Value::from(Map::from_iter(
-            attachments.chain(self.mocks.iter().map(|it| (it.source.clone(), it.attachment.clone()))),
-        ))
-        .to_string())
+        let mut attachments: Map<_, _> = attachments.collect();
+        for mock in &self.mocks {
+            if mock.is_earlier == self.is_earlier || !attachments.contains_key(&mock.source) {
+                attachments.insert(mock.source.clone(), mock.attachment.clone());
+            }
+        }
+        Ok(Value::from(attachments).to_string())
     }
 
     /// The schemas of those that start. The next command reports one that does not.

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
+use tfconform_core::hcl::Address;
 use tfconform_core::mask::{Stored, scalars};
 use tfconform_core::modules::order::{Resource, is_an_editor};
 use tfconform_core::object::diff::differences;
@@ -108,6 +109,15 @@ impl State {
             items(it, "/instances").iter().map(move |one| (address(it, one), without_types(&one["attributes"])))
         })
         .collect()
+    }
+
+    /// The same as `order` takes them.
+    pub fn readers(&self) -> Vec<Resource> {
+        let reader = |(address, attributes): (String, Value)| {
+            let resource_type = Address::parse(&address).map(|it| it.resource_type).unwrap_or_default();
+            Resource { address, resource_type, attributes, dependencies: BTreeSet::new() }
+        };
+        self.data_sources().into_iter().map(reader).collect()
     }
 
     /// The instance of a type whose attributes are most like these.

@@ -180,6 +180,11 @@ impl Workspace {
         Ok(())
     }
 
+    /// Has the earlier revision's mocks answer, or the present one's.
+    pub fn use_earlier_mocks(&mut self, is_earlier: bool) {
+        self.providers.is_earlier = is_earlier;
+    }
+
     /// Has the providers configured as if their blocks had no other settings.
     pub fn keep_only_settings(&mut self, names: &'static [&'static str]) {
         self.providers.kept_settings = Some(names);

@@ -62,7 +62,7 @@ async fn plan_one(testbed: &mut Testbed<'_>, index: usize, kinds: &mut ForeignKi
         let (call, saved) = testbed.plan("fresh", &Expect::default()).await?;
         let absent = &testbed.wire.take_absent_namespaces() - &namespaces;
         namespaces.extend(absent.iter().cloned());
-        let has_new_kinds = testbed.define_what_is_lacking(&[&call], kinds).await?;
+        let has_new_kinds = testbed.define_what_is_lacking(&[&call], kinds, &ForeignKinds::default()).await?;
         if call.succeeded() || (absent.is_empty() && !has_new_kinds) {
             break (call, saved);
         }

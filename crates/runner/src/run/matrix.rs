@@ -270,8 +270,11 @@ async fn fetch_mocks(
     job: &Job,
     known: &mut Vec<(Mock, Arc<MockSchema>)>,
 ) -> Result<Vec<Arc<MockSchema>>, Error> {
-    let mut all = Vec::new();
+    let mut all: Vec<Arc<MockSchema>> = Vec::new();
     for mock in job.scenario.surroundings.iter().flat_map(|around| &around.mocks) {
+        if mock.is_earlier && all.iter().any(|present| present.serves(mock)) {
+            continue;
+        }
         if let Some((_, schema)) = known.iter().find(|(other, _)| other == mock) {
             all.push(schema.clone());
             continue;

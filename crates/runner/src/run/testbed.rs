@@ -158,6 +158,7 @@ impl<'a> Testbed<'a> {
     pub async fn configure(&mut self, index: usize, config: &Config) -> Result<(), Fault> {
         if let Some(project) = &self.scenario.steps[index].project {
             self.workspace.use_project(project)?;
+            self.workspace.use_earlier_mocks(self.scenario.steps[index].is_earlier);
         }
         self.workspace.configure(config).await
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 use tfconform_core::error::Fault;
+use tfconform_core::modules::foreign_kinds::plural;
 use tfconform_core::object::{ObjectId, items, text};
 use tfconform_core::observation::Request;
 
@@ -82,6 +83,17 @@ pub struct Inventory {
 /// The objects that a provider asked for, and that were not there.
 #[derive(Debug, Default)]
 pub struct Missed(pub(super) BTreeSet<Key>);
+
+impl Missed {
+    pub fn has(&self, id: &ObjectId) -> bool {
+        let ObjectId { group, kind, namespace, name } = id.clone();
+        self.0.contains(&Key { group, plural: plural(&kind), namespace, name })
+    }
+
+    pub fn has_any_in(&self, namespace: &str) -> bool {
+        self.0.iter().any(|key| key.namespace == namespace)
+    }
+}
 
 /// What went wrong on the wire through no fault of the provider's.
 #[derive(Clone, Debug, Default)]

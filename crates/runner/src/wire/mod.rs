@@ -167,10 +167,10 @@ impl Wire {
         std::mem::take(&mut lock(&self.inventory).missed)
     }
 
-    /// Those of the missed objects that the scenario has made by now.
-    pub fn made_since(&self, missed: &Missed) -> BTreeSet<ObjectId> {
+    /// Those of the missed objects that the scenario has made at any time.
+    pub fn ever_made(&self, missed: &Missed) -> BTreeSet<ObjectId> {
         let inventory = lock(&self.inventory);
-        missed.0.iter().filter_map(|key| inventory.get(key)).map(|tracked| tracked.id.clone()).collect()
+        inventory.routes.iter().filter(|(_, route)| missed.0.contains(&route.key)).map(|(id, _)| id.clone()).collect()
     }
 
     /// Whether `actor` created this very object, and not only one of its name.

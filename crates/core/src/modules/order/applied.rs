@@ -34,6 +34,7 @@ pub(super) struct Made<'a> {
 pub struct AppliedModule<'a> {
     pub graph: Graph,
     pub(super) resources: &'a [Resource],
+    pub(super) data_sources: &'a [Resource],
     pub(super) live: &'a Snapshot,
     pub(super) rules: &'a Rules,
     /// In the order of their creation.
@@ -45,14 +46,16 @@ pub struct AppliedModule<'a> {
 impl<'a> AppliedModule<'a> {
     pub fn new(
         resources: &'a [Resource],
+        data_sources: &'a [Resource],
         written: &'a [Written],
         live: &'a Snapshot,
         owners: &Owners,
         rules: &'a Rules,
     ) -> Self {
         let releases = resources.iter().filter(|it| it.resource_type == RELEASE).map(|it| (it, OnceCell::new()));
-        let graph = Graph::of(resources);
-        let mut module = Self { graph, resources, live, rules, made: Vec::new(), releases: releases.collect() };
+        let graph = Graph::of(resources.iter().chain(data_sources));
+        let mut module =
+            Self { graph, resources, data_sources, live, rules, made: Vec::new(), releases: releases.collect() };
         for Written { id, plural, is_by_helm } in written {
             let Some(object) = live.get(id) else { continue };
             let makers = if *is_by_helm { module.releases_of(id, object) } else { module.resources_of(id, owners) };
@@ -73,6 +76,16 @@ impl<'a> AppliedModule<'a> {
             (&manifest.kind, &manifest.namespace, &manifest.name) == (&id.kind, &id.namespace, &id.name)
         });
         candidates
+    }
+
+    /// The resources that may have sent the create of an object, also if that was refused since it existed.
+    pub fn senders_of(&self, object: &Value) -> Vec<String> {
+        let id = ObjectId::of(object);
+        let senders = match self.find(&id) {
+            Some(made) => made.makers.clone(),
+            None => self.releases_of(&id, object),
+        };
+        senders.into_iter().map(|it| it.address.clone()).collect()
     }
 
     fn releases_of(&self, id: &ObjectId, object: &Value) -> Vec<&'a Resource> {

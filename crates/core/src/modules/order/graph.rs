@@ -6,14 +6,15 @@ use serde_json::Value;
 
 use super::Need;
 use crate::hcl::Address;
+use crate::modules::target::Target;
 
-/// One instance of a managed resource in a state.
+/// One instance of a resource or a data source in a state.
 #[derive(Clone, Debug, Default)]
 pub struct Resource {
     pub address: String,
     pub resource_type: String,
     pub attributes: Value,
-    /// The blocks that the engine applies before it.
+    /// The blocks that the engine applies before it. The state has none for a data source.
     pub dependencies: BTreeSet<String>,
 }
 
@@ -27,15 +28,24 @@ pub fn block_of(address: &str) -> String {
 pub struct Graph(BTreeMap<String, BTreeSet<String>>);
 
 impl Graph {
-    pub fn of(resources: &[Resource]) -> Self {
+    pub fn of<'a>(resources: impl IntoIterator<Item = &'a Resource> + Clone) -> Self {
         let mut instances = BTreeMap::<_, Vec<_>>::new();
-        for resource in resources {
-            instances.entry(block_of(&resource.address)).or_default().push(resource.address.clone());
+        for resource in resources.clone() {
+            let instance = (&resource.address, Target::parse(&resource.address));
+            instances.entry(block_of(&resource.address)).or_default().push(instance);
         }
-        let before = |resource: &Resource| {
-            resource.dependencies.iter().filter_map(|block| instances.get(block)).flatten().cloned().collect()
-        };
-        Self(resources.iter().map(|resource| (resource.address.clone(), before(resource))).collect())
+        let mut graph = Self::default();
+        for resource in resources {
+            let own = Target::parse(&resource.address);
+            let before = graph.0.entry(resource.address.clone()).or_default();
+            for (address, other) in resource.dependencies.iter().filter_map(|block| instances.get(block)).flatten() {
+                // The state names only the block, and the engine keeps the instances of one module apart.
+                if !own.as_ref().zip(other.as_ref()).is_some_and(|(own, other)| own.is_in_a_sibling_of(other)) {
+                    before.insert((*address).clone());
+                }
+            }
+        }
+        graph
     }
 
     /// The graph as it would be if these needs had their dependencies.
@@ -59,6 +69,11 @@ impl Graph {
             }
         }
         found
+    }
+
+    /// All that comes after an instance, directly or not.
+    pub fn after(&self, address: &str) -> BTreeSet<&str> {
+        self.0.keys().map(String::as_str).filter(|later| self.waits_for(later, address)).collect()
     }
 
     pub fn waits_for(&self, later: &str, earlier: &str) -> bool {

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::foreign_kinds::ForeignKinds;
 use crate::object::ObjectId;
+use crate::observation::Diagnostic;
 use crate::verdict::excuse::Unchecked;
 pub use applied::{AppliedModule, Written};
 pub use graph::{Graph, Resource, block_of};
@@ -42,8 +43,10 @@ pub enum Needed {
     NamespaceMadeTwice,
     /// The definition of this kind.
     Kind(String),
-    /// An object that it refers to, edits or reads.
+    /// An object that it refers to or edits.
     Object,
+    /// The object that a data source reads.
+    Read,
     /// The pods of a webhook, which `registrar` puts in force.
     Webhook {
         name: String,
@@ -79,22 +82,30 @@ pub struct Survey {
     pub unchecked: BTreeSet<Unchecked>,
 }
 
-/// A need whose order was forced, and the apply failed.
+/// A need over which a plan or an apply has failed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Breach {
     pub need: Need,
-    /// Whether the plan fails already, so that no dependency can help.
-    pub is_at_plan: bool,
-    /// Whether the resource depends on `first`, which does not wait for its pods.
-    pub has_dependency: bool,
+    pub flaw: Flaw,
     pub error: String,
+}
+
+/// Why a need is not met.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Flaw {
+    /// The first plan has the need already.
+    AtPlan,
+    /// `first` gets its turn only after a resource that has the need, so no apply gets through.
+    Circle,
+    NoDependency,
+    /// The resource depends on `first`, which does not wait for its pods.
+    NoWait,
 }
 
 /// Those of the breaches that each need a change of their own: mending them mends the rest.
 pub fn without_repeats(mut breaches: Vec<Breach>, graph: &Graph) -> Vec<Breach> {
-    let is_mended_by_a_dependency =
-        |it: &Breach| !it.is_at_plan && !it.has_dependency && it.need.resource != it.need.first;
-    breaches.sort_by(|one, other| (!one.is_at_plan, &one.need).cmp(&(!other.is_at_plan, &other.need)));
+    let is_mended_by_a_dependency = |it: &Breach| it.flaw == Flaw::NoDependency && it.need.resource != it.need.first;
+    breaches.sort_by(|one, other| (one.flaw, &one.need).cmp(&(other.flaw, &other.need)));
     for index in (0..breaches.len()).rev() {
         let breach = breaches.remove(index);
         let mended = graph.with(breaches.iter().map(|other| &other.need));
@@ -113,6 +124,8 @@ pub struct Arrangement {
     pub is_explored: bool,
     pub known: BTreeSet<Need>,
     pub breaches: Vec<Breach>,
+    /// The error of each first apply that a second one gets past, if no breach accounts for it.
+    pub unexplained: Option<Diagnostic>,
     pub unchecked: Vec<Unchecked>,
     /// Resources to create stage by stage before all others, and to delete in the reverse order.
     pub stages: Vec<Vec<String>>,
@@ -120,6 +133,8 @@ pub struct Arrangement {
     pub answered_early: BTreeSet<ObjectId>,
     /// The kinds that nobody defines.
     pub foreign_kinds: ForeignKinds,
+    /// The objects that the module uses, and that none of its charts has turned out to make.
+    pub expected: BTreeSet<ObjectId>,
     /// The kinds that the module defines itself, as `Kind.group`.
     pub own_kinds: BTreeSet<String>,
 }
@@ -132,7 +147,10 @@ impl Arrangement {
 
     /// Whether a run with it goes as one without.
     pub fn changes_nothing(&self) -> bool {
-        self.stages.is_empty() && self.answered_early.is_empty() && self.foreign_kinds.is_empty()
+        self.stages.is_empty()
+            && self.answered_early.is_empty()
+            && self.foreign_kinds.is_empty()
+            && self.expected.is_empty()
     }
 
     /// The stages that have to be applied before the rest.

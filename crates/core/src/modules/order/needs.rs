@@ -57,6 +57,9 @@ impl AppliedModule<'_> {
         for resource in self.resources {
             self.add(resource, self.edited_by(resource), &Needed::Object, suspects);
         }
+        for source in self.data_sources {
+            self.add(source, self.read_by(source), &Needed::Read, suspects);
+        }
         self.add_webhooks(&mut survey);
 
         let retries = |need: &Need| {
@@ -88,15 +91,12 @@ impl AppliedModule<'_> {
         needs
     }
 
-    /// The needs of a resource whose plan failed from nothing. `missed` are the objects that the plan did not find.
-    pub fn needs_at_plan(&self, address: &str, missed: &BTreeSet<ObjectId>) -> Vec<Need> {
+    /// The definitions that a resource needs whose plan failed from nothing.
+    pub fn needs_at_plan(&self, address: &str) -> Vec<Need> {
         let own = self.made.iter().filter(|made| made.makers.iter().any(|it| it.address == address));
         let mut needed = Vec::new();
         for made in own {
             needed.extend(self.definition_of(made.id).map(|it| (it, Needed::Kind(made.id.kind.clone()))));
-        }
-        if needed.is_empty() {
-            needed.extend(self.made.iter().filter(|made| missed.contains(made.id)).map(|it| (it, Needed::Object)));
         }
         let mut needs = Vec::new();
         for (made, needed) in needed {
@@ -106,6 +106,13 @@ impl AppliedModule<'_> {
                 needs.push(Need { resource, first, needed: needed.clone(), object: made.id.clone() });
             }
         }
+        needs
+    }
+
+    /// The needs of a data source that has found nothing, if its object is among those that were `missed`.
+    pub fn needs_of_a_read(&self, source: &Resource, missed: &BTreeSet<ObjectId>) -> BTreeSet<Need> {
+        let mut needs = BTreeSet::new();
+        self.add(source, self.read_by(source).filter(|made| missed.contains(made.id)), &Needed::Read, &mut needs);
         needs
     }
 
@@ -157,12 +164,25 @@ impl AppliedModule<'_> {
 
     fn edited_by(&self, resource: &Resource) -> Option<&Made<'_>> {
         let (_, kind) = EDITORS.iter().find(|(name, _)| *name == resource.resource_type)?;
+        self.named_in(resource, kind.unwrap_or(text(&resource.attributes, "/kind")))
+    }
+
+    /// A data source has the kind of its object as an attribute, or else in the name of its type.
+    fn read_by(&self, source: &Resource) -> Option<&Made<'_>> {
+        let of_type = source.resource_type.strip_prefix("kubernetes_")?.trim_end_matches("_v1").trim_end_matches("_v2");
+        let spelt = source.attributes["kind"].as_str().unwrap_or(of_type).replace('_', "");
+        let sample = self.made.iter().find(|made| made.id.kind.eq_ignore_ascii_case(&spelt))?;
+        self.named_in(source, &sample.id.kind)
+    }
+
+    /// The object in a block's `metadata`.
+    fn named_in(&self, resource: &Resource, kind: &str) -> Option<&Made<'_>> {
         let attribute = |pointer| text(&resource.attributes, pointer);
         let namespace = match attribute("/metadata/0/namespace") {
             "" => "default",
             name => name,
         };
-        self.named(kind.unwrap_or(attribute("/kind")), namespace, attribute("/metadata/0/name"))
+        self.named(kind, namespace, attribute("/metadata/0/name"))
     }
 }
 

@@ -10,6 +10,7 @@ use crate::rules::Rules;
 #[derive(Default)]
 struct Module {
     resources: Vec<Resource>,
+    data_sources: Vec<Resource>,
     written: Vec<Written>,
     live: Snapshot,
     owners: Owners,
@@ -36,7 +37,9 @@ impl Module {
     }
 
     fn survey(&self, retrying: &[&str]) -> Survey {
-        AppliedModule::new(&self.resources, &self.written, &self.live, &self.owners, &Rules::default()).survey(retrying)
+        let rules = Rules::default();
+        AppliedModule::new(&self.resources, &self.data_sources, &self.written, &self.live, &self.owners, &rules)
+            .survey(retrying)
     }
 
     fn suspects(&self) -> Vec<String> {
@@ -75,6 +78,31 @@ fn an_object_needs_its_namespace(#[case] after: &[&str], #[case] expected: &[&st
         .with("null_resource.between", &["k_namespace.n"], json!({}), &[])
         .with("module.a[0].k_map.m", after, json!({}), &[map()]);
     assert_eq!(module.suspects(), expected);
+}
+
+#[rstest]
+#[case::its_own_instance("module.a[0]", 0)]
+#[case::a_sibling("module.a[1]", 1)]
+#[case::another_module("module.b[1]", 0)]
+fn a_dependency_does_not_reach_into_another_instance_of_its_module(#[case] call: &str, #[case] suspects: usize) {
+    let module = Module::default().with("module.a[0].k_namespace.n", &[], json!({}), &[namespace()]);
+    let module = module.with(&format!("{call}.k_map.m"), &["module.a.k_namespace.n"], json!({}), &[map()]);
+    assert_eq!(module.suspects().len(), suspects);
+}
+
+#[rstest]
+#[case("kubernetes_config_map_v1", json!({}), 1)]
+#[case("kubernetes_resource", json!({"kind": "ConfigMap"}), 1)]
+#[case("kubernetes_secret_v1", json!({}), 0)]
+fn a_data_source_needs_the_object_that_it_names(#[case] of: &str, #[case] attributes: Value, #[case] suspects: usize) {
+    let mut module = Module::default().with("k_map.m", &[], json!({}), &[map()]);
+    module.data_sources.push(Resource {
+        address: format!("data.{of}.d"),
+        resource_type: of.to_owned(),
+        attributes: with(attributes, "metadata", json!([{"name": "m", "namespace": "shop"}])),
+        ..Resource::default()
+    });
+    assert_eq!(module.suspects().len(), suspects);
 }
 
 #[test]
@@ -195,12 +223,8 @@ fn need(resource: &str, first: &str) -> Need {
 #[test]
 fn a_breach_is_left_out_if_mending_the_others_mends_it() {
     let all = [("k.queue[0]", "k.chart"), ("k.queue[1]", "k.chart"), ("k.queue[0]", "k.n"), ("k.chart", "k.n")];
-    let breach = |(resource, first)| Breach {
-        need: need(resource, first),
-        is_at_plan: false,
-        has_dependency: false,
-        error: String::new(),
-    };
+    let breach =
+        |(resource, first)| Breach { need: need(resource, first), flaw: Flaw::NoDependency, error: String::new() };
     let kept = without_repeats(all.map(breach).into(), &Graph::default());
     assert_eq!(kept, [("k.chart", "k.n"), ("k.queue[0]", "k.chart")].map(breach));
 }

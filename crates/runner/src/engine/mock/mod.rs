@@ -35,6 +35,7 @@ use super::schema::Schema;
 use super::{messages, protocol};
 use crate::host::Host;
 use crate::tools::{Engine, Tools};
+use source::Found;
 use values::{Filler, Members};
 
 /// All that a mock needs of the real provider.
@@ -43,6 +44,8 @@ pub struct MockSchema {
     /// Such as `aws@6.0.0`.
     pub label: String,
     name: String,
+    version: Option<semver::Version>,
+    is_earlier: bool,
     protocol: u8,
     framed: Bytes,
     /// By `TYPE`, `data.TYPE` or `ephemeral.TYPE`.
@@ -53,8 +56,13 @@ pub struct MockSchema {
 
 impl MockSchema {
     pub async fn fetch(mock: &Mock, tools: &Tools, host: &Host, engine: &Engine) -> Result<Self, Error> {
-        let (label, protocol, whole) = match mock.name.as_str() {
-            mock::REMOTE_STATE_MOCK => (mock::REMOTE_STATE.to_owned(), 5, remote_state::schema()),
+        let Found { label, version, protocol, framed: whole } = match mock.name.as_str() {
+            mock::REMOTE_STATE_MOCK => Found {
+                label: mock::REMOTE_STATE.to_owned(),
+                version: None,
+                protocol: 5,
+                framed: remote_state::schema(),
+            },
             _ => source::schema(mock, tools, host, engine).await?,
         };
         let attribute = messages::Attribute {
@@ -82,7 +90,21 @@ impl MockSchema {
         };
         let (types, functions, framed) =
             cut().ok_or_else(|| Fault::Engine(format!("the schema of {label} cannot be read")))?;
-        Ok(Self { label, name: mock.name.clone(), protocol, framed, types, functions })
+        Ok(Self {
+            label,
+            name: mock.name.clone(),
+            version,
+            is_earlier: mock.is_earlier,
+            protocol,
+            framed,
+            types,
+            functions,
+        })
+    }
+
+    /// Whether it is that mock's provider, in a version that the mock allows.
+    pub fn serves(&self, mock: &Mock) -> bool {
+        self.name == mock.name && self.version.as_ref().is_some_and(|version| source::is_allowed(mock, version))
     }
 
     pub fn source(&self) -> String {
@@ -105,6 +127,8 @@ pub struct MockServer {
     pub source: String,
     /// Its entry in `TF_REATTACH_PROVIDERS`.
     pub attachment: Value,
+    /// Whether it takes the place of the other one of its source, for the earlier revision.
+    pub is_earlier: bool,
     _serving: AbortOnDropHandle<()>,
     _folder: TempDir,
 }
@@ -142,7 +166,13 @@ impl MockServer {
             }
         });
         let attachment = super::plugin::attachment(schema.protocol, Some(std::process::id()), &socket);
-        Ok(Self { source: schema.source(), attachment, _serving: AbortOnDropHandle::new(serving), _folder: folder })
+        Ok(Self {
+            source: schema.source(),
+            attachment,
+            is_earlier: schema.is_earlier,
+            _serving: AbortOnDropHandle::new(serving),
+            _folder: folder,
+        })
     }
 }
 
@@ -179,7 +209,10 @@ impl Answers {
                     .encode_to_vec()
             }
             "UpgradeResourceState" => {
-                let json = Some(UpgradeRequest::decode(message).ok()?.raw_state.json.into());
+                let UpgradeRequest { type_name, raw_state, .. } = UpgradeRequest::decode(message).ok()?;
+                let mut state = serde_json::from_slice(raw_state.json.as_ref()).ok()?;
+                values::fit(&mut state, self.schema.types.get(&type_name)?);
+                let json = Some(state.to_string().into());
                 ReadResponse { state: DynamicValue { msgpack: Bytes::new(), json }, ..ReadResponse::default() }
                     .encode_to_vec()
             }

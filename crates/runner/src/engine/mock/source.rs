@@ -16,16 +16,20 @@ use crate::{host, tools};
 
 const FILE: &str = "schema";
 
-/// Its label, its protocol and its framed schema: from the module's own folder, the cache, the channel or the engine.
-pub(super) async fn schema(
-    mock: &Mock,
-    tools: &Tools,
-    host: &Host,
-    engine: &Engine,
-) -> Result<(String, u8, Bytes), Error> {
+/// A provider's whole schema.
+pub(super) struct Found {
+    pub label: String,
+    /// `None` if it is not known.
+    pub version: Option<semver::Version>,
+    pub protocol: u8,
+    pub framed: Bytes,
+}
+
+/// From the module's own folder, the cache, the channel or the engine.
+pub(super) async fn schema(mock: &Mock, tools: &Tools, host: &Host, engine: &Engine) -> Result<Found, Error> {
     if let Some(binary) = &mock.installed {
         let (protocol, framed) = ask(host, binary).await?;
-        return Ok((format!("the installed {}", mock.name), protocol, framed));
+        return Ok(Found { label: format!("the installed {}", mock.name), version: None, protocol, framed });
     }
     let (cache, prefix) = (&tools.cache, format!("schema-{}-", mock.name));
     let mut program = tools::program_name(&mock.name.parse()?);
@@ -66,20 +70,23 @@ pub(super) async fn schema(
     }
     let path = cache.entry(&entry).join(FILE);
     let bytes = Bytes::from(std::fs::read(&path).map_err(Fault::file("read", &path))?);
-    let label = version.map_or_else(|| mock.source.clone(), |version| format!("{}@{version}", mock.name));
-    Ok((label, bytes.first().copied().unwrap_or_default(), bytes.slice(bytes.len().min(1)..)))
+    let label = version.as_ref().map_or_else(|| mock.source.clone(), |version| format!("{}@{version}", mock.name));
+    let protocol = bytes.first().copied().unwrap_or_default();
+    Ok(Found { label, version, protocol, framed: bytes.slice(bytes.len().min(1)..) })
 }
 
 fn is_release(version: &Version, release: &semver::Version) -> bool {
     *version == Version::Release(release.clone())
 }
 
+pub(super) fn is_allowed(mock: &Mock, version: &semver::Version) -> bool {
+    mock.ranges.iter().all(|range| range.contains(&Version::Release(version.clone())))
+}
+
 /// Of the versions that the module allows, the lock file's, or else the newest.
 fn choose(mock: &Mock, versions: &[semver::Version]) -> Option<semver::Version> {
-    let is_allowed =
-        |it: &&semver::Version| mock.ranges.iter().all(|range| range.contains(&Version::Release((*it).clone())));
     let is_locked = |it: &semver::Version| mock.locked.as_ref().is_some_and(|locked| is_release(locked, it));
-    versions.iter().filter(is_allowed).max_by_key(|it| (is_locked(it), *it)).cloned()
+    versions.iter().filter(|it| is_allowed(mock, it)).max_by_key(|it| (is_locked(it), *it)).cloned()
 }
 
 /// Another version's schema may lack what the module uses, or have what it must not use.

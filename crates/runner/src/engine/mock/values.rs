@@ -37,6 +37,44 @@ pub(super) fn members(schema: Bytes, protocol: u8) -> Option<Members> {
     })
 }
 
+/// Takes out of a state what only another version of the schema has.
+pub(super) fn fit(state: &mut Value, members: &Members) {
+    let Some(attributes) = state.as_object_mut() else { return };
+    attributes.retain(|name, _| members.contains_key(name));
+    for (name, slot) in members {
+        if let Some(value) = attributes.get_mut(name) {
+            fit_to_type(value, &slot.r#type);
+        }
+    }
+}
+
+fn fit_to_type(value: &mut Value, r#type: &Value) {
+    let inside = &r#type[1];
+    match (r#type.as_str().or(r#type[0].as_str()).unwrap_or_default(), &mut *value) {
+        ("object", Value::Object(members)) => {
+            members.retain(|name, _| inside.get(name).is_some());
+            for (name, member) in members {
+                fit_to_type(member, &inside[name]);
+            }
+        }
+        ("map", Value::Object(members)) => {
+            for member in members.values_mut() {
+                fit_to_type(member, inside);
+            }
+        }
+        ("list" | "set", Value::Array(items)) => {
+            for item in items {
+                fit_to_type(item, inside);
+            }
+        }
+        ("dynamic" | "tuple", _)
+        | ("string", Value::String(_))
+        | ("number", Value::Number(_))
+        | ("bool", Value::Bool(_)) => {}
+        _ => *value = Value::Null,
+    }
+}
+
 fn plain(r#type: &str, is_computed: bool, is_write_only: bool) -> Slot {
     Slot { r#type: serde_json::from_str(r#type).unwrap_or_default(), is_computed, is_write_only, ..Slot::default() }
 }
@@ -295,5 +333,15 @@ mod tests {
         assert!(first["arn"] != second["arn"] && first == again && first["id"] == "given", "{first} {second}");
         assert!(first["oidc"][0]["issuer"].as_str().unwrap().starts_with("https://"));
         assert_eq!(lock(&log).made_up.len(), 2);
+    }
+
+    #[test]
+    fn a_state_loses_what_the_schema_no_longer_has() {
+        let rule = nested(Members::from([("port".to_owned(), plain(r#""number""#, false, false))]), 2, block_slot());
+        let members =
+            Members::from([("rule".to_owned(), rule), ("tag".to_owned(), plain(r#""string""#, false, false))]);
+        let mut state = json!({"gone": 1, "tag": ["of another type"], "rule": [{"port": 80, "gone": 1}]});
+        fit(&mut state, &members);
+        assert_eq!(state, json!({"tag": null, "rule": [{"port": 80}]}));
     }
 }

@@ -1,17 +1,15 @@
 //! Finds out how a module's one step can be applied from nothing: it applies again and again as a user would, reads
 //! what the resources need, and forces each order that the dependencies allow and the needs do not.
 
-use std::collections::BTreeSet;
-
 use tfconform_core::error::Fault;
 use tfconform_core::executor::Explored;
-use tfconform_core::modules::foreign_kinds::ForeignKinds;
-use tfconform_core::modules::order::{AppliedModule, Arrangement, Breach};
-use tfconform_core::object::strings;
-use tfconform_core::observation::{Applied, Diagnostic};
+use tfconform_core::modules::order::{AppliedModule, Arrangement, Breach, Flaw, Graph, Resource, without_repeats};
+use tfconform_core::observation::Diagnostic;
 
-use super::bench::Bench;
+use super::bench::{Bench, Supplies};
+use super::claims;
 use super::force::{self, Suspects};
+use super::settle::{Round, are_alike, settle};
 use crate::cluster::{Cluster, Serving};
 use crate::engine::{Mode, State};
 use crate::run::attempt::Afterwards;
@@ -19,16 +17,7 @@ use crate::run::fresh_create::FreshCreate;
 use crate::run::scenario_run::ScenarioRun;
 use crate::run::step_environment::StepEnvironment;
 use crate::run::{Context, Depth, Driver, Job, evidence};
-use crate::wire::Missed;
-
-/// Each round gets one level further down the needs.
-const MOST_ROUNDS: usize = 12;
-
-/// A plan that failed before the module was whole.
-struct FailedPlan {
-    errors: Vec<Diagnostic>,
-    missed: Missed,
-}
+use crate::wire::Wire;
 
 pub(in crate::run) async fn explore(
     context: &Context,
@@ -63,86 +52,117 @@ async fn arrange(run: &mut ScenarioRun<'_>, whole: &mut State) -> Result<Arrange
     let environment =
         StepEnvironment { providers: run.job.providers_of(step), policy: step.policy, ..StepEnvironment::default() };
     let create = FreshCreate { config: step.config.clone(), ..FreshCreate::of_nothing(environment) };
-    let mut bench = Bench { testbed: &mut run.testbed, create, foreign_kinds: ForeignKinds::default() };
+    let on_demand = run.job.scenario.surroundings.iter().flat_map(|around| around.on_demand.iter().cloned()).collect();
+    let mut bench = Bench { testbed: &mut run.testbed, create, lent: Supplies::default(), own: Supplies::default() };
     bench.testbed.cluster.serve(Serving::All);
-    let failed_plans = settle(&mut bench).await?;
-    *whole = bench.testbed.workspace.state()?;
-    let arrangement =
-        Arrangement { is_explored: true, foreign_kinds: bench.foreign_kinds.clone(), ..Default::default() };
-    let Some(failed_plans) = failed_plans else { return Ok(arrangement) };
+
+    // What is claimed is never lent again, so this ends.
+    let mut claimed = Vec::new();
+    let settled = loop {
+        let settled = settle(&mut bench, &on_demand).await?;
+        let state = bench.testbed.workspace.state()?;
+        if settled.is_whole || state.addresses().len() >= whole.addresses().len() {
+            *whole = state;
+        }
+        let claims = claims::find(&bench, &settled).await?;
+        if claims.is_empty() {
+            break settled;
+        }
+        claims::withdraw(&mut bench, &claims).await?;
+        claimed.extend(claims);
+    };
+    let mut arrangement = Arrangement {
+        is_explored: true,
+        foreign_kinds: bench.lent.kinds.clone(),
+        expected: &bench.lent.objects & &on_demand,
+        ..Arrangement::default()
+    };
+    if let Some(stall) = settled.stall() {
+        let circles = claims::circles(&claimed, stall, &bench.testbed.workspace.given_blocks()?);
+        arrangement.breaches = without_repeats(circles, &Graph::default());
+    }
+    // A namespace that only a chart's objects are in, and that nothing makes, is for the user to give.
+    if !settled.is_whole || arrangement.expected != bench.lent.objects {
+        return Ok(arrangement);
+    }
 
     let testbed = &bench.testbed;
     let resources = whole.resources();
+    let readers = whole.readers();
     let written = testbed.wire.written();
     let live = testbed.wire.snapshot().await?;
-    let module = AppliedModule::new(&resources, &written, &live, &whole.owners(&live), &testbed.context.settings.rules);
+    let rules = &testbed.context.settings.rules;
+    let module = AppliedModule::new(&resources, &readers, &written, &live, &whole.owners(&live), rules);
+    let survey = module.survey(testbed.retrying_types()?);
     let suspects = Suspects {
-        needs: module.survey(testbed.retrying_types()?).suspects,
-        at_plan: failed_plans.iter().flat_map(|plan| breaches_of(plan, &module, whole, &bench)).collect(),
+        needs: survey.suspects,
+        shown: settled.rounds.iter().flat_map(|round| breaches_in(round, &module, &readers, &testbed.wire)).collect(),
         eventual: module.eventual_needs(),
         graph: module.graph.clone(),
     };
-    let arrangement = Arrangement { own_kinds: module.own_kinds(), ..arrangement };
+    arrangement.own_kinds = module.own_kinds();
     bench.create.environment.utilities = whole.only_utilities();
-    force::try_all(&mut bench, suspects, arrangement).await
+    let mut arrangement = force::try_all(&mut bench, suspects, arrangement).await?;
+
+    let mut errors = settled.passing_errors;
+    // Each of these has a finding or an entry of its own.
+    errors.retain(|error| {
+        let is_unchecked = survey.unchecked.iter().any(|it| it.resource == error.address);
+        !is_unchecked && !error.is_protocol_violation() && !error.is_about_unknown_instances()
+    });
+    arrangement.unexplained = unexplained(&mut bench, &arrangement, &errors).await?;
+    Ok(arrangement)
 }
 
-/// Applies until the module is whole, and returns the plans that failed on the way. `None` if it never is.
-async fn settle(bench: &mut Bench<'_, '_>) -> Result<Option<Vec<FailedPlan>>, Fault> {
-    bench.reset().await?;
-    let mut failed_plans = Vec::new();
-    let mut most_made = 0;
-    let mut has_restarted = false;
-    for _ in 0..MOST_ROUNDS {
-        bench.testbed.wire.take_missed();
-        let Some(Applied { plan, mut apply }) = bench.apply(&Mode::Normal).await? else { break };
-        if apply.as_ref().is_some_and(|apply| apply.succeeded()) {
-            return Ok(Some(failed_plans));
-        }
-        if apply.is_none() {
-            let missed = bench.testbed.wire.take_missed();
-            failed_plans.push(FailedPlan { errors: plan.errors().cloned().collect(), missed });
-            let planned: Vec<_> = plan.changes.iter().map(|change| change.address.clone()).collect();
-            if !planned.is_empty() {
-                apply = bench.apply(&Mode::Targeted(planned)).await?.map(Applied::into_last);
-            }
-        }
-        let calls: Vec<_> = [&plan].into_iter().chain(&apply).collect();
-        let failed: BTreeSet<_> = calls.iter().flat_map(|call| call.failed_resources()).collect();
-        let resources = bench.testbed.workspace.state()?.resources();
-        let made = resources.iter().filter(|it| !failed.contains(&it.address)).count();
-        if made > most_made {
-            most_made = made;
-        } else if !bench.testbed.define_what_is_lacking(&calls, &mut bench.foreign_kinds).await? {
-            // A release may have made the namespace of a resource that now finds its name taken for good.
-            let may_have_lost = apply.is_some() && resources.iter().any(|it| it.attributes["create_namespace"] == true);
-            if has_restarted || !may_have_lost {
-                break;
-            }
-            has_restarted = true;
-            most_made = 0;
-            bench.reset().await?;
-            bench.apply(&Mode::Targeted(failed.into_iter().collect())).await?;
-        }
-    }
-    Ok(None)
-}
-
-/// What a plan lacked and the module has made since: the definition of a kind, or an object that a data source reads.
-fn breaches_of(plan: &FailedPlan, module: &AppliedModule<'_>, state: &State, bench: &Bench<'_, '_>) -> Vec<Breach> {
-    let missed = bench.testbed.wire.made_since(&plan.missed);
+/// What a round lacked and the module has made since: the definition of a kind, or an object that a data source reads.
+fn breaches_in(round: &Round, module: &AppliedModule<'_>, readers: &[Resource], wire: &Wire) -> Vec<Breach> {
+    let missed = wire.ever_made(&round.missed);
+    let is_at_plan = !round.plan.succeeded();
+    let flaw = if is_at_plan { Flaw::AtPlan } else { Flaw::NoDependency };
+    let errors: Vec<_> = if is_at_plan { round.plan.errors().collect() } else { round.errors().collect() };
+    let read_so_far = round.state.readers();
     let mut breaches = Vec::new();
-    for error in &plan.errors {
-        let mut needs = error.address.as_ref().map(|it| module.needs_at_plan(it, &BTreeSet::new())).unwrap_or_default();
-        let is_of_a_resource = error.address.as_ref().is_some_and(|it| state.attributes(it).is_some());
-        if needs.is_empty() && !(is_of_a_resource && error.from_provider) {
-            for (address, attributes) in state.data_sources() {
-                let read = missed.iter().filter(|id| strings(&attributes["metadata"]).contains(&&*id.name));
-                needs.extend(module.needs_at_plan(&address, &read.cloned().collect()));
+    for error in errors.into_iter().filter(|error| !error.is_about_unknown_instances()) {
+        let mut needs = Vec::new();
+        if is_at_plan && let Some(address) = &error.address {
+            needs = module.needs_at_plan(address);
+        }
+        if needs.is_empty() {
+            for reader in readers {
+                // Helm too looks for each object before it makes it, so a miss alone shows nothing.
+                let has_read_otherwise =
+                    read_so_far.iter().any(|it| it.address == reader.address && it.attributes != reader.attributes);
+                let was_read_in_the_plan = is_at_plan && !round.plan.deferred_reads.contains(&reader.address);
+                let may_follow = !error.from_provider && (was_read_in_the_plan || has_read_otherwise);
+                if may_follow || error.address.as_ref() == Some(&reader.address) {
+                    needs.extend(module.needs_of_a_read(reader, &missed));
+                }
             }
         }
-        let breach = |need| Breach { need, is_at_plan: true, has_dependency: false, error: error.text() };
-        breaches.extend(needs.into_iter().map(breach));
+        breaches.extend(needs.into_iter().map(|need| Breach { need, flaw, error: error.text() }));
     }
     breaches
+}
+
+/// The first of the errors which a second apply has mended that comes again from nothing, in an order that meets each
+/// known need. One that does not come again was chance, or is a breach's.
+async fn unexplained(
+    bench: &mut Bench<'_, '_>,
+    arrangement: &Arrangement,
+    errors: &[Diagnostic],
+) -> Result<Option<Diagnostic>, Fault> {
+    let is_a_breach_s = |error: &Diagnostic| {
+        let is_its = |it: &Breach| error.address.as_ref() == Some(&it.need.resource) || it.error == error.text();
+        arrangement.breaches.iter().any(is_its)
+    };
+    let errors: Vec<_> = errors.iter().filter(|error| !is_a_breach_s(error)).collect();
+    if errors.is_empty() {
+        return Ok(None);
+    }
+    bench.reset().await?;
+    if !bench.apply_stages(arrangement.early_stages().to_vec()).await? {
+        return Ok(None);
+    }
+    let Some(again) = bench.apply(&Mode::Normal).await? else { return Ok(None) };
+    Ok(errors.into_iter().find(|error| again.last().errors().any(|it| are_alike(it, error))).cloned())
 }

@@ -18,10 +18,13 @@ const OTHER_GROUPS: &str =
 
 impl Testbed<'_> {
     /// Adds to `defined` what these calls lacked, and defines it. Returns whether there was any such thing.
+    ///
+    /// `own` are the kinds that the module is known to define itself.
     pub(in crate::run) async fn define_what_is_lacking(
         &self,
         calls: &[&Call],
         defined: &mut ForeignKinds,
+        own: &ForeignKinds,
     ) -> Result<bool, Fault> {
         let errors: Vec<_> = calls.iter().flat_map(|call| call.errors()).filter(|error| error.from_provider).collect();
         if errors.is_empty() {
@@ -34,7 +37,7 @@ impl Testbed<'_> {
         let served = self.cluster.api.kinds().await?;
         let others = self.cluster.api.get(OTHER_GROUPS).await?.unwrap_or_default();
         let before = defined.clone();
-        for suspect in suspects.iter() {
+        for suspect in suspects.iter().filter(|suspect| !own.has(suspect)) {
             // A version that a real definition lacks is the module's mistake, as is a kind in a built-in group.
             let is_real = served.iter().any(|it| it.group == suspect.group && it.name == suspect.kind)
                 || items(&others, "/items").iter().any(|it| text(it, "/spec/group") == suspect.group);

@@ -13,9 +13,11 @@ impl Testbed<'_> {
     pub(in crate::run) fn survey(&self, observed: &mut StepObservation, state: &State) -> Result<(), Fault> {
         let Some(around) = &self.scenario.surroundings else { return Ok(()) };
         let resources = state.resources();
+        let readers = state.readers();
         let written = self.wire.written();
         let live = &observed.live;
-        let module = AppliedModule::new(&resources, &written, live, &observed.owners, &self.context.settings.rules);
+        let module =
+            AppliedModule::new(&resources, &readers, &written, live, &observed.owners, &self.context.settings.rules);
         let mut stand_ins = stand_in::among_objects(live, &module);
         stand_ins.extend(stand_in::of_repositories(&resources, &around.chart_sources));
         if self.cluster.services().is_some() {
