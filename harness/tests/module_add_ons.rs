@@ -274,12 +274,12 @@ fn a_stand_in_does_not_hide_a_definition_that_comes_after_its_objects(#[case] pa
 #[ignore = "slow: it applies the module several times"]
 fn a_stand_in_for_one_kind_does_not_hide_the_two_stages_of_another() {
     let sandbox = Sandbox::new();
-    let monitor = "apiVersion: a.example/v1\nkind: Monitor\nmetadata: {name: m}";
+    let monitor = manifest("a.example/v1", "Monitor", r#"name = "m", namespace = "default""#);
     let rule = manifest("c.example/v1", "Rule", r#"name = "r", namespace = "default""#).replace("size = 3", "");
-    let main = release(&sandbox, "definer", &[("crds/rules.yaml", RULES), ("templates/m.yaml", monitor)], "")
-        + &format!(
-            "resource \"kubernetes_manifest\" \"r\" {{\n depends_on = [helm_release.definer]\n manifest = {rule}\n}}"
-        );
+    let files = [("crds/rules.yaml", RULES), ("templates/NOTES.txt", "")];
+    let main = release(&sandbox, "definer", &files, "depends_on = [kubernetes_manifest.m]")
+        + &format!("resource \"kubernetes_manifest\" \"m\" {{ manifest = {monitor} }}\n")
+        + &format!("resource \"kubernetes_manifest\" \"r\" {{ manifest = {rule} }}");
     let ran = run(&sandbox, &main, "--check core");
     assert_findings(ran.assert_exit(1), &["order two-stages kubernetes_manifest.r module"]);
     assert_stand_ins(&ran, "defaults", &["kind Monitor.a.example"]);

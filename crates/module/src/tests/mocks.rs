@@ -81,7 +81,7 @@ fn the_blocks_of_a_test_file_give_values(#[case] name: &str, #[case] text: &str,
 #[case(
     "mock_provider \"a\" {\n mock_data \"http\" { defaults = { id = 1 } }\n}\n\
      mock_provider \"a\" {\n alias = \"b\"\n mock_data \"http\" { defaults = { id = 2 } }\n}",
-    "m.hcl:6:2: another `mock_provider` gives this other values, at m.hcl:2:2"
+    "m.hcl:6:2: another `mock_provider` gives this other values, at /repo/app/m.hcl:2:2"
 )]
 #[case("override_data {}", "needs an address")]
 #[case("mock_data \"http\" { defaults = { id = var.v } }", "m.hcl:1:20: `defaults` refers to something")]
