@@ -56,9 +56,11 @@ impl Campaign {
         purpose: Purpose,
         executor: &mut impl Executor,
     ) -> Result<JobReport, Fault> {
+        let on_demand = scenario.surroundings.as_ref().map(|around| around.on_demand.clone()).unwrap_or_default();
+        let keys = exploration_keys(trial, steps, &on_demand);
         let mut kept = None;
         loop {
-            let arrangements = self.arrangements(trial, steps);
+            let arrangements = self.arrangements(&keys);
             let kinds = foreign_kinds(&arrangements);
             if let Some(kind) =
                 kinds.iter().find(|kind| arrangements.iter().any(|it| it.own_kinds.contains(&kind.name())))
@@ -81,13 +83,13 @@ impl Campaign {
             {
                 scenario.setup.push(class);
             } else if let Some(position) = self.step_to_explore(&scenario, &run, &arrangements) {
-                let found = self.explore(trial, steps[position], &scenario, executor).await?;
+                let found = self.explore(trial, steps[position], keys[position], &scenario, executor).await?;
                 let was_stopped = run.observed.steps.iter().zip(&arrangements).any(|(step, it)| is_new(step, it));
                 if !was_stopped && found.changes_nothing() && arrangements[position].changes_nothing() {
                     kept = Some(run);
                 }
             } else {
-                self.add_order(trial, steps, &mut run, &arrangements);
+                self.add_order(&keys, &mut run, &arrangements);
                 run.result.unchecked.extend(dropped);
                 return Ok(run);
             }
@@ -95,11 +97,11 @@ impl Campaign {
     }
 
     /// A step that has not been explored is applied as the one before it.
-    pub(super) fn arrangements(&self, trial: &Trial, steps: &[usize]) -> Vec<Arrangement> {
+    pub(super) fn arrangements(&self, keys: &[u64]) -> Vec<Arrangement> {
         let explored = self.explored.borrow();
         let mut all: Vec<Arrangement> = Vec::new();
-        for step in steps {
-            all.push(match (explored.get(&Self::key(trial, *step)), all.last()) {
+        for key in keys {
+            all.push(match (explored.get(key), all.last()) {
                 (Some(own), _) => own.arrangement.clone(),
                 (None, Some(before)) => Arrangement { is_explored: false, ..before.clone() },
                 (None, None) => Arrangement::default(),
@@ -112,10 +114,7 @@ impl Campaign {
     fn arranged(&self, scenario: &Scenario, arrangements: &[Arrangement], on: &Checks) -> (Scenario, Vec<Unchecked>) {
         let mut arranged = self.surround(scenario.clone(), self.mock_values(), arrangements.to_vec());
         arranged.setup.splice(0..0, foreign_kinds(arrangements).iter().map(|kind| kind.definition()));
-        // Another trial's exploring may have found what this one has first anyway, or has a step that makes.
-        let on_demand = scenario.surroundings.iter().flat_map(|around| &around.on_demand);
-        let demanded: BTreeSet<_> =
-            on_demand.filter(|id| arrangements.iter().any(|it| it.expected.contains(id))).collect();
+        let demanded: BTreeSet<_> = arrangements.iter().flat_map(|it| &it.expected).collect();
         arranged.setup.splice(0..0, demanded.into_iter().map(ObjectId::empty_object));
         arranged.setup.sort_by_key(|object| object["kind"] != "Namespace");
         if arrangements.iter().all(|it| it.stages.is_empty()) {
@@ -151,6 +150,7 @@ impl Campaign {
         &self,
         trial: &Trial,
         step: usize,
+        key: u64,
         scenario: &Scenario,
         executor: &mut impl Executor,
     ) -> Result<Arrangement, Fault> {
@@ -164,19 +164,25 @@ impl Campaign {
         }
         explored.arrangement.is_explored = true;
         let arrangement = explored.arrangement.clone();
-        self.explored.borrow_mut().insert(Self::key(trial, step), explored);
+        self.explored.borrow_mut().insert(key, explored);
         Ok(arrangement)
     }
 
-    fn add_order(&self, trial: &Trial, steps: &[usize], run: &mut JobReport, arrangements: &[Arrangement]) {
+    fn add_order(&self, keys: &[u64], run: &mut JobReport, arrangements: &[Arrangement]) {
         verdict::order::add(&mut run.result, &run.observed, arrangements);
         let explored = self.explored.borrow();
-        for own in steps.iter().filter_map(|step| explored.get(&Self::key(trial, *step))) {
+        for own in keys.iter().filter_map(|key| explored.get(key)) {
             if !own.arrangement.breaches.is_empty() || own.arrangement.unexplained.is_some() {
                 run.mask.absorb(own.mask.clone());
             }
         }
     }
+}
+
+/// A step needs another arrangement where other objects are created only `on_demand`.
+pub(super) fn exploration_keys(trial: &Trial, steps: &[usize], on_demand: &BTreeSet<ObjectId>) -> Vec<u64> {
+    let names: Vec<_> = on_demand.iter().map(ToString::to_string).collect();
+    steps.iter().map(|step| super::sketch::hash((Campaign::key(trial, *step), &names))).collect()
 }
 
 /// Whether a step has a need without a dependency that its arrangement does not know.

@@ -48,7 +48,7 @@ pub struct Campaign {
     starts: RefCell<BTreeMap<u64, Start>>,
     /// The value of each expression that calls a function, unless it has none.
     evaluated: RefCell<BTreeMap<Arc<str>, Option<Arc<str>>>>,
-    /// How to apply each step that has been explored, by [`Self::key`].
+    /// How to apply each step that has been explored, by [`arrange::exploration_keys`].
     explored: RefCell<BTreeMap<u64, Explored>>,
     /// `None` until the first task has worked them out.
     mocks: RefCell<Option<mocks::Mocks>>,
@@ -241,7 +241,7 @@ impl Campaign {
         let scenario = self.scenario(trial, self.module.steps(trial)?, &missing);
         let steps: Vec<_> = (0..trial.steps.len()).collect();
         let mut run = self.run_arranged(trial, &steps, scenario, purpose, executor).await?;
-        let arrangements = self.arrangements(trial, &steps);
+        let arrangements = self.arrangements(&arrange::exploration_keys(trial, &steps, &missing.on_demand));
         let demanded = missing.on_demand.iter().filter(|id| arrangements.iter().any(|it| it.expected.contains(id)));
         for id in missing.sure.iter().chain(demanded) {
             let name = if id.is_namespace() { format!("the namespace {}", id.name) } else { id.to_string() };
