@@ -235,7 +235,13 @@ impl fmt::Display for Config {
 
 /// `text` as an HCL string that holds no template.
 pub fn quote(text: &str) -> String {
-    hcl_edit::expr::Expression::from(text).to_string()
+    // `hcl_edit` misses a later marker that follows a `$` or a `%`, so it is given the text between the braces.
+    let escaped = |part: &str| {
+        let quoted = hcl_edit::expr::Expression::from(part).to_string();
+        quoted[1..quoted.len() - 1].to_owned()
+    };
+    let inside = text.split('{').map(escaped).collect::<Vec<_>>().join("{");
+    format!("\"{}\"", inside.replace("${", "$${").replace("%{", "%%{"))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

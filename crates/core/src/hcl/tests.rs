@@ -46,6 +46,14 @@ fn expressions_reach_the_engine_as_written(#[case] expression: &str) {
     assert_eq!(config(&printed), parsed);
 }
 
+#[rstest]
+#[case("${a} %${b}", r#""$${a} %$${b}""#)]
+#[case("%{a} $${b} $%{c}", r#""%%{a} $$${b} $%%{c}""#)]
+#[case("{\"\\\n}", r#""{\"\\\n}""#)]
+fn no_marker_of_a_template_is_left_in_quoted_text(#[case] text: &str, #[case] quoted: &str) {
+    assert_eq!(quote(text), quoted);
+}
+
 #[test]
 fn an_empty_heredoc_ends_at_its_own_mark() {
     let parsed = config("a = <<-E\n  E\nb {\n  c = <<-E\n    text\n  E\n}");
