@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
+use crate::add_ons::order::Arrangement;
 use crate::checks::optional::Experiments;
 use crate::error::Fault;
 use crate::invariant::Checks;
 use crate::mask::{Mask, Masked};
 use crate::modules::made_up::MadeUp;
-use crate::modules::order::Arrangement;
 use crate::object::ObjectId;
 use crate::observation::{Call, Observations};
 use crate::scenario::Scenario;

@@ -2,6 +2,7 @@
 //!
 //! This crate is a part of tfconform and has no stable API of its own. Depend on `tfconform`.
 
+pub mod add_ons;
 mod check_list;
 pub mod checks;
 pub mod error;

@@ -30,7 +30,8 @@ pub(crate) struct Edition {
 
 impl Edition {
     pub fn read(source: &dyn Source, request: &Request) -> Result<Self, Error> {
-        let as_written = Tree::read(source, request)?;
+        let mut as_written = Tree::read(source, request)?;
+        crate::mocks::fill_stand_ins(&mut as_written, &request.mocks)?;
         let mut tree = as_written.clone();
         connection::cut(&mut tree, request);
         let (hooks, mut errors) = if request.allow_code { Default::default() } else { code::disarm(&mut tree) };

@@ -14,6 +14,7 @@ mod examples;
 mod files;
 mod inputs;
 mod locate;
+mod mock_file;
 mod mocks;
 mod module;
 mod moved;
@@ -34,7 +35,7 @@ use tfconform_core::error::{Error, InputError};
 
 pub use bundle::Bundle;
 pub use campaign::{Campaign, Progress, Task};
-pub use mocks::MockFile;
+pub use mock_file::MockFile;
 pub use module::{Module, ModuleTrial};
 pub use request::{Assignment, EarlierRevision, Engines, Request};
 pub use revision::Earlier;

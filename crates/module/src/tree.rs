@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::{Request, all_or_errors};
-use crate::{Engines, mocks};
+use crate::Engines;
 use tfconform_core::error::{Error, InputError};
 use tfconform_core::hcl::{Config, File, Node, in_merging_order, is_configuration, normalize};
 use tfconform_core::input::source::{ModuleCall, ModuleFolder, Source};
@@ -89,7 +89,6 @@ impl Tree {
         let root = reader.read(&request.absolute, &request.folder, Vec::new());
         reader.errors.extend(root.err());
         all_or_errors(reader.errors)?;
-        mocks::fill_stand_ins(&mut tree, &request.mocks)?;
         Ok(tree)
     }
 

@@ -6,11 +6,11 @@ use std::ops::ControlFlow;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use tfconform_core::add_ons::foreign_kinds::plural;
 use tfconform_core::error::Fault;
 use tfconform_core::event::Event;
 use tfconform_core::executor::{Executor, Explored, FreshPlans, JobReport, Purpose};
 use tfconform_core::invariant::Checks;
-use tfconform_core::modules::foreign_kinds::plural;
 use tfconform_core::object::ObjectId;
 use tfconform_core::scenario::Scenario;
 use tfconform_core::verdict::outcome::Ending;

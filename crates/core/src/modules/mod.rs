@@ -2,11 +2,9 @@
 
 pub mod charts;
 pub mod fate;
-pub mod foreign_kinds;
 pub mod made_up;
 pub mod mock;
 pub mod moves;
-pub mod order;
 pub mod project;
 pub mod stand_in;
 pub mod target;

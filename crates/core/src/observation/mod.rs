@@ -2,6 +2,7 @@
 
 mod behaviour;
 mod call;
+pub mod order;
 mod request;
 mod stall;
 
@@ -107,7 +108,7 @@ pub struct StepObservation {
     pub hit_meanwhile: Option<ObjectId>,
     /// Only for a user's module that was applied.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub order: Option<crate::modules::order::Survey>,
+    pub order: Option<order::Survey>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub stand_ins: Vec<crate::modules::stand_in::StandIn>,
 }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use crate::add_ons::order::Arrangement;
 use crate::error::Place;
 use crate::modules::charts::ChartSources;
 use crate::modules::mock::{Mock, MockValues};
-use crate::modules::order::Arrangement;
 use crate::object::ObjectId;
 use crate::spec::ProviderName;
 use crate::spec::version::{Range, Version};

@@ -6,12 +6,12 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use tfconform_core::add_ons::foreign_kinds::ForeignKinds;
+use tfconform_core::add_ons::order::Arrangement;
 use tfconform_core::error::Fault;
 use tfconform_core::executor::{Executor, Explored, JobReport, Purpose};
 use tfconform_core::invariant::{Checks, Invariant};
-use tfconform_core::modules::foreign_kinds::ForeignKinds;
 use tfconform_core::modules::mock::MockValues;
-use tfconform_core::modules::order::Arrangement;
 use tfconform_core::modules::stand_in::{self, DEFAULT_CLASS};
 use tfconform_core::object::ObjectId;
 use tfconform_core::observation::{Call, Request, StepObservation};

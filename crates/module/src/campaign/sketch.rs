@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::Arc;
 
+use tfconform_core::add_ons::order::is_an_editor;
 use tfconform_core::executor::{FreshPlan, JobReport, PlannedBlock};
 use tfconform_core::mask::Mask;
 use tfconform_core::modules::made_up::MadeUp;
-use tfconform_core::modules::order::is_an_editor;
 use tfconform_core::object::strings;
 use tfconform_core::observation::{Call, Diagnostic, Observations, StepObservation};
 use tfconform_core::plan::attribute::UNKNOWN;

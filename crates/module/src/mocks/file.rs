@@ -9,34 +9,12 @@ use tfconform_core::modules::target::Target;
 
 use crate::constants::{Constants, node_of};
 use crate::examples::test_variables;
+use crate::mock_file::{Entry, MockFile, Subject};
 use crate::tree::Folder;
 use crate::variables::Values;
 
 /// The names of the files in the folder that a `mock_provider` has for its `source`.
 const ENDINGS: [&str; 4] = [".tfmock.hcl", ".tfmock.json", ".tofumock.hcl", ".tofumock.json"];
-
-#[derive(Clone, Debug, Default)]
-pub struct MockFile {
-    /// No two have the same subject.
-    pub(crate) entries: Vec<Entry>,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Entry {
-    pub subject: Subject,
-    /// An expression for an object. It refers to nothing, and may call functions.
-    pub values: String,
-    pub place: Place,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Subject {
-    /// `TYPE` or `data.TYPE`.
-    Type(String),
-    /// A resource or a data source.
-    Block(Target),
-    Module(Target),
-}
 
 impl MockFile {
     /// `module` is the folder in which the engine would run the test.

@@ -13,11 +13,11 @@ use tfconform_core::input::source::Source;
 use tfconform_core::modules::mock::{ADDRESS, Mock, OUTPUTS_READ, REMOTE_STATE};
 use tfconform_core::spec::PROVIDER_PREFIX;
 
+use crate::mock_file::MockFile;
+pub(crate) use crate::mock_file::Subject;
 use crate::providers::{Diverted, is_mocked};
 use crate::tree::{Folder, Tree, address_of};
 use crate::{Request, versions};
-pub use file::MockFile;
-pub(crate) use file::Subject;
 pub(crate) use modules::{STAND_IN_FILE, fill as fill_stand_ins};
 use reads::Tracer;
 

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use tfconform_core::add_ons::order::block_of;
 use tfconform_core::error::Place;
 use tfconform_core::hcl::Address;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::modules::fate::{Exercised, Fate};
 use tfconform_core::modules::made_up::MadeUp;
-use tfconform_core::modules::order::block_of;
 use tfconform_core::object::strings;
 use tfconform_core::observation::Observations;
 use tfconform_core::spec::{Label, Role};

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
+use tfconform_core::add_ons::order::block_of;
 use tfconform_core::hcl::{Address, quote};
 use tfconform_core::modules::made_up::{Instance, MadeUp};
-use tfconform_core::modules::order::block_of;
 use tfconform_core::modules::target::Target;
 
 use super::Case;

@@ -9,10 +9,10 @@ pub(crate) mod order;
 pub(crate) mod stand_ins;
 mod table;
 
+use tfconform_core::add_ons::order::block_of;
 use tfconform_core::error::Fault;
 use tfconform_core::executor::JobReport;
 use tfconform_core::invariant::Invariant;
-use tfconform_core::modules::order::block_of;
 use tfconform_core::observation::{Call, Observations, StepObservation};
 use tfconform_core::verdict::outcome::Ending;
 use tfconform_core::verdict::{Finding, ScenarioResult};

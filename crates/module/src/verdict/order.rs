@@ -1,10 +1,11 @@
 //! The findings of `order`, each with what mends it.
 
+use tfconform_core::add_ons::order::{Arrangement, Breach, Flaw, Need, Needed};
 use tfconform_core::hcl::Address;
 use tfconform_core::invariant::Invariant;
-use tfconform_core::modules::order::{Arrangement, Breach, Flaw, Need, Needed};
 use tfconform_core::modules::target::Target;
 use tfconform_core::observation::{Diagnostic, Observations};
+use tfconform_core::verdict::excuse::Unchecked;
 use tfconform_core::verdict::outcome::Count;
 use tfconform_core::verdict::{Finding, ScenarioResult, Whose};
 
@@ -26,7 +27,10 @@ pub(crate) fn add(result: &mut ScenarioResult, observed: &Observations, arrangem
         }
         unchecked.extend(arrangement.unchecked.iter().cloned());
         if let Some(survey) = &step.order {
-            unchecked.extend(survey.unchecked.iter().cloned());
+            for need in &survey.left_to_timing {
+                unchecked
+                    .insert(Unchecked::at(Invariant::Order, &need.resource, "depends_on", &need.reason).inherent());
+            }
             if let Some(compared) = &mut result.compared {
                 compared.add(Invariant::Order, Count { objects: survey.objects, values: 0 });
             }

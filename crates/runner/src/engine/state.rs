@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
+use tfconform_core::add_ons::order::{Resource, is_an_editor};
 use tfconform_core::hcl::Address;
 use tfconform_core::mask::{Stored, scalars};
-use tfconform_core::modules::order::{Resource, is_an_editor};
 use tfconform_core::object::diff::differences;
 use tfconform_core::object::{ObjectId, helm, items, leaves, strings, text};
 use tfconform_core::observation::Snapshot;

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use http::Method;
+use tfconform_core::add_ons::foreign_kinds::ForeignKinds;
 use tfconform_core::error::Fault;
 use tfconform_core::executor::{FreshPlan, FreshPlans};
-use tfconform_core::modules::foreign_kinds::ForeignKinds;
 use tfconform_core::object::ObjectId;
 use tfconform_core::scenario::Expect;
 

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
+use tfconform_core::add_ons::foreign_kinds::plural;
 use tfconform_core::error::Fault;
-use tfconform_core::modules::foreign_kinds::plural;
 use tfconform_core::object::{ObjectId, items, text};
 use tfconform_core::observation::Request;
 

@@ -7,8 +7,8 @@ use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::Incoming;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
+use tfconform_core::add_ons::order::service_at;
 use tfconform_core::error::Fault;
-use tfconform_core::modules::order::service_at;
 use tfconform_core::object::{ObjectId, is_being_deleted, items, plain, readiness};
 
 use super::{Serving, Shared};

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use http::Method;
+use tfconform_core::add_ons::foreign_kinds::{ForeignKinds, plural};
 use tfconform_core::error::Fault;
-use tfconform_core::modules::foreign_kinds::{ForeignKinds, plural};
 use tfconform_core::object::ObjectId;
 use tfconform_core::observation::Applied;
 use tfconform_core::scenario::Expect;

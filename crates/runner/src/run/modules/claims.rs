@@ -1,10 +1,10 @@
 //! Finds what was lent to a module although the module makes it itself. Such a loan would hide a fault of order.
 
 use serde_json::Value;
+use tfconform_core::add_ons::foreign_kinds::{ForeignKind, ForeignKinds};
+use tfconform_core::add_ons::order::{AppliedModule, Breach, Flaw, Need, Needed, is_an_editor};
 use tfconform_core::error::Fault;
 use tfconform_core::hcl::Address;
-use tfconform_core::modules::foreign_kinds::{ForeignKind, ForeignKinds};
-use tfconform_core::modules::order::{AppliedModule, Breach, Flaw, Need, Needed, is_an_editor};
 use tfconform_core::object::{ObjectId, strings, text};
 use tfconform_core::observation::Diagnostic;
 

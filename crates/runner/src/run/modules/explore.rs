@@ -1,9 +1,9 @@
 //! Finds out how a module's one step can be applied from nothing: it applies again and again as a user would, reads
 //! what the resources need, and forces each order that the dependencies allow and the needs do not.
 
+use tfconform_core::add_ons::order::{AppliedModule, Arrangement, Breach, Flaw, Graph, Resource, without_repeats};
 use tfconform_core::error::Fault;
 use tfconform_core::executor::Explored;
-use tfconform_core::modules::order::{AppliedModule, Arrangement, Breach, Flaw, Graph, Resource, without_repeats};
 use tfconform_core::observation::Diagnostic;
 
 use super::bench::{Bench, Supplies};
@@ -107,7 +107,7 @@ async fn arrange(run: &mut ScenarioRun<'_>, whole: &mut State) -> Result<Arrange
     let mut errors = settled.passing_errors;
     // Each of these has a finding or an entry of its own.
     errors.retain(|error| {
-        let is_unchecked = survey.unchecked.iter().any(|it| it.resource == error.address);
+        let is_unchecked = survey.left_to_timing.iter().any(|it| Some(&it.resource) == error.address.as_ref());
         !is_unchecked && !error.is_protocol_violation() && !error.is_about_unknown_instances()
     });
     arrangement.unexplained = unexplained(&mut bench, &arrangement, &errors).await?;

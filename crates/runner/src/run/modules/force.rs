@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use tfconform_core::add_ons::order::{Arrangement, Breach, Flaw, Graph, Need, Needed, without_repeats};
 use tfconform_core::error::Fault;
 use tfconform_core::invariant::Invariant;
-use tfconform_core::modules::order::{Arrangement, Breach, Flaw, Graph, Need, Needed, without_repeats};
 use tfconform_core::object::ObjectId;
 use tfconform_core::observation::{Applied, Call, Diagnostic};
 use tfconform_core::verdict::excuse::Unchecked;

@@ -2,8 +2,8 @@
 
 use http::Method;
 use serde_json::json;
+use tfconform_core::add_ons::foreign_kinds::ForeignKinds;
 use tfconform_core::error::Fault;
-use tfconform_core::modules::foreign_kinds::ForeignKinds;
 use tfconform_core::object::{items, text};
 use tfconform_core::observation::Call;
 

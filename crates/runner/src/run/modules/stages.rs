@@ -1,7 +1,7 @@
 //! Applies a module that lacks a dependency in the order that works, so that chance decides no other check.
 
+use tfconform_core::add_ons::order::Arrangement;
 use tfconform_core::error::Fault;
-use tfconform_core::modules::order::Arrangement;
 use tfconform_core::observation::{Applied, Call, PlanKind, StepObservation};
 use tfconform_core::scenario::Expect;
 

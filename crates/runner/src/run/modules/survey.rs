@@ -1,8 +1,8 @@
 //! Reads from a step's objects and state what its resources need, and which stand-ins they met.
 
+use tfconform_core::add_ons::order::AppliedModule;
+use tfconform_core::add_ons::stand_ins;
 use tfconform_core::error::Fault;
-use tfconform_core::modules::order::AppliedModule;
-use tfconform_core::modules::stand_in;
 use tfconform_core::observation::StepObservation;
 
 use crate::engine::State;
@@ -18,10 +18,10 @@ impl Testbed<'_> {
         let live = &observed.live;
         let module =
             AppliedModule::new(&resources, &readers, &written, live, &observed.owners, &self.context.settings.rules);
-        let mut stand_ins = stand_in::among_objects(live, &module);
-        stand_ins.extend(stand_in::of_repositories(&resources, &around.chart_sources));
+        let mut stand_ins = stand_ins::among_objects(live, &module);
+        stand_ins.extend(stand_ins::of_repositories(&resources, &around.chart_sources));
         if self.cluster.services().is_some() {
-            stand_ins.extend(stand_in::without_containers(live, &resources, &module));
+            stand_ins.extend(stand_ins::without_containers(live, &resources, &module));
         }
         let survey = if observed.applied() { Some(module.survey(self.retrying_types()?)) } else { None };
         observed.order = survey;

@@ -4,22 +4,11 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::applied::{AppliedModule, Made, RELEASE};
+use super::applied::{AppliedModule, EDITORS, Made, RELEASE};
 use super::graph::Resource;
 use super::{Need, Needed, Survey};
-use crate::invariant::Invariant;
 use crate::object::{ObjectId, text};
-use crate::verdict::excuse::Unchecked;
-
-/// The types that edit an object which they did not make, with the kind of that object if the type fixes it.
-const EDITORS: [(&str, Option<&str>); 6] = [
-    ("kubernetes_annotations", None),
-    ("kubernetes_config_map_v1_data", Some("ConfigMap")),
-    ("kubernetes_env", None),
-    ("kubernetes_labels", None),
-    ("kubernetes_node_taint", Some("Node")),
-    ("kubernetes_secret_v1_data", Some("Secret")),
-];
+use crate::observation::order::LeftToTiming;
 
 /// The fields that name an object without which the cluster does not take one of this kind. A workload's controller
 /// tries again until its pods are taken, so only a pod of its own is here.
@@ -29,10 +18,6 @@ const REFERENCES: [(&str, &str, &str); 4] = [
     ("Pod", "/spec/runtimeClassName", "RuntimeClass"),
     ("Secret", "/metadata/annotations/kubernetes.io~1service-account.name", "ServiceAccount"),
 ];
-
-pub fn is_an_editor(resource_type: &str) -> bool {
-    EDITORS.iter().any(|(name, _)| *name == resource_type)
-}
 
 impl AppliedModule<'_> {
     /// `retrying` are the resource types whose provider is set to try a failed apply again and again.
@@ -67,7 +52,9 @@ impl AppliedModule<'_> {
         };
         for need in survey.suspects.extract_if(.., retries) {
             let reason = format!("it does not wait for {}, and its provider is set to try again", need.first);
-            survey.unchecked.insert(Unchecked::at(Invariant::Order, &need.resource, "depends_on", reason).inherent());
+            survey
+                .left_to_timing
+                .insert(LeftToTiming { resource: need.resource.to_string(), reason: reason.to_string() });
         }
         survey
     }

@@ -131,7 +131,7 @@ fn instances_of_one_block_do_not_wait_for_each_other_unless_their_provider_tries
     let module = module.with("kubectl_manifest.all[1]", &[], json!({}), &[object("a.example/v1", "Queue", "", "q")]);
     assert_eq!(module.suspects(), ["kubectl_manifest.all[1] after kubectl_manifest.all[0]"]);
     let retried = module.survey(&["kubectl_manifest"]);
-    assert_eq!((retried.suspects.len(), retried.unchecked.len()), (0, 1));
+    assert_eq!((retried.suspects.len(), retried.left_to_timing.len()), (0, 1));
 }
 
 #[test]
@@ -185,7 +185,7 @@ fn an_object_needs_the_pods_of_a_webhook_that_sees_it(
         .with("time_sleep.pause", &["helm_release.gate"], json!({}), &[])
         .with("k_map.m", after, json!({}), &[map()]);
     let survey = module.survey(&[]);
-    assert_eq!((survey.suspects.len(), survey.unchecked.len()), suspects_and_unchecked);
+    assert_eq!((survey.suspects.len(), survey.left_to_timing.len()), suspects_and_unchecked);
 }
 
 #[rstest]

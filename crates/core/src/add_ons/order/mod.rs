@@ -12,47 +12,14 @@ mod webhooks;
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
-
 use super::foreign_kinds::ForeignKinds;
 use crate::object::ObjectId;
 use crate::observation::Diagnostic;
+pub use crate::observation::order::{Need, Needed, Survey};
 use crate::verdict::excuse::Unchecked;
-pub use applied::{AppliedModule, Written};
+pub use applied::{AppliedModule, Written, is_an_editor};
 pub use graph::{Graph, Resource, block_of};
-pub use needs::is_an_editor;
 pub use webhooks::service_at;
-
-/// One resource needs what another makes, and the engine is not told so.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Need {
-    /// The instance that has to come later.
-    pub resource: String,
-    /// The instance that has to come first.
-    pub first: String,
-    pub needed: Needed,
-    /// The namespace, the definition, the other object, or the webhook's Service.
-    pub object: ObjectId,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Needed {
-    Namespace,
-    /// The resource makes the namespace if it is missing, and `first` then finds its name taken.
-    NamespaceMadeTwice,
-    /// The definition of this kind.
-    Kind(String),
-    /// An object that it refers to or edits.
-    Object,
-    /// The object that a data source reads.
-    Read,
-    /// The pods of a webhook, which `registrar` puts in force.
-    Webhook {
-        name: String,
-        registrar: String,
-    },
-}
 
 impl Need {
     pub fn is_of_a_webhook(&self) -> bool {
@@ -69,17 +36,6 @@ impl Need {
             && block_of(&self.resource) == block_of(&other.resource)
             && block_of(&self.first) == block_of(&other.first)
     }
-}
-
-/// What one step's objects and state say about order.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Survey {
-    /// How many objects were looked at.
-    pub objects: usize,
-    pub suspects: BTreeSet<Need>,
-    /// The needs that only a pause or a retry covers, so that timing decides.
-    pub unchecked: BTreeSet<Unchecked>,
 }
 
 /// A need over which a plan or an apply has failed.

@@ -6,11 +6,24 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::graph::{Graph, Resource};
-use super::needs::is_an_editor;
 use crate::object::helm::{self, Release};
 use crate::object::{ObjectId, text};
 use crate::observation::{Owners, Snapshot};
 use crate::rules::Rules;
+
+/// The types that edit an object which they did not make, with the kind of that object if the type fixes it.
+pub(super) const EDITORS: [(&str, Option<&str>); 6] = [
+    ("kubernetes_annotations", None),
+    ("kubernetes_config_map_v1_data", Some("ConfigMap")),
+    ("kubernetes_env", None),
+    ("kubernetes_labels", None),
+    ("kubernetes_node_taint", Some("Node")),
+    ("kubernetes_secret_v1_data", Some("Secret")),
+];
+
+pub fn is_an_editor(resource_type: &str) -> bool {
+    EDITORS.iter().any(|(name, _)| *name == resource_type)
+}
 
 pub(super) const RELEASE: &str = "helm_release";
 

@@ -10,10 +10,9 @@ use super::applied::{AppliedModule, Made, RELEASE};
 use super::graph::Resource;
 use super::needs::defines;
 use super::{Need, Needed, Survey};
-use crate::invariant::Invariant;
 use crate::object::{ObjectId, helm, items, text};
 use crate::observation::Snapshot;
-use crate::verdict::excuse::Unchecked;
+use crate::observation::order::LeftToTiming;
 
 const ADMISSION: &str = "admissionregistration.k8s.io";
 /// The types that modules use to let time pass, or to run a program that waits.
@@ -182,7 +181,9 @@ impl<'a> AppliedModule<'a> {
             }
             Readiness::Paused(pause) => {
                 let reason = format!("only {pause} gives the pods behind {} the time to get ready", service.id);
-                survey.unchecked.insert(Unchecked::at(Invariant::Order, resource, "depends_on", reason).inherent());
+                survey
+                    .left_to_timing
+                    .insert(LeftToTiming { resource: resource.to_string(), reason: reason.to_string() });
             }
             Readiness::Sure => {}
         }

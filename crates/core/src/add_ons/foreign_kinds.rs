@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Map, Value, json};
 
-use super::stand_in;
 use crate::fields::manifests;
+use crate::modules::stand_in;
 use crate::object::{ObjectId, text};
 use crate::observation::{Diagnostic, WantedKind};
 use crate::plan::attribute::UNKNOWN;
