@@ -212,7 +212,10 @@ fn a_type_that_neither_provider_can_create_leaves_a_comparison_without_a_verdict
     sandbox.write("hints.yaml", BAD_BASE);
     let selection = "--resource kubernetes_secret_v1 --field labels --hints hints.yaml";
     let ran = sweep(&sandbox, &format!("--old kubernetes@2.19.0 --new kubernetes@3.1.0 {selection}"));
-    assert_eq!(ran.assert_exit(3).verdict("kubernetes_secret_v1"), "error");
+    // The old build's result comes first, and the error is counted once.
+    let outcomes: Vec<_> = ran.assert_exit(3).results().iter().map(|result| &result["outcome"]).collect();
+    assert_eq!(outcomes, ["skip", "error"], "{}", ran.text);
+    assert!(ran.text.contains("the base does not apply"), "{}", ran.text);
 }
 
 #[test]

@@ -14,7 +14,7 @@ use tfconform_core::invariant::Checks;
 use tfconform_core::object::{items, text};
 
 use crate::case_type::CaseType;
-use crate::cases::case::Case;
+use crate::cases::case::{Case, CaseKind};
 use crate::cases::crd::Definition;
 use crate::cases::file_name::{digest, file_safe};
 use crate::cases::generate::Generator;
@@ -164,7 +164,7 @@ impl Selection {
             additions: Some(additions),
             ..self.clone()
         };
-        selection.leave_out_sequences();
+        selection.case_types.remove(&CaseType::Sequence);
         selection
     }
 
@@ -302,6 +302,11 @@ impl Selection {
                 target.case_types.retain(|it| !CaseType::SEQUENCES.contains(it));
             }
             unselected.retain(|case| !coverage.fields.contains_key(&case.path));
+            if self.additions.is_some() && self.case_types.contains(&CaseType::Siblings) {
+                target.added = paths;
+                let siblings = unselected.extract_if(.., |case| is_beside_an_addition(&target, case));
+                cases.extend(siblings.map(|case| Case { has_transitions: false, ..case }));
+            }
             TargetPlan { target, coverage, cases, unselected }
         };
         targets.into_iter().chain(self.custom.iter().cloned()).map(plan).collect()
@@ -321,6 +326,13 @@ impl Selection {
         }
         kept
     }
+}
+
+/// Whether a case has to run so that its field can hold a value while a new sibling changes.
+fn is_beside_an_addition(target: &Target, case: &Case) -> bool {
+    let Some((_, block)) = case.path.split_last() else { return false };
+    let is_sibling = |path: &Vec<String>| path.len() == case.path.len() && path.starts_with(block);
+    case.kind == CaseKind::Values && target.added.iter().any(|path| is_sibling(path) && target.has_update_checks(path))
 }
 
 /// Whether a pattern matches a field as reports name it.

@@ -142,6 +142,10 @@ impl Body {
         matches!(self.0.get(ASIDE), Some(Item::Aside(Aside::Settings(_))))
     }
 
+    pub(crate) fn is_moved(&self) -> bool {
+        matches!(self.0.get(ASIDE), Some(Item::Aside(Aside::MovedFrom(_))))
+    }
+
     /// Writes a `resource` block, with `name` wherever a value says `{name}`.
     pub(crate) fn resource(&self, r#type: &str, name: &str) -> String {
         let block = |head: String, body: &Self| {

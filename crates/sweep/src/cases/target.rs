@@ -41,6 +41,8 @@ pub(crate) struct Target {
     pub(crate) waiting: Vec<Body>,
     pub(crate) beside: Vec<Beside>,
     pub(crate) situations: Vec<Situation>,
+    /// In a sweep of what only the new build of a comparison has, the paths of those fields.
+    pub(crate) added: Vec<Vec<String>>,
     given: Option<Map<String, Value>>,
 }
 
@@ -94,6 +96,7 @@ impl Target {
             waiting: Vec::new(),
             beside: Vec::new(),
             situations: Vec::new(),
+            added: Vec::new(),
             given,
         }
     }

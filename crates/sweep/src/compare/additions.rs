@@ -9,8 +9,11 @@ use tfconform_core::verdict::{Direction, ScenarioResult};
 use super::types::{self, Types};
 use super::verdict::Verdict;
 use crate::bench::{Bench, Cell};
+use crate::cases::case::CaseKind;
+use crate::causes::blame::fingerprint;
 use crate::causes::groups::Confirmation;
 use crate::result::SweepResult;
+use crate::search::candidate::{Candidate, identity};
 use crate::selection::{Addition, Selection};
 use crate::workers::Sweep;
 
@@ -30,6 +33,10 @@ pub(super) fn selection(whole: &Selection, names: &[String], [old, new]: [&Types
     (!additions.is_empty()).then(|| whole.of_additions(types, additions))
 }
 
+fn is_alike(one: &Candidate, other: &Candidate) -> bool {
+    identity(&one.finding) == identity(&other.finding) && fingerprint(one) == fingerprint(other)
+}
+
 /// Returns the regressions, the whole sweep, and the fault that ended it early.
 pub(super) async fn sweep(
     sweep: Sweep<'_>,
@@ -46,9 +53,14 @@ pub(super) async fn sweep(
     let mut verdicts = Vec::new();
     for found in result.findings() {
         let Some(first) = found.members.first() else { continue };
-        let label = &result.parts[first.cause.target].0.label;
-        let paths = [&first.cause.field, &first.candidate.built.case.path];
-        if !paths.iter().all(|path| sweep.selection.is_addition(label, path)) {
+        let (target, coverage) = &result.parts[first.cause.target];
+        let is_new = |path: &[String]| sweep.selection.is_addition(&target.label, path);
+        let has_a_new_field = |candidate: &Candidate| match &candidate.built.case.kind {
+            CaseKind::Sequence(sequence) => sequence.fields.iter().any(|path| is_new(path)),
+            _ => is_new(&candidate.built.case.path),
+        };
+        let shows_without = coverage.candidates.iter().any(|it| !has_a_new_field(it) && is_alike(it, &first.candidate));
+        if !has_a_new_field(&first.candidate) || (shows_without && !is_new(&first.cause.field)) {
             continue;
         }
         let Confirmation { file, symptom, result, circumstances } = found.confirmation;

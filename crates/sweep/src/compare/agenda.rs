@@ -28,8 +28,8 @@ pub(super) struct Queue {
     turns: BTreeMap<Stage, usize>,
     /// Whether the builds differ in it in a way that no regression explains.
     pub is_suspect: bool,
-    /// The trials of the quick pass that are out.
-    quick_under_way: usize,
+    /// The trials of the required stages that are out.
+    required_under_way: usize,
     investigations: usize,
     pub trials_run: usize,
 }
@@ -81,7 +81,7 @@ impl Queue {
             waiting,
             turns: BTreeMap::new(),
             is_suspect,
-            quick_under_way: 0,
+            required_under_way: 0,
             investigations: 0,
             trials_run: 0,
         }
@@ -115,8 +115,8 @@ impl Queue {
         let trials: Vec<Trial> = waiting.extract_if(.., |trial| likeness(trial) == first).take(most).collect();
         self.waiting.retain(|_, trials| !trials.is_empty());
         *self.turns.entry(stage).or_default() += 1;
-        if stage == Stage::Quick {
-            self.quick_under_way += trials.len();
+        if stage.is_required() {
+            self.required_under_way += trials.len();
         }
         trials
     }
@@ -144,7 +144,7 @@ impl<'a> Agenda<'a> {
         let queue = &self.queues[index];
         // The other trials wait until the differences in the base have been looked at.
         let is_held = self.leads.iter().any(|lead| lead.index == index && lead.trial.role == Role::Base);
-        queue.next_stage() != Some(Stage::Quick) && queue.quick_under_way == 0 && !is_held
+        !queue.next_stage().is_some_and(Stage::is_required) && queue.required_under_way == 0 && !is_held
     }
 
     pub fn open_leads(&self) -> usize {
@@ -152,17 +152,17 @@ impl<'a> Agenda<'a> {
     }
 
     pub fn take(&mut self, wanted: Wanted) -> Option<Work> {
-        if wanted == Wanted::Leads {
-            return self.investigation();
+        if wanted == Wanted::FirstRegression && self.causes.has_a_regression() {
+            return None;
         }
-        if wanted == Wanted::FirstRegression {
-            return if self.causes.has_a_regression() { None } else { self.investigation() };
+        if matches!(wanted, Wanted::Leads | Wanted::FirstRegression) {
+            return self.investigation().or_else(|| self.batch(|stage| stage == Stage::Again));
         }
         if let Some(work) = self.batch(|stage| stage == Stage::Quick).or_else(|| self.investigation()) {
             return Some(work);
         }
         // Closing a lead may have given the quick pass more to do.
-        self.batch(|stage| wanted == Wanted::All || stage == Stage::Quick)
+        self.batch(|stage| wanted == Wanted::All || stage.is_required())
     }
 
     /// The types take turns, so that a budget cuts them evenly.
@@ -214,13 +214,14 @@ impl<'a> Agenda<'a> {
             } else if others.varying().next().is_some() || (!others.columns.is_empty() && lead.trial.steps() == 1) {
                 // What follows may be an echo, so the other fields run again without these.
                 let parts = if is_red { vec![others] } else { vec![others, culprits] };
-                let stage = lead.trial.stage.max(Stage::Fields);
+                let stage = if is_red { lead.trial.stage.max(Stage::Fields) } else { Stage::Again };
                 self.queues[lead.index].add(parts.into_iter().map(|part| Trial { stage, ..part }));
                 return None;
             } else if is_red {
                 return None;
             } else {
-                lead.outcome.differences.retain(|later| later.step > step);
+                let explained = difference.clone();
+                lead.outcome.differences.retain(|later| !later.is_in_the_place_of(&explained));
             }
         }
         self.follow_up(lead.index, &lead.trial, &lead.outcome);
@@ -235,7 +236,7 @@ impl<'a> Agenda<'a> {
 
     pub fn absorb_run(&mut self, index: usize, mut trials: Vec<Trial>, ran: Ran) {
         let queue = &mut self.queues[index];
-        queue.quick_under_way -= trials.iter().filter(|trial| trial.stage == Stage::Quick).count();
+        queue.required_under_way -= trials.iter().filter(|trial| trial.stage.is_required()).count();
         let Some(first) = trials.first() else { return };
         let path = first.subject().map_or(&[][..], |column| &column.path);
         let Progress { subject, coverage, .. } = &mut queue.progress;

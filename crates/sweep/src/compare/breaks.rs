@@ -64,7 +64,8 @@ pub(super) fn between(label: &str, old: &Field, new: Option<&Field>) -> Vec<Brok
 fn compare(path: &mut Vec<String>, old: &Field, new: &Field, is_hidden: bool, found: &mut Vec<(Vec<String>, Break)>) {
     let is_hidden = is_hidden || new.flags.sensitive || new.flags.write_only;
     let mut breaks: Vec<Break> = of_shape(&old.shape, &new.shape).into_iter().collect();
-    if is_settable(old) && !is_settable(new) {
+    // The legacy SDK declares every `id` as optional, and takes no value for it.
+    if is_settable(old) && !is_settable(new) && *path != ["id"] {
         breaks.push(Break::ReadOnly);
     }
     if new.required && !old.required {

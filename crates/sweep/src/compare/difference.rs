@@ -1,6 +1,6 @@
 //! One way in which two builds part on one trial.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tfconform_core::invariant::Invariant;
 use tfconform_core::observation::Occasion;
 use tfconform_core::verdict::{Finding, Kind};
@@ -19,7 +19,9 @@ pub(super) enum Sign {
     Objects(Occasion),
     State(Occasion),
     Requests(Occasion),
-    /// An optional check has this finding with only one of them.
+    /// After a create, a computed attribute has a value only with the old build.
+    Unfilled,
+    /// A run for the optional checks has this finding with only one of them.
     Finding(Invariant, Kind),
 }
 
@@ -27,6 +29,7 @@ impl Sign {
     pub fn occasion(&self) -> Option<Occasion> {
         match self {
             Self::Failure(it) | Self::Plan(it) | Self::Objects(it) | Self::State(it) | Self::Requests(it) => Some(*it),
+            Self::Unfilled => Some(Occasion::Apply),
             Self::Finding(..) => None,
         }
     }
@@ -39,7 +42,7 @@ impl Sign {
     /// The optional check that judges what it is about.
     pub fn check(&self) -> Option<Invariant> {
         if let Self::Finding(check, _) = self {
-            return Some(*check);
+            return check.is_optional().then_some(*check);
         }
         match self.occasion()? {
             Occasion::Import => Some(Invariant::Import),
@@ -58,6 +61,7 @@ impl Sign {
             Self::Plan(occasion) => ("the plan", occasion),
             Self::Objects(occasion) => ("the objects", occasion),
             Self::State(occasion) => ("the state", occasion),
+            Self::Unfilled => ("the state", &Occasion::Apply),
             Self::Requests(occasion) => ("the requests", occasion),
         };
         format!("{what} of {}", in_words(*occasion))
@@ -115,13 +119,28 @@ impl Difference {
         }
     }
 
-    /// Whether another run of the same trial has the very same values.
+    /// Whether another run of the same trial shows it, with the very same value from the old build. A value that only
+    /// the new build varies is no noise.
     pub fn is_repeated_by(&self, other: &Self) -> bool {
-        self.is_like(other) && self.old == other.old && self.new == other.new
+        self.is_like(other) && self.old == other.old
+    }
+
+    /// Whether both are about one path, on one occasion of one step.
+    pub fn is_in_the_place_of(&self, other: &Self) -> bool {
+        let is_same_occasion = self.sign.occasion().is_some() && self.sign.occasion() == other.sign.occasion();
+        self.step == other.step && self.path == other.path && (is_same_occasion || self.sign == other.sign)
+    }
+
+    /// Whether only the new build crashes.
+    pub fn is_a_new_crash(&self) -> bool {
+        matches!(self.sign, Sign::Failure(_)) && self.new == json!(Kind::CRASH)
     }
 
     /// The path of the field that it points at. One that no case sets, such as `id`, only follows from others.
     pub fn field(&self, target: &Target) -> Option<Vec<String>> {
+        if self.sign == Sign::Unfilled {
+            return Some(self.path.clone());
+        }
         named_field(target, &self.path).filter(|path| target.skipped(path).is_none())
     }
 }
@@ -146,11 +165,16 @@ pub(super) fn is_same_finding(one: &Finding, other: &Finding) -> bool {
     one.step == other.step && ours == theirs && (one.path.is_some() || refusals(one) == refusals(other))
 }
 
-/// The findings of optional checks that only one of the builds has.
+/// Whether two findings say the same, at whatever step and of whatever resource.
+pub(super) fn is_same_fault(one: &Finding, other: &Finding) -> bool {
+    one.invariant == other.invariant && one.kind == other.kind && path_of(one) == path_of(other)
+}
+
+/// The findings of optional checks that only one of the builds has, and those that keep the checks from running.
 pub(super) fn of_findings(old: &[Finding], new: &[Finding]) -> Vec<Difference> {
     let only = |own: &[Finding], other: &[Finding], [old, new]: [Value; 2]| -> Vec<Difference> {
-        let lacked =
-            own.iter().filter(|it| it.invariant.is_optional() && !other.iter().any(|o| is_same_finding(it, o)));
+        let counted = own.iter().filter(|it| it.invariant.is_optional() || it.invariant.is_fatal());
+        let lacked = counted.filter(|it| !other.iter().any(|theirs| is_same_finding(it, theirs)));
         let difference = |finding: &Finding| {
             let sign = Sign::Finding(finding.invariant, finding.kind.clone());
             Difference::new(finding.step.saturating_sub(1), sign, path_of(finding), old.clone(), new.clone())

@@ -8,7 +8,7 @@ use tfconform_core::verdict::outcome::Ending;
 use tfconform_core::verdict::{Direction, Finding, ScenarioResult, change};
 
 use super::causes::{Cause, Conclusion, Standing, shared_end};
-use super::difference::{Difference, Sign, is_same_finding, path_of};
+use super::difference::{Difference, Sign, is_same_fault, is_same_finding};
 use super::judge::Shown;
 use super::lab::{Lab, Ran};
 use super::trial::Trial;
@@ -45,12 +45,34 @@ struct Smallest {
     field: Vec<String>,
 }
 
+/// Why a run did not show the difference.
+enum Unseen {
+    Gone,
+    /// A fault ended the run, so it says nothing.
+    NoVerdict(String),
+}
+
+impl From<Unseen> for Conclusion {
+    fn from(unseen: Unseen) -> Self {
+        match unseen {
+            Unseen::Gone => Self::Vanished,
+            Unseen::NoVerdict(reason) => Self::NoVerdict(reason),
+        }
+    }
+}
+
 impl<B: Bench> Investigation<'_, B> {
     pub async fn conclude(&self, trial: &Trial) -> Result<Conclusion, Fault> {
         let target = &self.lab.subject.target;
         // A value that differs in each run would survive every try below.
-        let Some(first) = self.look(trial, Purpose::Search).await? else { return Ok(Conclusion::Vanished) };
-        let Some(second) = self.look(trial, Purpose::Search).await? else { return Ok(Conclusion::Vanished) };
+        let first = match self.look(trial, Purpose::Search).await? {
+            Ok(shown) => shown,
+            Err(unseen) => return Ok(unseen.into()),
+        };
+        let second = match self.look(trial, Purpose::Search).await? {
+            Ok(shown) => shown,
+            Err(unseen) => return Ok(unseen.into()),
+        };
         let is_steady = first.is_repeated_by(&second);
         let (trial, difference) =
             if is_steady { self.shrink(trial.clone(), first).await? } else { (trial.clone(), first) };
@@ -76,11 +98,14 @@ impl<B: Bench> Investigation<'_, B> {
     }
 
     /// The difference as a trial shows it alone, if it does.
-    async fn look(&self, trial: &Trial, purpose: Purpose) -> Result<Option<Difference>, Fault> {
-        let Ran::Each(outcomes) = self.lab.run(std::slice::from_ref(trial), &self.probes(), purpose).await? else {
-            return Ok(None);
+    async fn look(&self, trial: &Trial, purpose: Purpose) -> Result<Result<Difference, Unseen>, Fault> {
+        let outcomes = match self.lab.run(std::slice::from_ref(trial), &self.probes(), purpose).await? {
+            Ran::Each(outcomes) => outcomes,
+            Ran::NoBaseline(reason) | Ran::NoVerdict(reason) => return Ok(Err(Unseen::NoVerdict(reason))),
+            Ran::Unattributable => return Ok(Err(Unseen::NoVerdict("a run failed for no resource".to_owned()))),
         };
-        Ok(outcomes.into_iter().flat_map(|outcome| outcome.differences).find(|it| it.is_like(self.difference)))
+        let mut differences = outcomes.into_iter().flat_map(|outcome| outcome.differences);
+        Ok(differences.find(|it| it.is_like(self.difference)).ok_or(Unseen::Gone))
     }
 
     async fn shrink(&self, mut trial: Trial, mut difference: Difference) -> Result<(Trial, Difference), Fault> {
@@ -90,8 +115,8 @@ impl<B: Bench> Investigation<'_, B> {
             let mut smaller = trial.smaller(difference.step, suspect.as_deref()).into_iter();
             let Some(next) = smaller.find(|next| !refuted.iter().any(|it| it.is_same_as(next))) else { break };
             match self.look(&next, Purpose::Search).await? {
-                Some(shown) => (trial, difference) = (next, shown),
-                None => refuted.push(next),
+                Ok(shown) => (trial, difference) = (next, shown),
+                Err(_) => refuted.push(next),
             }
         }
         Ok((trial, difference))
@@ -129,17 +154,21 @@ impl<B: Bench> Investigation<'_, B> {
         }
         shown.narrow(&mut new.result, &subject.target.checks);
         let is_reported = |finding: &Finding| {
-            let is_it = |it: &Finding| {
-                it.invariant == finding.invariant && it.kind == finding.kind && path_of(it) == path_of(finding)
-            };
             finding.path.is_some()
-                && self.reported.iter().any(is_it)
+                && self.reported.iter().any(|it| is_same_fault(it, finding))
                 && !old.result.findings.iter().any(|it| is_same_finding(it, finding))
         };
         let echoes: Vec<Finding> = new.result.findings.extract_if(.., |finding| is_reported(finding)).collect();
-        let Some(change) = change::between([Some(&mut old.result), Some(&mut new.result)], is_same_finding) else {
+        let Some(mut change) = change::between([Some(&mut old.result), Some(&mut new.result)], is_same_finding) else {
             return Ok(Conclusion::Vanished);
         };
+        if shown.refuses_the_move(&old.observed) && !shown.refuses_the_move(&new.observed) {
+            let first = shown.blame_the_move(&old.result, &mut new.result);
+            if let Some(message) = first {
+                change.change = Direction::Regressed;
+                change.detail = format!("{message}, in a move that only the new build makes");
+            }
+        }
         if change.change == Direction::Regressed {
             let regression = self.regression(smallest, change, [old, new], file);
             return Ok(self.explained(smallest, Standing::Regression, Some(regression)));
@@ -151,12 +180,11 @@ impl<B: Bench> Investigation<'_, B> {
             return Ok(self.explained(smallest, Standing::Harmless, None));
         }
         if mends {
-            let mended = old
-                .result
-                .findings
-                .iter()
-                .find(|it| shown.is_about(it) && !new.result.findings.iter().any(|now| is_same_finding(it, now)));
-            let id = mended.map(|finding| self.symptom_id(smallest, finding, &old, &old_file).1);
+            let is_gone = |finding: &Finding| !new.result.findings.iter().any(|now| is_same_finding(finding, now));
+            let mended = old.result.findings.iter().filter(|it| shown.is_about(it) && is_gone(it));
+            // It gets the id that it would have as a regression: that of its worst symptom.
+            let worst = mended.map(|finding| self.symptom_id(smallest, finding, &old, &old_file)).min();
+            let id = worst.map(|(_, id)| id);
             let mut fix = Verdict::of_runs(change, [old, new], name, file);
             fix.change.change = Direction::Fixed;
             fix.rename(&id.unwrap_or_else(|| self.id(smallest, "fixed")));
@@ -167,11 +195,12 @@ impl<B: Bench> Investigation<'_, B> {
         }
         // No check has seen this difference, so the engine has to show it by itself.
         Ok(match self.look(&smallest.trial, Purpose::Confirm).await? {
-            Some(again) if again.is_repeated_by(&smallest.difference) => {
-                self.incompatible(smallest, "compatible", &new.result, file)
+            Ok(again) if again.is_repeated_by(&smallest.difference) => {
+                let end = if again.is_a_new_crash() { "crash" } else { "compatible" };
+                self.incompatible(smallest, end, &new.result, file)
             }
-            Some(_) => self.explained(smallest, Standing::Noise, None),
-            None => Conclusion::Vanished,
+            Ok(_) => self.explained(smallest, Standing::Noise, None),
+            Err(unseen) => unseen.into(),
         })
     }
 
@@ -199,11 +228,8 @@ impl<B: Bench> Investigation<'_, B> {
         if self.allows_breaking {
             verdict.allow_breaking();
         }
-        self.explained(
-            smallest,
-            if self.allows_breaking { Standing::Allowed } else { Standing::Regression },
-            Some(verdict),
-        )
+        let standing = if verdict.fails() { Standing::Regression } else { Standing::Allowed };
+        self.explained(smallest, standing, Some(verdict))
     }
 
     /// Names the regression after its worst new finding that is about the difference, and puts that finding first.

@@ -5,7 +5,7 @@ use tfconform_core::invariant::{Checks, Invariant};
 use tfconform_core::observation::{Diagnostic, Observations, Occasion, PlanKind};
 use tfconform_core::verdict::{Finding, Kind, Location, ScenarioResult};
 
-use super::difference::{Difference, Sign, in_words, is_same_finding, path_of};
+use super::difference::{Difference, Sign, in_words, is_same_fault, is_same_finding, path_of};
 use super::trial::Trial;
 use crate::schema::path::stem;
 
@@ -18,8 +18,33 @@ pub(super) struct Shown<'a> {
 impl Shown<'_> {
     /// The optional checks that judge it. Only `faithful` can tell that the old build's create was wrong.
     pub fn checks(&self) -> Checks {
-        let is_of_a_create = matches!(self.difference.sign, Sign::Objects(Occasion::Apply));
-        self.difference.sign.check().into_iter().chain(is_of_a_create.then_some(Invariant::Faithful)).collect()
+        self.difference.sign.check().into_iter().chain(self.is_of_a_create().then_some(Invariant::Faithful)).collect()
+    }
+
+    /// Whether it may follow from what the builds send in a create.
+    fn is_of_a_create(&self) -> bool {
+        matches!(self.difference.sign, Sign::Objects(Occasion::Apply) | Sign::Unfilled | Sign::Plan(Occasion::Handover))
+    }
+
+    /// Whether a run did not get a plan for the `moved` block, which is how a provider says that it cannot move a type.
+    pub fn refuses_the_move(&self, run: &Observations) -> bool {
+        let step = self.difference.step;
+        let plan = run.steps.get(step).and_then(|step| step.plan.as_ref());
+        self.trial.moves_at(step) && plan.is_some_and(|plan| plan.crash.is_none() && !plan.succeeded())
+    }
+
+    /// A move that only the new build makes is like a new field, so its findings are regressions unless the old build
+    /// has them before the move. Returns the message of the first.
+    pub fn blame_the_move(&self, old: &ScenarioResult, new: &mut ScenarioResult) -> Option<String> {
+        let step = self.difference.step;
+        let mut first = None;
+        for finding in new.findings.iter_mut().filter(|it| it.step > step) {
+            if !old.findings.iter().any(|it| it.step <= step && is_same_fault(it, finding)) {
+                finding.known = None;
+                first.get_or_insert_with(|| finding.message.clone());
+            }
+        }
+        first
     }
 
     /// Whether a finding is about this difference, and not about something else that its trial shows.
@@ -35,11 +60,17 @@ impl Shown<'_> {
         found_at.is_empty()
             || is_alike(&self.difference.path)
             || (is_of_the_change && !finding.invariant.is_optional())
-            || (is_of_a_field && !matches!(self.difference.sign, Sign::Objects(_)))
+            || (is_of_a_field && !matches!(self.difference.sign, Sign::Objects(_)) && !self.is_of_a_create())
     }
 
     /// Whether the old build has a finding about the difference that the new one lacks.
     pub fn mends(&self, old: &ScenarioResult, new: &ScenarioResult) -> bool {
+        // No repair calls for a crash, or for an error on the old build's state.
+        let rejects_old_state =
+            self.difference.sign == Sign::Failure(Occasion::Handover) && self.difference.old.is_null();
+        if self.difference.is_a_new_crash() || rejects_old_state {
+            return false;
+        }
         let is_gone = |finding: &&Finding| !new.findings.iter().any(|other| is_same_finding(finding, other));
         old.findings.iter().filter(is_gone).any(|finding| self.is_about(finding))
     }
@@ -55,7 +86,7 @@ impl Shown<'_> {
     pub fn narrow(&self, new: &mut ScenarioResult, enabled: &Checks) {
         // A value that a build sends unasked is a default, and a change of default is for `compatible` to report.
         let is_a_default = |it: &Finding| it.invariant == Invariant::Faithful && it.expected.is_null();
-        let is_of_objects = matches!(self.difference.sign, Sign::Objects(_));
+        let is_of_objects = matches!(self.difference.sign, Sign::Objects(_)) || self.is_of_a_create();
         new.findings.retain(|it| enabled.includes(it.invariant) && !(is_of_objects && is_a_default(it)));
     }
 
@@ -68,7 +99,7 @@ impl Shown<'_> {
             && plan.is_some_and(|plan| plan.crash.is_none() && !plan.succeeded() && plan.errors().all(is_of_validation))
     }
 
-    /// The finding of `compatible`, if the difference is one that a user of the old build would meet.
+    /// The finding of `compatible` or `no-crash`, if the difference is one that a user of the old build would meet.
     pub fn incompatibility(&self, resource: &str) -> Option<Finding> {
         let Difference { step, sign, path, place, old, new, error } = self.difference;
         let occasion = sign.occasion()?;
@@ -83,10 +114,15 @@ impl Shown<'_> {
         };
         let when = in_words(occasion);
         let [old_action, new_action] = [old, new].map(|action| action.as_str().unwrap_or("none"));
+        let first_line = error.as_deref().and_then(|text| text.lines().next()).unwrap_or_default();
+        let is_crash = self.difference.is_a_new_crash();
         let (kind, message) = match (sign, place) {
+            _ if is_crash => (Kind::CRASH, format!("the provider died in {when}: {first_line}")),
             _ if !is_promised => return None,
+            (Sign::Unfilled, _) => {
+                ("unfilled".into(), format!("a create leaves {} empty, which the old build fills", path.join(".")))
+            }
             (Sign::Failure(_), _) if old.is_null() => {
-                let first_line = error.as_deref().and_then(|text| text.lines().next()).unwrap_or("it crashes");
                 (Kind::ERROR, format!("{when} fails, and does not with the old build: {first_line}"))
             }
             (Sign::Plan(Occasion::Handover), _) => {
@@ -101,7 +137,8 @@ impl Shown<'_> {
             }
             _ => return None,
         };
-        let mut finding = Finding::new(Invariant::Compatible, step + 1, kind, message);
+        let invariant = if is_crash { Invariant::NoCrash } else { Invariant::Compatible };
+        let mut finding = Finding::new(invariant, step + 1, kind, message);
         finding.resource = Some(resource.to_owned());
         finding.detail.clone_from(error);
         finding.path = Location::of(&path.join("."));

@@ -134,7 +134,12 @@ impl<B: Bench> Lab<'_, B> {
         }
         let mut outcomes = Vec::new();
         for (index, (trial, bodies)) in trials.iter().zip(bodies).enumerate() {
-            let part = Part { index: is_batch.then_some(index), bodies, equivalent: &self.hints.equivalent };
+            let part = Part {
+                index: is_batch.then_some(index),
+                bodies,
+                equivalent: &self.hints.equivalent,
+                computed: &self.subject.computed,
+            };
             outcomes.push(part.outcome(&both, trial.role == Role::Full));
         }
         Ok(Ran::Each(outcomes))

@@ -22,10 +22,10 @@ mod values;
 mod verdict;
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Instant;
 
-use serde_json::Value;
 use tfconform_core::error::{Error, Fault};
 use tfconform_core::event::{Event, Events};
 use tfconform_core::executor::Purpose;
@@ -37,6 +37,7 @@ use crate::budget::Budget;
 use crate::cases::file_name::file_safe;
 use crate::causes::groups::SeparateIds;
 use crate::matrix::{blank_for, selection_for, shard_suffix};
+use crate::schema::field::Field;
 use crate::schema::provider;
 use crate::search::rejection::RejectionParser;
 use crate::selection::{Selection, TargetPlan};
@@ -76,7 +77,10 @@ impl Comparison<'_> {
         let new = read(&new_schema)?;
         let selection = &selection_for(bench, self.cells[1], self.selection);
         let names = selection.types(&types::either(&old, &new))?;
-        let breaks = self.breaks([&old_schema, &new_schema], &names, &blanks)?;
+        let declare = |schema| provider::declarations(schema).map_err(Fault::doing("read the provider's schema"));
+        let old_declarations = declare(&old_schema)?;
+        let new_declarations = declare(&new_schema)?;
+        let breaks = self.breaks([&old_declarations, &new_declarations], &names, &blanks);
         let additions = additions::selection(selection, &names, [&old, &new]);
 
         let targets = workers::targets(bench, self.cells[1], selection, &types::shared(&old, &new), &names).await?;
@@ -87,7 +91,8 @@ impl Comparison<'_> {
             let [before, now] = [&old_schema, &new_schema].map(|schema| &schema["resource_schemas"][&target.r#type]);
             let is_suspect = before != now;
             let old_root = if target.zero_values { None } else { old.get(&target.r#type).map(|it| it.root.clone()) };
-            let subject = Rc::new(SharedType { target, old_root });
+            let computed = types::computed(old_declarations.get(&target.r#type), new_declarations.get(&target.r#type));
+            let subject = Rc::new(SharedType { target, old_root, computed });
             queues.push(Queue::new(Progress { subject, coverage, cases }, is_suspect));
         }
         let parser = RejectionParser::new().map_err(Fault::doing("compile a pattern"))?;
@@ -129,7 +134,12 @@ impl Comparison<'_> {
             _ => Vec::new(),
         };
         let compared = Compared::new(agenda.into_inner(), swept.as_ref(), &unswept, &blanks, &shard_suffix(self.shard));
-        Ok((compared, ended.err()))
+        let is_not_run = |label: &&String| {
+            let is_read_back = label.starts_with("data.");
+            selection.wants_type(label) && !names.contains(label) && !is_read_back && *label != "provider"
+        };
+        let not_run = new_declarations.keys().filter(is_not_run).cloned().collect();
+        Ok((Compared { not_run, ..compared }, ended.err()))
     }
 
     fn has_time(&self) -> bool {
@@ -144,16 +154,13 @@ impl Comparison<'_> {
         }
     }
 
-    /// The findings of `compatible` in the schemas of the selected types, of their data sources and of the provider.
+    /// The findings of `compatible` in the schemas of the selected types, of their data sources, and of all else that the provider declares.
     fn breaks(
         &self,
-        schemas: [&Value; 2],
+        [old, new]: [&BTreeMap<String, Field>; 2],
         names: &[String],
         blanks: &[ScenarioResult; 2],
-    ) -> Result<Vec<Verdict>, Fault> {
-        let [old, new] =
-            schemas.map(|schema| provider::declarations(schema).map_err(Fault::doing("read the provider's schema")));
-        let [old, new] = [old?, new?];
+    ) -> Vec<Verdict> {
         // A break is named after the type that is swept first, and not after its deprecated twin.
         let labels = names.iter().chain(old.keys().filter(|label| !names.contains(label)));
         let mut all = Vec::new();
@@ -175,7 +182,7 @@ impl Comparison<'_> {
             }
             verdicts.push(verdict);
         }
-        Ok(verdicts)
+        verdicts
     }
 
     async fn work(

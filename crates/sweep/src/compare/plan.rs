@@ -44,7 +44,12 @@ pub(super) fn of_type(target: &Target, cases: &[Case], owns_base: bool) -> Vec<T
         trials.push(Trial { method: if trial.has_settings() { Method::Life } else { Method::Steps }, ..trial });
     }
     if !target.waiting.is_empty() {
-        trials.extend(checked(target, &Trial::of_whole(Stage::Rest, target, CaseKind::Waiting), CheckGroup::OnStall));
+        let waiting = Trial::of_whole(Stage::Situations, target, CaseKind::Waiting);
+        trials.extend(checked(target, &waiting, CheckGroup::OnStall));
+        // The base turns waiting off, so only this state has the defaults of the attributes that say whether to wait.
+        if target.case_types.contains(&CaseType::Situations) {
+            trials.push(Trial { method: Method::Handover, ..waiting.with_steps(&[0]) });
+        }
     }
     let groups = [CheckGroup::OnCreate, CheckGroup::OnUpgrade, CheckGroup::OnUpdate, CheckGroup::OnEngine];
     trials.extend(groups.into_iter().filter_map(|group| checked(target, &base(), group)));

@@ -48,11 +48,13 @@ pub(super) struct Part<'a> {
     pub index: Option<usize>,
     pub bodies: &'a [Body],
     pub equivalent: &'a [Equivalence],
+    /// The paths of the attributes that the old build computes.
+    pub computed: &'a [Names],
 }
 
 /// How a call went wrong for the trial.
 struct Failure {
-    is_crash: bool,
+    kind: Kind,
     message: String,
 }
 
@@ -91,6 +93,7 @@ impl Part<'_> {
                     found.extend(self.of_plans(before, now));
                     found.extend(self.of_objects(before, now, new));
                     found.extend(self.of_states(before, now, &open));
+                    found.extend(self.unfilled(before, now));
                     found.extend(self.of_requests(before, now));
                 }
                 ([Some(_), Some(_)], Occasion::FailedApply | Occasion::FailedDestroy) => {
@@ -119,11 +122,14 @@ impl Part<'_> {
 
     fn failure(&self, record: &Record) -> Option<Failure> {
         if let Some(crash) = record.calls().find_map(|call| call.crash.clone()) {
-            return Some(Failure { is_crash: true, message: crash });
+            return Some(Failure { kind: Kind::CRASH, message: crash });
         }
         let own = record.calls().flat_map(Call::errors).filter(|error| self.owns(error.address.as_deref()));
         let texts: Vec<String> = own.map(Diagnostic::text).collect();
-        (!texts.is_empty()).then(|| Failure { is_crash: false, message: texts.join("\n") })
+        // To refuse a move is not the same as to plan it and then fail.
+        let is_moved = record.occasion == Occasion::Apply && self.bodies.get(record.step).is_some_and(Body::is_moved);
+        let kind = if is_moved && !record.plan.succeeded() { "refused".into() } else { Kind::ERROR };
+        (!texts.is_empty()).then(|| Failure { kind, message: texts.join("\n") })
     }
 
     fn action(&self, plan: &Call) -> PlanKind {
@@ -230,6 +236,23 @@ impl Part<'_> {
         found
     }
 
+    /// The computed attributes that only the old build's create fills. A `status` depends on when it is read.
+    fn unfilled(&self, before: &Record, now: &Record) -> Vec<Difference> {
+        let mut found = Vec::new();
+        if now.step > 0 || now.occasion != Occasion::Apply {
+            return found;
+        }
+        for (address, new) in now.state.iter().filter(|(address, _)| self.owns(Some(address))) {
+            let Some(old) = before.state.get(address) else { continue };
+            for path in self.computed.iter().filter(|path| !path.iter().any(|name| name == "status")) {
+                if !is_zero(values::at(old, path)) && is_zero(values::at(new, path)) {
+                    found.push(Difference::new(now.step, Sign::Unfilled, path.clone(), true.into(), Value::Null));
+                }
+            }
+        }
+        found
+    }
+
     fn of_requests(&self, before: &Record, now: &Record) -> Option<Difference> {
         let own = |record: &Record| -> BTreeSet<String> {
             let requests = record.requests.iter().filter(|it| it.succeeded() && self.owns(it.object.as_deref()));
@@ -262,8 +285,7 @@ fn pairs<'a>(old: &'a Behaviour, new: &'a Behaviour) -> Vec<(&'a Record, &'a Rec
 fn of_failures(now: &Record, failures: &[Option<Failure>; 2]) -> Option<Difference> {
     let [old, new] = failures.each_ref().map(|failure| match failure {
         None => Value::Null,
-        Some(Failure { is_crash: true, .. }) => json!(Kind::CRASH),
-        Some(_) => json!(Kind::ERROR),
+        Some(failure) => json!(failure.kind),
     });
     let error = failures[1].as_ref().map(|failure| failure.message.clone());
     (old != new)

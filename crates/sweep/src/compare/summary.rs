@@ -24,6 +24,8 @@ pub struct Compared {
     pub harmless: BTreeSet<(String, String)>,
     /// The cases with a difference that was not looked into, since there was a regression and the time was up.
     pub open_leads: usize,
+    /// The aliases, deprecated types, ephemeral resources and functions, of which only the declarations were compared.
+    pub not_run: Vec<String>,
 }
 
 /// How far the comparison of one type got.

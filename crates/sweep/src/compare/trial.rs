@@ -15,6 +15,8 @@ use crate::schema::hint::Isolation;
 pub(super) enum Stage {
     /// Every type's base, and the full objects that have its own fields.
     Quick,
+    /// The parts of a trial whose first difference is no regression, and may have hidden one. No budget cuts them.
+    Again,
     /// The other full objects, each field near the top of a type alone, and the unusual values outside a pod spec.
     Fields,
     /// What lies deeper, many fields at a time.
@@ -30,9 +32,14 @@ pub(super) enum Stage {
 }
 
 impl Stage {
+    /// Whether a type has no verdict until its trials of this stage have run.
+    pub fn is_required(self) -> bool {
+        matches!(self, Self::Quick | Self::Again)
+    }
+
     pub fn next(self) -> Self {
         match self {
-            Self::Quick | Self::Fields => Self::Depths,
+            Self::Quick | Self::Again | Self::Fields => Self::Depths,
             Self::Depths | Self::Situations => Self::Edges,
             Self::Edges => Self::Checks,
             Self::Checks | Self::EngineChecks | Self::Rest => Self::Rest,
@@ -42,7 +49,7 @@ impl Stage {
     /// Its turn in a type in which the builds are known to differ.
     pub fn brought_forward(self) -> Self {
         match self {
-            Self::Quick => Self::Quick,
+            Self::Quick | Self::Again => self,
             Self::Fields | Self::Depths | Self::Situations => Self::Fields,
             Self::Edges | Self::Checks | Self::EngineChecks => Self::Depths,
             Self::Rest => Self::Edges,
@@ -147,6 +154,11 @@ impl Trial {
     /// Whether its configurations have a `provider` block.
     pub fn has_settings(&self) -> bool {
         self.whole.as_ref().is_some_and(|whole| whole.bodies.iter().any(Body::has_settings))
+    }
+
+    /// Whether the configuration of a step has a `moved` block.
+    pub fn moves_at(&self, step: usize) -> bool {
+        self.whole.as_ref().and_then(|whole| whole.bodies.get(step)).is_some_and(Body::is_moved)
     }
 
     /// Whether the two have the same configurations.

@@ -16,6 +16,8 @@ pub(super) struct SharedType {
     pub target: Target,
     /// As the old build declares it. A custom resource has the same fields in both.
     pub old_root: Option<Field>,
+    /// The paths of the attributes that the old build computes and the new one still has.
+    pub computed: Vec<Vec<String>>,
 }
 
 impl SharedType {
@@ -98,8 +100,19 @@ pub(super) fn either(old: &Types, new: &Types) -> Types {
     all
 }
 
-/// The paths of the optional fields that only the new build has in a type.
+/// The paths of the attributes that are computed in the `old` declaration of a type, and are in the `new` one.
+pub(super) fn computed(old: Option<&Field>, new: Option<&Field>) -> Vec<Vec<String>> {
+    let (Some(old), Some(new)) = (old, new) else { return Vec::new() };
+    let mut paths = old.paths(&|field| field.flags.computed && field.block().is_none());
+    paths.retain(|path| new.chain(path).is_some());
+    paths
+}
+
+/// The paths of the optional fields that only the new build has in a type, or has in a shape that the old one cannot take.
 pub(super) fn added_fields(old: Option<&Declared>, new: &Target) -> BTreeSet<Vec<String>> {
-    let is_new = |path: &Vec<String>| old.is_none_or(|old| old.root.chain(path).is_none());
+    let is_new = |path: &Vec<String>| {
+        let before = old.and_then(|old| old.root.chain(path)?.pop());
+        before.zip(new.chain(path).pop()).is_none_or(|(before, now)| !are_alike(before, now))
+    };
     new.root.optional_paths().into_iter().filter(is_new).collect()
 }

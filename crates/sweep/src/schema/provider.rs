@@ -31,11 +31,16 @@ pub(crate) fn resource_types(json: &Value) -> Result<BTreeMap<String, Declared>,
         .collect())
 }
 
-/// Reads each resource type, each data source as `data.NAME`, and the `provider` block, with their computed attributes.
+/// Reads each resource type, `data.NAME`, `ephemeral.NAME`, `function.NAME` and the `provider` block, with their
+/// computed attributes.
 pub(crate) fn declarations(json: &Value) -> Result<BTreeMap<String, Field>, serde_json::Error> {
-    let Provider { provider, resource_schemas, data_source_schemas } = Provider::deserialize(json)?;
+    let Provider { provider, resource_schemas, data_source_schemas, ephemeral_resource_schemas, functions } =
+        Provider::deserialize(json)?;
     let data_sources = data_source_schemas.into_iter().map(|(name, it)| (format!("data.{name}"), it));
-    let all = resource_schemas.into_iter().chain(data_sources).chain(provider.map(|it| ("provider".to_owned(), it)));
+    let ephemeral = ephemeral_resource_schemas.into_iter().map(|(name, it)| (format!("ephemeral.{name}"), it));
+    let functions = functions.into_iter().map(|(name, it)| (format!("function.{name}"), it.into_resource()));
+    let provider = provider.map(|it| ("provider".to_owned(), it));
+    let all = resource_schemas.into_iter().chain(data_sources).chain(ephemeral).chain(functions).chain(provider);
     let mut roots = BTreeMap::new();
     for (name, Resource { block }) in all {
         let shape = Shape::Block(Block { fields: block.fields(Which::All), ..Block::default() });
@@ -58,6 +63,34 @@ struct Provider {
     data_source_schemas: BTreeMap<String, Resource>,
     #[serde(default)]
     resource_schemas: BTreeMap<String, Resource>,
+    #[serde(default)]
+    ephemeral_resource_schemas: BTreeMap<String, Resource>,
+    #[serde(default)]
+    functions: BTreeMap<String, Function>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Function {
+    parameters: Vec<RawAttribute>,
+    variadic_parameter: Option<RawAttribute>,
+    return_type: Value,
+}
+
+impl Function {
+    /// Its parameters and its result as attributes. A caller knows a parameter only by its position.
+    fn into_resource(self) -> Resource {
+        let mut attributes = BTreeMap::new();
+        for (index, parameter) in self.parameters.into_iter().enumerate() {
+            attributes.insert(format!("parameter_{}", index + 1), RawAttribute { required: true, ..parameter });
+        }
+        if let Some(parameter) = self.variadic_parameter {
+            attributes.insert("variadic_parameter".to_owned(), RawAttribute { optional: true, ..parameter });
+        }
+        let result = RawAttribute { r#type: self.return_type, computed: true, ..RawAttribute::default() };
+        attributes.insert("result".to_owned(), result);
+        Resource { block: RawBlock { attributes, ..RawBlock::default() } }
+    }
 }
 
 #[derive(Deserialize)]

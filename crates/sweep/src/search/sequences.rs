@@ -102,6 +102,8 @@ impl Sequences {
         let mut planned = Vec::new();
         if target.case_types.contains(&CaseType::Siblings) {
             planned.extend(self.sound.iter().filter_map(|field| Sequence::among_siblings(target, field, &self.sound)));
+            // The first sequence with a fault stands for it, and a new field is not to blame for what an old one does too.
+            planned.sort_by_key(|it| it.fields.first().is_some_and(|path| target.added.contains(path)));
         }
         if target.case_types.contains(&CaseType::Transitions) {
             for path in &self.with_transitions {

@@ -65,6 +65,12 @@ fn notes(compared: &Compared) -> Vec<String> {
         "Types reached: {reached} of {}. Cases: {run} run on both builds, {left} not reached",
         types.len()
     ));
+    if !compared.not_run.is_empty() {
+        notes.push(format!(
+            "Aliases, deprecated types, ephemeral resources and functions that were not run, and of which only the schemas were compared: {}",
+            compared.not_run.len()
+        ));
+    }
     if compared.open_leads > 0 {
         notes.push(format!("Cases that differ and were not looked into, for lack of time: {}", compared.open_leads));
     }
