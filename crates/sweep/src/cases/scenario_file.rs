@@ -18,6 +18,9 @@ const MARK: &str = "# The next sweep with this --out removes this file, unless y
 /// The name of the folder for the files of a finding. `run` looks for no scenario in a folder of this name.
 pub const FIXTURES: &str = "fixtures";
 
+/// Without this line a provider that waits for a volume or a load balancer would wait for ever.
+const SUPPLIES: &str = "cluster: { claims: ready, load_balancers: ready }\n";
+
 /// One step of a scenario file.
 pub(crate) enum Step {
     Apply(String),
@@ -65,7 +68,7 @@ impl ScenarioFile {
             _ = writeln!(text, "checks: {}", flow(&json!(checks)));
         }
         if checks.includes(Invariant::Wait) {
-            text += "cluster: { claims: ready, load_balancers: ready }\n";
+            text += SUPPLIES;
         }
         let entries: BTreeSet<_> = target.files.keys().filter_map(|path| path.iter().next()).collect();
         if !entries.is_empty() {
@@ -95,6 +98,13 @@ impl ScenarioFile {
             files: target.files.clone(),
             has_workloads: target.is_packed(),
             checked: None,
+        }
+    }
+
+    /// Has the cluster supply what a provider waits for, as it does whenever `wait` is checked.
+    pub(crate) fn supply_what_is_awaited(&mut self) {
+        if !self.checks.includes(Invariant::Wait) {
+            self.text += SUPPLIES;
         }
     }
 

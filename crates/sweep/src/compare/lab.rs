@@ -64,7 +64,11 @@ impl<B: Bench> Lab<'_, B> {
         }
         modules.map(|modules| {
             let steps: Vec<Step> = modules.iter().cloned().map(Step::Apply).collect();
-            ScenarioFile::new(target, Header { setup: &setup, ..header.clone() }, &steps, modules)
+            let mut file = ScenarioFile::new(target, Header { setup: &setup, ..header.clone() }, &steps, modules);
+            if trials.iter().any(Trial::waits) {
+                file.supply_what_is_awaited();
+            }
+            file
         })
     }
 

@@ -156,6 +156,11 @@ impl Trial {
         self.whole.as_ref().is_some_and(|whole| whole.bodies.iter().any(Body::has_settings))
     }
 
+    /// Whether the provider is to wait for its object.
+    pub fn waits(&self) -> bool {
+        self.whole.as_ref().is_some_and(|whole| whole.case.kind == CaseKind::Waiting)
+    }
+
     /// Whether the configuration of a step has a `moved` block.
     pub fn moves_at(&self, step: usize) -> bool {
         self.whole.as_ref().and_then(|whole| whole.bodies.get(step)).is_some_and(Body::is_moved)

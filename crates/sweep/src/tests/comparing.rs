@@ -346,6 +346,7 @@ fn a_wait_that_now_crashes_is_a_regression() {
 fn the_state_of_an_object_that_was_waited_for_is_handed_over() {
     let takes_over = |file: &ScenarioFile, plan: &mut Call| {
         if has(file, "awaited") {
+            assert_eq!(file.text.matches("load_balancers: ready").count(), 1, "{}", file.text);
             plan_an_update(plan);
         }
     };
