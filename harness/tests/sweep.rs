@@ -201,7 +201,9 @@ fn a_build_against_a_copy_of_itself_is_green_with_every_type_reached() {
 fn a_move_to_the_plugin_framework_is_one_break_for_each_block_and_its_fields_are_still_compared() {
     let selection = "--old helm@2.17.0 --new helm@3.1.2 --field set.** --field set --case values";
     let ran = sweep(&Sandbox::new(), selection);
-    assert_eq!(changed(ran.assert_exit(1), "regressed"), ["helm_release.set.compatible"], "{}", ran.text);
+    // The data source has the block too, and the old build's state gives a plan for `set_wo_revision`.
+    let breaks = ["data.helm_template.set.compatible", "helm_release.compatible", "helm_release.set.compatible"];
+    assert_eq!(changed(ran.assert_exit(1), "regressed"), breaks, "{}", ran.text);
     assert!(ran.report["coverage"]["exercised"].as_u64() > Some(0));
     sweep(&Sandbox::new(), &format!("{selection} --allow-breaking")).assert_exit(0);
 }
