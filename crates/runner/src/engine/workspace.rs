@@ -228,7 +228,12 @@ impl Workspace {
     }
 
     pub fn use_providers(&mut self, providers: &[Arc<Provider>]) {
-        self.is_as_applied &= !self.providers.choose(providers);
+        let has_changed = self.providers.choose(providers);
+        // Another provider has another schema, so it is sent other values for the same configuration.
+        if has_changed {
+            self.is_as_applied = false;
+            self.first_planned.clear();
+        }
     }
 
     /// Keeps providers running while others are in use.
