@@ -204,6 +204,8 @@ impl SweepResult {
             let scenario = format!("{}{suffix}", target.label);
             let checks = if coverage.is_cut { Checks::default() } else { target.checks.clone() };
             let compared = Some(coverage.compared.clone());
+            // What the cluster cannot check is a gap of every type.
+            let unchecked = [&blank.unchecked[..], &unchecked].concat();
             Some(ScenarioResult { scenario, ending, compared, description, checks, unchecked, ..blank.clone() })
         });
         whole.collect()
