@@ -279,8 +279,16 @@ fn add_members(entries: &mut Vec<Option<Entry>>, new: Entry, result: &ScenarioRe
     }
 }
 
-/// How surely a sweep's finding stands for the cause that a file lists as `id`, if it may at all.
-pub(super) fn kinship(id: &str, gone: &Entry, heir: &ScenarioResult) -> Option<usize> {
+/// How surely a sweep's finding stands for a cause that a file lists. A greater one is surer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Kinship {
+    /// So many names at the start of their fields are the same.
+    SharedNames(usize),
+    SameCause,
+}
+
+/// The kinship of a finding with the cause that a file lists as `id`, if they have any.
+pub(super) fn kinship(id: &str, gone: &Entry, heir: &ScenarioResult) -> Option<Kinship> {
     let (field, symptom) = id.rsplit_once('.')?;
     let is_same_finding = |fact: &Fact| match fact {
         Fact::Finding(old) => heir.signatures().iter().any(|new| {
@@ -298,7 +306,12 @@ pub(super) fn kinship(id: &str, gone: &Entry, heir: &ScenarioResult) -> Option<u
         let is_alike = shared > 0 && ((is_nested && symptom == its_symptom) || gone.facts.iter().any(is_same_finding));
         (was_member || is_alike).then_some(shared)
     };
-    heir.members.iter().filter_map(closeness).max()
+    // The sweep has seen that the entry's field has the heir's cause, which says more than a likeness of names.
+    let mut same_cause = heir.findings.iter().filter_map(|finding| finding.same_cause.as_ref()).flatten();
+    if same_cause.any(|other| other == field) && heir.scenario.rsplit('.').next() == Some(symptom) {
+        return Some(Kinship::SameCause);
+    }
+    heir.members.iter().filter_map(closeness).max().map(Kinship::SharedNames)
 }
 
 /// Gives an entry the reason and the link of one that has gone. `own` is the reason that a blessing made up for it.

@@ -1,5 +1,6 @@
 mod engines;
 mod suites;
+mod sweeps;
 
 use std::fs;
 
@@ -469,19 +470,4 @@ fn an_entry_of_a_check_that_its_scenario_does_not_make_is_pointed_out() {
     let saved = one_entry(4, "*", "{ invariant: upgrade, resource: a.x, path: a }");
     let without_an_earlier_provider = ScenarioResult { checks: Checks::default(), ..under("tofu@1.11.5", &[]) };
     assert_eq!(saved.load().unmade_checks(&[without_an_earlier_provider]), None);
-}
-
-#[test]
-fn a_sweep_s_entry_keeps_its_reason_when_the_provider_rewords_the_error() {
-    let saved = one_entry(4, "*", "{ invariant: applies, kind: error, error: it is wrong }");
-    let reworded = ScenarioResult {
-        tags: vec![tfconform_sweep::TAG.to_owned()],
-        findings: vec![Finding::of_error(Invariant::Applies, 1, "it is not right")],
-        ..under("tofu@1.11.5", &[])
-    };
-    let text = saved.bless(&[reworded]);
-    assert!(
-        text.contains("it is not right") && text.matches("reason:").count() == 1 && text.contains("Mine."),
-        "{text}"
-    );
 }
