@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use tfconform_core::spec::version::Version;
 use tfconform_core::verdict::{ScenarioResult, Signature};
 
+use super::halving::{Halving, Tried};
+
 /// What a version's run found. A pass found nothing.
 type Verdict = BTreeSet<Signature>;
 
@@ -14,8 +16,7 @@ fn decides(result: &ScenarioResult, signature: &Signature) -> bool {
 }
 
 pub(crate) struct Search {
-    /// The last version known to be like the first, then those not yet run, then the first known to differ.
-    candidates: Vec<Version>,
+    versions: Halving<Version>,
     first: Verdict,
     /// The findings that one end has and the other lacks.
     differences: Verdict,
@@ -23,7 +24,6 @@ pub(crate) struct Search {
     ignored: Verdict,
     /// Where one end passes and the other fails, a change in how the scenario fails is not the one that is sought.
     by_outcome: bool,
-    skipped: Vec<Version>,
     rising: bool,
 }
 
@@ -33,54 +33,50 @@ impl Search {
         let mut ignored = &ends[0].signatures() | &ends[1].signatures();
         ignored.retain(|signature| !ends.iter().all(|end| decides(end, signature)));
         let [first, last] = ends.map(|end| &end.signatures() - &ignored);
-        let (by_outcome, rising) = (first.is_empty() != last.is_empty(), versions.is_sorted());
-        let (differences, skipped) = (&first ^ &last, Vec::new());
-        (first != last).then_some(Self {
-            candidates: versions,
-            first,
-            differences,
-            ignored,
-            by_outcome,
-            skipped,
-            rising,
-        })
+        if first == last {
+            return None;
+        }
+        let by_outcome = first.is_empty() != last.is_empty();
+        let rising = versions.is_sorted();
+        let differences = &first ^ &last;
+        Some(Self { versions: Halving::new(versions), first, differences, ignored, by_outcome, rising })
     }
 
     /// The version to run next, until the answer is known.
     pub fn next(&self) -> Option<&Version> {
-        self.candidates.get(self.middle()).filter(|_| self.candidates.len() > 2)
+        self.versions.next()
     }
 
     /// How many more runs the search can take at most.
     pub fn runs_left(&self) -> usize {
-        self.candidates.len().saturating_sub(1).next_power_of_two().ilog2() as usize
+        self.versions.tries_left()
     }
 
     /// Takes the result on the version that `next` gave, or `None` if the scenario was skipped there.
     pub fn record(&mut self, result: Option<&ScenarioResult>) {
-        let middle = self.middle();
-        let result = result.filter(|result| self.differences.iter().all(|signature| decides(result, signature)));
-        let verdict = result.map(|result| &result.signatures() - &self.ignored);
-        match verdict.map(|v| if self.by_outcome { v.is_empty() == self.first.is_empty() } else { v == self.first }) {
-            Some(true) => _ = self.candidates.drain(..middle),
-            Some(false) => self.candidates.truncate(middle + 1),
-            None => self.skipped.push(self.candidates.remove(middle)),
+        self.versions.record(result.map_or(Tried::Undecided, |result| self.judge(result)));
+    }
+
+    fn judge(&self, result: &ScenarioResult) -> Tried {
+        if !self.differences.iter().all(|signature| decides(result, signature)) {
+            return Tried::Undecided;
         }
+        let verdict = &result.signatures() - &self.ignored;
+        let is_alike =
+            if self.by_outcome { verdict.is_empty() == self.first.is_empty() } else { verdict == self.first };
+        if is_alike { Tried::LikeTheFirst } else { Tried::Different }
     }
 
     /// The last version with the first verdict, and the first with another.
     pub fn found(&self) -> Option<(&Version, &Version)> {
-        self.candidates.first().zip(self.candidates.last())
+        self.versions.found()
     }
 
     /// The versions between those two that were skipped or could not be checked, any of which may be where the change was made.
     pub fn undecided(&self) -> Vec<&Version> {
-        let bounds = self.found().map(|(from, to)| if self.rising { from..to } else { to..from });
-        self.skipped.iter().filter(|version| bounds.as_ref().is_some_and(|bounds| bounds.contains(version))).collect()
-    }
-
-    fn middle(&self) -> usize {
-        self.candidates.len() / 2
+        let Some((from, to)) = self.found() else { return Vec::new() };
+        let between = if self.rising { from..to } else { to..from };
+        self.versions.undecided().iter().filter(|version| between.contains(version)).collect()
     }
 }
 

@@ -2,5 +2,6 @@
 
 pub(crate) mod bisect;
 pub(crate) mod compare;
+pub(crate) mod halving;
 pub(crate) mod merge;
 pub(crate) mod types;

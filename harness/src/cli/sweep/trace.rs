@@ -16,6 +16,7 @@ use tfconform_runner::run::{Context, Depth, Job, Matrix, Target, Worker};
 use tfconform_sweep::{Bench, Cell, Confirmation, Swept};
 
 use super::bench::RunnerBench;
+use crate::gate::halving::{Halving, Tried};
 
 /// By the cell and the id of a finding.
 pub(super) type FirstVersions = BTreeMap<(Cell, String), String>;
@@ -76,9 +77,16 @@ impl<'a> Tracer<'a> {
 
     /// The first of the versions that have `finding`. It is the swept version itself if no published one has it.
     async fn since(&mut self, scenario: Arc<Scenario>, finding: &Finding) -> Result<Version, Error> {
-        let versions = self.versions.clone();
-        let first = first_with(versions.len(), async |at| self.has(&versions[at], &scenario, finding).await).await?;
-        Ok(versions.get(first).unwrap_or(&self.swept.version).clone())
+        // `None` stands for the time before the first release.
+        let published = self.versions.iter().cloned().map(Some);
+        let mut search =
+            Halving::new([None].into_iter().chain(published).chain([Some(self.swept.version.clone())]).collect());
+        while let Some(Some(version)) = search.next() {
+            let has_it = self.has(version, &scenario, finding).await?;
+            search.record(if has_it { Tried::Different } else { Tried::LikeTheFirst });
+        }
+        let first = search.found().and_then(|(_, first)| first.as_ref());
+        Ok(first.unwrap_or(&self.swept.version).clone())
     }
 
     async fn has(&mut self, version: &Version, scenario: &Arc<Scenario>, finding: &Finding) -> Result<bool, Error> {
@@ -111,33 +119,5 @@ impl<'a> Tracer<'a> {
 
     async fn close(mut self) {
         self.worker.close().await;
-    }
-}
-
-/// Halves `0..count` to find an index that `has` holds for and does not hold before, or else `count`.
-async fn first_with(count: usize, mut has: impl AsyncFnMut(usize) -> Result<bool, Error>) -> Result<usize, Error> {
-    let (mut low, mut high) = (0, count);
-    while low < high {
-        let middle = low.midpoint(high);
-        if has(middle).await? { high = middle } else { low = middle + 1 }
-    }
-    Ok(low)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[tokio::test]
-    async fn the_first_of_70_versions_is_found_in_seven_runs() {
-        for first in 0..=70 {
-            let mut runs = 0;
-            let has = async |at| {
-                runs += 1;
-                Ok(at >= first)
-            };
-            assert_eq!(first_with(70, has).await.unwrap(), first);
-            assert!(runs <= 7, "{runs} runs for {first}");
-        }
     }
 }
