@@ -9,6 +9,7 @@ use crate::schema::hints::SharedObject;
 use serde_json::Map;
 use serde_json::Value;
 use tfconform_core::error::{InputError, Place, suggest};
+use tfconform_core::fields::OpenApi;
 use tfconform_core::input::yaml::Document;
 use tfconform_core::invariant::Checks;
 use tfconform_core::object::{items, text};
@@ -202,12 +203,12 @@ impl Selection {
     }
 
     /// Lays what OpenAPI and the hints know over a resource type.
-    pub(crate) fn target(&self, name: &str, declared: &Declared, api: Option<&openapi::Document>) -> Target {
+    pub(crate) fn target(&self, name: &str, declared: &Declared, api: Option<&OpenApi>) -> Target {
         let base = self.hints.base(name).map(|(_, base)| base);
         let mut root = declared.root.clone();
         let kind = base.and_then(|base| openapi::locate(base.kind.as_deref()?)).map(|(_, kind)| kind);
         if let Some((api, kind)) = api.zip(kind) {
-            api.annotate(kind, &mut root, &self.hints);
+            openapi::annotate(api, kind, &mut root, &self.hints);
         }
         self.hints.annotate(base.map_or(name, |base| &base.r#type), &mut root);
         root.hint.case = base.and_then(|base| base.case).or(root.hint.case);
@@ -217,7 +218,7 @@ impl Selection {
         target.waiting = waiting.into_iter().flatten().map(|given| build::base(&target.root, given)).collect();
         target.files = base.map(|base| base.files.clone()).unwrap_or_default();
         target.kind = base.and_then(|base| base.kind.clone());
-        target.is_served = kind.is_none_or(|kind| api.is_some_and(|api| api.schema_of(kind).is_some()));
+        target.is_served = kind.is_none_or(|kind| api.is_some_and(|api| api.of_kind(kind).is_some()));
         target
     }
 

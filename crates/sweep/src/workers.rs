@@ -7,6 +7,7 @@ use std::time::Instant;
 use tfconform_core::error::{Error, Fault};
 use tfconform_core::event::{Event, Events};
 use tfconform_core::executor::{Evidence, JobReport};
+use tfconform_core::fields::OpenApi;
 use tfconform_core::verdict::Shard;
 
 use crate::Budget;
@@ -16,8 +17,8 @@ use crate::causes::assign::Assignment;
 use crate::causes::groups::{Confirmation, SeparateIds};
 use crate::result::SweepResult;
 use crate::scheduler::{End, Scheduler, Task};
+use crate::schema::provider;
 use crate::schema::provider::Declared;
-use crate::schema::{openapi, provider};
 use crate::search::rejection::RejectionParser;
 use crate::selection::{Selection, TargetPlan};
 
@@ -109,7 +110,7 @@ pub(crate) async fn targets(
         let Some(own) = declared.get(name) else { continue };
         let path = selection.openapi_path(name);
         if let Some(path) = path.as_ref().filter(|path| !documents.contains_key(*path)) {
-            let document = bench.openapi(cell, path).await?.map(serde_json::from_value::<openapi::Document>);
+            let document = bench.openapi(cell, path).await?.map(serde_json::from_value::<OpenApi>);
             documents
                 .insert(path.clone(), document.transpose().map_err(Fault::doing("read the API server's OpenAPI"))?);
         }

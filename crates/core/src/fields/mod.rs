@@ -4,7 +4,7 @@
 //! the API's schema by name, then by the user's and the built-in rules, and last by their value.
 
 mod documents;
-mod openapi;
+pub mod openapi;
 mod walk;
 
 use std::collections::{BTreeMap, BTreeSet};

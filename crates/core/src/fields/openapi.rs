@@ -1,4 +1,4 @@
-//! The part of the API server's OpenAPI 3 documents that says which fields a kind has, and of what type.
+//! The part of the API server's OpenAPI 3 documents that says which fields a kind has, and which values they take.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -23,7 +23,7 @@ struct Components {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Type {
+pub enum Type {
     Object,
     Array,
     String,
@@ -38,14 +38,14 @@ pub(super) enum Type {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Schema {
+pub struct Schema {
     pub r#type: Type,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub format: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub r#enum: Vec<Value>,
     #[serde(skip_serializing_if = "Value::is_null")]
-    default: Value,
+    pub default: Value,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub properties: BTreeMap<String, Schema>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -62,6 +62,31 @@ pub(super) struct Schema {
     merge_key: Option<String>,
     #[serde(rename = "x-kubernetes-group-version-kind", skip_serializing_if = "Vec::is_empty")]
     kinds: Vec<Value>,
+    // Only a sweep needs what follows, to make valid values, so it is left out of a run's evidence.
+    #[serde(skip_serializing)]
+    pub required: Vec<String>,
+    #[serde(rename = "x-kubernetes-int-or-string", skip_serializing)]
+    pub int_or_string: bool,
+    #[serde(skip_serializing)]
+    pub example: Value,
+    #[serde(skip_serializing)]
+    pub pattern: Option<String>,
+    #[serde(skip_serializing)]
+    pub minimum: Option<f64>,
+    #[serde(skip_serializing)]
+    pub maximum: Option<f64>,
+    #[serde(skip_serializing)]
+    pub exclusive_minimum: bool,
+    #[serde(skip_serializing)]
+    pub exclusive_maximum: bool,
+    #[serde(skip_serializing)]
+    pub multiple_of: Option<f64>,
+    #[serde(skip_serializing)]
+    pub min_length: Option<usize>,
+    #[serde(skip_serializing)]
+    pub max_length: Option<usize>,
+    #[serde(skip_serializing)]
+    pub max_items: Option<u64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -75,6 +100,22 @@ impl Schema {
     /// The schema of a map's values.
     pub fn members(&self) -> Option<&Self> {
         if let Some(Members::Schema(schema)) = &self.additional_properties { Some(schema) } else { None }
+    }
+
+    /// The schema of the elements of a list or a map.
+    pub fn element(&self) -> Option<&Self> {
+        self.members().or(self.items.as_deref())
+    }
+
+    /// The full name of the type that it refers to. A reference stands alone or as the only item of `allOf`.
+    fn referred(&self) -> Option<&str> {
+        let (_, name) = self.all_of.first().unwrap_or(self).reference.rsplit_once('/')?;
+        Some(name)
+    }
+
+    /// The short name of the type that it refers to, such as `Quantity`.
+    pub fn type_name(&self) -> Option<&str> {
+        self.referred()?.rsplit('.').next()
     }
 
     fn describes(&self, object: &Value) -> bool {
@@ -133,9 +174,18 @@ impl OpenApi {
         self.components.schemas.values().find(|schema| schema.describes(object))
     }
 
-    /// Follows a reference, which stands alone or as the only item of `allOf`.
-    pub(super) fn resolve<'a>(&'a self, schema: &'a Schema) -> &'a Schema {
-        let reference = &schema.all_of.first().unwrap_or(schema).reference;
-        reference.rsplit('/').next().and_then(|name| self.components.schemas.get(name)).unwrap_or(schema)
+    pub fn of_kind(&self, kind: &str) -> Option<&Schema> {
+        self.components.schemas.values().find(|schema| schema.kinds.iter().any(|it| it["kind"] == kind))
     }
+
+    /// Follows a reference.
+    pub fn resolve<'a>(&'a self, schema: &'a Schema) -> &'a Schema {
+        schema.referred().and_then(|name| self.components.schemas.get(name)).unwrap_or(schema)
+    }
+}
+
+/// Where the API server serves the document of an `apiVersion`.
+pub fn url_of(api_version: &str) -> String {
+    let root = if api_version.contains('/') { "apis" } else { "api" };
+    format!("/openapi/v3/{root}/{api_version}")
 }

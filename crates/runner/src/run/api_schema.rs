@@ -5,7 +5,7 @@ use std::sync::Arc;
 use http::{Method, StatusCode};
 use serde_json::Value;
 use tfconform_core::error::Fault;
-use tfconform_core::fields::OpenApi;
+use tfconform_core::fields::{OpenApi, openapi};
 
 use super::Job;
 use super::testbed::Testbed;
@@ -20,7 +20,7 @@ impl Testbed<'_> {
         if let Some(schema) = lock(known).get(&key) {
             return Ok(Some(schema.clone()));
         }
-        let url = format!("/openapi/v3/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" });
+        let url = openapi::url_of(api_version);
         let response = self.cluster.api.exchange(api::request(Method::GET, &url, JSON, &Value::Null)?).await?;
         let schema: Arc<OpenApi> = match response.status() {
             StatusCode::NOT_FOUND => return Ok(None),

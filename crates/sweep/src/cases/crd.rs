@@ -2,11 +2,12 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tfconform_core::fields::openapi::{Schema, Type as JsonType};
 
 use crate::cases::target::Target;
 use crate::schema::field::{Block, Field, Shape, Syntax, Type};
 use crate::schema::hints::Hints;
-use crate::schema::openapi::{JsonType, Schema};
+use crate::schema::valid_values;
 
 /// The resource type that manages custom resources.
 pub(crate) const MANIFEST: &str = "kubernetes_manifest";
@@ -97,7 +98,7 @@ fn field(name: &str, required: bool, schema: &Schema, hints: &Hints) -> Field {
     field.hint.single = Some(schema.max_items == Some(1));
     if field.block().is_none() {
         field.hint.values = element_values(schema, hints);
-        field.hint.particular = Some(schema.element().unwrap_or(schema).particular(None, hints));
+        field.hint.particular = Some(valid_values::particular(schema.element().unwrap_or(schema), None, hints));
     }
     field
 }
@@ -106,7 +107,7 @@ fn field(name: &str, required: bool, schema: &Schema, hints: &Hints) -> Field {
 fn element_values(schema: &Schema, hints: &Hints) -> Option<Vec<Value>> {
     match schema.element() {
         Some(element) => element_values(element, hints),
-        None if schema.properties.is_empty() => schema.values(hints),
+        None if schema.properties.is_empty() => valid_values::ordinary(schema, hints),
         None => {
             let whole =
                 Field::new("", true, Shape::Block(Block { fields: properties(schema, hints), ..Block::default() }));
@@ -117,11 +118,11 @@ fn element_values(schema: &Schema, hints: &Hints) -> Option<Vec<Value>> {
 
 fn type_of(schema: &Schema) -> Type {
     match (schema.r#type, schema.element()) {
-        (Some(JsonType::Array), Some(element)) => Type::List(Box::new(type_of(element))),
-        (Some(JsonType::Object), Some(element)) => Type::Map(Box::new(type_of(element))),
-        (Some(JsonType::String), _) => Type::String,
-        (Some(JsonType::Integer | JsonType::Number), _) => Type::Number,
-        (Some(JsonType::Boolean), _) => Type::Bool,
+        (JsonType::Array, Some(element)) => Type::List(Box::new(type_of(element))),
+        (JsonType::Object, Some(element)) => Type::Map(Box::new(type_of(element))),
+        (JsonType::String, _) => Type::String,
+        (JsonType::Integer | JsonType::Number, _) => Type::Number,
+        (JsonType::Boolean, _) => Type::Bool,
         _ if schema.int_or_string => Type::Number,
         _ => Type::Any,
     }

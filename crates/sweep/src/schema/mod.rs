@@ -7,3 +7,4 @@ pub(crate) mod openapi;
 pub(crate) mod path;
 pub(crate) mod pattern;
 pub(crate) mod provider;
+pub(crate) mod valid_values;

@@ -6,7 +6,7 @@ use serde_json::Value;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::object::diff::child;
 use tfconform_core::object::volatile::steady;
-use tfconform_core::object::{items, text};
+use tfconform_core::object::{items, leaves, text};
 use tfconform_core::observation::{Call, Observations, PlanKind, Snapshot, StepObservation};
 use tfconform_core::verdict::excuse::Unchecked;
 use tfconform_core::verdict::{Finding, ScenarioResult};
@@ -174,7 +174,7 @@ impl Step {
             if let Some(object) = snapshot.get(id)
                 && let Some(steady) = steady(object, scope.0.get(id).unwrap_or(&Default::default()))
             {
-                gather(String::new(), steady, &mut leaves);
+                leaves = leaves_of(&steady);
                 leaves.extend(appliers(object));
             }
             leaves
@@ -185,12 +185,12 @@ impl Step {
         let mut changed: Vec<_> =
             lasting.into_iter().flat_map(|id| changes(&leaves(&step.before, id), &leaves(&step.live, id))).collect();
         // An object that has got another name is compared with the one that it replaces.
-        let [mut before, mut after] =
+        let [mut before, mut after]: [Leaves; 2] =
             [&step.before, &step.live].map(|snapshot| others.iter().flat_map(|id| leaves(snapshot, id)).collect());
         if let Some(sent) = request_without_object(step, &is_own) {
             let last = earlier.iter().rev().find_map(|it| request_without_object(it, &is_own));
-            last.into_iter().for_each(|body| gather(String::new(), body.clone(), &mut before));
-            gather(String::new(), sent.clone(), &mut after);
+            before.extend(last.into_iter().flat_map(leaves_of));
+            after.extend(leaves_of(sent));
         }
         changed.extend(changes(&before, &after));
         Self {
@@ -228,14 +228,6 @@ fn changes(before: &Leaves, after: &Leaves) -> Vec<Change> {
     paths.filter(|path| before.get(*path) != after.get(*path)).map(change).collect()
 }
 
-fn gather(path: String, value: Value, leaves: &mut Leaves) {
-    match value {
-        Value::Object(entries) if !entries.is_empty() => {
-            entries.into_iter().for_each(|(key, inner)| gather(child(&path, &key), inner, leaves));
-        }
-        Value::Array(items) if !items.is_empty() => {
-            items.into_iter().enumerate().for_each(|(index, inner)| gather(format!("{path}/{index}"), inner, leaves));
-        }
-        leaf => _ = leaves.insert(path, leaf),
-    }
+fn leaves_of(value: &Value) -> Leaves {
+    leaves(value).into_iter().map(|(pointer, leaf)| (pointer, leaf.clone())).collect()
 }

@@ -10,8 +10,8 @@ use tfconform_core::input::yaml::Document;
 use super::{HINTS, hints, toy, toy_schema};
 use crate::cases::build::State;
 use crate::cases::case::CaseKind;
-use crate::schema::openapi::Schema;
 use crate::schema::provider::resource_types;
+use crate::schema::valid_values;
 use crate::selection::Selection;
 
 const CRD: &str = "apiVersion: apiextensions.k8s.io/v1
@@ -102,5 +102,5 @@ fn a_bad_file_is_refused(#[case] crd: Option<&str>, #[case] hints: Option<&str>,
 #[case::length(json!({"type": "string", "minLength": 3}), json!(["aaa", "bbb"]))]
 #[case::unknown(json!({"type": "string"}), Value::Null)]
 fn openapi_narrows_down_values(#[case] schema: Value, #[case] expected: Value) {
-    assert_eq!(json!(serde_json::from_value::<Schema>(schema).unwrap().values(&hints())), expected);
+    assert_eq!(json!(valid_values::ordinary(&serde_json::from_value(schema).unwrap(), &hints())), expected);
 }
