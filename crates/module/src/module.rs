@@ -62,7 +62,8 @@ impl Module {
         let declared = earlier.iter().chain([&present]).flat_map(|it| variables(&it.as_written)).collect();
         let written = variables(&present.as_written);
         let mut inputs = Inputs::read(source, request, &declared, [&present.variables, &written])?;
-        let mut trials = trials::of(&inputs, &present, request);
+        let (mut trials, limits) = trials::of(&inputs, &present, request);
+        inputs.notes.extend(limits);
         if let Some((from, earlier)) = from.zip(earlier.as_ref()) {
             trials.extend(revision::trials(from, request, [earlier, &present], &mut inputs)?);
         }

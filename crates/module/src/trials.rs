@@ -122,8 +122,10 @@ fn setting(name: &str, value: &str) -> Edits {
     [(name.to_owned(), Some(value.into()))].into()
 }
 
-pub(crate) fn of(inputs: &Inputs<'_>, edition: &Edition, request: &Request) -> Vec<Trial> {
+/// The trials, and a note on each input that has more fields than are tried.
+pub(crate) fn of(inputs: &Inputs<'_>, edition: &Edition, request: &Request) -> (Vec<Trial>, Vec<String>) {
     let mut trials = Vec::new();
+    let mut too_large = BTreeSet::new();
     // Examples repeat each other, so each input or field of theirs is taken out once.
     let mut tried = BTreeSet::new();
     for (index, set) in inputs.sets.iter().enumerate() {
@@ -143,16 +145,17 @@ pub(crate) fn of(inputs: &Inputs<'_>, edition: &Edition, request: &Request) -> V
             let (kind, change) = (TrialKind::Change(next.name.clone()), edits_between(&set.values, &next.values));
             trials.push(fresh.then(&format!("to-{}", next.name), kind, description, change).and_back());
         }
-        let own = removals(&edition.variables, &fresh).into_iter();
+        let own = removals(&edition.variables, &fresh, &mut too_large).into_iter();
         trials.extend(own.filter(|it| set.kind != SetKind::Found || tried.insert(it.id[it.base.len()..].to_owned())));
         if set.kind == SetKind::Defaults {
-            trials.extend(additions(inputs, edition, &fresh));
+            trials.extend(additions(inputs, edition, &fresh, &mut too_large));
         }
     }
-    trials
+    let note = |name| format!("Only the first {MOST_FIELDS} fields of `{name}` are tried");
+    (trials, too_large.iter().map(note).collect())
 }
 
-fn removals(variables: &Variables, fresh: &Trial) -> Vec<Trial> {
+fn removals(variables: &Variables, fresh: &Trial, too_large: &mut BTreeSet<String>) -> Vec<Trial> {
     let without = |suffix: &str, what: &str, left_out: Vec<String>, change: Edits| {
         let title = &fresh.set.title;
         let description = format!("Taking {what} out of {title} leaves what a fresh apply without it makes.");
@@ -168,6 +171,9 @@ fn removals(variables: &Variables, fresh: &Trial) -> Vec<Trial> {
         }
         let node = node_of(value).filter(|_| !variable.is_sensitive);
         let fields = node.map(|node| without_each_field(&node, &variable.of)).unwrap_or_default();
+        if fields.len() > MOST_FIELDS {
+            too_large.insert(name.clone());
+        }
         for (below, is_promised, node) in fields.into_iter().take(MOST_FIELDS) {
             let path = format!("{name}{below}");
             let suffix = format!("without-{}", path.replace(|c: char| !c.is_alphanumeric() && !"._-".contains(c), "_"));
@@ -217,7 +223,7 @@ fn without_each_field(value: &Node, of: &Type) -> Vec<(String, bool, Node)> {
 
 /// Each boolean the other way, each default that is not empty emptied, and a made-up value for each empty input and
 /// field to which no set gives one.
-fn additions(inputs: &Inputs<'_>, edition: &Edition, fresh: &Trial) -> Vec<Trial> {
+fn additions(inputs: &Inputs<'_>, edition: &Edition, fresh: &Trial, too_large: &mut BTreeSet<String>) -> Vec<Trial> {
     let mut trials = Vec::new();
     for (name, variable) in &edition.variables {
         let guess = |suffix: &str, kind, description, value: &str| {
@@ -244,6 +250,9 @@ fn additions(inputs: &Inputs<'_>, edition: &Edition, fresh: &Trial) -> Vec<Trial
         }
         let current = value.or(variable.default.as_deref()).and_then(node_of).filter(Node::is_object);
         let (Some(current), Type::Object(fields)) = (current, &variable.of) else { continue };
+        if fields.len() > MOST_FIELDS {
+            too_large.insert(name.clone());
+        }
         for Field { name: field, of, is_optional } in fields.iter().take(MOST_FIELDS) {
             let (path, own) = (format!("{name}.{field}"), current.child(field));
             if *of == Type::Bool {

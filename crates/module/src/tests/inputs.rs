@@ -204,3 +204,18 @@ fn an_import_is_kept_for_a_revision_if_it_takes_over_from_a_removed_resource() {
     let migrations = read(&[("main.tf", &main.concat())]).unwrap().module.migrations.clone();
     assert!(migrations.contains("kubernetes_config_map_v1.m") && !migrations.contains("helm_release"), "{migrations}");
 }
+
+#[test]
+fn an_input_with_more_fields_than_are_tried_is_noted() {
+    let notes = |count: usize| {
+        let fields: Vec<String> = (0..count).map(|number| format!("f{number} = optional(string)")).collect();
+        let main = format!(
+            "variable \"app\" {{\n type = object({{ {} }})\n default = {{}}\n}}\n\
+             resource \"kubernetes_x\" \"x\" {{ data = var.app }}",
+            fields.join(", ")
+        );
+        read(&[("main.tf", &main)]).unwrap().module.notes.clone()
+    };
+    assert_eq!(notes(50), [""; 0]);
+    assert_eq!(notes(51), ["Only the first 50 fields of `app` are tried"]);
+}
