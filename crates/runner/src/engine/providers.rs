@@ -52,6 +52,8 @@ pub(super) struct Providers {
     parked: Parked,
     /// Whether providers keep running while others are chosen. A comparison goes back and forth between two.
     pub parks: bool,
+    /// Whether a provider that keeps running gets more processes when it is slow.
+    pub spreads_calls: bool,
     pub mocks: Vec<super::mock::MockServer>,
     /// Whether the configuration is the earlier revision's, which may have mocks of its own.
     pub is_earlier: bool,
@@ -123,6 +125,7 @@ impl Providers {
             running: Vec::new(),
             parked: Parked::default(),
             parks: false,
+            spreads_calls: false,
             mocks: Vec::new(),
             is_earlier: false,
             kept_settings: None,
@@ -172,6 +175,7 @@ impl Providers {
                 folder: folder.to_owned(),
                 stderr: self.stderr.path.clone(),
                 shares_process: self.short_cuts.keeps_provider,
+                spreads_calls: self.spreads_calls && self.short_cuts.keeps_provider,
                 types: self.short_cuts.types.clone(),
                 kept_settings: self.kept_settings,
                 jail: self.jail.clone(),

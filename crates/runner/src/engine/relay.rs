@@ -5,6 +5,8 @@
 //! the schema with the provider's own bytes, less the types that the scenario does not use: the engine asks in each
 //! command, and spends most of its time on the 3 MB of the kubernetes provider.
 
+mod spread;
+
 use std::collections::{BTreeSet, HashMap};
 use std::convert::Infallible;
 use std::ffi::OsString;
@@ -34,6 +36,7 @@ use super::schema::{Schema, Schemas};
 use super::substitute::Substitutes;
 use crate::host::Host;
 use crate::sync::lock;
+use spread::Spread;
 
 pub(super) const GRPC_OK: &str = "0";
 pub(super) const GRPC_UNIMPLEMENTED: &str = "12";
@@ -51,6 +54,8 @@ pub(super) struct RelayOptions {
     pub stderr: PathBuf,
     /// Whether one process serves every connection.
     pub shares_process: bool,
+    /// Whether further processes may take over some of that one's calls.
+    pub spreads_calls: bool,
     /// The types to which the schema is cut down, if it is.
     pub types: Option<Arc<BTreeSet<String>>>,
     /// The only settings that the provider is configured with, if it does not get all.
@@ -81,6 +86,7 @@ struct Shared {
     cut_schema: OnceCell<Bytes>,
     /// The answer to each request to validate the provider's own settings that the shared process found no fault with.
     valid_settings: Mutex<HashMap<Bytes, Bytes>>,
+    spread: Spread,
 }
 
 struct Answer {
@@ -110,8 +116,8 @@ impl Relay {
         let (attachment, protocol) =
             (super::plugin::attachment(plugin.protocol, plugin.child.process.id(), &socket), plugin.protocol);
         let (processes, first) = (Mutex::new(vec![plugin]), Mutex::new(Some(connection)));
-        let (cut_schema, valid_settings) = Default::default();
-        let shared = Arc::new(Shared { options, processes, first, cut_schema, valid_settings });
+        let (cut_schema, valid_settings, spread) = Default::default();
+        let shared = Arc::new(Shared { options, processes, first, cut_schema, valid_settings, spread });
         let serving = AbortOnDropHandle::new(tokio::spawn(serve(listener, shared.clone())));
         Ok(Self { attachment, protocol, configured: OnceCell::new(), shared, _serving: serving })
     }
@@ -122,14 +128,9 @@ impl Relay {
         self.shared.call(self.shared.upstream().await?, method, request).await.map(|answer| answer.body)
     }
 
-    /// A provider's own prints go into a stream that an engine reads. With no reader, it blocks once that is full.
+    /// Reads the first process's prints, for a caller that is no engine.
     pub async fn discard_output(&self) -> Option<AbortOnDropHandle<()>> {
-        let request = grpc_request("plugin.GRPCStdio/StreamStdio", &[])?.map(full);
-        let answer = self.shared.upstream().await?.send_request(request);
-        Some(AbortOnDropHandle::new(tokio::spawn(async {
-            let Ok(mut answer) = answer.await else { return };
-            while let Some(Ok(_)) = answer.frame().await {}
-        })))
+        discard_output(self.shared.upstream().await?)
     }
 
     /// The provider's schema. It is asked for if it is not known, or if this process needs that before other calls.
@@ -154,6 +155,15 @@ impl Drop for Relay {
     fn drop(&mut self) {
         lock(&self.shared.processes).clear();
     }
+}
+
+/// A provider's own prints go into a stream that an engine reads. With no reader, it blocks once that is full.
+fn discard_output(mut provider: Connection) -> Option<AbortOnDropHandle<()>> {
+    let answer = provider.send_request(grpc_request("plugin.GRPCStdio/StreamStdio", &[])?.map(full));
+    Some(AbortOnDropHandle::new(tokio::spawn(async {
+        let Ok(mut answer) = answer.await else { return };
+        while let Some(Ok(_)) = answer.frame().await {}
+    })))
 }
 
 async fn serve(listener: UnixListener, shared: Arc<Shared>) {
@@ -223,7 +233,11 @@ impl Shared {
         if let Some(known) = settings.as_ref().and_then(|it| lock(&self.valid_settings).get(it).cloned()) {
             return Some(grpc(known, GRPC_OK));
         }
-        let Answer { head, body, trailers, is_silent } = self.call(provider, method, request).await?;
+        let Answer { head, body, trailers, is_silent } = if self.options.spreads_calls {
+            self.spread.call(self, provider, method, request).await?
+        } else {
+            self.call(provider, method, request).await?
+        };
         let body = confined.and_then(|confined| confined.answer(&body)).unwrap_or(body);
         lock(&self.valid_settings).extend(settings.filter(|_| is_silent).map(|it| (it, body.clone())));
         // An answer with no message has its status among the headers, and no trailers.

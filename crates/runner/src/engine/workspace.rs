@@ -241,6 +241,11 @@ impl Workspace {
         self.providers.parks = true;
     }
 
+    /// Gives a provider more processes when it is slow.
+    pub fn spread_calls(&mut self) {
+        self.providers.spreads_calls = true;
+    }
+
     /// A running provider remembers which kinds the cluster serves.
     pub fn restart_providers(&mut self) {
         self.providers.stop();

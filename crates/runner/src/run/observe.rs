@@ -31,6 +31,9 @@ pub(super) async fn both(
         Err(fault) => return (Err(fault), Afterwards::Discard),
     };
     testbed.workspace.park_providers();
+    if driver == Driver::Engine {
+        testbed.prepare_for_a_search();
+    }
     let observed = context.interruptible(one_after_the_other(&mut testbed, jobs, probes)).await;
     let health = context.interruptible(cluster.check_health()).await;
     if let Err(fault) = health {

@@ -21,6 +21,9 @@ use crate::wire::admission::Answering;
 use crate::wire::proxy::Proxy;
 use crate::wire::{Clearing, Incidents, Wire};
 
+/// The resource type whose provider limits its own requests in each process.
+const RATE_LIMITED_TYPE: &str = "kubernetes_manifest";
+
 /// Every engine command goes through here, so that no check sees a failure that the cluster caused.
 pub(super) struct Testbed<'a> {
     pub context: &'a Context,
@@ -119,6 +122,13 @@ impl<'a> Testbed<'a> {
         testbed.serve_webhooks();
         testbed.follow(policy).await?;
         Ok(testbed)
+    }
+
+    /// Takes the short cut that only a search may take, since the real engine gives a command's calls to one process.
+    pub fn prepare_for_a_search(&mut self) {
+        if self.scenario.resource_types().contains(RATE_LIMITED_TYPE) {
+            self.workspace.spread_calls();
+        }
     }
 
     pub async fn follow(&mut self, policy: Policy) -> Result<(), Fault> {
