@@ -6,6 +6,8 @@
 
 mod defects;
 mod provider;
+#[path = "../support/relay.rs"]
+mod relay;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -18,21 +20,10 @@ use proptest::test_runner::TestRunner;
 use serde_json::Value;
 
 use defects::Defect;
-use support::{Sandbox, cached, fixture};
-
-/// With this and the real provider's path as its arguments, the test binary plays the faulty provider.
-const AS_PROVIDER: &str = "--as-provider";
+use support::Sandbox;
 
 fn main() -> ExitCode {
-    if let [_, flag, real] = &Vec::from_iter(std::env::args())[..]
-        && flag == AS_PROVIDER
-    {
-        tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()
-            .unwrap()
-            .block_on(provider::serve(real.as_ref()));
-    }
+    relay::serve_if_asked(|_| provider::plant);
     let all: Vec<_> = defects::all().into_iter().enumerate().collect();
     // Two of each kind, and the same ones each time.
     let shuffled = proptest::strategy::Just(all.clone()).prop_shuffle().new_tree(&mut TestRunner::deterministic());
@@ -51,11 +42,7 @@ fn main() -> ExitCode {
 
 fn all_are_found(defects: &[(usize, Defect)]) -> Result<(), libtest_mimic::Failed> {
     let sandbox = Sandbox::new();
-    // This puts the real provider into the tool cache.
-    sandbox.run(&["run", &fixture("verdicts/healthy.yaml"), "--check", "core"]).assert_exit(0);
-    let real = cached("terraform-provider-kubernetes-3.1.0/terraform-provider-kubernetes");
-    let script = format!("#!/bin/sh\nexec {:?} {AS_PROVIDER} {real:?}\n", std::env::current_exe().unwrap());
-    sandbox.script("terraform-provider-kubernetes", &script);
+    relay::install(&sandbox, "");
 
     // Many defects have the same control.
     let mut controls = BTreeMap::new();
@@ -65,7 +52,7 @@ fn all_are_found(defects: &[(usize, Defect)]) -> Result<(), libtest_mimic::Faile
         controls.entry(defect.scenario("control").to_string()).or_insert(format!("control-{number}"));
     }
     controls.iter().for_each(|(text, id)| _ = sandbox.write(&format!("scenarios/{id}.yaml"), text));
-    let ran = sandbox.run(&["run", "scenarios", "--check", "core", "--provider", "./terraform-provider-kubernetes"]);
+    let ran = sandbox.run(&["run", "scenarios", "--check", "core", "--provider", relay::PROVIDER]);
     sandbox.assert_nothing_is_left();
 
     let is_found = |defect: &Defect| {
