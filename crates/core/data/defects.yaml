@@ -10,7 +10,7 @@
   path: /imagePullSecrets$
   cause: image_pull_secrets is optional and computed, so removing the last one plans nothing.
   link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/2445
-  remedy: Always give at least one image_pull_secrets block. Where there is no secret, name one that does not exist, and the kubelet skips it with a warning.
+  remedy: Always name at least one secret in image_pull_secrets. Where there is no secret, name one that does not exist, and the kubelet skips it with a warning.
 - id: resources
   provider: kubernetes
   versions: ">=2.23"
@@ -19,7 +19,7 @@
   path: /resources(/limits|/requests)?$
   cause: resources, limits and requests are optional and computed, so removing one plans nothing.
   link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1568
-  remedy: Always give the resources block, with limits = {} and requests = {} in place of null.
+  remedy: Always give resources, with limits = {} and requests = {} in place of null.
 - id: service-account-name
   provider: kubernetes
   versions: ">=2.23"

@@ -1,4 +1,4 @@
-tags: [fail]
+tags: [fail, any-syntax]
 steps:
   - apply: { file: ../verdicts/fixtures/bare-web.tf }
   - add: { to: kubernetes_deployment_v1.web.spec.template.spec.container, hcl: 'resources { requests = { cpu = "100m" } }' }

@@ -27,9 +27,11 @@ impl Config {
     /// What is not written out, such as a `dynamic` block or a reference, stays as it is.
     pub fn in_syntax(&self, forms_of: impl Fn(&str) -> Option<Forms>) -> Self {
         let mut config = self.clone();
+        let mut by_type = BTreeMap::new();
         for node in config.0.iter_mut().filter(|node| node.name == "resource") {
-            if let Some(forms) = node.labels().first().and_then(|r#type| forms_of(r#type)) {
-                node.children = rewritten(&node.children, &forms);
+            let Some(r#type) = node.labels().first().cloned() else { continue };
+            if let Some(forms) = by_type.entry(r#type).or_insert_with_key(|r#type| forms_of(r#type)) {
+                node.children = rewritten(&node.children, forms);
             }
         }
         config

@@ -1,6 +1,5 @@
 //! A root module with its state and its providers, in a folder of its own and with nothing of the caller's settings.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::PathBuf;
@@ -82,6 +81,8 @@ pub struct Workspace {
     first_planned: Vec<Exchange>,
     /// Whether nested fields are written as blocks or as attributes, whichever the providers take.
     pub takes_any_syntax: bool,
+    /// The present configuration, if that has changed how it is written.
+    pub rewritten: Option<Config>,
     pub clock: Clock,
     mock_log: super::mock::SharedLog,
     pub(super) state_file: PathBuf,
@@ -145,6 +146,7 @@ impl Workspace {
             planned: Vec::new(),
             first_planned: Vec::new(),
             takes_any_syntax: false,
+            rewritten: None,
             clock: Clock::default(),
             mock_log: Arc::default(),
             state_file: module.join(STATE),
@@ -254,12 +256,15 @@ impl Workspace {
     pub async fn configure(&mut self, config: &Config) -> Result<(), Fault> {
         self.is_as_applied = false;
         self.first_planned.clear();
-        let mut config = Cow::Borrowed(config);
+        self.rewritten = None;
         if self.takes_any_syntax {
             let schemas = self.providers.schemas(&self.environment, &self.module).await;
-            config = Cow::Owned(config.in_syntax(|r#type| schemas.iter().find_map(|schema| schema.forms(r#type))));
+            let rewritten = config.in_syntax(|r#type| schemas.iter().find_map(|schema| schema.forms(r#type)));
+            if rewritten != *config {
+                self.rewritten = Some(rewritten);
+            }
         }
-        let config = &*config;
+        let config = &self.rewritten.as_ref().unwrap_or(config).clone();
         if let Some(direct) = &mut self.direct {
             return direct.configure(config);
         }

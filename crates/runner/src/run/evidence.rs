@@ -138,7 +138,12 @@ fn files(run: &ScenarioRun<'_>, [last_log, provider_log]: [String; 2], has_ended
     for (index, step) in run.testbed.scenario.steps.iter().enumerate().take(reached) {
         // A project's files are the user's, who has them.
         if step.project.is_none() {
-            let config = step.written.clone().unwrap_or_else(|| step.config.to_string());
+            let rewritten = run.records.get(index).map_or(&run.testbed.workspace.rewritten, |it| &it.rewritten);
+            let config = match (rewritten, &step.written) {
+                (Some(rewritten), _) => rewritten.to_string(),
+                (None, Some(written)) => written.clone(),
+                (None, None) => step.config.to_string(),
+            };
             files.push((format!("step-{}/main.tf", index + 1).into(), config));
         }
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use tfconform_core::hcl::Config;
 use tfconform_core::object::ObjectId;
 use tfconform_core::object::policy::Policy;
 use tfconform_core::plan::attribute::ResourceValues;
@@ -29,6 +30,8 @@ pub(super) struct StepRecord {
     pub environment: StepEnvironment,
     /// What a `patch` or `delete` step hit, if the provider did not make that.
     pub changed_externally: Option<ObjectId>,
+    /// The configuration as the engine got it, if its syntax was changed for the providers.
+    pub rewritten: Option<Config>,
     pub plan: Option<SavedPlan>,
     /// The resources that the step applied, if a check needs them, and the state after it.
     pub values: Vec<ResourceValues>,

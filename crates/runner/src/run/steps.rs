@@ -221,6 +221,7 @@ impl<'r, 'a> StepRun<'r, 'a> {
             self.record.values = self.testbed.workspace.applied_values()?;
         }
         self.record.state = state;
+        self.record.rewritten.clone_from(&self.testbed.workspace.rewritten);
         self.record.log = self.testbed.workspace.take_log();
         Ok(())
     }

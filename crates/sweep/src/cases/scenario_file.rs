@@ -59,8 +59,10 @@ pub(crate) struct Header<'a> {
 impl ScenarioFile {
     pub(crate) fn new(target: &Target, header: Header<'_>, steps: &[Step], modules: Vec<String>) -> Self {
         let Header { id, description, checks, setup } = header;
+        // An earlier version of the provider may have a block in the place of a nested attribute.
+        let tags = if target.has_nested_attributes() { "sweep, any-syntax" } else { "sweep" };
         let mut text = format!(
-            "{MARK}\nname: {}\ndescription: {}\ntags: [sweep]\n",
+            "{MARK}\nname: {}\ndescription: {}\ntags: [{tags}]\n",
             flow(&id.as_str().into()),
             flow(&description.into())
         );

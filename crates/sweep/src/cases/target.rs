@@ -10,7 +10,7 @@ use crate::cases::build;
 use crate::cases::check_group::CheckGroup;
 use crate::cases::config::Body;
 use crate::cases::file_name::file_safe;
-use crate::schema::field::Field;
+use crate::schema::field::{Field, Syntax};
 use crate::schema::hint::Isolation;
 use crate::schema::hints::Files;
 
@@ -188,6 +188,14 @@ impl Target {
         let chain = self.chain(path);
         let inner = chain.iter().take(path.len()).rposition(|field| field.hint.independent == Some(true));
         inner.map_or(&self.label, |depth| &path[depth])
+    }
+
+    /// Whether its provider declares an attribute with fields of its own. The fields of a manifest are not declared.
+    pub(crate) fn has_nested_attributes(&self) -> bool {
+        fn has_one(field: &Field) -> bool {
+            field.block().is_some_and(|block| block.syntax != Syntax::Block || block.fields.iter().any(has_one))
+        }
+        !self.zero_values && has_one(&self.root)
     }
 
     /// Whether the type is so large that its objects should be shared among cases.
