@@ -34,6 +34,8 @@ pub enum Symptom {
     FailedUpdate,
     #[serde(rename = "never-settles")]
     NeverSettles,
+    #[serde(rename = "plans-a-change")]
+    ChangedByMove,
     #[serde(rename = "replaced")]
     NeedlessReplacement,
     #[serde(rename = "survives")]
@@ -64,6 +66,7 @@ impl Symptom {
             Self::FailedCreate => "fails after making the object",
             Self::FailedUpdate => "fails, though a fresh create works",
             Self::NeverSettles => "never settles",
+            Self::ChangedByMove => "a move of its state plans a change",
             Self::NeedlessReplacement => "replaced without need",
             Self::Survives => "outlives destroy",
             Self::Optional(check) => check.about().map_or("breaks a check", |about| about.symptom),
@@ -91,7 +94,7 @@ impl Symptom {
 
     /// Whether a fresh create cannot show it.
     pub(crate) fn needs_history(self) -> bool {
-        self.is_live() || matches!(self, Self::FailedUpdate | Self::NeedlessReplacement)
+        self.is_live() || matches!(self, Self::FailedUpdate | Self::ChangedByMove | Self::NeedlessReplacement)
     }
 
     /// Whether it is a difference between the live object and its twin.

@@ -13,6 +13,7 @@ mod history;
 mod in_place;
 mod judge;
 mod keeps;
+mod moved;
 pub mod needs;
 mod no_crash;
 pub mod optional;
@@ -33,6 +34,7 @@ const CHECKS: &[Check] = &[
     applies::CHECK,
     consistent::CHECK,
     expect::CHECK,
+    moved::CHECK,
     zero_diff::CHECK,
     twin::CHECK,
     in_place::CHECK,

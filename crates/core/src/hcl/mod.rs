@@ -12,6 +12,7 @@ pub mod module;
 mod overlay;
 mod parse;
 mod path;
+mod retyped;
 mod scan;
 pub mod secrets;
 pub mod settings;
@@ -27,6 +28,7 @@ pub use file::File;
 pub use literal::LiteralResource;
 pub use overlay::Overlay;
 pub use path::{Path, Segment};
+pub use retyped::Retyped;
 
 /// A root module. Two that differ only in layout and comments are equal.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -37,6 +37,9 @@ pub struct Call {
     /// Where the configuration that the provider planned for was unknown, or was not the one that it last applied.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unsettled: Vec<Unsettled>,
+    /// Whether a provider agreed to move a state from one resource type to another.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_moved: bool,
     /// The provider's panic or exit status, if it died.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub crash: Option<String>,
@@ -49,6 +52,11 @@ impl Call {
 
     pub fn succeeded(&self) -> bool {
         self.crash.is_none() && self.errors().next().is_none()
+    }
+
+    /// For the plan of a `moved` block: whether the provider cannot make that move. An error after it agreed is no refusal.
+    pub fn refuses_the_move(&self) -> bool {
+        self.crash.is_none() && !self.succeeded() && !self.has_moved
     }
 
     /// The resources that an error is about, or whose change did not end.

@@ -18,6 +18,8 @@ impl Kind {
     pub const WRONG_VALUE: Self = Self(Cow::Borrowed("wrong-value"));
     pub const EXTRA_OBJECT: Self = Self(Cow::Borrowed("extra-object"));
     pub const MISSING_OBJECT: Self = Self(Cow::Borrowed("missing-object"));
+    /// A state was moved to another type, and that alone plans a change.
+    pub const CHANGED_BY_MOVE: Self = Self(Cow::Borrowed("changed-by-move"));
 
     pub fn as_str(&self) -> &str {
         &self.0

@@ -8,7 +8,8 @@ use tfconform_core::observation::Diagnostic;
 
 use super::messages::diagnostic::Severity;
 use super::messages::{self, ApplyRequest, ApplyResponse, ConfigRequest, DiagnosticsFirst, DiagnosticsSecond};
-use super::messages::{DynamicValue, FunctionResponse, PlanRequest, PlanResponse, ReadRequest, ReadResponse};
+use super::messages::{DataResponse, DynamicValue, FunctionResponse};
+use super::messages::{PlanRequest, PlanResponse, ReadRequest, ReadResponse};
 use super::plugin::StartError;
 use super::protocol::unframe;
 
@@ -21,6 +22,8 @@ pub(super) enum Exchange {
     Validated(ConfigRequest),
     /// The provider answered a read, without an error, that the resource is gone.
     Gone(ReadRequest),
+    /// The provider answered, without an error, with a state of another resource type.
+    Moved,
     /// With the values that it planned.
     Planned(PlanRequest, DynamicValue),
     /// With the state that came of it.
@@ -101,6 +104,13 @@ fn decode(method: &str, request: Bytes, response: Bytes) -> Result<(Vec<String>,
             let is_gone = state.is_null() && diagnostics.iter().all(|it| it.severity() != Severity::Error);
             (diagnostics, is_gone.then(|| ReadRequest::decode(request)).transpose()?.map(Exchange::Gone))
         }
+        "MoveResourceState" => {
+            let DataResponse { state } = DataResponse::decode(response.clone())?;
+            let diagnostics = DiagnosticsSecond::decode(response)?.diagnostics;
+            let has_state = !state.msgpack.is_empty() || state.json.is_some();
+            let has_moved = has_state && diagnostics.iter().all(|it| it.severity() != Severity::Error);
+            (diagnostics, has_moved.then_some(Exchange::Moved))
+        }
         "PlanResourceChange" => {
             let PlanResponse { planned, diagnostics, .. } = PlanResponse::decode(response)?;
             (diagnostics, Some(Exchange::Planned(PlanRequest::decode(request)?, planned)))
@@ -120,7 +130,6 @@ fn decode(method: &str, request: Bytes, response: Bytes) -> Result<(Vec<String>,
         | "ValidateProviderConfig"
         | "ReadDataSource"
         | "ImportResourceState"
-        | "MoveResourceState"
         | "UpgradeResourceState"
         | "UpgradeResourceIdentity"
         | "GetResourceIdentitySchemas"

@@ -75,7 +75,7 @@ pub struct Workspace {
     is_as_applied: bool,
     /// Whether the next apply counts as a part of that one.
     continues_apply: bool,
-    /// What the providers were asked to plan in the last command.
+    /// What the providers were asked to plan, and which states they moved, in the last command.
     planned: Vec<Exchange>,
     /// The same for the first plan of the present configuration.
     first_planned: Vec<Exchange>,
@@ -287,6 +287,7 @@ impl Workspace {
         let saved = SavedPlan(format!("{}/{name}.plan", self.root.display()));
         let Some((direct, peer)) = self.direct().await? else {
             let mut call = self.engine_plan(&saved, mode).await?;
+            call.has_moved = self.planned.iter().any(|exchange| matches!(exchange, Exchange::Moved));
             if call.succeeded() && !call.changes.is_empty() {
                 let applied = if self.is_as_applied { self.applied_values()? } else { Vec::new() };
                 call.unsettled = answers::unsettled(&self.planned, &self.state()?, &applied, &self.first_planned)?;
@@ -365,7 +366,7 @@ impl Workspace {
         self.planned.clear();
         for exchange in logs.values_mut().flat_map(|log| log.exchanges.drain(..)) {
             match exchange {
-                Exchange::Planned(..) => self.planned.push(exchange),
+                Exchange::Planned(..) | Exchange::Moved => self.planned.push(exchange),
                 Exchange::Applied(..) | Exchange::Gone(_) => self.applied.push(exchange),
                 Exchange::Configured(_) | Exchange::Validated(_) => {}
             }

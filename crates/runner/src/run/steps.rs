@@ -153,7 +153,10 @@ impl<'r, 'a> StepRun<'r, 'a> {
         if plan.succeeded() {
             // `keeps` has to see what a created resource stands for, and where a deleted one has moved from.
             let deletes = plan.changes.iter().any(|it| it.kind == PlanKind::Delete);
-            if plan.kind() == PlanKind::Replace || (deletes && testbed.scenario.surroundings.is_some()) {
+            if plan.kind() == PlanKind::Replace
+                || plan.has_moved
+                || (deletes && testbed.scenario.surroundings.is_some())
+            {
                 testbed.workspace.show(&saved, &mut plan).await?;
             }
             if let Some(action) = &self.step.meanwhile {

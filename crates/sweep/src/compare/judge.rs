@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use tfconform_core::invariant::{Checks, Invariant};
-use tfconform_core::observation::{Diagnostic, Observations, Occasion, PlanKind};
+use tfconform_core::observation::{Call, Diagnostic, Observations, Occasion, PlanKind};
 use tfconform_core::verdict::{Finding, Kind, Location, ScenarioResult};
 
 use super::difference::{Difference, Sign, in_words, is_same_fault, is_same_finding, path_of};
@@ -26,11 +26,11 @@ impl Shown<'_> {
         matches!(self.difference.sign, Sign::Objects(Occasion::Apply) | Sign::Unfilled | Sign::Plan(Occasion::Handover))
     }
 
-    /// Whether a run did not get a plan for the `moved` block, which is how a provider says that it cannot move a type.
+    /// Whether the provider of a run said that it cannot make the move.
     pub fn refuses_the_move(&self, run: &Observations) -> bool {
         let step = self.difference.step;
         let plan = run.steps.get(step).and_then(|step| step.plan.as_ref());
-        self.trial.moves_at(step) && plan.is_some_and(|plan| plan.crash.is_none() && !plan.succeeded())
+        self.trial.moves_at(step) && plan.is_some_and(Call::refuses_the_move)
     }
 
     /// A move that only the new build makes is like a new field, so its findings are regressions unless the old build

@@ -4,7 +4,7 @@ use serde_json::Value;
 use tfconform_core::invariant::Invariant;
 use tfconform_core::object::diff::overlaps;
 use tfconform_core::observation::PlanKind;
-use tfconform_core::verdict::Finding;
+use tfconform_core::verdict::{Finding, Kind};
 
 use crate::cases::case::{BuiltCase, CaseKind};
 use crate::schema::hints::Equivalence;
@@ -40,6 +40,7 @@ impl Symptom {
             Invariant::Consistent => Self::Inconsistent,
             Invariant::Applies if finding.step == 1 => Self::FailedCreate,
             Invariant::Applies | Invariant::Expect => Self::FailedUpdate,
+            Invariant::ZeroDiff if finding.kind == Kind::CHANGED_BY_MOVE => Self::ChangedByMove,
             Invariant::ZeroDiff => Self::NeverSettles,
             Invariant::InPlace => Self::NeedlessReplacement,
             Invariant::Destroy => Self::Survives,

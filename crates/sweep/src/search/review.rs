@@ -193,7 +193,8 @@ fn settle(built: &BuiltCase, share: ObjectOutcome, effects: Vec<usize>, rules: &
             let paths = earlier.finding.path.as_deref().zip(finding.path.as_deref());
             let is_echo =
                 symptom == Symptom::NeverSettles || (symptom.is_live() && paths.is_some_and(|(a, b)| overlaps(a, b)));
-            let is_same_diff = (earlier.symptom, symptom) == (Symptom::NeverSettles, Symptom::NeedlessReplacement);
+            let is_same_diff = matches!(earlier.symptom, Symptom::NeverSettles | Symptom::ChangedByMove)
+                && symptom == Symptom::NeedlessReplacement;
             // Each attribute that does not settle is a cause, so a sibling's must not hide the field's own.
             let is_other_attribute = symptom == Symptom::NeverSettles
                 && paths.is_some_and(|(a, b)| names(a).iter().zip(names(b)).any(|(a, b)| *a != b));

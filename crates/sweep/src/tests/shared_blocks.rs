@@ -98,7 +98,12 @@ fn what_happens_in_a_shared_block_goes_to_its_field(
 ) {
     let change =
         |name| Change { path: format!("/spec/volumes/0/share/{name}"), had_value: true, value: Some(true.into()) };
-    let step = Step { plan: PlanKind::Update, forced: Vec::new(), changed: effects.iter().map(change).collect() };
+    let step = Step {
+        plan: PlanKind::Update,
+        has_moved: false,
+        forced: Vec::new(),
+        changed: effects.iter().map(change).collect(),
+    };
     let finding = |at| Finding {
         path: Some(format!("/spec/volumes/0/{at}").into()),
         ..Finding::of_error(Invariant::Removal, 2, "")

@@ -30,6 +30,7 @@ pub(super) fn plain(text: &str) -> String {
 pub(super) fn sides(symptom: Symptom, finding: &Finding) -> Option<[(&'static str, String); 2]> {
     let [actual, expected] = match symptom {
         Symptom::NeverSettles => ["Read back", "Planned again"],
+        Symptom::ChangedByMove => ["After the move", "Planned"],
         Symptom::Optional(Invariant::Faithful) => ["Live", "Planned"],
         Symptom::Optional(Invariant::Import | Invariant::Upgrade) => ["In the state", "Planned"],
         Symptom::Optional(Invariant::Drift | Invariant::Neighbours | Invariant::Recovery) => {

@@ -1,6 +1,5 @@
 //! Decides what follows from an error that stopped an object: another value, a smaller object, or a candidate.
 
-use tfconform_core::observation::PlanKind;
 use tfconform_core::verdict::Finding;
 
 use super::{TargetSearch, brief};
@@ -29,10 +28,10 @@ impl TargetSearch<'_> {
                 self.coverage.end(case, stop.refused);
                 self.give_up(case, &brief(&stop.message));
             }
-            // A provider says that it cannot move a state by refusing to plan the move.
+            // A provider need not move a state. Once it has agreed to, an error is a defect.
             (CaseKind::Situation(index), StopKind::UpdateFailed | StopKind::Refused)
                 if self.target.situations[*index].is_move
-                    && observed.steps.get(stop.step).is_none_or(|step| step.plan == PlanKind::None) =>
+                    && observed.steps.get(stop.step).is_none_or(|step| !step.has_moved) =>
             {
                 self.coverage.end(case, stop.refused);
             }

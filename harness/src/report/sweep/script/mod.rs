@@ -57,6 +57,12 @@ fn of_the_nine(symptom: Symptom, finding: &Finding, steps: usize, seen: &Circums
             "engine plan -detailed-exitcode -input=false".to_owned(),
             "case $? in 0) ;; 2) shown 'the plan after the apply is not empty.' ;; *) broken ;; esac".to_owned(),
         ]),
+        // A move alone gives the exit code of a plan with changes.
+        (Symptom::ChangedByMove, _) => lines.extend([
+            format!(r#"cp "$here/step-{steps}/main.tf" . && engine plan -json -input=false >plan.json || broken"#),
+            r#"grep '"type":"planned_change"' plan.json | grep -qvE '"action":"(move|noop)"' &&"#.to_owned(),
+            "  shown 'the move plans a change.'".to_owned(),
+        ]),
         (Symptom::Survives, get) => {
             lines.extend([format!("{apply} || broken"), fails("destroy", "the destroy")]);
             lines.extend(
@@ -136,6 +142,8 @@ mod tests {
     #[case::replaced(Symptom::NeedlessReplacement, "true", "cat history", 1)]
     #[case::kept(Symptom::NeedlessReplacement, "true", "echo uid", 0)]
     #[case::plan_with_changes(Symptom::NeverSettles, "[ $1 != plan ] || exit 2", "true", 1)]
+    #[case::move_updates(Symptom::ChangedByMove, r#"echo '"action":"update","type":"planned_change"'"#, "true", 1)]
+    #[case::only_moves(Symptom::ChangedByMove, r#"echo '"action":"move","type":"planned_change"'"#, "true", 0)]
     #[case::plan_fails(Symptom::NeverSettles, "[ $1 != plan ]", "true", 2)]
     #[case::only_the_update_fails(Symptom::FailedUpdate, r#"[ "$(cat history)" != 12 ]"#, "true", 1)]
     #[case::its_plan_fails_in_a_destroy_too(
