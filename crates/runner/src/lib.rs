@@ -6,7 +6,7 @@ pub mod cluster;
 mod engine;
 pub mod files;
 pub mod host;
-mod protobuf;
+pub mod protobuf;
 pub mod run;
 pub mod sync;
 mod tls;
