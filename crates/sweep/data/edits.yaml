@@ -72,6 +72,6 @@ fields:
     setup: [{ <<: *deployment, metadata: { name: edited, namespace: kube-public } }]
   - { at: kubernetes_env.container, case: retarget, values: [app] }
   - { at: kubernetes_env.init_container, case: retarget, values: [init] }
-  - { at: kubernetes_*.force, skip: "decides how a conflict with another writer ends, and there is none" }
+  - { at: kubernetes_*.force, skip: "decides how a conflict with another writer ends, which only a situation brings about" }
   # A new manager cannot change a value that the old one has written.
   - { at: kubernetes_*.field_manager, own: object }

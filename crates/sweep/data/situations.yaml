@@ -62,6 +62,24 @@ situations:
       - &cluster-ip { metadata: *named, spec: { type: ClusterIP, port: { port: 80 } } }
       - { metadata: *named, spec: { type: ExternalName, external_name: a.sweep.invalid } }
       - *cluster-ip
+  # Another field manager takes a value over, which the API server allows only by force.
+  - type: kubernetes_manifest
+    name: forced-conflict
+    steps:
+      - field_manager: { name: first, force_conflicts: true }
+        manifest: &owned { apiVersion: v1, kind: ConfigMap, metadata: { name: "{name}", namespace: default }, data: { one: a } }
+      - field_manager: { name: second, force_conflicts: true }
+        manifest: { <<: *owned, data: { one: b } }
+  - type: kubernetes_labels
+    name: forced-conflict
+    setup: &theirs
+      - { apiVersion: v1, kind: ConfigMap, metadata: { name: theirs, namespace: default, labels: &a { one: a }, annotations: *a }, data: *a }
+    steps: [{ <<: &forced { api_version: v1, kind: ConfigMap, metadata: { name: theirs }, force: true }, labels: &b { one: b } }]
+  - { type: kubernetes_annotations, name: forced-conflict, setup: *theirs, steps: [{ <<: *forced, annotations: *b }] }
+  - type: kubernetes_config_map_v1_data
+    name: forced-conflict
+    setup: *theirs
+    steps: [{ metadata: { name: theirs }, force: true, data: *b }]
   # The engine does not know the types in a manifest, so the provider has to convert a value or refuse it.
   - type: kubernetes_manifest
     name: number-for-text
