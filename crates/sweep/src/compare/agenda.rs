@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
+use std::time::Duration;
 
 use super::causes::{Cause, Causes, Conclusion, Standing};
 use super::difference::Difference;
@@ -9,8 +10,10 @@ use super::follow_up::Progress;
 use super::lab::Ran;
 use super::plan;
 use super::records::Outcome;
+use super::share::Share;
 use super::trial::{Method, Role, Stage, Trial};
 use super::types::SharedType;
+use crate::cases::crd::MANIFEST;
 use crate::schema::hints::Hints;
 use crate::search::coverage::BaseFailure;
 use crate::search::rejection::RejectionParser;
@@ -24,14 +27,24 @@ const SMALL_OBJECTS: usize = 30;
 pub(super) struct Queue {
     pub progress: Progress,
     waiting: BTreeMap<Stage, Vec<Trial>>,
-    /// How many batches of each stage it has had.
-    turns: BTreeMap<Stage, usize>,
+    share: Share,
     /// Whether the builds differ in it in a way that no regression explains.
     pub is_suspect: bool,
     /// The trials of the required stages that are out.
     required_under_way: usize,
     investigations: usize,
     pub trials_run: usize,
+}
+
+/// The place of a type's next batch among those of the others. The least goes first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Turn {
+    /// The slow types start first, so that no seat ends with one while the others idle. The hints list the large ones first.
+    Required {
+        stage: Stage,
+        is_quick_to_run: bool,
+    },
+    ByShare(Duration),
 }
 
 /// A trial in which the builds differ, with the differences that are still to be looked at.
@@ -77,9 +90,9 @@ impl Queue {
             waiting.insert(Stage::Quick, vec![plan::base()]);
         }
         Self {
+            share: Share::of(&progress.subject.target, &progress.cases),
             progress,
             waiting,
-            turns: BTreeMap::new(),
             is_suspect,
             required_under_way: 0,
             investigations: 0,
@@ -101,6 +114,14 @@ impl Queue {
         self.waiting.keys().next().copied()
     }
 
+    fn turn(&self, stage: Stage) -> Turn {
+        if stage.is_required() {
+            Turn::Required { stage, is_quick_to_run: self.progress.subject.target.r#type != MANIFEST }
+        } else {
+            Turn::ByShare(self.share.used(stage, self.is_suspect))
+        }
+    }
+
     /// The first trial of a stage, and as many as can go with it.
     fn take(&mut self, stage: Stage) -> Vec<Trial> {
         let target = &self.progress.subject.target;
@@ -114,9 +135,10 @@ impl Queue {
         };
         let trials: Vec<Trial> = waiting.extract_if(.., |trial| likeness(trial) == first).take(most).collect();
         self.waiting.retain(|_, trials| !trials.is_empty());
-        *self.turns.entry(stage).or_default() += 1;
         if stage.is_required() {
             self.required_under_way += trials.len();
+        } else {
+            self.share.begin_a_batch();
         }
         trials
     }
@@ -165,16 +187,11 @@ impl<'a> Agenda<'a> {
         self.batch(|stage| wanted == Wanted::All || stage.is_required())
     }
 
-    /// The types take turns, so that a budget cuts them evenly.
     fn batch(&mut self, is_wanted: impl Fn(Stage) -> bool) -> Option<Work> {
         let next =
             self.queues.iter().enumerate().filter_map(|(index, queue)| Some((index, queue, queue.next_stage()?)));
-        let (index, _, stage) = next.filter(|(_, _, stage)| is_wanted(*stage)).min_by_key(|(_, queue, stage)| {
-            let rank = if queue.is_suspect { stage.brought_forward() } else { *stage };
-            // The large types of the quick pass start first, so that no seat ends with one while the others idle.
-            let turns = if *stage == Stage::Quick { 0 } else { queue.turns.get(stage).copied().unwrap_or(0) };
-            (rank, turns)
-        })?;
+        let wanted = next.filter(|(_, _, stage)| is_wanted(*stage));
+        let (index, _, stage) = wanted.min_by_key(|(_, queue, stage)| queue.turn(*stage))?;
         Some(Work::Run { index, trials: self.queues[index].take(stage) })
     }
 
@@ -234,10 +251,13 @@ impl<'a> Agenda<'a> {
         queue.add(next);
     }
 
-    pub fn absorb_run(&mut self, index: usize, mut trials: Vec<Trial>, ran: Ran) {
+    pub fn absorb_run(&mut self, index: usize, mut trials: Vec<Trial>, ran: Ran, took: Duration) {
         let queue = &mut self.queues[index];
         queue.required_under_way -= trials.iter().filter(|trial| trial.stage.is_required()).count();
         let Some(first) = trials.first() else { return };
+        if !first.stage.is_required() {
+            queue.share.end_a_batch(took);
+        }
         let path = first.subject().map_or(&[][..], |column| &column.path);
         let Progress { subject, coverage, .. } = &mut queue.progress;
         match ran {

@@ -15,6 +15,7 @@ mod judge;
 mod lab;
 mod plan;
 mod records;
+mod share;
 mod summary;
 mod trial;
 mod types;
@@ -216,8 +217,9 @@ impl Comparison<'_> {
         match work {
             Work::Run { trials, .. } => {
                 let Some(first) = trials.first() else { return Ok(()) };
+                let began = Instant::now();
                 let ran = lab.run(&trials, &lab.probes(first.method), Purpose::Search).await?;
-                agenda.borrow_mut().absorb_run(index, trials, ran);
+                agenda.borrow_mut().absorb_run(index, trials, ran, began.elapsed());
             }
             Work::Investigate(lead, difference) => {
                 let reported = agenda.borrow().causes.reported_in(label);

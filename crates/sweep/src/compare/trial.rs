@@ -19,10 +19,10 @@ pub(super) enum Stage {
     Again,
     /// The other full objects, each field near the top of a type alone, and the unusual values outside a pod spec.
     Fields,
-    /// What lies deeper, many fields at a time.
-    Depths,
     /// The whole configurations of the hints, such as those that wait.
     Situations,
+    /// What lies deeper, many fields at a time.
+    Depths,
     /// Empty blocks, equal items and the like, which often crash both builds.
     Edges,
     /// The optional checks that need no engine.
@@ -46,13 +46,12 @@ impl Stage {
         }
     }
 
-    /// Its turn in a type in which the builds are known to differ.
-    pub fn brought_forward(self) -> Self {
+    /// How many times as long its trials take to find something as those of the first stages.
+    pub fn price(self) -> u32 {
         match self {
-            Self::Quick | Self::Again => self,
-            Self::Fields | Self::Depths | Self::Situations => Self::Fields,
-            Self::Edges | Self::Checks | Self::EngineChecks => Self::Depths,
-            Self::Rest => Self::Edges,
+            Self::Quick | Self::Again | Self::Fields | Self::Situations | Self::Depths | Self::Edges => 1,
+            Self::Checks => 2,
+            Self::EngineChecks | Self::Rest => 4,
         }
     }
 }

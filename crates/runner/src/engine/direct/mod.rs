@@ -31,8 +31,8 @@ use client::{Client, KnownAnswers, Stop};
 use schema::Schema;
 use stored::{Address, Instance};
 
-/// The engine's default.
-const PARALLELISM: usize = 10;
+/// More than the engine's 10, so that the providers' pauses for all objects of a batch overlap.
+const PARALLELISM: usize = 32;
 
 /// The running provider.
 #[derive(Clone, Copy)]
