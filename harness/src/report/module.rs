@@ -71,7 +71,7 @@ fn unavoidable(all: &[ScenarioResult]) -> Vec<List> {
     gathered(all.iter().flat_map(|result| {
         result.excused.iter().filter(|excuse| excuse.rule == Rule::Unavoidable).map(|excuse| {
             let (check, reason) = excuse.reason.split_once(": ").unwrap_or_default();
-            [format!("Known faults of {} that are excused", result.provider), check.to_owned(), reason.to_owned()]
+            [format!("Known defects of {} that are ignored", result.provider), check.to_owned(), reason.to_owned()]
         })
     }))
 }

@@ -276,18 +276,27 @@ pub(super) fn compared(result: &ScenarioResult) -> Option<String> {
     (!counts.is_empty()).then(|| format!("Compared: {}{rest}", counts.join(", ")))
 }
 
-/// A line for each check that could not be run, with the resources and values together that have one reason.
+/// A line for each reason why a check could not be run, with the checks, resources and values that it concerns.
 pub(super) fn unchecked<'a>(unchecked: impl IntoIterator<Item = &'a Unchecked>) -> Vec<String> {
     let mut subjects = BTreeMap::<_, BTreeSet<_>>::new();
     for Unchecked { check, resource, path, reason, .. } in unchecked {
         let at = path.as_ref().map(|path| format!(" at {path}")).unwrap_or_default();
         subjects.entry((check, reason)).or_default().extend(resource.as_ref().map(|it| format!("{it}{at}")));
     }
-    let line = |((check, reason), subjects): (_, BTreeSet<String>)| {
+    let mut gaps: Vec<(_, Vec<&Invariant>)> = Vec::new();
+    for ((check, reason), subjects) in subjects {
+        let cause = (reason, subjects);
+        match gaps.iter_mut().find(|(other, _)| *other == cause) {
+            Some((_, checks)) => checks.push(check),
+            None => gaps.push((cause, vec![check])),
+        }
+    }
+    let mut lines = Vec::new();
+    for ((reason, subjects), checks) in gaps {
         let of = if subjects.is_empty() { String::new() } else { format!(" of {}", joined(subjects)) };
-        one_line(&format!("{check}{of}: {reason}"))
-    };
-    subjects.into_iter().map(line).collect()
+        lines.push(one_line(&format!("{}{of}: {reason}", joined(checks))));
+    }
+    lines
 }
 
 fn joined(items: impl IntoIterator<Item = impl ToString>) -> String {

@@ -151,8 +151,8 @@ impl Transcript<'_> {
         }
         let is_gate = self.results.known_failures.is_some() && !is_blessing;
         if is_gate && !self.is_verbose && lines.len() > MOST_LINES_IN_A_GATE {
-            let titles: Vec<_> = lists.into_iter().map(|(title, _)| title).collect();
-            return vec![format!("In the report and with -v: {}", titles.join("; "))];
+            let titles: Vec<_> = lists.into_iter().map(|(title, _)| format!("\"{title}\"")).collect();
+            return vec![format!("The report and -v also list {}", titles.join(", "))];
         }
         lines
     }

@@ -93,7 +93,7 @@ impl Summary<'_> {
         let rows = fields.into_iter().map(|(reason, fields)| {
             [plain(reason), fields.len().to_string(), fields.first().copied().map(code).unwrap_or_default()]
         });
-        table(f, "Excused by a rule in the hints", ["reason", "fields", "such as"], rows.collect())
+        table(f, "Ignored by a rule in the hints", ["reason", "fields", "such as"], rows.collect())
     }
 }
 
