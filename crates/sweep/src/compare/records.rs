@@ -128,7 +128,7 @@ impl Part<'_> {
         let texts: Vec<String> = own.map(Diagnostic::text).collect();
         // To refuse a move is not the same as to plan it and then fail.
         let is_moved = record.occasion == Occasion::Apply && self.bodies.get(record.step).is_some_and(Body::is_moved);
-        let kind = if is_moved && !record.plan.succeeded() { "refused".into() } else { Kind::ERROR };
+        let kind = if is_moved && record.plan.refuses_the_move() { "refused".into() } else { Kind::ERROR };
         (!texts.is_empty()).then(|| Failure { kind, message: texts.join("\n") })
     }
 
