@@ -57,9 +57,7 @@ pub(super) async fn attempt(
         return Ok((JobReport::of(job.result(Ending::NotApplicable(reason))), Afterwards::Reuse(None)));
     }
     let mut run = ScenarioRun::new(context, cluster, job, depth, spare.map(|spare| *spare)).await?;
-    if depth == Depth::Search(super::Driver::Engine) {
-        run.testbed.prepare_for_a_search();
-    }
+    run.testbed.prepare_for(depth);
     let wire = run.testbed.wire.clone();
     let ended = tokio::select! {
         ended = run.execute() => ended,

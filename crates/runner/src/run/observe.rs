@@ -12,7 +12,7 @@ use tfconform_core::scenario::Expect;
 
 use super::attempt::{Afterwards, serve_a_wait};
 use super::testbed::{Spare, Testbed};
-use super::{Context, Driver, Job, stuck};
+use super::{Context, Depth, Job, stuck};
 use crate::cluster::Cluster;
 use crate::engine::{Mode, SavedPlan, State};
 use crate::wire::{Clearing, Injection};
@@ -23,17 +23,15 @@ pub(super) async fn both(
     cluster: &Cluster,
     jobs: [&Job; 2],
     probes: &Probes,
-    driver: Driver,
+    depth: Depth,
     spare: Option<Box<Spare>>,
 ) -> (Result<[Behaviour; 2], Fault>, Afterwards) {
-    let mut testbed = match Testbed::new(context, cluster, jobs[0], driver, spare.map(|spare| *spare)).await {
+    let mut testbed = match Testbed::new(context, cluster, jobs[0], depth.driver(), spare.map(|spare| *spare)).await {
         Ok(testbed) => testbed,
         Err(fault) => return (Err(fault), Afterwards::Discard),
     };
     testbed.workspace.park_providers();
-    if driver == Driver::Engine {
-        testbed.prepare_for_a_search();
-    }
+    testbed.prepare_for(depth);
     let observed = context.interruptible(one_after_the_other(&mut testbed, jobs, probes)).await;
     let health = context.interruptible(cluster.check_health()).await;
     if let Err(fault) = health {

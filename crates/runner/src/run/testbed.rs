@@ -14,7 +14,7 @@ use tfconform_core::rules::Rules;
 use tfconform_core::scenario::{Action, Expect, Scenario, Step};
 
 use super::fresh_create::LiveTwin;
-use super::{Context, Job};
+use super::{Context, Depth, Job};
 use crate::cluster::{Cluster, Orders};
 use crate::engine::{Driver, Mode, SavedPlan, ShortCuts, Substitutes, Workspace, WorkspaceOptions};
 use crate::wire::admission::Answering;
@@ -125,8 +125,8 @@ impl<'a> Testbed<'a> {
     }
 
     /// Takes the short cut that only a search may take, since the real engine gives a command's calls to one process.
-    pub fn prepare_for_a_search(&mut self) {
-        if self.scenario.resource_types().contains(RATE_LIMITED_TYPE) {
+    pub fn prepare_for(&mut self, depth: Depth) {
+        if depth == Depth::Search(Driver::Engine) && self.scenario.resource_types().contains(RATE_LIMITED_TYPE) {
             self.workspace.spread_calls();
         }
     }

@@ -90,11 +90,11 @@ impl<'a> Worker<'a> {
     }
 
     /// Records what an old build and a new one do with their jobs, which are for one kind of cluster.
-    pub async fn observe(&mut self, jobs: [&Job; 2], probes: &Probes, driver: Driver) -> Result<[Behaviour; 2], Fault> {
+    pub async fn observe(&mut self, jobs: [&Job; 2], probes: &Probes, depth: Depth) -> Result<[Behaviour; 2], Fault> {
         let context = self.context;
-        let spare = if driver == Driver::Protocol { self.spare.take() } else { None };
+        let spare = if depth.driver() == Driver::Protocol { self.spare.take() } else { None };
         let cluster = self.cluster(&jobs[0].target.cluster_config).await.map_err(|failure| failure.fault)?;
-        let (observed, afterwards) = observe::both(context, cluster, jobs, probes, driver, spare).await;
+        let (observed, afterwards) = observe::both(context, cluster, jobs, probes, depth, spare).await;
         // Nothing learns the secrets of such a run, so only a scenario with values of its own is sure to have none.
         self.has_met_secrets |= !jobs[0].scenario.has_own_values;
         self.go_on(afterwards).await;

@@ -181,12 +181,14 @@ impl<'a> RunnerBench<'a> {
         [old, new]: [(Cell, &ScenarioFile); 2],
         probes: &Probes,
         driver: Driver,
+        purpose: Purpose,
     ) -> Result<Result<[Behaviour; 2], Fault>, Fault> {
+        let depth = if purpose == Purpose::Confirm { Depth::Confirm } else { Depth::Search(driver) };
         let (cell, file) = new;
         self.prepare(worker, cell, file, driver).await?;
         let began = Instant::now();
         let jobs = [&self.job(old.0, old.1)?, &self.job(cell, file)?];
-        let observed = worker.observe(jobs, probes, driver).await;
+        let observed = worker.observe(jobs, probes, depth).await;
         let seconds = began.elapsed().as_secs_f32();
         let fault = observed.as_ref().err().map(ToString::to_string);
         let steps = file.modules.len();
@@ -267,14 +269,14 @@ impl Bench for RunnerBench<'_> {
         }
         let observe = async |worker: &mut Worker<'_>| {
             let mut driver = self.driver_for(cell, file, purpose);
-            let mut observed = self.observe_with(worker, builds, probes, driver).await?;
+            let mut observed = self.observe_with(worker, builds, probes, driver, purpose).await?;
             if let Err(fault) = &observed {
                 if matches!(fault, Fault::NeedsEngine(_)) {
                     driver = Driver::Engine;
                 } else if !self.context.settings.keep {
                     worker.close().await;
                 }
-                observed = self.observe_with(worker, builds, probes, driver).await?;
+                observed = self.observe_with(worker, builds, probes, driver, purpose).await?;
             }
             if purpose == Purpose::Search {
                 self.note_driver(cell, file, driver);

@@ -18,8 +18,8 @@ use crate::sync::lock;
 const SLOW: Duration = Duration::from_millis(180);
 /// A process costs about as much to start as so many slow calls.
 const SLOW_CALLS_PER_PROCESS: usize = 3;
-/// Beside the first.
-const MOST_PROCESSES: usize = 7;
+/// Beside the first. Each holds about 100 MB.
+const MOST_PROCESSES: usize = 5;
 
 #[derive(Default)]
 pub(super) struct Spread {
@@ -143,7 +143,7 @@ impl Spread {
 mod tests {
     use super::*;
 
-    /// Makes so many calls that each take this long, and returns who answered the last eight.
+    /// Makes so many calls that each take this long, and returns who answered the last six.
     fn call(rotation: &mut Rotation<()>, count: usize, took: Duration, is_silent: bool) -> Vec<usize> {
         let mut answered = Vec::new();
         for _ in 0..count {
@@ -154,28 +154,28 @@ mod tests {
             rotation.note(&member, took, is_silent);
             answered.push(member.position);
         }
-        let mut last = answered.split_off(count - 8);
+        let mut last = answered.split_off(count - 6);
         last.sort_unstable();
         last
     }
 
     #[test]
     fn a_provider_that_answers_quickly_keeps_one_process() {
-        assert_eq!(call(&mut Rotation::default(), 100, SLOW / 2, true), [0; 8]);
+        assert_eq!(call(&mut Rotation::default(), 100, SLOW / 2, true), [0; 6]);
     }
 
     #[test]
-    fn a_slow_provider_gets_up_to_eight_processes_which_take_turns() {
+    fn a_slow_provider_gets_up_to_six_processes_which_take_turns() {
         let mut rotation = Rotation::default();
-        assert_eq!(call(&mut rotation, 100, SLOW, true), [0, 1, 2, 3, 4, 5, 6, 7]);
-        assert_eq!(rotation.members.len(), 8);
+        assert_eq!(call(&mut rotation, 100, SLOW, true), [0, 1, 2, 3, 4, 5]);
+        assert_eq!(rotation.members.len(), 6);
     }
 
     #[test]
     fn a_further_process_whose_first_answer_is_an_error_gets_no_other_call() {
         let mut rotation = Rotation::default();
         call(&mut rotation, 8, Duration::ZERO, true);
-        assert_eq!(call(&mut rotation, 100, SLOW, false), [0; 8]);
-        assert_eq!(rotation.members.len(), 8);
+        assert_eq!(call(&mut rotation, 100, SLOW, false), [0; 6]);
+        assert_eq!(rotation.members.len(), 6);
     }
 }
