@@ -1,5 +1,7 @@
 //! A sweep moves the state of each type to its `_v1` twin.
 
+use serde_json::json;
+
 use crate::relay::PROVIDER;
 use crate::stand_in::Flaw;
 use crate::{REAL, ids, run, with_stand_in};
@@ -19,6 +21,31 @@ pub fn one_that_the_real_provider_refuses_passes() {
 pub fn an_error_after_the_provider_has_agreed_is_no_refusal() {
     let ran = run(&with_stand_in(Some(Flaw::GarblesId)), &format!("{OF_CONFIG_MAP} --provider {PROVIDER}"), &[]);
     assert_eq!(ids(ran.assert_exit(1), "fail"), [format!("{MOVE}-update-fails")]);
+}
+
+pub fn an_error_after_the_new_build_has_agreed_is_a_regression() {
+    let ran =
+        run(&with_stand_in(Some(Flaw::GarblesId)), &format!("{OF_CONFIG_MAP} --old {REAL} --new {PROVIDER}"), &[]);
+    assert_eq!(ids(ran.assert_exit(1), "fail"), [format!("{MOVE}-update-fails")]);
+}
+
+pub fn an_answer_without_a_state_is_no_pass() {
+    let ran = run(&with_stand_in(Some(Flaw::LosesAll)), &format!("{OF_CONFIG_MAP} --provider {PROVIDER}"), &[]);
+    assert_eq!(ids(ran.assert_exit(1), "fail"), [format!("{MOVE}-update-fails")]);
+}
+
+pub fn each_instance_is_judged_unless_the_provider_s_settings_change_too() {
+    let map = |r#type: &str| format!("resource \"{type}\" \"a\" {{\n count = 1\n metadata {{ name = \"a\" }}\n}}\n");
+    let moved = map("kubernetes_config_map_v1")
+        + "moved {\n from = kubernetes_config_map.a\n to = kubernetes_config_map_v1.a\n}\n";
+    let sandbox = with_stand_in(Some(Flaw::LosesName));
+    for (id, settings) in [("counted", ""), ("reconfigured", "provider \"kubernetes\" { ignore_labels = [\"x\"] }\n")] {
+        let steps = json!([{"apply": map("kubernetes_config_map") + settings}, {"apply": moved}]);
+        sandbox.write(&format!("s/{id}.yaml"), json!({"steps": steps}).to_string());
+    }
+    let ran = run(&sandbox, &format!("run s --check core --provider {PROVIDER}"), &[]);
+    let blames_the_move = |id| ran.result(id)["findings"].to_string().contains("changed-by-move");
+    assert_eq!(["counted", "reconfigured"].map(blames_the_move), [true, false], "{}", ran.text);
 }
 
 pub fn one_that_plans_a_replacement_is_found() {

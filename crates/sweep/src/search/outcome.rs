@@ -44,8 +44,8 @@ impl ObjectOutcome {
 #[derive(Clone, Debug)]
 pub(crate) struct Step {
     pub(crate) plan: PlanKind,
-    /// Whether the provider agreed to move a state from another type.
-    pub(crate) has_moved: bool,
+    /// For a step with a `moved` block, whether the provider cannot make that move.
+    pub(crate) refuses_the_move: bool,
     /// The attributes that forced a replacement.
     pub(crate) forced: Vec<String>,
     pub(crate) changed: Vec<Change>,
@@ -197,7 +197,7 @@ impl Step {
         changed.extend(changes(&before, &after));
         Self {
             plan: planned.map(|change| change.kind).max().unwrap_or(PlanKind::None),
-            has_moved: step.plan.as_ref().is_some_and(|plan| plan.has_moved),
+            refuses_the_move: step.plan.as_ref().is_some_and(Call::refuses_the_move),
             forced: values.flat_map(|change| &change.change.replace_paths).map(dotted).collect(),
             changed,
         }

@@ -22,7 +22,7 @@ fn changing(paths: &[&str]) -> ObjectOutcome {
     let changed =
         paths.iter().map(|path| Change { path: path.to_string(), had_value: true, value: Some(true.into()) }).collect();
     ObjectOutcome {
-        steps: vec![Step { plan: PlanKind::Update, has_moved: false, forced: Vec::new(), changed }; 4],
+        steps: vec![Step { plan: PlanKind::Update, refuses_the_move: false, forced: Vec::new(), changed }; 4],
         ..ObjectOutcome::default()
     }
 }

@@ -100,7 +100,7 @@ fn what_happens_in_a_shared_block_goes_to_its_field(
         |name| Change { path: format!("/spec/volumes/0/share/{name}"), had_value: true, value: Some(true.into()) };
     let step = Step {
         plan: PlanKind::Update,
-        has_moved: false,
+        refuses_the_move: false,
         forced: Vec::new(),
         changed: effects.iter().map(change).collect(),
     };

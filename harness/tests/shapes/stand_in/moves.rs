@@ -26,6 +26,8 @@ pub enum Flaw {
     LosesWaitFlag,
     /// No read brings it back either, so the move plans a replacement.
     LosesName,
+    /// The answer has no state and no error.
+    LosesAll,
 }
 
 impl Flaw {
@@ -33,6 +35,7 @@ impl Flaw {
         match self {
             Self::GarblesId => *member(state, "id") = "a/b/c".into(),
             Self::LosesWaitFlag => *member(state, "wait_for_rollout") = true.into(),
+            Self::LosesAll => *state = Packed::Nil,
             Self::LosesName => {
                 let Packed::Array(metadata) = member(state, "metadata") else { panic!("it has no metadata") };
                 *member(&mut metadata[0], "name") = Packed::Nil;
@@ -64,6 +67,7 @@ pub fn handle(flaw: Option<Flaw>, request: &Bytes) -> Handling {
             answer = with_state(answer, changes);
         }
         match flaw {
+            Some(Flaw::LosesAll) => Bytes::new(),
             Some(flaw) => with_bytes(with_values(answer, &[STATE], |state| flaw.spoil(state)), PRIVATE, MOVED),
             None => answer,
         }

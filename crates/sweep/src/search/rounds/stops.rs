@@ -31,7 +31,7 @@ impl TargetSearch<'_> {
             // A provider need not move a state. Once it has agreed to, an error is a defect.
             (CaseKind::Situation(index), StopKind::UpdateFailed | StopKind::Refused)
                 if self.target.situations[*index].is_move
-                    && observed.steps.get(stop.step).is_none_or(|step| !step.has_moved) =>
+                    && (stop.step == 0 || observed.steps.get(stop.step).is_none_or(|step| step.refuses_the_move)) =>
             {
                 self.coverage.end(case, stop.refused);
             }
