@@ -82,11 +82,11 @@ pub struct Schema {
     #[serde(skip_serializing)]
     pub multiple_of: Option<f64>,
     #[serde(skip_serializing)]
-    pub min_length: Option<usize>,
+    pub min_length: Option<i64>,
     #[serde(skip_serializing)]
-    pub max_length: Option<usize>,
+    pub max_length: Option<i64>,
     #[serde(skip_serializing)]
-    pub max_items: Option<u64>,
+    pub max_items: Option<i64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -75,7 +75,8 @@ fn strings(schema: &Schema) -> Option<Vec<Value>> {
     if schema.pattern.is_none() && schema.min_length.is_none() && schema.max_length.is_none() {
         return None;
     }
-    let lengths = schema.min_length.unwrap_or(0)..=schema.max_length.unwrap_or(usize::MAX);
+    let bound = |length: Option<i64>| usize::try_from(length?).ok();
+    let lengths = bound(schema.min_length).unwrap_or(0)..=bound(schema.max_length).unwrap_or(usize::MAX);
     let length = (*lengths.start()).max(2).min(*lengths.end()).min(LONGEST);
     let filled = ["a", "b", "A", "B", "1", "2"].map(|letter| letter.repeat(length));
     let common = ["10s", "20s", "1Gi", "2Gi", "/a", "/b", "a.invalid", "b.invalid", "v1.0.0", "v2.0.0"];
