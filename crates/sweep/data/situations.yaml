@@ -80,6 +80,23 @@ situations:
     name: forced-conflict
     setup: *theirs
     steps: [{ metadata: { name: theirs }, force: true, data: *b }]
+  - type: kubernetes_secret_v1_data
+    name: forced-conflict
+    setup: [{ apiVersion: v1, kind: Secret, metadata: { name: theirs, namespace: default }, data: { one: YQ== } }]
+    steps: [{ metadata: { name: theirs }, force: true, data: *b }]
+  - type: kubernetes_env
+    name: forced-conflict
+    setup:
+      - apiVersion: apps/v1
+        kind: Deployment
+        metadata: { name: theirs, namespace: default }
+        spec:
+          replicas: 0
+          selector: { matchLabels: *a }
+          template:
+            metadata: { labels: *a }
+            spec: { containers: [{ name: app, image: "sweep.invalid/app:1", env: [{ name: ONE, value: a }] }] }
+    steps: [{ <<: *forced, api_version: apps/v1, kind: Deployment, container: app, env: { name: ONE, value: b } }]
   # The engine does not know the types in a manifest, so the provider has to convert a value or refuse it.
   - type: kubernetes_manifest
     name: number-for-text
