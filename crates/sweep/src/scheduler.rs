@@ -19,7 +19,7 @@ use crate::causes::copies::Copies;
 use crate::causes::groups::{Confirmation, Groups};
 use crate::causes::reduce;
 use crate::causes::resolve::{Missing, Resolver, Searched, possible_cases};
-use crate::result::SweepResult;
+use crate::result::{NO_TIME_TO_CONFIRM, SweepResult};
 use crate::search::coverage::TargetCoverage;
 use crate::search::outcome;
 use crate::search::outcome::{BatchOutcome, ObjectOutcome};
@@ -311,7 +311,7 @@ impl<'a> Scheduler<'a> {
         let is_red = self.groups.all.iter().any(|it| it.confirmation.is_some() && !it.is_among(known));
         if self.budget.is_some() && !is_red {
             for member in self.groups.open().filter(|it| !it.is_among(known)).filter_map(|it| it.members.first()) {
-                let fault = "the budget ran out before what it showed could be confirmed".to_owned();
+                let fault = NO_TIME_TO_CONFIRM.to_owned();
                 self.queues[member.cause.target].search.coverage.faults.push((member.field.clone(), fault));
             }
         }

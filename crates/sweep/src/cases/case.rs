@@ -66,6 +66,8 @@ pub(crate) struct CaseKey {
     path: Vec<String>,
     kind: String,
     pub(crate) checks: CheckGroup,
+    /// Whether it has the field's ordinary values, and is run for the core checks.
+    pub(crate) is_ordinary: bool,
 }
 
 /// One field and what to try with it.
@@ -183,7 +185,8 @@ impl Case {
     }
 
     pub(crate) fn key(&self) -> CaseKey {
-        CaseKey { path: self.path.clone(), kind: format!("{:?}", self.kind), checks: self.checks }
+        let is_ordinary = self.kind == CaseKind::Values && self.checks == CheckGroup::Invariants;
+        CaseKey { path: self.path.clone(), kind: format!("{:?}", self.kind), checks: self.checks, is_ordinary }
     }
 
     /// Under a budget the lower ones run first, in all types. They find the most for their time.

@@ -10,6 +10,7 @@ use super::types::{self, Types};
 use super::verdict::Verdict;
 use crate::bench::{Bench, Cell};
 use crate::cases::case::CaseKind;
+use crate::cases::target::Target;
 use crate::causes::blame::fingerprint;
 use crate::causes::groups::Confirmation;
 use crate::result::SweepResult;
@@ -33,6 +34,14 @@ pub(super) fn selection(whole: &Selection, names: &[String], [old, new]: [&Types
     (!additions.is_empty()).then(|| whole.of_additions(types, additions))
 }
 
+fn has_an_addition(selection: &Selection, target: &Target, candidate: &Candidate) -> bool {
+    let is_new = |path: &Vec<String>| selection.is_addition(&target.label, path);
+    match &candidate.built.case.kind {
+        CaseKind::Sequence(sequence) => sequence.fields.iter().any(is_new),
+        _ => is_new(&candidate.built.case.path),
+    }
+}
+
 fn is_alike(one: &Candidate, other: &Candidate) -> bool {
     identity(&one.finding) == identity(&other.finding) && fingerprint(one) == fingerprint(other)
 }
@@ -48,17 +57,14 @@ pub(super) async fn sweep(
         evidence.insert(confirmation.file.id.clone(), files);
         Ok(())
     };
-    let (result, fault) = sweep.run(bench, cells[1], keep).await?;
+    let (mut result, fault) = sweep.run(bench, cells[1], keep).await?;
     let blanks = cells.map(|cell| bench.blank(cell));
     let mut verdicts = Vec::new();
     for found in result.findings() {
         let Some(first) = found.members.first() else { continue };
         let (target, coverage) = &result.parts[first.cause.target];
         let is_new = |path: &[String]| sweep.selection.is_addition(&target.label, path);
-        let has_a_new_field = |candidate: &Candidate| match &candidate.built.case.kind {
-            CaseKind::Sequence(sequence) => sequence.fields.iter().any(|path| is_new(path)),
-            _ => is_new(&candidate.built.case.path),
-        };
+        let has_a_new_field = |candidate: &Candidate| has_an_addition(sweep.selection, target, candidate);
         let shows_without = coverage.candidates.iter().any(|it| !has_a_new_field(it) && is_alike(it, &first.candidate));
         if !has_a_new_field(&first.candidate) || (shows_without && !is_new(&first.cause.field)) {
             continue;
@@ -84,6 +90,10 @@ pub(super) async fn sweep(
                 failure.findings.clone(),
             ));
         }
+    }
+    // A confirmed finding that the old build has too does not make the comparison red.
+    if verdicts.is_empty() && sweep.budget.is_some() {
+        result.refuse_the_unconfirmed(|target, candidate| has_an_addition(sweep.selection, target, candidate));
     }
     Ok((verdicts, result, fault))
 }

@@ -22,6 +22,10 @@ use crate::search::rounds::brief;
 /// Trials in a batch, for types with a pod spec and for others.
 const LARGE_OBJECTS: usize = 10;
 const SMALL_OBJECTS: usize = 30;
+/// A batch on the real engine that has begun near the end of a budget must not run far over it.
+const MANIFESTS: usize = 3;
+
+const FAILS_AT_TIMES: &str = "one of the builds failed twice on a case, and not when that was looked into";
 
 /// One type with the trials that wait for their turn.
 pub(super) struct Queue {
@@ -82,7 +86,7 @@ pub(super) struct Agenda<'a> {
 }
 
 impl Queue {
-    pub fn new(mut progress: Progress, is_suspect: bool) -> Self {
+    pub fn new(mut progress: Progress) -> Self {
         let mut waiting = BTreeMap::new();
         if !progress.subject.target.is_served {
             progress.coverage.skip_all("the cluster does not serve its kind");
@@ -91,9 +95,9 @@ impl Queue {
         }
         Self {
             share: Share::of(&progress.subject.target, &progress.cases),
+            is_suspect: progress.subject.has_changed,
             progress,
             waiting,
-            is_suspect,
             required_under_way: 0,
             investigations: 0,
             trials_run: 0,
@@ -111,7 +115,13 @@ impl Queue {
     }
 
     fn next_stage(&self) -> Option<Stage> {
-        self.waiting.keys().next().copied()
+        let first = self.waiting.keys().next().copied();
+        // The fields of a manifest's resource say little about the manifest, and take as long as its situations.
+        let is_manifest = self.progress.subject.target.r#type == MANIFEST;
+        if is_manifest && first == Some(Stage::Fields) && self.waiting.contains_key(&Stage::Situations) {
+            return Some(Stage::Situations);
+        }
+        first
     }
 
     fn turn(&self, stage: Stage) -> Turn {
@@ -131,6 +141,7 @@ impl Queue {
         let most = match first {
             (.., true) => 1,
             _ if target.is_packed() || target.zero_values => LARGE_OBJECTS,
+            _ if target.r#type == MANIFEST => MANIFESTS,
             _ => SMALL_OBJECTS,
         };
         let trials: Vec<Trial> = waiting.extract_if(.., |trial| likeness(trial) == first).take(most).collect();
@@ -281,7 +292,8 @@ impl<'a> Agenda<'a> {
                 coverage.base_failure = Some(BaseFailure { reason, findings: Vec::new() });
             }
             Ran::NoBaseline(_) if first.columns.len() > 1 && !matches!(first.method, Method::Check(_)) => {
-                queue.add(first.halves().map(|half| Trial { stage: half.stage.next(), ..half }));
+                let stage = if first.stage == Stage::Quick { Stage::Again } else { first.stage.next() };
+                queue.add(first.halves().map(|half| Trial { stage, ..half }));
             }
             Ran::NoBaseline(reason) => {
                 let what = format!("nothing is known, since the old build gave no verdict: {}", brief(&reason));
@@ -314,7 +326,22 @@ impl<'a> Agenda<'a> {
         let queue = &mut self.queues[lead.index];
         let difference = lead.outcome.differences.remove(0);
         match conclusion {
-            Conclusion::Vanished => {}
+            Conclusion::Vanished => {
+                let field = target.field_name(&difference.field(target).unwrap_or_default());
+                self.harmless.insert((field.clone(), format!("{}, but not in each run", difference.sign.describe())));
+                queue.is_suspect = true;
+                // The failure has cut the trial short, so its other steps have not been compared.
+                if lead.outcome.stop.as_ref().is_some_and(|stop| !stop.is_on_both)
+                    && lead.outcome.differences.is_empty()
+                {
+                    if lead.trial.is_repeated {
+                        queue.progress.coverage.faults.push((field, FAILS_AT_TIMES.to_owned()));
+                    } else {
+                        queue.add([Trial { is_repeated: true, ..lead.trial }]);
+                    }
+                    return;
+                }
+            }
             Conclusion::NoVerdict(reason) => {
                 let field = difference.field(target).unwrap_or_default();
                 queue.progress.coverage.faults.push((target.field_name(&field), reason));

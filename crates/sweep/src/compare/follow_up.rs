@@ -94,7 +94,7 @@ impl Progress {
     fn after_success(&self, trial: &Trial, outcome: &Outcome) -> Vec<Trial> {
         let target = &self.subject.target;
         match trial.role {
-            Role::Base => plan::of_type(target, &self.cases, self.coverage.owns_base),
+            Role::Base => plan::of_type(&self.subject, &self.cases, self.coverage.owns_base),
             Role::Full => {
                 let mut next = plan::each_alone(target, trial);
                 next.extend(plan::checks_of(target, trial));

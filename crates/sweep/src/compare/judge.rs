@@ -50,6 +50,9 @@ impl Shown<'_> {
     /// Whether a finding is about this difference, and not about something else that its trial shows.
     pub fn is_about(&self, finding: &Finding) -> bool {
         let found_at = path_of(finding);
+        if found_at.is_empty() {
+            return self.is_at_the_same_moment(finding);
+        }
         let is_alike = |path: &[String]| {
             let is_nested = path.iter().zip(&found_at).all(|(one, other)| stem(one) == stem(other));
             !path.is_empty() && (is_nested || path.last().map(|it| stem(it)) == found_at.last().map(|it| stem(it)))
@@ -57,10 +60,23 @@ impl Shown<'_> {
         // What the base has wrong shows at the first step, so a later one is about the change.
         let is_of_the_change = self.difference.step > 0 && finding.step == self.difference.step + 1;
         let is_of_a_field = self.trial.columns.iter().any(|column| is_alike(&column.path));
-        found_at.is_empty()
-            || is_alike(&self.difference.path)
+        is_alike(&self.difference.path)
             || (is_of_the_change && !finding.invariant.is_optional())
             || (is_of_a_field && !matches!(self.difference.sign, Sign::Objects(_)) && !self.is_of_a_create())
+    }
+
+    /// A finding with no path is about the whole object, so only its moment ties it to the difference.
+    fn is_at_the_same_moment(&self, finding: &Finding) -> bool {
+        let Some(occasion) = self.difference.sign.occasion() else { return true };
+        // Only the checks that judge the difference have run.
+        if finding.invariant.is_optional() {
+            return true;
+        }
+        let is_of_the_destroy = finding.invariant == Invariant::Destroy || finding.step > self.trial.steps();
+        match occasion {
+            Occasion::Destroy | Occasion::FailedDestroy | Occasion::Deleted => is_of_the_destroy,
+            _ => !is_of_the_destroy && finding.step == self.difference.step + 1,
+        }
     }
 
     /// Whether the old build has a finding about the difference that the new one lacks.

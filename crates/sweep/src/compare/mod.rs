@@ -90,11 +90,11 @@ impl Comparison<'_> {
         let mut queues = Vec::new();
         for TargetPlan { target, coverage, cases, .. } in plans {
             let [before, now] = [&old_schema, &new_schema].map(|schema| &schema["resource_schemas"][&target.r#type]);
-            let is_suspect = before != now;
+            let has_changed = before != now;
             let old_root = if target.zero_values { None } else { old.get(&target.r#type).map(|it| it.root.clone()) };
             let computed = types::computed(old_declarations.get(&target.r#type), new_declarations.get(&target.r#type));
-            let subject = Rc::new(SharedType { target, old_root, computed });
-            queues.push(Queue::new(Progress { subject, coverage, cases }, is_suspect));
+            let subject = Rc::new(SharedType { target, old_root, computed, has_changed });
+            queues.push(Queue::new(Progress { subject, coverage, cases }));
         }
         let parser = RejectionParser::new().map_err(Fault::doing("compile a pattern"))?;
         let mut agenda = Agenda::new(queues, &selection.hints, &parser);

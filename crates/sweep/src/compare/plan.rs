@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
+use serde_json::Value;
 
 use super::trial::{Column, Method, Role, Stage, Trial};
+use super::types::SharedType;
 use crate::case_type::CaseType;
 use crate::cases::build::{State, Variant};
 use crate::cases::case::{Case, CaseKind};
@@ -30,7 +32,8 @@ pub(super) fn base() -> Trial {
 }
 
 /// The trials of a type whose base both builds create. `cases` are those that a sweep of one build would run.
-pub(super) fn of_type(target: &Target, cases: &[Case], owns_base: bool) -> Vec<Trial> {
+pub(super) fn of_type(subject: &SharedType, cases: &[Case], owns_base: bool) -> Vec<Trial> {
+    let target = &subject.target;
     let mut trials = full_objects(target, cases);
     trials.extend(single_cases(target, cases));
     if !owns_base {
@@ -39,7 +42,9 @@ pub(super) fn of_type(target: &Target, cases: &[Case], owns_base: bool) -> Vec<T
     trials.extend(required_fields(target));
     for kind in target.whole_cases() {
         let is_move = matches!(kind, CaseKind::Situation(index) if target.situations[index].is_move);
-        let trial = Trial::of_whole(if is_move { Stage::Rest } else { Stage::Situations }, target, kind);
+        // Nearly every type has a move, which takes the real engine's time. A type that was rewritten needs it most.
+        let stage = if is_move && !subject.has_changed { Stage::Rest } else { Stage::Situations };
+        let trial = Trial::of_whole(stage, target, kind);
         // Only a look at other people's changes shows what the provider's settings do.
         trials.push(Trial { method: if trial.has_settings() { Method::Life } else { Method::Steps }, ..trial });
     }
@@ -151,7 +156,7 @@ pub(super) fn column_of(target: &Target, case: &Case) -> Column {
     Column::new(&case.path, case.kind.clone(), states)
 }
 
-/// The cases that a sweep of one build has, and the transitions. In a pod spec they share objects.
+/// The cases that a sweep of one build has, and the transitions. Far from the top of a type they share objects.
 fn single_cases(target: &Target, cases: &[Case]) -> Vec<Trial> {
     let mut trials = Vec::new();
     let mut of_blocks = Vec::new();
@@ -181,6 +186,8 @@ fn single_cases(target: &Target, cases: &[Case]) -> Vec<Trial> {
         }
         if is_deep {
             of_values.append(&mut unusual);
+        } else if !is_changed_alone(target, &case.path) && !company::lacks_a_companion(target, &case.path) {
+            of_values.extend(unusual.extract_if(.., |column| !is_often_refused(column)));
         }
         trials.extend(unusual.into_iter().map(|column| Trial::new(Stage::Fields, Role::Case, vec![column])));
     }
@@ -191,6 +198,11 @@ fn single_cases(target: &Target, cases: &[Case]) -> Vec<Trial> {
         trials.extend(objects.into_iter().map(|columns| Trial::new(Stage::Depths, Role::Case, columns)));
     }
     trials
+}
+
+/// A zero or a bound, which would have its whole object split.
+fn is_often_refused(column: &Column) -> bool {
+    matches!(column.kind, CaseKind::Edge(State::Literal(_) | State::Particular(Value::Number(_))))
 }
 
 /// Changes each attribute that the base has and that has no case, since it is required.

@@ -104,7 +104,9 @@ impl Compared {
         let mut compared = Self { open_leads: agenda.open_leads(), ..Self::default() };
         for (index, queue) in agenda.queues.iter().enumerate() {
             let progress = &queue.progress;
-            let mut own = ComparedType::new(&progress.subject.target, &progress.coverage, agenda.is_reached(index));
+            let is_untouched = progress.coverage.exercised() == 0 && queue.trials_left() > 0;
+            let is_reached = agenda.is_reached(index) && !is_untouched;
+            let mut own = ComparedType::new(&progress.subject.target, &progress.coverage, is_reached);
             own.cases_run = queue.trials_run;
             own.cases_left = queue.trials_left();
             compared.add(own, &progress.subject.target, &progress.coverage);
@@ -112,8 +114,9 @@ impl Compared {
         for (target, coverage) in additions.iter().flat_map(|sweep| &sweep.parts) {
             let endings = || coverage.endings.values().copied();
             let cases_left = endings().filter(|ending| *ending == CaseEnding::NotReached).count();
-            // Its base is the first to run.
-            let is_reached = cases_left == 0 || endings().count() > cases_left + 1;
+            // The ordinary values of a new field are its quick pass.
+            let mut ordinary = coverage.endings.iter().filter(|(case, _)| case.is_ordinary);
+            let is_reached = ordinary.all(|(_, ending)| *ending != CaseEnding::NotReached);
             let own = ComparedType::new(target, coverage, is_reached);
             compared.add(
                 ComparedType { cases_run: endings().count() - cases_left, cases_left, ..own },

@@ -119,11 +119,13 @@ pub(super) struct Trial {
     pub cohort: usize,
     /// How often it was rebuilt with the corrections that a rejection suggested.
     pub corrections: usize,
+    /// Whether it has run before, and had a failure that did not show again.
+    pub is_repeated: bool,
 }
 
 impl Trial {
     pub fn new(stage: Stage, role: Role, columns: Vec<Column>) -> Self {
-        Self { columns, whole: None, stage, method: Method::Steps, role, cohort: 0, corrections: 0 }
+        Self { columns, whole: None, stage, method: Method::Steps, role, cohort: 0, corrections: 0, is_repeated: false }
     }
 
     pub fn of_whole(stage: Stage, target: &Target, kind: CaseKind) -> Self {

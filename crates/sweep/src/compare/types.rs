@@ -18,6 +18,8 @@ pub(super) struct SharedType {
     pub old_root: Option<Field>,
     /// The paths of the attributes that the old build computes and the new one still has.
     pub computed: Vec<Vec<String>>,
+    /// Whether the builds declare it differently.
+    pub has_changed: bool,
 }
 
 impl SharedType {

@@ -1,5 +1,7 @@
 //! Comparisons of two stand-ins for a provider, each of which is a function from a configuration to an object.
 
+mod hiding;
+
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
