@@ -34,6 +34,9 @@ waiting:
           replicas: 1
           selector: { matchLabels: { app: "{name}" } }
           template: { metadata: *labelled, spec: { containers: [{ name: app, image: "sweep.invalid/app:1" }] } }
+    # The first condition comes true after the second.
+    - wait: { condition: [{ type: Available, status: "True" }, { type: Progressing, status: "True" }] }
+      manifest: { <<: *manifest, spec: { <<: *one-replica, replicas: 2 } }
 
 situations:
   # A key that the provider is told to ignore comes and changes, and then one that it is not.
@@ -62,6 +65,17 @@ situations:
       - &cluster-ip { metadata: *named, spec: { type: ClusterIP, port: { port: 80 } } }
       - { metadata: *named, spec: { type: ExternalName, external_name: a.sweep.invalid } }
       - *cluster-ip
+  # The names that only some kinds take. A provider makes its id of a name, and may validate it.
+  - { type: kubernetes_config_map_v1, name: dotted-name, steps: [metadata: { name: "{name}.a" }] }
+  - { type: kubernetes_role_v1, name: name-with-colon, steps: [metadata: &colon { name: "{name}:A" }] }
+  - { type: kubernetes_cluster_role_v1, name: name-with-colon, steps: [metadata: *colon] }
+  - type: kubernetes_role_binding_v1
+    name: name-with-colon
+    steps: &bound
+      - metadata: *colon
+        role_ref: { api_group: rbac.authorization.k8s.io, kind: ClusterRole, name: "sweep:no-such-role" }
+        subject: { kind: ServiceAccount, name: sweep }
+  - { type: kubernetes_cluster_role_binding_v1, name: name-with-colon, steps: *bound }
   # Another field manager takes a value over, which the API server allows only by force.
   - type: kubernetes_manifest
     name: forced-conflict
