@@ -74,6 +74,7 @@ impl Cause {
             }
             Standing::Regression if index == self.index && self.upsets_the_type() && difference.path.is_empty() => true,
             Standing::Regression if self.is_beside(difference) => false,
+            Standing::Regression if index != self.index && trial.has_settings() => false,
             Standing::Regression if is_the_same && (has_culprits || !difference.path.is_empty()) => true,
             Standing::Regression => match (difference.field(target), index == self.index) {
                 (Some(field), true) => {

@@ -75,7 +75,7 @@ impl<B: Bench> Investigation<'_, B> {
         };
         let is_steady = first.is_repeated_by(&second);
         let (trial, difference) =
-            if is_steady { self.shrink(trial.clone(), first).await? } else { (trial.clone(), first) };
+            if is_steady { self.smallest_of(trial.clone(), first).await? } else { (trial.clone(), first) };
         // A failed request needs some change to fail in, and any field would do.
         let subject = if difference.sign.check() == Some(Invariant::Recovery) { None } else { trial.subject() };
         let field = difference.field(target).or(subject.map(|column| column.path.clone())).unwrap_or_default();
@@ -108,13 +108,27 @@ impl<B: Bench> Investigation<'_, B> {
         Ok(differences.find(|it| it.is_like(self.difference)).ok_or(Unseen::Gone))
     }
 
-    async fn shrink(&self, mut trial: Trial, mut difference: Difference) -> Result<(Trial, Difference), Fault> {
+    async fn smallest_of(&self, trial: Trial, difference: Difference) -> Result<(Trial, Difference), Fault> {
+        let (trial, difference) = self.shrink(trial, difference, Purpose::Search).await?;
+        // Later steps cannot bring a difference about. They were needed only since they call for the real engine.
+        if trial.steps() > difference.step + 1 {
+            return self.shrink(trial, difference, Purpose::Confirm).await;
+        }
+        Ok((trial, difference))
+    }
+
+    async fn shrink(
+        &self,
+        mut trial: Trial,
+        mut difference: Difference,
+        purpose: Purpose,
+    ) -> Result<(Trial, Difference), Fault> {
         let suspect = difference.field(&self.lab.subject.target);
         let mut refuted: Vec<Trial> = Vec::new();
         for _ in 0..MOST_TRIES {
             let mut smaller = trial.smaller(difference.step, suspect.as_deref()).into_iter();
             let Some(next) = smaller.find(|next| !refuted.iter().any(|it| it.is_same_as(next))) else { break };
-            match self.look(&next, Purpose::Search).await? {
+            match self.look(&next, purpose).await? {
                 Ok(shown) => (trial, difference) = (next, shown),
                 Err(_) => refuted.push(next),
             }
@@ -132,6 +146,9 @@ impl<B: Bench> Investigation<'_, B> {
         let [old_file, file] = self.lab.files(std::slice::from_ref(&smallest.trial), &bodies, header);
         let mut old = bench.run(seat, cells[0], &old_file, Purpose::Confirm).await?;
         let mut new = bench.run(seat, cells[1], &file, Purpose::Confirm).await?;
+        if let Some(finding) = shown.swallowed_error(&new) {
+            return Ok(self.own_finding(smallest, finding, "error-swallowed", &new.result, file));
+        }
         if let (Ending::Finished, Ending::CutShort(reason)) = (&old.result.ending, &new.result.ending) {
             return Ok(Conclusion::NoVerdict(reason.clone()));
         }
@@ -212,9 +229,22 @@ impl<B: Bench> Investigation<'_, B> {
     fn incompatible(&self, smallest: &Smallest, end: &str, run: &ScenarioResult, file: ScenarioFile) -> Conclusion {
         let target = &self.lab.subject.target;
         let shown = Shown { trial: &smallest.trial, difference: &smallest.difference };
-        let Some(mut finding) = shown.incompatibility(&format!("{}.{SUBJECT}", target.r#type)) else {
-            return self.explained(smallest, Standing::Harmless, None);
-        };
+        match shown.incompatibility(&format!("{}.{SUBJECT}", target.r#type)) {
+            Some(finding) => self.own_finding(smallest, finding, end, run, file),
+            None => self.explained(smallest, Standing::Harmless, None),
+        }
+    }
+
+    /// For a finding that the comparison makes, and no check. Its id ends in `end`.
+    fn own_finding(
+        &self,
+        smallest: &Smallest,
+        mut finding: Finding,
+        end: &str,
+        run: &ScenarioResult,
+        file: ScenarioFile,
+    ) -> Conclusion {
+        let target = &self.lab.subject.target;
         let name = target.field_name(&smallest.field);
         let change = self.describe_change(smallest);
         finding.detail =
@@ -318,7 +348,8 @@ impl<B: Bench> Investigation<'_, B> {
         let is_of_a_value =
             !matches!(smallest.difference.sign, Sign::Finding(..)) || !smallest.difference.path.is_empty();
         let shared = paths.filter_map(|path| shared_end(target, path)).map(<[String]>::to_vec);
-        let shared = if is_of_a_value { shared.collect() } else { Vec::new() };
+        // The provider's settings have code of their own, whatever field they are about.
+        let shared = if is_of_a_value && !smallest.trial.has_settings() { shared.collect() } else { Vec::new() };
         let cause = Cause {
             index: 0,
             field: smallest.field.clone(),

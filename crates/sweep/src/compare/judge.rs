@@ -1,6 +1,7 @@
 //! Decides what a difference is, from what the real engine showed with both builds. This does no I/O.
 
 use serde_json::json;
+use tfconform_core::executor::JobReport;
 use tfconform_core::invariant::{Checks, Invariant};
 use tfconform_core::observation::{Call, Diagnostic, Observations, Occasion, PlanKind};
 use tfconform_core::verdict::{Finding, Kind, Location, ScenarioResult};
@@ -91,7 +92,29 @@ impl Shown<'_> {
         old.findings.iter().filter(is_gone).any(|finding| self.is_about(finding))
     }
 
-    /// Whether the new build only trades the old one's error for a wrong result, as by swallowing the error.
+    /// The finding, if the old build reports that the API server rejects a write, and the new build reports success.
+    pub fn swallowed_error(&self, new: &JobReport) -> Option<Finding> {
+        let Difference { step, sign, new: failure, .. } = self.difference;
+        if *sign != Sign::Failure(Occasion::Apply) || !failure.is_null() {
+            return None;
+        }
+        let observed = new.observed.steps.get(*step)?;
+        let last_write = observed.requests.iter().rfind(|request| request.method != "GET")?;
+        let refusal = last_write.refusal.as_ref()?;
+        // A provider is right to pass over an error if the object is then as it was configured.
+        let unsettled =
+            new.result.findings.iter().find(|it| it.invariant == Invariant::ZeroDiff && it.step == step + 1)?;
+        if !observed.change.as_ref()?.succeeded() {
+            return None;
+        }
+        let message = "an apply succeeds although the API server rejects its request, which the old build reports";
+        let mut finding = Finding::new(Invariant::Applies, step + 1, "error-swallowed", message);
+        finding.resource.clone_from(&unsettled.resource);
+        finding.detail = Some(refusal.clone());
+        Some(finding)
+    }
+
+    /// Whether the new build only trades the old one's error for a wrong result, which is no fix.
     pub fn is_wrong_in_another_way(&self, old: &ScenarioResult, new: &ScenarioResult) -> bool {
         let is_new = |finding: &&Finding| !old.findings.iter().any(|other| is_same_finding(finding, other));
         let is_at_the_error = |finding: &Finding| old.progress.ended_at == Some(finding.step) && self.is_about(finding);

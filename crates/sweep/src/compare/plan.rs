@@ -45,8 +45,9 @@ pub(super) fn of_type(subject: &SharedType, cases: &[Case], owns_base: bool) -> 
         // Nearly every type has a move, which takes the real engine's time. A type that was rewritten needs it most.
         let stage = if is_move && !subject.has_changed { Stage::Rest } else { Stage::Situations };
         let trial = Trial::of_whole(stage, target, kind);
-        // Only a look at other people's changes shows what the provider's settings do.
-        trials.push(Trial { method: if trial.has_settings() { Method::Life } else { Method::Steps }, ..trial });
+        // Only a look at other people's changes shows what the provider's settings do. One that only creates is imported too.
+        let is_probed = trial.has_settings() || (trial.steps() == 1 && target.r#type != MANIFEST);
+        trials.push(Trial { method: if is_probed { Method::Life } else { Method::Steps }, ..trial });
     }
     if !target.waiting.is_empty() {
         let waiting = Trial::of_whole(Stage::Situations, target, CaseKind::Waiting);

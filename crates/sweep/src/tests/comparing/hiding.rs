@@ -91,3 +91,28 @@ fn a_type_whose_schema_has_changed_is_moved_before_its_edge_cases() {
     compare_with([old, Build { schema, behaves, ..old }], None, false);
     assert!(EMPTY_BLOCKS.load(Ordering::Relaxed) > 0);
 }
+
+#[rstest]
+#[case::never_settles(true, &["toy.size.error-swallowed"])]
+#[case::is_as_configured(false, &[])]
+fn an_error_that_is_no_longer_reported_is_a_regression_unless_it_did_no_harm(
+    #[case] does_harm: bool,
+    #[case] expected: &[&str],
+) {
+    let behaves = |file: &ScenarioFile, behaviour: &mut Behaviour| {
+        if sets_the_size(file) {
+            behaviour.records[0].plan = rejection();
+        }
+    };
+    fn passes_over_a_refusal(_: &ScenarioFile, report: &mut JobReport) {
+        let request = json!({"method": "PUT", "url": "/toy", "status": 422, "refusal": "it is too large"});
+        report.observed.steps[0].requests.push(serde_json::from_value(request).unwrap());
+        report.observed.steps[0].change = Some(Call::default());
+    }
+    let never_settles = |file: &ScenarioFile, report: &mut JobReport| {
+        passes_over_a_refusal(file, report);
+        report.result.findings.push(Finding::new(Invariant::ZeroDiff, 1, "wrong-value", "it plans again"));
+    };
+    let new = Build { reports: if does_harm { never_settles } else { passes_over_a_refusal }, ..SOUND };
+    assert_eq!(failures(&compare_with([Build { behaves, ..SOUND }, new], None, true)), expected);
+}
