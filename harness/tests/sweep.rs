@@ -86,7 +86,7 @@ fn the_stand_in_for_the_engine_finds_what_the_engine_finds() {
 #[case::blocks_in_lists_and_sets("--resource kubernetes_service_v1 --resource kubernetes_endpoints_v1")]
 #[case::replacements("--resource kubernetes_pod_v1 --field container.resources|port.**")]
 #[case::secrets("--resource kubernetes_secret_v1 --upgrade-from kubernetes@2.38.0")]
-#[case::plugin_framework("--provider helm@3.1.2 --field values|set|set.**|namespace")]
+#[case::plugin_framework("--provider helm@3.1.2 --field values|set|namespace --field set.**")]
 #[case::shared_objects("--resource kubernetes_deployment_v1 --field container.security_context|resources.**")]
 #[ignore = "slow: it makes every check, twice"]
 fn the_stand_in_for_the_engine_agrees_with_it_under_every_check(#[case] selection: &str) {

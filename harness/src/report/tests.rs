@@ -150,7 +150,10 @@ fn the_gate_of_a_module_only_names_a_long_list() {
     let warning = |summary: &str| Warning { resource: None, summary: summary.into(), detail: "use another".into() };
     results.results[0].warnings = ["one", "two", "three"].map(warning).into();
     let brief = log(&results, false);
-    assert!(brief.contains("-v: Warnings on kubernetes@dev\n") && !brief.contains("use another"), "{brief}");
+    assert!(
+        brief.contains("-v also list \"Warnings on kubernetes@dev\"\n") && !brief.contains("use another"),
+        "{brief}"
+    );
     assert!(log(&results, true).contains("use another"));
 }
 
