@@ -37,5 +37,6 @@ fields:
   # A signer issues only some combinations, and the provider waits for the certificate.
   - { at: kubernetes_certificate_signing_request*.**, ordinary_only: true }
   # These take any text, and in a file's text a space or a line end counts.
-  - { at: kubernetes_*.data|annotations|parameters, nearly_equal: ["a{n}", "a{n}0", "A{n}0", "A{n}0\n", " A{n}0\n"] }
+  - { at: kubernetes_*.data|parameters, nearly_equal: &any-text ["a{n}", "a{n}0", "A{n}0", "A{n}0\n", " A{n}0\n"] }
+  - { at: annotations, nearly_equal: *any-text }
   - { at: spec.schedule, nearly_equal: [0 0 29 2 *, 0 0 29 FEB *, "0 0 29 2 ?"] }

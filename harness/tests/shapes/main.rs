@@ -53,7 +53,7 @@ fn main() -> ExitCode {
         moves::one_that_the_real_provider_refuses_passes,
         moves::an_error_after_the_new_build_has_agreed_is_a_regression,
         moves::an_answer_without_a_state_is_no_pass,
-        moves::each_instance_is_judged_unless_the_provider_s_settings_change_too,
+        moves::each_instance_is_judged_unless_the_settings_change_too,
         moves::one_that_plans_a_replacement_is_found,
         moves::one_that_loses_a_value_is_a_regression,
     ];

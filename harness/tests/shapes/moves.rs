@@ -34,7 +34,7 @@ pub fn an_answer_without_a_state_is_no_pass() {
     assert_eq!(ids(ran.assert_exit(1), "fail"), [format!("{MOVE}-update-fails")]);
 }
 
-pub fn each_instance_is_judged_unless_the_provider_s_settings_change_too() {
+pub fn each_instance_is_judged_unless_the_settings_change_too() {
     let map = |r#type: &str| format!("resource \"{type}\" \"a\" {{\n count = 1\n metadata {{ name = \"a\" }}\n}}\n");
     let moved = map("kubernetes_config_map_v1")
         + "moved {\n from = kubernetes_config_map.a\n to = kubernetes_config_map_v1.a\n}\n";

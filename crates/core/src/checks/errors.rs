@@ -173,7 +173,7 @@ pub(super) fn on_twin() -> Situation {
 }
 
 pub(super) fn on_destroy() -> Situation {
-    Situation::new("destroy", "during destroy: ")
+    Situation::new(Kind::ON_DESTROY, "during destroy: ")
 }
 
 /// Why there is no verdict on a step in which `create_before_destroy` had a resource make its own object again.

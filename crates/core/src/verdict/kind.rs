@@ -20,6 +20,8 @@ impl Kind {
     pub const MISSING_OBJECT: Self = Self(Cow::Borrowed("missing-object"));
     /// A state was moved to another type, and that alone plans a change.
     pub const CHANGED_BY_MOVE: Self = Self(Cow::Borrowed("changed-by-move"));
+    /// The situation of what is found in the destroy. Such a finding has the number of the last step.
+    pub const ON_DESTROY: &str = "destroy";
 
     pub fn as_str(&self) -> &str {
         &self.0
@@ -27,6 +29,10 @@ impl Kind {
 
     pub fn within(&self, situation: &str) -> Self {
         format!("{situation}/{self}").into()
+    }
+
+    pub fn is_of_the_destroy(&self) -> bool {
+        self.0.split_once('/').is_some_and(|(situation, _)| situation == Self::ON_DESTROY)
     }
 }
 

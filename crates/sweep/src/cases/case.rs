@@ -63,7 +63,7 @@ impl Target {
 /// Tells a case from the others of its target, also in the sweep of another provider.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct CaseKey {
-    path: Vec<String>,
+    pub(crate) path: Vec<String>,
     kind: String,
     pub(crate) checks: CheckGroup,
     /// Whether it has the field's ordinary values, and is run for the core checks.

@@ -292,7 +292,7 @@ impl<'a> Agenda<'a> {
                 coverage.base_failure = Some(BaseFailure { reason, findings: Vec::new() });
             }
             Ran::NoBaseline(_) if first.columns.len() > 1 && !matches!(first.method, Method::Check(_)) => {
-                let stage = if first.stage == Stage::Quick { Stage::Again } else { first.stage.next() };
+                let stage = if first.stage.is_required() { Stage::Again } else { first.stage.next() };
                 queue.add(first.halves().map(|half| Trial { stage, ..half }));
             }
             Ran::NoBaseline(reason) => {

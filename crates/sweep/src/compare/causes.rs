@@ -7,6 +7,7 @@ use tfconform_core::verdict::Finding;
 use super::difference::{Difference, Sign};
 use super::trial::Trial;
 use super::verdict::Verdict;
+use crate::cases::case::CaseKind;
 use crate::cases::company::are_nested;
 use crate::cases::target::Target;
 
@@ -42,6 +43,8 @@ pub(super) struct Cause {
     pub culprits: Vec<Vec<String>>,
     /// The ends of `field` and of the culprits, as far as other types have the same code there.
     pub shared: Vec<Vec<String>>,
+    /// The kind of its trial, if that has whole configurations and so no culprits.
+    pub situation: Option<CaseKind>,
     pub standing: Standing,
 }
 
@@ -70,7 +73,8 @@ impl Cause {
         match self.standing {
             Standing::Noise => is_the_same,
             Standing::Allowed | Standing::Fix | Standing::Harmless => {
-                is_the_same && has_culprits && self.difference.goes_the_way_of(difference)
+                let is_in_its_situation = self.situation.as_ref().is_none_or(|own| trial.situation() == Some(own));
+                is_the_same && has_culprits && is_in_its_situation && self.difference.goes_the_way_of(difference)
             }
             Standing::Regression if index == self.index && self.upsets_the_type() && difference.path.is_empty() => true,
             Standing::Regression if self.is_beside(difference) => false,

@@ -1,12 +1,13 @@
 //! Decides which trials follow from one that has run: its parts, its harder cases, or another try.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::plan;
 use super::records::{Outcome, Stop};
 use super::trial::{Column, Method, Role, Stage, Trial};
 use super::types::SharedType;
-use super::values;
+use super::values::{self, Names};
 use crate::cases::build::State;
 use crate::cases::case::{Case, CaseKind};
 use crate::cases::company::are_nested;
@@ -17,6 +18,9 @@ use crate::schema::path::{prefixes, stem};
 use crate::search::coverage::{BaseFailure, TargetCoverage};
 use crate::search::rejection::{MAX_CORRECTIONS, RejectionParser};
 use crate::search::rounds::brief;
+
+/// A full object is created, changed and emptied. Its last step removes whole blocks.
+const STEPS_BEFORE_THE_BASE: usize = 3;
 
 /// One type, and how far its comparison has got.
 pub(super) struct Progress {
@@ -100,14 +104,19 @@ impl Progress {
                 next.extend(plan::checks_of(target, trial));
                 next.extend(defaults(target, trial, outcome));
                 // A replacement hides what an update would have done, so the fields that force one have to hold still.
-                let in_place = without_replacements(trial, outcome);
+                let in_place =
+                    without_replacements(trial, &outcome.forcing[..outcome.forcing.len().min(STEPS_BEFORE_THE_BASE)]);
                 let updated = in_place.as_ref().unwrap_or(trial);
                 next.extend(plan::in_parts(target, updated));
                 next.extend(plan::sequence(target, updated));
                 next.extend(in_place.filter(|it| it.varying().next().is_some()));
                 next
             }
-            Role::Case => plan::checks_of(target, trial),
+            Role::Case => {
+                let mut next = plan::checks_of(target, trial);
+                next.extend(without_replacements(trial, &outcome.forcing).filter(|it| it.varying().next().is_some()));
+                next
+            }
             Role::Last => Vec::new(),
         }
     }
@@ -159,9 +168,9 @@ fn without_the_step(trial: &Trial, stop: &Stop) -> Vec<Trial> {
     vec![Trial { stage, method: Method::Steps, role: Role::Last, ..trial.with_steps(&steps) }]
 }
 
-/// The full object with those fields held whose change or removal forced a replacement. `None` if none did.
-fn without_replacements(trial: &Trial, outcome: &Outcome) -> Option<Trial> {
-    let forcing: Vec<&Vec<String>> = outcome.forcing.iter().take(3).flatten().collect();
+/// The trial with those fields held that forced a replacement at one of some steps. `None` if none did.
+fn without_replacements(trial: &Trial, by_step: &[BTreeSet<Names>]) -> Option<Trial> {
+    let forcing: Vec<&Names> = by_step.iter().flatten().collect();
     let forces = |column: &Column| column.varies() && forcing.iter().any(|path| are_nested(path, &column.path));
     if !trial.columns.iter().any(forces) {
         return None;

@@ -146,7 +146,7 @@ impl<B: Bench> Investigation<'_, B> {
         let [old_file, file] = self.lab.files(std::slice::from_ref(&smallest.trial), &bodies, header);
         let mut old = bench.run(seat, cells[0], &old_file, Purpose::Confirm).await?;
         let mut new = bench.run(seat, cells[1], &file, Purpose::Confirm).await?;
-        if let Some(finding) = shown.swallowed_error(&new) {
+        if let Some(finding) = shown.swallowed_error(&old.observed, &new) {
             return Ok(self.own_finding(smallest, finding, "error-swallowed", &new.result, file));
         }
         if let (Ending::Finished, Ending::CutShort(reason)) = (&old.result.ending, &new.result.ending) {
@@ -356,6 +356,7 @@ impl<B: Bench> Investigation<'_, B> {
             difference: self.difference.clone(),
             culprits,
             shared,
+            situation: smallest.trial.situation().cloned(),
             standing,
         };
         Conclusion::Explained(cause.into(), verdict.map(Box::new))

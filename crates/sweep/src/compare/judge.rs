@@ -1,9 +1,11 @@
 //! Decides what a difference is, from what the real engine showed with both builds. This does no I/O.
 
+use std::collections::BTreeMap;
+
 use serde_json::json;
 use tfconform_core::executor::JobReport;
 use tfconform_core::invariant::{Checks, Invariant};
-use tfconform_core::observation::{Call, Diagnostic, Observations, Occasion, PlanKind};
+use tfconform_core::observation::{Call, Diagnostic, Observations, Occasion, PlanKind, StepObservation};
 use tfconform_core::verdict::{Finding, Kind, Location, ScenarioResult};
 
 use super::difference::{Difference, Sign, in_words, is_same_fault, is_same_finding, path_of};
@@ -73,7 +75,7 @@ impl Shown<'_> {
         if finding.invariant.is_optional() {
             return true;
         }
-        let is_of_the_destroy = finding.invariant == Invariant::Destroy || finding.step > self.trial.steps();
+        let is_of_the_destroy = finding.invariant == Invariant::Destroy || finding.kind.is_of_the_destroy();
         match occasion {
             Occasion::Destroy | Occasion::FailedDestroy | Occasion::Deleted => is_of_the_destroy,
             _ => !is_of_the_destroy && finding.step == self.difference.step + 1,
@@ -93,20 +95,20 @@ impl Shown<'_> {
     }
 
     /// The finding, if the old build reports that the API server rejects a write, and the new build reports success.
-    pub fn swallowed_error(&self, new: &JobReport) -> Option<Finding> {
-        let Difference { step, sign, new: failure, .. } = self.difference;
-        if *sign != Sign::Failure(Occasion::Apply) || !failure.is_null() {
+    pub fn swallowed_error(&self, old: &Observations, new: &JobReport) -> Option<Finding> {
+        let Difference { step, sign, old: failure, new: success, .. } = self.difference;
+        if *sign != Sign::Failure(Occasion::Apply) || *failure != json!(Kind::ERROR) || !success.is_null() {
             return None;
         }
-        let observed = new.observed.steps.get(*step)?;
-        let last_write = observed.requests.iter().rfind(|request| request.method != "GET")?;
-        let refusal = last_write.refusal.as_ref()?;
+        let before = old.steps.get(*step)?;
+        let now = new.observed.steps.get(*step)?;
+        if lasting_refusal(before).is_none() || !now.change.as_ref()?.succeeded() {
+            return None;
+        }
+        let refusal = lasting_refusal(now)?;
         // A provider is right to pass over an error if the object is then as it was configured.
-        let unsettled =
-            new.result.findings.iter().find(|it| it.invariant == Invariant::ZeroDiff && it.step == step + 1)?;
-        if !observed.change.as_ref()?.succeeded() {
-            return None;
-        }
+        let shows_harm = |it: &&Finding| it.invariant == Invariant::ZeroDiff || it.invariant.uses_twin();
+        let unsettled = new.result.findings.iter().filter(shows_harm).find(|it| it.step == step + 1)?;
         let message = "an apply succeeds although the API server rejects its request, which the old build reports";
         let mut finding = Finding::new(Invariant::Applies, step + 1, "error-swallowed", message);
         finding.resource.clone_from(&unsettled.resource);
@@ -189,4 +191,13 @@ impl Shown<'_> {
         }
         Some(finding)
     }
+}
+
+/// The API server's answer to a write that it rejected, and that no later write to the same address made up for.
+fn lasting_refusal(step: &StepObservation) -> Option<&String> {
+    let mut last_writes = BTreeMap::new();
+    for request in step.requests.iter().filter(|request| request.method != "GET") {
+        last_writes.insert(request.url.split('?').next(), request);
+    }
+    last_writes.into_values().find_map(|request| request.refusal.as_ref())
 }

@@ -115,7 +115,10 @@ impl Compared {
             let endings = || coverage.endings.values().copied();
             let cases_left = endings().filter(|ending| *ending == CaseEnding::NotReached).count();
             // The ordinary values of a new field are its quick pass.
-            let mut ordinary = coverage.endings.iter().filter(|(case, _)| case.is_ordinary);
+            let mut ordinary = coverage
+                .endings
+                .iter()
+                .filter(|(case, _)| case.is_ordinary && coverage.fields.contains_key(&case.path));
             let is_reached = ordinary.all(|(_, ending)| *ending != CaseEnding::NotReached);
             let own = ComparedType::new(target, coverage, is_reached);
             compared.add(

@@ -133,7 +133,7 @@ impl Trial {
     }
 
     pub fn with_columns(&self, columns: Vec<Column>) -> Self {
-        Self { columns, whole: self.whole.clone(), ..*self }
+        Self { columns, whole: self.whole.clone(), is_repeated: false, ..*self }
     }
 
     pub fn steps(&self) -> usize {
@@ -157,9 +157,14 @@ impl Trial {
         self.whole.as_ref().is_some_and(|whole| whole.bodies.iter().any(Body::has_settings))
     }
 
+    /// The kind of its whole configurations, if it has such.
+    pub fn situation(&self) -> Option<&CaseKind> {
+        self.whole.as_ref().map(|whole| &whole.case.kind)
+    }
+
     /// Whether the provider is to wait for its object.
     pub fn waits(&self) -> bool {
-        self.whole.as_ref().is_some_and(|whole| whole.case.kind == CaseKind::Waiting)
+        self.situation() == Some(&CaseKind::Waiting)
     }
 
     /// Whether the configuration of a step has a `moved` block.
@@ -217,7 +222,7 @@ impl Trial {
         fn pick<T: Clone>(all: &[T], steps: &[usize]) -> Vec<T> {
             steps.iter().filter_map(|step| all.get(*step).cloned()).collect()
         }
-        let mut trial = self.clone();
+        let mut trial = Self { is_repeated: false, ..self.clone() };
         for column in &mut trial.columns {
             column.states = pick(&column.states, steps);
         }

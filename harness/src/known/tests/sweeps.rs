@@ -3,7 +3,7 @@
 use super::*;
 
 #[test]
-fn a_sweep_s_entry_keeps_its_reason_when_the_provider_rewords_the_error() {
+fn an_entry_keeps_its_reason_when_the_provider_rewords_the_error() {
     let saved = one_entry(4, "*", "{ invariant: applies, kind: error, error: it is wrong }");
     let reworded = ScenarioResult {
         tags: vec![tfconform_sweep::TAG.to_owned()],

@@ -2,6 +2,8 @@
 
 use std::sync::atomic::AtomicBool;
 
+use tfconform_core::verdict::Kind;
+
 use super::*;
 
 fn leaves_its_object(file: &ScenarioFile, report: &mut JobReport) {
@@ -18,15 +20,22 @@ fn rejection() -> Call {
     Call { diagnostics: vec![error], ..Call::default() }
 }
 
-#[test]
-fn a_fix_of_the_destroy_does_not_excuse_a_new_default() {
+fn crashes_in_the_destroy(file: &ScenarioFile, report: &mut JobReport) {
+    let kind = Kind::CRASH.within(Kind::ON_DESTROY);
+    report.result.findings.push(Finding::new(Invariant::NoCrash, file.modules.len(), kind, "it died"));
+}
+
+#[rstest]
+fn a_fix_of_the_destroy_does_not_excuse_a_new_default(
+    #[values(leaves_its_object, crashes_in_the_destroy)] reports: fn(&ScenarioFile, &mut JobReport),
+) {
     let sends = |sent: &mut Value, _: Option<&Value>| {
         if sent["mode"].is_null() {
             sent["mode"] = "Fast".into();
         }
     };
-    let found = verdicts(Build { reports: leaves_its_object, ..SOUND }, Build { sends, ..SOUND });
-    assert_eq!(found, ["Regressed toy.mode.compatible"]);
+    let compared = compare_with([Build { reports, ..SOUND }, Build { sends, ..SOUND }], None, false);
+    assert_eq!(failures(&compared), ["toy.mode.compatible"]);
 }
 
 #[test]
@@ -104,15 +113,31 @@ fn an_error_that_is_no_longer_reported_is_a_regression_unless_it_did_no_harm(
             behaviour.records[0].plan = rejection();
         }
     };
-    fn passes_over_a_refusal(_: &ScenarioFile, report: &mut JobReport) {
+    fn meets_a_refusal(_: &ScenarioFile, report: &mut JobReport) {
         let request = json!({"method": "PUT", "url": "/toy", "status": 422, "refusal": "it is too large"});
         report.observed.steps[0].requests.push(serde_json::from_value(request).unwrap());
         report.observed.steps[0].change = Some(Call::default());
     }
     let never_settles = |file: &ScenarioFile, report: &mut JobReport| {
-        passes_over_a_refusal(file, report);
+        meets_a_refusal(file, report);
         report.result.findings.push(Finding::new(Invariant::ZeroDiff, 1, "wrong-value", "it plans again"));
     };
-    let new = Build { reports: if does_harm { never_settles } else { passes_over_a_refusal }, ..SOUND };
-    assert_eq!(failures(&compare_with([Build { behaves, ..SOUND }, new], None, true)), expected);
+    let new = Build { reports: if does_harm { never_settles } else { meets_a_refusal }, ..SOUND };
+    assert_eq!(
+        failures(&compare_with([Build { behaves, reports: meets_a_refusal, ..SOUND }, new], None, true)),
+        expected
+    );
+}
+
+#[test]
+fn an_allowed_break_in_a_situation_does_not_hide_a_like_one_in_a_field() {
+    let behaves = |file: &ScenarioFile, behaviour: &mut Behaviour| {
+        let first: String = file.modules[0].split_whitespace().collect();
+        if has(file, "awaited") || first.contains("limits{}") {
+            behaviour.records[0].plan = rejection();
+        }
+    };
+    let compared = compare_with([SOUND, Build { behaves, ..SOUND }], None, true);
+    let breaks: Vec<&str> = compared.verdicts.iter().filter(|it| it.is_breaking()).map(|it| &*it.field).collect();
+    assert_eq!(breaks, ["toy", "toy.limits"]);
 }
