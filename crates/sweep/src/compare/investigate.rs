@@ -8,7 +8,7 @@ use tfconform_core::verdict::outcome::Ending;
 use tfconform_core::verdict::{Direction, Finding, ScenarioResult, change};
 
 use super::causes::{Cause, Conclusion, Standing, shared_end};
-use super::difference::{Difference, Sign, is_same_fault, is_same_finding};
+use super::difference::{Difference, Sign, is_same_fault, is_same_finding, path_of};
 use super::judge::Shown;
 use super::lab::{Lab, Ran};
 use super::trial::Trial;
@@ -18,6 +18,8 @@ use crate::cases::build::State;
 use crate::cases::case::{BuiltCase, Case, CaseKind};
 use crate::cases::file_name::file_safe;
 use crate::cases::scenario_file::{Header, ScenarioFile};
+use crate::cases::target::Target;
+use crate::causes::blame::named_field;
 use crate::causes::circumstances::Circumstances;
 use crate::causes::reduce::{self, Reproduction, SUBJECT};
 use crate::causes::triage::triage;
@@ -43,6 +45,25 @@ struct Smallest {
     difference: Difference,
     /// The path of the field that it is named after.
     field: Vec<String>,
+}
+
+impl Smallest {
+    /// A plan differs in the values inside a block. If one build does not remove that whole block, the block is at fault.
+    fn named_by_what_stays(&self, target: &Target, [old, new]: [&ScenarioResult; 2]) -> Self {
+        let mut field = self.field.clone();
+        for (own, other) in [(old, new), (new, old)] {
+            for finding in own.findings.iter().filter(|it| it.invariant == Invariant::Removal) {
+                let is_shared = other.findings.iter().any(|it| is_same_finding(it, finding));
+                if let Some(block) = named_field(target, &path_of(finding))
+                    && field.starts_with(&block)
+                    && !is_shared
+                {
+                    field = block;
+                }
+            }
+        }
+        Self { trial: self.trial.clone(), difference: self.difference.clone(), field }
+    }
 }
 
 /// Why a run did not show the difference.
@@ -146,6 +167,8 @@ impl<B: Bench> Investigation<'_, B> {
         let [old_file, file] = self.lab.files(std::slice::from_ref(&smallest.trial), &bodies, header);
         let mut old = bench.run(seat, cells[0], &old_file, Purpose::Confirm).await?;
         let mut new = bench.run(seat, cells[1], &file, Purpose::Confirm).await?;
+        let smallest = &smallest.named_by_what_stays(&subject.target, [&old.result, &new.result]);
+        let name = subject.target.field_name(&smallest.field);
         if let Some(finding) = shown.swallowed_error(&old.observed, &new) {
             return Ok(self.own_finding(smallest, finding, "error-swallowed", &new.result, file));
         }
