@@ -110,8 +110,7 @@ async fn update_beside_others(
     if applied.succeeded() {
         let late = additions(true).into_iter().filter(|(_, it)| is_wanted(&it.field, true));
         added.extend(add(lab, late.collect(), true).await?);
-        // The stand-in for the engine runs too many replacements to wait for each.
-        let is_held = applied.plan.kind() == PlanKind::Replace && lab.testbed.workspace.has_engine();
+        let is_held = applied.plan.kind() == PlanKind::Replace;
         let wire = lab.testbed.wire.clone();
         let expect = Expect::default();
         let apply = lab.testbed.apply(&saved, &expect);
