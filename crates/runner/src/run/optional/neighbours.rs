@@ -19,6 +19,13 @@ use super::stage::Stage;
 use crate::engine::Mode;
 use crate::run::fresh_create::FreshCreate;
 
+/// How long a finalizer holds an object that is being replaced.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Finalizers {
+    Prompt,
+    Slow,
+}
+
 /// The update is the change to the next configuration. With none, it is the one that puts a changed value back.
 pub(super) async fn run(lab: &mut Lab<'_, '_>, stage: &mut Stage<'_>) -> Result<(), Fault> {
     let Stage::Update(task, baseline) = stage else { return Ok(()) };
@@ -32,7 +39,10 @@ pub(super) async fn run(lab: &mut Lab<'_, '_>, stage: &mut Stage<'_>) -> Result<
     if has_had_its_turn && lab.replaced_at(index).is_empty() {
         return Ok(());
     }
-    let together = update_beside_others(lab, baseline, next, |_, _| true).await?;
+    // A replacement that fails for a slow finalizer is applied again, which can hide what the other updates of a batch did.
+    let is_a_batch_search = !lab.testbed.workspace.has_engine();
+    let finalizers = if is_a_batch_search { Finalizers::Prompt } else { Finalizers::Slow };
+    let together = update_beside_others(lab, baseline, next, finalizers, |_, _| true).await?;
     let created = baseline.created.clone();
     if !together.applied.succeeded() {
         prepare_update(lab, baseline, next).await?;
@@ -44,7 +54,10 @@ pub(super) async fn run(lab: &mut Lab<'_, '_>, stage: &mut Stage<'_>) -> Result<
     }
     lab.experiments.record_on(index, &created, together.clone());
     if !together.applied.succeeded() {
-        try_apart(lab, baseline, next, &together).await?;
+        try_apart(lab, baseline, next, finalizers, &together).await?;
+    } else if is_a_batch_search && together.applied.plan.kind() == PlanKind::Replace {
+        let held = update_beside_others(lab, baseline, next, Finalizers::Slow, |_, _| true).await?;
+        lab.experiments.record_on(index, &created, held);
     }
     Ok(())
 }
@@ -57,6 +70,7 @@ async fn try_apart(
     lab: &mut Lab<'_, '_>,
     baseline: &mut Baseline,
     next: Option<&FreshCreate>,
+    finalizers: Finalizers,
     together: &Run,
 ) -> Result<(), Fault> {
     let index = next.unwrap_or(&baseline.create).index;
@@ -64,7 +78,7 @@ async fn try_apart(
     let is_spared = |failed: &[String], field: &FieldValue| !failed.is_empty() && !failed.contains(&field.resource);
     if together.added.iter().any(|it| it.is_late) {
         let is_early = |field: &FieldValue, is_late: bool| !is_late || is_spared(&failed, field);
-        let run = update_beside_others(lab, baseline, next, is_early).await?;
+        let run = update_beside_others(lab, baseline, next, finalizers, is_early).await?;
         let has_helped = run.applied.succeeded();
         failed.extend(run.applied.last().failed_resources());
         lab.experiments.record_on(index, &baseline.created, run);
@@ -72,14 +86,14 @@ async fn try_apart(
             return Ok(());
         }
         let is_late = |field: &FieldValue, is_late: bool| is_late || is_spared(&failed, field);
-        let run = update_beside_others(lab, baseline, next, is_late).await?;
+        let run = update_beside_others(lab, baseline, next, finalizers, is_late).await?;
         lab.experiments.record_on(index, &baseline.created, run);
     }
     let suspects = together.added.iter().filter(|it| !it.is_late && !is_spared(&failed, &it.field));
     let pointers: BTreeSet<_> = suspects.map(|it| &it.field.pointer).collect();
     for pointer in pointers {
         let is_wanted = |field: &FieldValue, _| field.pointer == *pointer || is_spared(&failed, field);
-        let run = update_beside_others(lab, baseline, next, is_wanted).await?;
+        let run = update_beside_others(lab, baseline, next, finalizers, is_wanted).await?;
         lab.experiments.record_on(index, &baseline.created, run);
     }
     Ok(())
@@ -90,6 +104,7 @@ async fn update_beside_others(
     lab: &mut Lab<'_, '_>,
     baseline: &mut Baseline,
     next: Option<&FreshCreate>,
+    finalizers: Finalizers,
     is_wanted: impl Fn(&FieldValue, bool) -> bool,
 ) -> Result<Run, Fault> {
     let index = next.unwrap_or(&baseline.create).index;
@@ -110,7 +125,7 @@ async fn update_beside_others(
     if applied.succeeded() {
         let late = additions(true).into_iter().filter(|(_, it)| is_wanted(&it.field, true));
         added.extend(add(lab, late.collect(), true).await?);
-        let is_held = applied.plan.kind() == PlanKind::Replace;
+        let is_held = applied.plan.kind() == PlanKind::Replace && finalizers == Finalizers::Slow;
         let wire = lab.testbed.wire.clone();
         let expect = Expect::default();
         let apply = lab.testbed.apply(&saved, &expect);
