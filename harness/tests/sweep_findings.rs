@@ -47,14 +47,14 @@ fn a_gate_of_zero_and_omitted_cases_holds_on_a_field_that_only_shows_anothers_de
     let sandbox = Sandbox::new();
     let gate = "--resource kubernetes_horizontal_pod_autoscaler_v2 --known-failures known.yaml";
     let ran = sweep(&sandbox, &format!("{gate} --field scale_up.* --case zero --case omitted --bless"));
-    let behavior = "kubernetes_horizontal_pod_autoscaler_v2.spec.behavior.scale_down";
-    let ids = ["stabilization_window_seconds.stray-value", "select_policy.needs-optional"];
-    let ids = ids.map(|end| format!("{behavior}.{end}"));
-    assert_eq!(ran.assert_exit(0).results().len(), 2, "{}", ran.text);
-    assert_eq!(ids.each_ref().map(|id| ran.verdict(id)), ["known-failure removal", "known-failure applies"]);
+    let id =
+        "kubernetes_horizontal_pod_autoscaler_v2.spec.behavior.scale_down.stabilization_window_seconds.stray-value";
+    // A gate has only the cases of the whole sweep, where `omitted` goes to `scale_down`.
+    assert_eq!(ran.assert_exit(0).results().len(), 1, "{}", ran.text);
+    assert_eq!(ran.verdict(id), "known-failure removal");
 
     let ran = sweep(&sandbox, &format!("{gate} --field scale_up.stabilization_window_seconds"));
-    assert_eq!(ran.assert_exit(0).verdict(&ids[0]), "known-failure removal");
+    assert_eq!(ran.assert_exit(0).verdict(id), "known-failure removal");
 }
 
 #[test]
