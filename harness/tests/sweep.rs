@@ -16,7 +16,7 @@ use support::{Ran, Sandbox, cached, signal, wait_for};
 const RULE: &str = "kubernetes_cluster_role_v1.rule.not-removed";
 const POD: &str = "kubernetes_deployment_v1.spec.template.spec";
 
-/// Sweeps with the nine invariants alone.
+/// Sweeps with the core checks alone.
 fn sweep(sandbox: &Sandbox, arguments: &str) -> Ran {
     sandbox.run(
         &["sweep", "--jobs", "1", "--seed", "0", "--check", "removal"]
@@ -91,6 +91,14 @@ fn the_stand_in_for_the_engine_finds_what_the_engine_finds() {
 #[ignore = "slow: it makes every check, twice"]
 fn the_stand_in_for_the_engine_agrees_with_it_under_every_check(#[case] selection: &str) {
     assert!(!searched_both_ways(&format!("{selection} --check all")).is_empty());
+}
+
+#[test]
+#[ignore = "slow: it searches on the engine"]
+fn a_replacement_in_a_batch_on_the_engine_does_not_hide_what_an_update_removes() {
+    let selection = "--resource kubernetes_secret_v1 --field labels --field data_wo --case write-only";
+    let found = searched_both_ways(&format!("{selection} --check neighbours"));
+    assert!(found.iter().any(|id| id == "kubernetes_secret_v1.metadata.annotations.neighbours"), "{found:?}");
 }
 
 #[test]
@@ -192,7 +200,7 @@ fn a_build_against_a_copy_of_itself_is_green_with_every_type_reached() {
     let binary = cached("terraform-provider-kubernetes-3.1.0/terraform-provider-kubernetes");
     fs::copy(binary, sandbox.path("terraform-provider-kubernetes")).unwrap();
     let builds = ["--old", "kubernetes@3.1.0", "--new", "./terraform-provider-kubernetes"];
-    let ran = sandbox.run(&[&["sweep", "--budget", "5m"][..], &builds].concat());
+    let ran = sandbox.run(&[&["sweep", "--jobs", "2", "--budget", "5m"][..], &builds].concat());
     assert!(changed(ran.assert_exit(0), "unchanged").len() > 40, "{}", ran.text);
 }
 

@@ -13,7 +13,7 @@ use support::{Ran, Sandbox, cached};
 
 const PORT: &str = "kubernetes_service_v1.spec.port.inherited";
 
-/// Sweeps with the nine invariants, and with the checks that `arguments` name.
+/// Sweeps with the core checks, and with the checks that `arguments` name.
 fn sweep(sandbox: &Sandbox, arguments: &str) -> Ran {
     sandbox.run(
         &["sweep", "--jobs", "1", "--seed", "0", "--check", "removal"]

@@ -19,11 +19,12 @@ use super::stage::Stage;
 use crate::engine::Mode;
 use crate::run::fresh_create::FreshCreate;
 
-/// How long a finalizer holds an object that is being replaced.
+/// In which applies a finalizer holds an object that is being replaced.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Finalizers {
-    Prompt,
-    Slow,
+enum Hold {
+    /// A replacement that fails for it is applied again, which can hide what the updates of other resources did.
+    IfAlone,
+    Always,
 }
 
 /// The update is the change to the next configuration. With none, it is the one that puts a changed value back.
@@ -39,10 +40,7 @@ pub(super) async fn run(lab: &mut Lab<'_, '_>, stage: &mut Stage<'_>) -> Result<
     if has_had_its_turn && lab.replaced_at(index).is_empty() {
         return Ok(());
     }
-    // A replacement that fails for a slow finalizer is applied again, which can hide what the other updates of a batch did.
-    let is_a_batch_search = !lab.testbed.workspace.has_engine();
-    let finalizers = if is_a_batch_search { Finalizers::Prompt } else { Finalizers::Slow };
-    let together = update_beside_others(lab, baseline, next, finalizers, |_, _| true).await?;
+    let together = update_beside_others(lab, baseline, next, Hold::IfAlone, |_, _| true).await?;
     let created = baseline.created.clone();
     if !together.applied.succeeded() {
         prepare_update(lab, baseline, next).await?;
@@ -54,9 +52,13 @@ pub(super) async fn run(lab: &mut Lab<'_, '_>, stage: &mut Stage<'_>) -> Result<
     }
     lab.experiments.record_on(index, &created, together.clone());
     if !together.applied.succeeded() {
-        try_apart(lab, baseline, next, finalizers, &together).await?;
-    } else if is_a_batch_search && together.applied.plan.kind() == PlanKind::Replace {
-        let held = update_beside_others(lab, baseline, next, Finalizers::Slow, |_, _| true).await?;
+        try_apart(lab, baseline, next, &together).await?;
+    }
+    let plan = &together.applied.plan;
+    if plan.kind() == PlanKind::Replace && plan.changes.len() > 1 {
+        let is_wanted =
+            |field: &FieldValue, is_late: bool| !is_late && plan.kind_of(&field.resource) == PlanKind::Replace;
+        let held = update_beside_others(lab, baseline, next, Hold::Always, is_wanted).await?;
         lab.experiments.record_on(index, &created, held);
     }
     Ok(())
@@ -70,7 +72,6 @@ async fn try_apart(
     lab: &mut Lab<'_, '_>,
     baseline: &mut Baseline,
     next: Option<&FreshCreate>,
-    finalizers: Finalizers,
     together: &Run,
 ) -> Result<(), Fault> {
     let index = next.unwrap_or(&baseline.create).index;
@@ -78,7 +79,7 @@ async fn try_apart(
     let is_spared = |failed: &[String], field: &FieldValue| !failed.is_empty() && !failed.contains(&field.resource);
     if together.added.iter().any(|it| it.is_late) {
         let is_early = |field: &FieldValue, is_late: bool| !is_late || is_spared(&failed, field);
-        let run = update_beside_others(lab, baseline, next, finalizers, is_early).await?;
+        let run = update_beside_others(lab, baseline, next, Hold::IfAlone, is_early).await?;
         let has_helped = run.applied.succeeded();
         failed.extend(run.applied.last().failed_resources());
         lab.experiments.record_on(index, &baseline.created, run);
@@ -86,14 +87,14 @@ async fn try_apart(
             return Ok(());
         }
         let is_late = |field: &FieldValue, is_late: bool| is_late || is_spared(&failed, field);
-        let run = update_beside_others(lab, baseline, next, finalizers, is_late).await?;
+        let run = update_beside_others(lab, baseline, next, Hold::IfAlone, is_late).await?;
         lab.experiments.record_on(index, &baseline.created, run);
     }
     let suspects = together.added.iter().filter(|it| !it.is_late && !is_spared(&failed, &it.field));
     let pointers: BTreeSet<_> = suspects.map(|it| &it.field.pointer).collect();
     for pointer in pointers {
         let is_wanted = |field: &FieldValue, _| field.pointer == *pointer || is_spared(&failed, field);
-        let run = update_beside_others(lab, baseline, next, finalizers, is_wanted).await?;
+        let run = update_beside_others(lab, baseline, next, Hold::IfAlone, is_wanted).await?;
         lab.experiments.record_on(index, &baseline.created, run);
     }
     Ok(())
@@ -104,7 +105,7 @@ async fn update_beside_others(
     lab: &mut Lab<'_, '_>,
     baseline: &mut Baseline,
     next: Option<&FreshCreate>,
-    finalizers: Finalizers,
+    hold: Hold,
     is_wanted: impl Fn(&FieldValue, bool) -> bool,
 ) -> Result<Run, Fault> {
     let index = next.unwrap_or(&baseline.create).index;
@@ -125,7 +126,8 @@ async fn update_beside_others(
     if applied.succeeded() {
         let late = additions(true).into_iter().filter(|(_, it)| is_wanted(&it.field, true));
         added.extend(add(lab, late.collect(), true).await?);
-        let is_held = applied.plan.kind() == PlanKind::Replace && finalizers == Finalizers::Slow;
+        let may_hold = hold == Hold::Always || applied.plan.changes.len() == 1;
+        let is_held = may_hold && applied.plan.kind() == PlanKind::Replace;
         let wire = lab.testbed.wire.clone();
         let expect = Expect::default();
         let apply = lab.testbed.apply(&saved, &expect);
