@@ -16,6 +16,7 @@ mod plugin;
 mod project;
 mod protocol;
 mod providers;
+mod recall;
 mod relay;
 mod saved_plan;
 mod schema;

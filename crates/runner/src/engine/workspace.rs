@@ -1,35 +1,28 @@
 //! A root module with its state and its providers, in a folder of its own and with nothing of the caller's settings.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use tempfile::TempDir;
 use tfconform_core::error::Fault;
-use tfconform_core::executor::PlannedBlock;
-use tfconform_core::hcl::secrets::SecretAttributes;
 use tfconform_core::hcl::{Config, quote};
-use tfconform_core::mask::Seen;
-use tfconform_core::modules::made_up::MadeUp;
 use tfconform_core::modules::mock::MockValues;
 use tfconform_core::modules::project::Project;
 use tfconform_core::observation::{Applied, Call, Diagnostic};
-use tfconform_core::plan::attribute::ResourceValues;
-use tfconform_core::spec::ProviderName;
 
-use super::call_log::{CallLog, Exchange};
+use super::call_log::Exchange;
 use super::clock::Clock;
 use super::direct::{Direct, Peer, Plan, needs_engine};
 use super::mode::Mode;
 use super::plugin::StartError;
 use super::providers::{Environment, Providers, ShortCuts};
-use super::schema::{Schemas, Secrets};
+use super::schema::Schemas;
 use super::state::State;
 use super::{answers, providers};
 use crate::host;
 use crate::host::{Host, Tail};
-use crate::sync::lock;
 use crate::tools::{Engine, Provider};
 
 const STATE: &str = "terraform.tfstate";
@@ -70,13 +63,13 @@ pub struct Workspace {
     /// The diagnostics that the engine put into words by itself.
     pub(super) engine_said: Vec<Diagnostic>,
     /// What the providers applied, and called gone, in the last `apply`.
-    applied: Vec<Exchange>,
+    pub(super) applied: Vec<Exchange>,
     /// Whether the configuration and the state are still those of that apply.
     is_as_applied: bool,
     /// Whether the next apply counts as a part of that one.
     continues_apply: bool,
     /// What the providers were asked to plan, and which states they moved, in the last command.
-    planned: Vec<Exchange>,
+    pub(super) planned: Vec<Exchange>,
     /// The same for the first plan of the present configuration.
     first_planned: Vec<Exchange>,
     /// Whether nested fields are written as blocks or as attributes, whichever the providers take.
@@ -84,7 +77,7 @@ pub struct Workspace {
     /// The present configuration, if that has changed how it is written.
     pub rewritten: Option<Config>,
     pub clock: Clock,
-    mock_log: super::mock::SharedLog,
+    pub(super) mock_log: super::mock::SharedLog,
     pub(super) state_file: PathBuf,
     pub activity: super::activity::SharedActivity,
     /// The folder of all its files, and that in which the engine runs.
@@ -190,26 +183,6 @@ impl Workspace {
     /// Has the providers configured as if their blocks had no other settings.
     pub fn keep_only_settings(&mut self, names: &'static [&'static str]) {
         self.providers.kept_settings = Some(names);
-    }
-
-    /// What the providers were asked to plan in the last command.
-    pub fn planned_blocks(&self) -> Result<Vec<PlannedBlock>, Fault> {
-        answers::planned_blocks(&self.planned, &self.root.to_string_lossy())
-    }
-
-    /// The same for a command that has not ended.
-    pub fn planned_when_cut_short(&mut self) -> Result<Vec<PlannedBlock>, Fault> {
-        self.take_logs()?;
-        self.planned_blocks()
-    }
-
-    pub fn made_up(&self) -> Vec<MadeUp> {
-        lock(&self.mock_log).made_up.iter().cloned().collect()
-    }
-
-    /// The address of each instance that the mock was asked about.
-    pub fn mocked(&self) -> BTreeSet<String> {
-        lock(&self.mock_log).instances.clone()
     }
 
     pub fn substitute(&mut self, substitutes: super::Substitutes) {
@@ -360,20 +333,6 @@ impl Workspace {
         Ok(Call { crash: self.providers.death(is_connection_lost).await?, ..call })
     }
 
-    /// What the providers have answered since the last call, less what the workspace keeps of that.
-    pub(super) fn take_logs(&mut self) -> Result<BTreeMap<ProviderName, CallLog>, Fault> {
-        let mut logs = self.providers.take_logs()?;
-        self.planned.clear();
-        for exchange in logs.values_mut().flat_map(|log| log.exchanges.drain(..)) {
-            match exchange {
-                Exchange::Planned(..) | Exchange::Moved => self.planned.push(exchange),
-                Exchange::Applied(..) | Exchange::Gone(_) => self.applied.push(exchange),
-                Exchange::Configured(_) | Exchange::Validated(_) => {}
-            }
-        }
-        Ok(logs)
-    }
-
     pub fn state(&self) -> Result<State, Fault> {
         if let Some(direct) = &self.direct {
             return Ok(direct.state().clone());
@@ -385,22 +344,6 @@ impl Workspace {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(State::default()),
             Err(error) => Err(Fault::file("read", path)(error)),
         }
-    }
-
-    /// The resources that the last `apply` created or updated, or tried to update.
-    pub fn applied_values(&self) -> Result<Vec<ResourceValues>, Fault> {
-        answers::resource_values(&self.applied, &self.state()?)
-    }
-
-    /// The resources of `state` that a provider called gone in the last `apply`. If the plan fails for another
-    /// resource, the engine does not get as far as saying so.
-    pub fn read_as_gone(&self, state: &State) -> Result<Vec<String>, Fault> {
-        answers::gone(&self.applied, state)
-    }
-
-    /// Whether a provider called anything gone in the last `apply`, also what was being imported.
-    pub fn has_read_as_gone(&self) -> bool {
-        self.applied.iter().any(|exchange| matches!(exchange, Exchange::Gone(_)))
     }
 
     /// Puts an `import` block beside the configuration for each address, with its id.
@@ -438,11 +381,6 @@ impl Workspace {
         self.providers.has_data_source(name)
     }
 
-    /// The calls that the providers have not answered, each in a sentence.
-    pub fn open_calls(&self) -> Vec<String> {
-        self.providers.open_calls()
-    }
-
     pub fn set_state(&mut self, state: &State) -> Result<(), Fault> {
         self.is_as_applied = false;
         match &mut self.direct {
@@ -450,35 +388,5 @@ impl Workspace {
             None => host::write(&self.state_file, state.to_text())?,
         }
         Ok(())
-    }
-
-    /// The sensitive and write-only attributes of `types`.
-    pub fn secret_attributes(&self, types: &BTreeSet<String>) -> Result<SecretAttributes, Fault> {
-        self.providers.secret_attributes(types, Secrets::All)
-    }
-
-    /// What the engine and the providers have shown of secrets, also in a command that was cut short.
-    pub fn seen(&mut self, types: &BTreeSet<String>) -> Result<Seen, Fault> {
-        self.take_logs()?;
-        Ok(Seen {
-            attributes: self.secret_attributes(types)?,
-            computed: self.providers.secret_attributes(types, Secrets::Computed)?,
-            given: self.providers.given()?,
-            engine_said: self.engine_said.clone(),
-            ..Seen::default()
-        })
-    }
-
-    /// Each block that a provider was given.
-    pub fn given_blocks(&self) -> Result<Vec<serde_json::Value>, Fault> {
-        Ok(self.providers.given()?.into_iter().map(|(_, block)| block).collect())
-    }
-
-    pub fn take_log(&mut self) -> String {
-        std::mem::take(&mut self.log).to_string()
-    }
-
-    pub fn provider_log(&self) -> String {
-        self.providers.stderr.log()
     }
 }
