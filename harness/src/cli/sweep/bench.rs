@@ -192,7 +192,7 @@ impl<'a> RunnerBench<'a> {
         let seconds = began.elapsed().as_secs_f32();
         let fault = observed.as_ref().err().map(ToString::to_string);
         let steps = file.modules.len();
-        tracing::info!(?driver, objects = objects_in(file), steps, seconds, fault, "observed {}", file.id);
+        tracing::info!(?depth, objects = objects_in(file), steps, seconds, fault, "observed {}", file.id);
         if self.context.cancel.is_cancelled() { Err(Fault::Interrupted) } else { Ok(observed) }
     }
 }

@@ -133,6 +133,7 @@ impl Spread {
         for request in requests {
             connection.send_request(request.map(full)).await.ok()?.into_body().collect().await.ok()?;
         }
+        tracing::info!("started another process of the provider, since its calls are slow");
         lock(&self.drains).push(drain);
         lock(&shared.processes).push(plugin);
         Some(connection)
