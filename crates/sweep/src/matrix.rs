@@ -84,7 +84,7 @@ impl MatrixSweep<'_> {
                 selection.leave_out_sequences();
             }
             let found = |confirmation: &Confirmation, evidence| take(Early::Finding(cell, confirmation, evidence));
-            let sweep = Sweep { selection: &selection, shard, budget, separate, events };
+            let sweep = Sweep { selection: &selection, shard, budget, separate, events, counts: &|_, _, _| true };
             let (sweep, fault) = sweep.run(bench, cell, found).await?;
             let is_partial = shard.is_some() || budget.is_some() || !selection.fields.is_empty();
             let swept = Swept {

@@ -17,8 +17,6 @@ use crate::causes::groups::{Confirmation, Group, Groups, Member};
 use crate::search::coverage::{BaseFailure, FieldStatus, TargetCoverage};
 use crate::symptom::Symptom;
 
-pub(crate) const NO_TIME_TO_CONFIRM: &str = "the budget ran out before what it showed could be confirmed";
-
 /// A confirmed finding.
 pub struct SweepFinding<'a> {
     pub confirmation: &'a Confirmation,
@@ -93,16 +91,6 @@ impl SweepResult {
     pub fn unconfirmed(&self) -> impl Iterator<Item = (&str, Symptom)> {
         let members = self.groups.all.iter().flat_map(|it| &it.members[..it.members.len() - it.confirmed().len()]);
         members.map(|member| (member.shown_by.as_str(), member.candidate.symptom))
-    }
-
-    /// Gives no verdict to each type with a candidate that `counts`, if no time was left to confirm that candidate.
-    pub(crate) fn refuse_the_unconfirmed(&mut self, counts: impl Fn(&Target, &Candidate) -> bool) {
-        for member in self.groups.open().filter_map(|group| group.members.first()) {
-            let (target, coverage) = &mut self.parts[member.cause.target];
-            if counts(target, &member.candidate) {
-                coverage.faults.push((member.field.clone(), NO_TIME_TO_CONFIRM.to_owned()));
-            }
-        }
     }
 
     /// The ids of all candidates, confirmed or not.

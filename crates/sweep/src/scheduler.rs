@@ -14,12 +14,13 @@ use tfconform_core::verdict::ScenarioResult;
 
 use crate::cases::batch::Batch;
 use crate::cases::scenario_file::ScenarioFile;
+use crate::cases::target::Target;
 use crate::causes::assign::Assignment;
 use crate::causes::copies::Copies;
-use crate::causes::groups::{Confirmation, Groups};
+use crate::causes::groups::{Confirmation, Groups, Member};
 use crate::causes::reduce;
 use crate::causes::resolve::{Missing, Resolver, Searched, possible_cases};
-use crate::result::{NO_TIME_TO_CONFIRM, SweepResult};
+use crate::result::SweepResult;
 use crate::search::coverage::TargetCoverage;
 use crate::search::outcome;
 use crate::search::outcome::{BatchOutcome, ObjectOutcome};
@@ -27,6 +28,11 @@ use crate::search::rejection::RejectionParser;
 use crate::search::rounds::TargetSearch;
 use crate::selection::TargetPlan;
 use crate::{Budget, CaseType};
+
+const NO_TIME_TO_CONFIRM: &str = "the budget ran out before what it showed could be confirmed";
+
+/// Whether a member of a target would make the run red, if it were confirmed and not known.
+pub(crate) type Counts<'a> = &'a dyn Fn(&Target, &TargetCoverage, &Member) -> bool;
 
 /// A scenario to run.
 pub(crate) struct Task {
@@ -295,7 +301,7 @@ impl<'a> Scheduler<'a> {
     }
 
     /// What is known by now, whether or not the sweep is over.
-    pub(crate) fn close(mut self) -> SweepResult {
+    pub(crate) fn close(mut self, counts: Counts<'_>) -> SweepResult {
         while let Some(queue) = self.queues.get_mut(self.grouped) {
             queue.collect();
             if !self.group_next_target().is_empty() {
@@ -306,14 +312,8 @@ impl<'a> Scheduler<'a> {
         }
         let open = self.groups.open().flat_map(|group| &group.members);
         let unconfirmed: BTreeSet<_> = open.map(|member| member.cause.target).collect();
-        // A gate must not be green for lack of the time to confirm what is new.
-        let known = &self.assignment.separate.known;
-        let is_red = self.groups.all.iter().any(|it| it.confirmation.is_some() && !it.is_among(known));
-        if self.budget.is_some() && !is_red {
-            for member in self.groups.open().filter(|it| !it.is_among(known)).filter_map(|it| it.members.first()) {
-                let fault = NO_TIME_TO_CONFIRM.to_owned();
-                self.queues[member.cause.target].search.coverage.faults.push((member.field.clone(), fault));
-            }
+        if self.budget.is_some() {
+            self.refuse_the_unconfirmed(counts);
         }
         let parts = self.queues.into_iter().enumerate().map(|(index, TargetQueue { search, is_over, .. })| {
             let is_cut = search.coverage.is_cut || (self.budget.is_some() && is_over && unconfirmed.contains(&index));
@@ -321,5 +321,25 @@ impl<'a> Scheduler<'a> {
             (search.target, TargetCoverage { is_complete, is_cut, ..search.coverage })
         });
         SweepResult::new(parts.collect(), self.groups)
+    }
+
+    /// A gate must not be green for lack of the time to confirm what is new.
+    fn refuse_the_unconfirmed(&mut self, counts: Counts<'_>) {
+        let known = &self.assignment.separate.known;
+        let counts = |member: &&Member| {
+            let search = &self.queues[member.cause.target].search;
+            counts(&search.target, &search.coverage, member)
+        };
+        let new = self.groups.all.iter().filter(|group| !group.is_among(known));
+        let is_red = new.filter_map(|group| group.confirmed().first()).any(|member| counts(&member));
+        if is_red {
+            return;
+        }
+        let open = self.groups.open().filter(|group| !group.is_among(known));
+        let members: Vec<&Member> = open.filter_map(|group| group.members.iter().find(counts)).collect();
+        for member in members {
+            let fault = (member.field.clone(), NO_TIME_TO_CONFIRM.to_owned());
+            self.queues[member.cause.target].search.coverage.faults.push(fault);
+        }
     }
 }

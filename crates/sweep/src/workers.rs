@@ -16,7 +16,7 @@ use crate::cases::target::Target;
 use crate::causes::assign::Assignment;
 use crate::causes::groups::{Confirmation, SeparateIds};
 use crate::result::SweepResult;
-use crate::scheduler::{End, Scheduler, Task};
+use crate::scheduler::{Counts, End, Scheduler, Task};
 use crate::schema::provider;
 use crate::schema::provider::Declared;
 use crate::search::rejection::RejectionParser;
@@ -36,6 +36,7 @@ pub(crate) struct Sweep<'a> {
     pub separate: &'a SeparateIds,
     pub events: &'a Events,
     pub budget: Option<Budget>,
+    pub counts: Counts<'a>,
 }
 
 impl Sweep<'_> {
@@ -72,7 +73,7 @@ impl Sweep<'_> {
             }
         };
         let ended = share_out(seats, take, work).await;
-        Ok((scheduler.into_inner().close(), ended.err()))
+        Ok((scheduler.into_inner().close(self.counts), ended.err()))
     }
 
     /// The names that the user gave are checked against the provider's schema before a cluster starts.

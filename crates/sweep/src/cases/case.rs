@@ -161,6 +161,14 @@ impl Claim {
 }
 
 impl Case {
+    /// The paths of the fields that it changes.
+    pub(crate) fn fields(&self) -> &[Vec<String>] {
+        match &self.kind {
+            CaseKind::Sequence(sequence) => &sequence.fields,
+            _ => std::slice::from_ref(&self.path),
+        }
+    }
+
     pub(crate) fn new(path: &[String], kind: CaseKind) -> Self {
         Self {
             path: path.to_vec(),

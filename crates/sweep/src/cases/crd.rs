@@ -4,13 +4,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tfconform_core::fields::openapi::{Schema, Type as JsonType};
 
-use crate::cases::target::Target;
+use crate::cases::target::{MANIFEST, Target};
 use crate::schema::field::{Block, Field, Shape, Syntax, Type};
 use crate::schema::hints::Hints;
 use crate::schema::valid_values;
-
-/// The resource type that manages custom resources.
-pub(crate) const MANIFEST: &str = "kubernetes_manifest";
 
 /// The part of a CustomResourceDefinition that the sweep reads.
 #[derive(Debug, Deserialize)]

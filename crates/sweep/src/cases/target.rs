@@ -17,6 +17,9 @@ use crate::schema::hints::Files;
 /// A provider updates what is below this many levels in one piece.
 pub(crate) const UPDATED_WHOLE: usize = 2;
 
+/// The resource type that manages custom resources.
+pub(crate) const MANIFEST: &str = "kubernetes_manifest";
+
 /// A resource type with its hints laid over it, and its base built.
 #[derive(Clone, Debug)]
 pub(crate) struct Target {
@@ -99,6 +102,11 @@ impl Target {
             added: Vec::new(),
             given,
         }
+    }
+
+    /// Whether its cases need the real engine, and wait for the provider's limit on requests.
+    pub(crate) fn is_slow(&self) -> bool {
+        self.r#type == MANIFEST
     }
 
     pub(crate) fn base(&self) -> Body {

@@ -29,9 +29,9 @@ impl Assignment<'_> {
     ) -> Result<Vec<(Vec<String>, Note)>, Vec<Missing>> {
         let Some(searched) = resolver.0.last() else { return Ok(Vec::new()) };
         let (index, target) = (resolver.0.len() - 1, searched.target);
-        let is_selected = |it: &Candidate| match &it.built.case.kind {
-            CaseKind::Sequence(sequence) if sequence.fields.iter().any(|path| target.added.contains(path)) => true,
-            _ => coverage.is_selected(&it.built.case.path),
+        let is_selected = |it: &Candidate| {
+            let case = &it.built.case;
+            coverage.is_selected(&case.path) || case.fields().iter().any(|path| target.added.contains(path))
         };
         let mut notes = Vec::new();
         let mut candidates = searched.candidates.to_vec();

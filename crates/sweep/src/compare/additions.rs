@@ -9,12 +9,12 @@ use tfconform_core::verdict::{Direction, ScenarioResult};
 use super::types::{self, Types};
 use super::verdict::Verdict;
 use crate::bench::{Bench, Cell};
-use crate::cases::case::CaseKind;
 use crate::cases::target::Target;
 use crate::causes::blame::fingerprint;
-use crate::causes::groups::Confirmation;
+use crate::causes::groups::{Confirmation, Member};
 use crate::result::SweepResult;
 use crate::search::candidate::{Candidate, identity};
+use crate::search::coverage::TargetCoverage;
 use crate::selection::{Addition, Selection};
 use crate::workers::Sweep;
 
@@ -34,12 +34,12 @@ pub(super) fn selection(whole: &Selection, names: &[String], [old, new]: [&Types
     (!additions.is_empty()).then(|| whole.of_additions(types, additions))
 }
 
-fn has_an_addition(selection: &Selection, target: &Target, candidate: &Candidate) -> bool {
+/// Whether a member's case has a new field, and its fault is not one that the old fields show by themselves.
+pub(super) fn is_to_blame(selection: &Selection, target: &Target, coverage: &TargetCoverage, member: &Member) -> bool {
     let is_new = |path: &Vec<String>| selection.is_addition(&target.label, path);
-    match &candidate.built.case.kind {
-        CaseKind::Sequence(sequence) => sequence.fields.iter().any(is_new),
-        _ => is_new(&candidate.built.case.path),
-    }
+    let has_a_new_field = |candidate: &Candidate| candidate.built.case.fields().iter().any(is_new);
+    let shows_without = coverage.candidates.iter().any(|it| !has_a_new_field(it) && is_alike(it, &member.candidate));
+    has_a_new_field(&member.candidate) && (is_new(&member.cause.field) || !shows_without)
 }
 
 fn is_alike(one: &Candidate, other: &Candidate) -> bool {
@@ -57,16 +57,13 @@ pub(super) async fn sweep(
         evidence.insert(confirmation.file.id.clone(), files);
         Ok(())
     };
-    let (mut result, fault) = sweep.run(bench, cells[1], keep).await?;
+    let (result, fault) = sweep.run(bench, cells[1], keep).await?;
     let blanks = cells.map(|cell| bench.blank(cell));
     let mut verdicts = Vec::new();
     for found in result.findings() {
         let Some(first) = found.members.first() else { continue };
         let (target, coverage) = &result.parts[first.cause.target];
-        let is_new = |path: &[String]| sweep.selection.is_addition(&target.label, path);
-        let has_a_new_field = |candidate: &Candidate| has_an_addition(sweep.selection, target, candidate);
-        let shows_without = coverage.candidates.iter().any(|it| !has_a_new_field(it) && is_alike(it, &first.candidate));
-        if !has_a_new_field(&first.candidate) || (shows_without && !is_new(&first.cause.field)) {
+        if !is_to_blame(sweep.selection, target, coverage, first) {
             continue;
         }
         let Confirmation { file, symptom, result, circumstances } = found.confirmation;
@@ -90,10 +87,6 @@ pub(super) async fn sweep(
                 failure.findings.clone(),
             ));
         }
-    }
-    // A confirmed finding that the old build has too does not make the comparison red.
-    if verdicts.is_empty() && sweep.budget.is_some() {
-        result.refuse_the_unconfirmed(|target, candidate| has_an_addition(sweep.selection, target, candidate));
     }
     Ok((verdicts, result, fault))
 }

@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::time::Duration;
 
+use tfconform_core::observation::Occasion;
+
 use super::causes::{Cause, Causes, Conclusion, Standing};
-use super::difference::Difference;
+use super::difference::{Difference, Sign};
 use super::follow_up::Progress;
 use super::lab::Ran;
 use super::plan;
@@ -13,7 +15,6 @@ use super::records::Outcome;
 use super::share::Share;
 use super::trial::{Method, Role, Stage, Trial};
 use super::types::SharedType;
-use crate::cases::crd::MANIFEST;
 use crate::schema::hints::Hints;
 use crate::search::coverage::BaseFailure;
 use crate::search::rejection::RejectionParser;
@@ -23,7 +24,7 @@ use crate::search::rounds::brief;
 const LARGE_OBJECTS: usize = 10;
 const SMALL_OBJECTS: usize = 30;
 /// A batch on the real engine that has begun near the end of a budget must not run far over it.
-const MANIFESTS: usize = 3;
+const SLOW_OBJECTS: usize = 3;
 
 const FAILS_AT_TIMES: &str = "one of the builds failed twice on a case, and not when that was looked into";
 
@@ -117,8 +118,8 @@ impl Queue {
     fn next_stage(&self) -> Option<Stage> {
         let first = self.waiting.keys().next().copied();
         // The fields of a manifest's resource say little about the manifest, and take as long as its situations.
-        let is_manifest = self.progress.subject.target.r#type == MANIFEST;
-        if is_manifest && first == Some(Stage::Fields) && self.waiting.contains_key(&Stage::Situations) {
+        let is_slow = self.progress.subject.target.is_slow();
+        if is_slow && first == Some(Stage::Fields) && self.waiting.contains_key(&Stage::Situations) {
             return Some(Stage::Situations);
         }
         first
@@ -126,7 +127,7 @@ impl Queue {
 
     fn turn(&self, stage: Stage) -> Turn {
         if stage.is_required() {
-            Turn::Required { stage, is_quick_to_run: self.progress.subject.target.r#type != MANIFEST }
+            Turn::Required { stage, is_quick_to_run: !self.progress.subject.target.is_slow() }
         } else {
             Turn::ByShare(self.share.used(stage, self.is_suspect))
         }
@@ -141,7 +142,7 @@ impl Queue {
         let most = match first {
             (.., true) => 1,
             _ if target.is_packed() || target.zero_values => LARGE_OBJECTS,
-            _ if target.r#type == MANIFEST => MANIFESTS,
+            _ if target.is_slow() => SLOW_OBJECTS,
             _ => SMALL_OBJECTS,
         };
         let trials: Vec<Trial> = waiting.extract_if(.., |trial| likeness(trial) == first).take(most).collect();
@@ -292,7 +293,8 @@ impl<'a> Agenda<'a> {
                 coverage.base_failure = Some(BaseFailure { reason, findings: Vec::new() });
             }
             Ran::NoBaseline(_) if first.columns.len() > 1 && !matches!(first.method, Method::Check(_)) => {
-                let stage = if first.stage.is_required() { Stage::Again } else { first.stage.next() };
+                // The old build may hang on each half too, so the budget has to be able to end them.
+                let stage = if first.stage.is_required() { Stage::Quick } else { first.stage.next() };
                 queue.add(first.halves().map(|half| Trial { stage, ..half }));
             }
             Ran::NoBaseline(reason) => {
@@ -331,9 +333,8 @@ impl<'a> Agenda<'a> {
                 self.harmless.insert((field.clone(), format!("{}, but not in each run", difference.sign.describe())));
                 queue.is_suspect = true;
                 // The failure has cut the trial short, so its other steps have not been compared.
-                if lead.outcome.stop.as_ref().is_some_and(|stop| !stop.is_on_both)
-                    && lead.outcome.differences.is_empty()
-                {
+                let ends_a_trial = matches!(difference.sign, Sign::Failure(Occasion::Apply | Occasion::Replan));
+                if ends_a_trial && lead.outcome.stop.as_ref().is_some_and(|stop| !stop.is_on_both) {
                     if lead.trial.is_repeated {
                         queue.progress.coverage.faults.push((field, FAILS_AT_TIMES.to_owned()));
                     } else {

@@ -7,6 +7,7 @@ use tfconform_core::verdict::Finding;
 use super::difference::{Difference, Sign};
 use super::trial::Trial;
 use super::verdict::Verdict;
+use crate::cases::build::State;
 use crate::cases::case::CaseKind;
 use crate::cases::company::are_nested;
 use crate::cases::target::Target;
@@ -41,6 +42,8 @@ pub(super) struct Cause {
     pub difference: Difference,
     /// The fields that the smallest trial with it has.
     pub culprits: Vec<Vec<String>>,
+    /// If only the new build fails, what each culprit then holds. Another value may fail for another reason.
+    pub rejected: Vec<(Vec<String>, Option<State>)>,
     /// The ends of `field` and of the culprits, as far as other types have the same code there.
     pub shared: Vec<Vec<String>>,
     /// The kind of its trial, if that has whole configurations and so no culprits.
@@ -74,7 +77,13 @@ impl Cause {
             Standing::Noise => is_the_same,
             Standing::Allowed | Standing::Fix | Standing::Harmless => {
                 let is_in_its_situation = self.situation.as_ref().is_none_or(|own| trial.situation() == Some(own));
-                is_the_same && has_culprits && is_in_its_situation && self.difference.goes_the_way_of(difference)
+                let held = trial.states_at(difference.step);
+                let has_its_values = self.rejected.iter().all(|it| held.contains(it));
+                is_the_same
+                    && has_culprits
+                    && has_its_values
+                    && is_in_its_situation
+                    && self.difference.goes_the_way_of(difference)
             }
             Standing::Regression if index == self.index && self.upsets_the_type() && difference.path.is_empty() => true,
             Standing::Regression if self.is_beside(difference) => false,

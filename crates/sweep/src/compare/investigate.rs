@@ -373,11 +373,14 @@ impl<B: Bench> Investigation<'_, B> {
         let shared = paths.filter_map(|path| shared_end(target, path)).map(<[String]>::to_vec);
         // The provider's settings have code of their own, whatever field they are about.
         let shared = if is_of_a_value && !smallest.trial.has_settings() { shared.collect() } else { Vec::new() };
+        let Difference { step, sign, old, .. } = &smallest.difference;
+        let is_a_new_failure = matches!(sign, Sign::Failure(_)) && old.is_null();
         let cause = Cause {
             index: 0,
             field: smallest.field.clone(),
             difference: self.difference.clone(),
             culprits,
+            rejected: if is_a_new_failure { smallest.trial.states_at(*step) } else { Vec::new() },
             shared,
             situation: smallest.trial.situation().cloned(),
             standing,

@@ -193,11 +193,11 @@ impl Shown<'_> {
     }
 }
 
-/// The API server's answer to a write that it rejected, and that no later write to the same address made up for.
+/// The API server's answer to a write that it rejected, and that no later write to the same object made up for.
 fn lasting_refusal(step: &StepObservation) -> Option<&String> {
     let mut last_writes = BTreeMap::new();
     for request in step.requests.iter().filter(|request| request.method != "GET") {
-        last_writes.insert(request.url.split('?').next(), request);
+        last_writes.insert(request.object.as_deref().or(request.url.split('?').next()), request);
     }
     last_writes.into_values().find_map(|request| request.refusal.as_ref())
 }

@@ -119,6 +119,7 @@ impl Comparison<'_> {
                     separate: &SeparateIds::default(),
                     events: self.events,
                     budget,
+                    counts: &|target, coverage, member| additions::is_to_blame(selection, target, coverage, member),
                 };
                 let (verdicts, result, fault) = additions::sweep(sweep, bench, self.cells).await?;
                 swept = Some(result);

@@ -11,7 +11,6 @@ use crate::case_type::CaseType;
 use crate::cases::build::{State, Variant};
 use crate::cases::case::{Case, CaseKind};
 use crate::cases::check_group::CheckGroup;
-use crate::cases::crd::MANIFEST;
 use crate::cases::file_name::digest;
 use crate::cases::target::{Target, UPDATED_WHOLE};
 use crate::cases::{company, transitions};
@@ -46,7 +45,7 @@ pub(super) fn of_type(subject: &SharedType, cases: &[Case], owns_base: bool) -> 
         let stage = if is_move && !subject.has_changed { Stage::Rest } else { Stage::Situations };
         let trial = Trial::of_whole(stage, target, kind);
         // Only a look at other people's changes shows what the provider's settings do. One that only creates is imported too.
-        let is_probed = trial.has_settings() || (trial.steps() == 1 && target.r#type != MANIFEST);
+        let is_probed = trial.has_settings() || (trial.steps() == 1 && !target.is_slow());
         trials.push(Trial { method: if is_probed { Method::Life } else { Method::Steps }, ..trial });
     }
     if !target.waiting.is_empty() {
@@ -119,7 +118,7 @@ fn full_objects(target: &Target, cases: &[Case]) -> Vec<Trial> {
         let trial = Trial { method: Method::Life, ..Trial::new(Stage::Quick, Role::Full, columns) };
         let has_own_fields = trial.columns.iter().any(|column| !is_shared(target, &column.path));
         // These cost a batch each, or the engine's time.
-        let is_costly = trial.needs_own_cluster(target) || target.r#type == MANIFEST;
+        let is_costly = trial.needs_own_cluster(target) || target.is_slow();
         if trials.is_empty() || (has_own_fields && !is_costly) {
             trials.push(trial);
         } else {

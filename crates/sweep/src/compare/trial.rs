@@ -178,6 +178,11 @@ impl Trial {
         self.columns == other.columns && ours == theirs
     }
 
+    /// The path of each column, with what it holds at a step.
+    pub fn states_at(&self, step: usize) -> Vec<(Vec<String>, Option<State>)> {
+        self.columns.iter().map(|column| (column.path.clone(), column.states.get(step).cloned().flatten())).collect()
+    }
+
     pub fn has_column_at(&self, path: &[String]) -> bool {
         self.columns.iter().any(|column| are_nested(&column.path, path))
     }

@@ -131,7 +131,7 @@ fn ids_when_cut(provider: StandIn, tasks: usize) -> Vec<String> {
         let ran = futures::executor::block_on(provider.run(Seat(0), Cell(0), &task.file, task.purpose())).unwrap();
         scheduler.absorb(task, ran.result, &ran.observed, &ran.experiments);
     }
-    ids(&scheduler.close()).into_iter().map(str::to_owned).collect()
+    ids(&scheduler.close(&|_, _, _| true)).into_iter().map(str::to_owned).collect()
 }
 
 #[test]
@@ -153,7 +153,8 @@ fn a_finding_has_the_same_id_wherever_a_budget_cuts_the_search() {
 fn what_a_budget_leaves_out_is_counted_and_gives_no_pass() {
     let budget = Some(Budget::new(Instant::now(), Duration::ZERO));
     let (selection, separate) = (&selection(&[]), &SeparateIds::default());
-    let sweep = Sweep { selection, shard: None, separate, budget, events: &Events::new(|_| {}) };
+    let sweep =
+        Sweep { selection, shard: None, separate, budget, events: &Events::new(|_| {}), counts: &|_, _, _| true };
     let result = futures::executor::block_on(sweep.run(&HEALTHY, Cell(0), |_, _| Ok(()))).unwrap().0;
     let (_, counts) = result.endings().next().unwrap();
     assert_eq!((counts[CaseEnding::Run as usize], counts[CaseEnding::NotReached as usize]), (0, 4));

@@ -47,7 +47,8 @@ pub(super) struct StandIn {
 
 impl StandIn {
     pub fn sweep(&self, selection: &Selection, shard: Option<Shard>, separate: &SeparateIds) -> SweepResult {
-        let sweep = Sweep { selection, shard, separate, budget: None, events: &Events::new(|_| {}) };
+        let sweep =
+            Sweep { selection, shard, separate, budget: None, events: &Events::new(|_| {}), counts: &|_, _, _| true };
         futures::executor::block_on(sweep.run(self, Cell(0), |_, _| Ok(()))).unwrap().0
     }
 }

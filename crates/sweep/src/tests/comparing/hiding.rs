@@ -1,10 +1,14 @@
 //! What must not hide a regression: a fix, a failure that comes and goes, and the end of the budget.
 
+use std::collections::BTreeSet;
+use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 
-use tfconform_core::verdict::Kind;
+use tfconform_core::observation::{Occasion, Record, ResourceChange, Snapshot, Values};
+use tfconform_core::verdict::{Kind, Location};
 
 use super::*;
+use crate::tests::stand_in::single;
 
 fn leaves_its_object(file: &ScenarioFile, report: &mut JobReport) {
     let finding = Finding::of_error(Invariant::Destroy, file.modules.len(), "it survives");
@@ -137,7 +141,185 @@ fn an_allowed_break_in_a_situation_does_not_hide_a_like_one_in_a_field() {
             behaviour.records[0].plan = rejection();
         }
     };
-    let compared = compare_with([SOUND, Build { behaves, ..SOUND }], None, true);
+    // With one seat, the break in the situation is known before the other shows.
+    let compared = compare_with([SOUND, Build { behaves, seats: 1, ..SOUND }], None, true);
     let breaks: Vec<&str> = compared.verdicts.iter().filter(|it| it.is_breaking()).map(|it| &*it.field).collect();
     assert_eq!(breaks, ["toy", "toy.limits"]);
+}
+
+#[test]
+fn a_confirmed_fault_of_the_old_fields_does_not_excuse_an_unconfirmed_one_of_a_new_field() {
+    const BUDGET: Duration = Duration::from_secs(2);
+    // The new field in `limits` shows this fault of its block, which is confirmed first.
+    fn strays(sent: &mut Value, before: Option<&Value>) {
+        if before.is_some_and(|it| it["limits"] != sent["limits"]) {
+            sent["mode"] = "stray".into();
+        }
+    }
+    let schema = |block: &mut Value| {
+        block["block_types"]["limits"]["block"]["attributes"]["memory"] = optional("string");
+        block["block_types"]["zone"] = single(0, json!({"attributes": {"size": optional("string")}}));
+    };
+    let sends = |sent: &mut Value, before: Option<&Value>| {
+        strays(sent, before);
+        if let Some(zone) = sent.pointer_mut("/zone/0") {
+            keeps_the_size(zone, before.and_then(|it| it.pointer("/zone/0")));
+        }
+    };
+    let reports = |file: &ScenarioFile, _: &mut JobReport| {
+        if file.id.starts_with("toy.limits") {
+            std::thread::sleep(BUDGET);
+        }
+    };
+    let builds = [Build { sends: strays, ..SOUND }, Build { schema, sends, reports, ..SOUND }];
+    let compared = compare_with(builds, Some(Budget::new(Instant::now(), BUDGET)), false);
+    let outcomes: Vec<Outcome> = compared.verdicts.iter().map(|verdict| verdict.results[1].outcome()).collect();
+    assert_eq!(outcomes, [Outcome::Error]);
+}
+
+/// Has the plan of each apply replace the objects in which the value at `pointer` changes.
+fn replace_for(pointer: &str, behaviour: &mut Behaviour) {
+    let path: Vec<Value> = pointer.split('/').skip(1).filter(|name| *name != "0").map(Value::from).collect();
+    let mut before = Snapshot::new();
+    for record in behaviour.records.iter_mut().filter(|record| record.occasion == Occasion::Apply) {
+        for (id, object) in &record.live {
+            if before.get(id).is_some_and(|it| it.pointer(pointer) != object.pointer(pointer)) {
+                let address = format!("toy.{}", id.name);
+                let change = Values { replace_paths: vec![path.clone()], ..Values::default() };
+                let plan = &mut record.plan;
+                plan.changes.push(PlannedChange { address: address.clone(), kind: PlanKind::Replace, ordered: false });
+                plan.values.push(ResourceChange { address, action_reason: None, previous_address: None, change });
+            }
+        }
+        before.clone_from(&record.live);
+    }
+}
+
+#[test]
+fn a_field_that_forces_a_replacement_does_not_hide_the_update_of_one_in_the_same_object() {
+    const ZONES: &str = "/a/0/b/0/c/0/zones";
+    const TAG: &str = "/a/0/b/0/c/0/tags/sweep.invalid~1a";
+    let schema = |block: &mut Value| {
+        let map = optional(json!(["map", "string"]));
+        let c = single(0, json!({"attributes": {"tags": map, "zones": map}}));
+        let b = single(0, json!({"block_types": {"c": c}}));
+        block["block_types"]["a"] = single(0, json!({"block_types": {"b": b}}));
+    };
+    let sends = |sent: &mut Value, before: Option<&Value>| {
+        let updated = before.filter(|it| it.pointer(ZONES) == sent.pointer(ZONES));
+        if let Some((now, was)) = sent.pointer_mut(TAG).zip(updated.and_then(|it| it.pointer(TAG))) {
+            *now = was.clone();
+        }
+    };
+    let old = Build { schema, behaves: |_, behaviour| replace_for(ZONES, behaviour), ..SOUND };
+    assert_eq!(verdicts(old, Build { sends, ..old }), ["Regressed toy.a.b.c.tags.sequence-not-changed"]);
+}
+
+#[test]
+fn a_case_that_follows_from_a_repeated_one_may_fail_once_too() {
+    static HAVE_FAILED: Mutex<BTreeSet<bool>> = Mutex::new(BTreeSet::new());
+    // The full object fails once, and so does the one that follows from it with the mode held.
+    let behaves = |file: &ScenarioFile, behaviour: &mut Behaviour| {
+        replace_for("/mode", behaviour);
+        if let [first, _, _, last] = &file.modules[..]
+            && first.contains("size")
+            && first.contains("labels")
+            && !last.contains("size")
+            && HAVE_FAILED.lock().unwrap().insert(last.contains("mode"))
+        {
+            behaviour.records[0].plan = rejection();
+        }
+    };
+    let old = Build { behaves: |_, behaviour| replace_for("/mode", behaviour), ..SOUND };
+    assert_eq!(verdicts(old, Build { behaves, ..SOUND }), ["Unchanged toy"]);
+    assert_eq!(HAVE_FAILED.lock().unwrap().len(), 2);
+}
+
+#[test]
+fn a_base_that_fails_once_is_run_again_although_the_builds_differ_in_something_else() {
+    static HAS_FAILED: AtomicBool = AtomicBool::new(false);
+    let keeps_nothing = |_: &ScenarioFile, behaviour: &mut Behaviour| {
+        behaviour.records.push(Record::new(0, Occasion::FailedApply, Call::default()));
+    };
+    let behaves = |file: &ScenarioFile, behaviour: &mut Behaviour| {
+        let mut failed = Record::new(0, Occasion::FailedApply, Call::default());
+        if file.modules.len() == 1 {
+            failed.state.insert("toy.subject".into(), json!({}));
+        }
+        behaviour.records.push(failed);
+        if !HAS_FAILED.swap(true, Ordering::Relaxed) {
+            behaviour.records[0].plan = rejection();
+        }
+    };
+    let builds = [Build { behaves: keeps_nothing, ..SOUND }, Build { behaves, sends: keeps_the_size, ..SOUND }];
+    assert_eq!(failures(&compare_with(builds, None, false)), ["toy.size.not-removed"]);
+}
+
+#[test]
+fn the_rejection_of_a_value_that_never_worked_does_not_hide_that_of_one_that_did() {
+    fn creates(file: &ScenarioFile, text: &str) -> bool {
+        String::from_iter(file.modules[0].split_whitespace()).contains(text)
+    }
+    let never_settles = |file: &ScenarioFile, report: &mut JobReport| {
+        if creates(file, "cpu=") {
+            report.result.findings.push(Finding::new(Invariant::ZeroDiff, 1, "wrong-value", "it plans again"));
+        }
+    };
+    let behaves = |file: &ScenarioFile, behaviour: &mut Behaviour| {
+        if creates(file, "limits{") {
+            behaviour.records[0].plan = rejection();
+        }
+    };
+    let reports = |file: &ScenarioFile, report: &mut JobReport| {
+        if creates(file, "limits{") {
+            report.observed.steps[0].plan = Some(rejection());
+        }
+    };
+    let builds = [Build { reports: never_settles, ..SOUND }, Build { behaves, reports, ..SOUND }];
+    assert_eq!(failures(&compare_with(builds, None, false)), ["toy.limits.cpu.refused"]);
+}
+
+#[test]
+fn an_old_build_that_hangs_is_given_up_when_the_budget_ends() {
+    const BUDGET: Duration = Duration::from_millis(500);
+    static HANGS: AtomicUsize = AtomicUsize::new(0);
+    let behaves = |file: &ScenarioFile, behaviour: &mut Behaviour| {
+        if file.modules.len() > 1 {
+            if HANGS.fetch_add(1, Ordering::Relaxed) == 0 {
+                std::thread::sleep(BUDGET * 2);
+            }
+            behaviour.fault = Some(Fault::Engine("it took too long".to_owned()));
+        }
+    };
+    let compared = compare_with([Build { behaves, ..SOUND }, SOUND], Some(Budget::new(Instant::now(), BUDGET)), false);
+    assert!(HANGS.load(Ordering::Relaxed) <= 2, "{HANGS:?}");
+    assert_eq!(compared.verdicts[0].results[1].outcome(), Outcome::Error);
+}
+
+#[test]
+fn a_rejected_create_that_an_update_makes_up_for_is_no_swallowed_error() {
+    fn write(report: &mut JobReport, method: &str, url: &str, refusal: Option<&str>) {
+        let status = if refusal.is_some() { 409 } else { 200 };
+        let request = json!({"method": method, "url": url, "status": status, "object": "Toy/x", "refusal": refusal});
+        report.observed.steps[0].requests.push(serde_json::from_value(request).unwrap());
+    }
+    let behaves = |file: &ScenarioFile, behaviour: &mut Behaviour| {
+        if sets_the_size(file) {
+            behaviour.records[0].plan = rejection();
+        }
+    };
+    let fails = |_: &ScenarioFile, report: &mut JobReport| {
+        write(report, "POST", "/toys", Some("it exists"));
+        report.result.findings.push(Finding::of_error(Invariant::Applies, 1, "it exists"));
+        report.result.progress.ended_at = Some(1);
+    };
+    let adopts = |_: &ScenarioFile, report: &mut JobReport| {
+        write(report, "POST", "/toys", Some("it exists"));
+        write(report, "PUT", "/toys/x", None);
+        report.observed.steps[0].change = Some(Call::default());
+        let finding = Finding::new(Invariant::ZeroDiff, 1, "wrong-value", "it plans again");
+        report.result.findings.push(Finding { path: Location::of("name"), ..finding });
+    };
+    let builds = [Build { behaves, reports: fails, ..SOUND }, Build { reports: adopts, ..SOUND }];
+    assert_eq!(failures(&compare_with(builds, None, false)), [""; 0]);
 }
