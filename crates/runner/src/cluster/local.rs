@@ -83,6 +83,9 @@ impl Programs {
             // The index is large, so it is fetched only for a release that the cache has not heard of.
             RequestedVersion::Minor(..) => match wanted.pick(&DEFAULT_VERSION, &cache.known_versions(&server)) {
                 Ok(version) => version,
+                Err(error) if cache.is_offline() => {
+                    return Err(error.hint("the cache knows no others; run once without --offline").into());
+                }
                 Err(_) => wanted.pick(&DEFAULT_VERSION, &cache.versions(&server).await?)?,
             },
         };

@@ -53,6 +53,10 @@ impl Cache {
         Ok(Self { root, channel, offline, events, fetched_index: OnceCell::new() })
     }
 
+    pub(crate) fn is_offline(&self) -> bool {
+        self.offline
+    }
+
     /// The folder that holds the programs of a package.
     pub async fn package(&self, package: &Package<'_>, version: &Version) -> Result<PathBuf, Error> {
         let name = format!("{}-{version}", package.name);
