@@ -15,7 +15,7 @@ scenarios:
   autoscaler-behavior-removed:
     - provider: kubernetes
       versions: ">=2.23"
-      reason: The behavior block is optional and computed, so taking it out plans nothing and the old value stays.
+      reason: The behavior block is optional and computed, so removing it plans nothing and the old value stays.
       findings:
         - invariant: removal
           resource: kubernetes_horizontal_pod_autoscaler_v2.web
@@ -111,7 +111,7 @@ scenarios:
   deployment-strategy-removed:
     - provider: kubernetes
       versions: ">=2.23"
-      reason: The strategy block is optional and computed, so taking it out plans nothing and the old value stays.
+      reason: The strategy block is optional and computed, so removing it plans nothing and the old value stays.
       findings:
         - invariant: removal
           resource: kubernetes_deployment_v1.web
@@ -249,7 +249,7 @@ scenarios:
   import-deployment:
     - provider: kubernetes
       versions: "2.23.0"
-      reason: The import leaves an empty timeouts block in the state, which the next plan takes out.
+      reason: The import leaves an empty timeouts block in the state, which the next plan removes.
       findings:
         - invariant: zero-diff
           resource: kubernetes_deployment_v1.web
@@ -258,7 +258,7 @@ scenarios:
   limits-removed:
     - provider: kubernetes
       versions: ">=2.23"
-      reason: The attribute is optional and computed, so taking it out plans nothing.
+      reason: The attribute is optional and computed, so removing it plans nothing.
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/1568
       findings:
         - invariant: removal
@@ -352,7 +352,7 @@ scenarios:
   pull-secret-last:
     - provider: kubernetes
       versions: ">=2.23"
-      reason: The attribute is optional and computed, so taking it out plans nothing.
+      reason: The attribute is optional and computed, so removing it plans nothing.
       link: https://github.com/hashicorp/terraform-provider-kubernetes/issues/2445
       findings:
         - invariant: removal
@@ -371,7 +371,7 @@ scenarios:
   readiness-gate-last:
     - provider: kubernetes
       versions: ">=2.23"
-      reason: The attribute is optional and computed, so taking it out plans nothing.
+      reason: The attribute is optional and computed, so removing it plans nothing.
       findings:
         - invariant: removal
           resource: kubernetes_deployment_v1.web
@@ -412,7 +412,7 @@ scenarios:
   service-account-name-removed:
     - provider: kubernetes
       versions: ">=2.23"
-      reason: The attribute is optional and computed, so taking it out plans nothing.
+      reason: The attribute is optional and computed, so removing it plans nothing.
       findings:
         - invariant: removal
           resource: kubernetes_deployment_v1.web
@@ -425,7 +425,7 @@ scenarios:
   service-target-port-removed:
     - provider: kubernetes
       versions: ">=2.23"
-      reason: The attribute is optional and computed, so taking it out plans nothing.
+      reason: The attribute is optional and computed, so removing it plans nothing.
       findings:
         - invariant: removal
           resource: kubernetes_service_v1.web

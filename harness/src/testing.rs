@@ -93,9 +93,9 @@ impl Suite {
         self
     }
 
-    /// Makes only the nine core checks and the one of this name, as `--check` does. Call it again for more.
+    /// Runs only the core checks and the one of this name, as `--check` does. Call it again for more.
     ///
-    /// `"core"` is the nine alone. The default is `"all"`, or the checks of the known-failures file.
+    /// `"core"` is the core checks alone. The default is `"all"`, or the checks of the known-failures file.
     pub fn check(self, name: &str) -> Self {
         self.with("check", name)
     }

@@ -56,7 +56,7 @@ fn an_input_that_stays_is_named_with_its_line_and_nothing_of_the_user_s_is_touch
     let finding = &ran.result("production-without-pull_secrets")["findings"][0];
     assert_eq!(finding["inputs"], json!(["pull_secrets"]));
     assert_eq!(finding["resource"], "kubernetes_deployment_v1.worker");
-    let answer = "NEW removal: `pull_secrets` cannot be taken out: imagePullSecrets is still on";
+    let answer = "NEW removal: `pull_secrets` cannot be removed: imagePullSecrets is still on";
     assert_says(&ran.text, &["Creating the namespace jobs", answer, "app/main.tf:24:11"]);
     let evidence = contents(&sandbox.path("tfconform-out/production-without-pull_secrets"));
     assert!(
@@ -94,7 +94,7 @@ fn a_module_that_makes_no_object_does_not_pass() {
         "variable \"apps\" { default = {} }\n\
          resource \"kubernetes_config_map_v1\" \"m\" {\n for_each = var.apps\n metadata { name = each.key }\n}",
     );
-    assert_says(&run(&sandbox, "module app").assert_exit(2).text, &["makes no object", "only a made-up value"]);
+    assert_says(&run(&sandbox, "module app").assert_exit(2).text, &["makes no object", "only a generated value"]);
 }
 
 #[test]
@@ -144,7 +144,7 @@ module "packed" { source = "file://UPSTREAM/../packed.tar.gz" }
     let before = contents(&sandbox.path("app"));
     let ran = run(&sandbox, "module app --check core");
     assert_eq!(ran.assert_exit(0).verdict("defaults"), "pass");
-    assert_says(&ran.text, &["Mocking http", "Making up the required input name", "data.http.role"]);
+    assert_says(&ran.text, &["Mocking http", "Generating the required input name", "data.http.role"]);
     assert_eq!(contents(&sandbox.path("app")), before);
 }
 
@@ -157,7 +157,10 @@ fn a_root_module_is_tested_without_its_cloud_and_nobody_is_blamed_for_bad_inputs
     ran.assert_exit(1);
     let verdicts = ["", "-with-chart-false", "-with-public-false", "-with-misnamed-true", "-with-monitoring-true"]
         .map(|suffix| ran.verdict(&format!("defaults{suffix}")));
-    assert_eq!(verdicts, ["pass", "pass", "fail applies", "fail applies", "skip"]);
+    assert_eq!(verdicts, ["pass", "pass", "fail applies", "fail applies", "pass"]);
+    // Nothing defines the kind that this switch brings, so it gets a stand-in.
+    let stand_ins = ran.result("defaults-with-monitoring-true")["exercised"]["stand_ins"].to_string();
+    assert!(stand_ins.contains("ServiceMonitor"), "{stand_ins}");
     // An output reads the load balancer's address, which the plan of an update takes to stay absent.
     assert_eq!(ran.result("defaults-with-public-false")["findings"][0]["whose"], "module");
     let notes = ["Using kubernetes@2.38.0, which the lock file has", "excludes tofu@", "svc/main.tf.json:3:"];
@@ -205,7 +208,7 @@ fn a_made_up_account_is_created_and_pods_that_the_cluster_refuses_end_the_wait()
     sandbox.write("app/main.tf", DAEMON_SET.replace("container {", settings) + inputs);
     let ran = run(&sandbox, "module app --check core --filter with-");
     assert_eq!(ran.verdict("defaults-with-priority"), "skip");
-    assert_says(&ran.text, &["Creating ServiceAccount/default/", "`account` cannot be taken out", "no PriorityClass"]);
+    assert_says(&ran.text, &["Creating ServiceAccount/default/", "`account` cannot be removed", "no PriorityClass"]);
 }
 
 const WIDGET: &str = r#"resource "kubernetes_manifest" "w" {
@@ -256,7 +259,7 @@ fn a_refused_change_is_a_finding_only_if_the_new_inputs_work_from_no_state() {
     sandbox.write("in.tfvars", "port = 81\nvalue = \"b\"");
     let ran = run(&sandbox, "module app --var-file in.tfvars --check removal --filter without");
     assert_eq!([ran.verdict("in-without-port"), ran.verdict("in-without-value")], ["fail defaults", "fail applies"]);
-    assert_says(&ran.text, &["`value` cannot be taken out"]);
+    assert_says(&ran.text, &["`value` cannot be removed"]);
 }
 
 #[test]

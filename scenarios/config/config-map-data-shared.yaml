@@ -1,4 +1,4 @@
-description: A kubernetes_config_map_v1_data resource adds and takes out its own keys, and leaves the others alone.
+description: A kubernetes_config_map_v1_data resource adds and removes its own keys, and leaves the others alone.
 tags: [add, removal]
 checks: core
 setup:

@@ -1,4 +1,4 @@
-description: A config map's keys can be added, changed and taken out, down to the last.
+description: A config map's keys can be added, changed and removed, down to the last.
 tags: [add, update, removal, smoke]
 checks: core
 steps:

@@ -1,4 +1,4 @@
-description: Labels and annotations, with slashes in their keys or not, go when they are taken out.
+description: Labels and annotations, with slashes in their keys or not, go when they are removed.
 tags: [removal]
 checks: core
 steps:

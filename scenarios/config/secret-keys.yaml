@@ -1,4 +1,4 @@
-description: A secret's keys can be changed and taken out in place, and a new type, which is immutable, replaces it.
+description: A secret's keys can be changed and removed in place, and a new type, which is immutable, replaces it.
 tags: [update, removal]
 checks: core
 steps:

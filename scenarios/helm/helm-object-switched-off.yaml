@@ -1,4 +1,4 @@
-description: An object that a value switches on is deleted when the value is taken out.
+description: An object that a value switches on is deleted when the value is removed.
 tags: [helm, add, removal, any-syntax]
 checks: core
 requires: { provider: ">=2.17" }

@@ -1,4 +1,4 @@
-description: With reset_values, taking out a release's last value returns it to the chart's default.
+description: With reset_values, removing a release's last value returns it to the chart's default.
 tags: [helm, removal, any-syntax]
 checks: core
 requires: { provider: ">=2.17" }

@@ -1,4 +1,4 @@
-description: Taking out a release's last value returns it to the chart's default.
+description: Removing a release's last value returns it to the chart's default.
 tags: [helm, removal, any-syntax]
 checks: core
 links: [https://github.com/hashicorp/terraform-provider-helm/issues/1624]

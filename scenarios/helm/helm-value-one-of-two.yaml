@@ -1,4 +1,4 @@
-description: Taking out one of a release's two values returns that one to the chart's default.
+description: Removing one of a release's two values returns that one to the chart's default.
 tags: [helm, removal, any-syntax]
 checks: core
 requires: { provider: ">=2.17" }

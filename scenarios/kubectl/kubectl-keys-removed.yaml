@@ -1,4 +1,4 @@
-description: Keys taken out of a kubectl_manifest go from the object, one of two and then the last.
+description: Keys removed from a kubectl_manifest go from the object, one of two and then the last.
 tags: [kubectl, removal]
 checks: core
 steps:

@@ -1,4 +1,4 @@
-description: With server-side apply, a field taken out of a custom resource goes, and a controller's finalizer causes no diff.
+description: With server-side apply, a field removed from a custom resource goes, and a controller's finalizer causes no diff.
 tags: [kubectl, removal, drift]
 checks: core
 setup:

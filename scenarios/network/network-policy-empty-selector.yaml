@@ -1,4 +1,4 @@
-description: A namespace selector whose labels are taken out stays as an empty one, which selects every namespace.
+description: A namespace selector whose labels are removed stays as an empty one, which selects every namespace.
 tags: [removal]
 checks: core
 steps:

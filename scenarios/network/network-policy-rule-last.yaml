@@ -1,4 +1,4 @@
-description: Taking out a network policy's last ingress rule closes the pods to all traffic.
+description: Removing a network policy's last ingress rule closes the pods to all traffic.
 tags: [removal]
 checks: core
 steps:

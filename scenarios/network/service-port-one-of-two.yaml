@@ -1,4 +1,4 @@
-description: Taking out one of a Service's two ports leaves only the other.
+description: Removing one of a Service's two ports leaves only the other.
 tags: [removal]
 checks: core
 steps:

@@ -1,4 +1,4 @@
-description: Taking out target_port sends traffic to the port's own number, as on a new Service.
+description: Removing target_port sends traffic to the port's own number, as on a new Service.
 tags: [removal]
 checks: core
 steps:

@@ -1,4 +1,4 @@
-description: A container's last port, its probe, its command and its arguments all go when they are taken out.
+description: A container's last port, its probe, its command and its arguments all go when they are removed.
 tags: [removal]
 checks: core
 steps:

@@ -1,4 +1,4 @@
-description: Taking out the last env_from block takes it off the container.
+description: Removing the last env_from block removes it from the container.
 tags: [removal]
 checks: core
 steps:

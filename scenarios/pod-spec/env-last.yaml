@@ -1,4 +1,4 @@
-description: Variables can be taken out one by one, down to the last.
+description: Variables can be removed one by one, down to the last.
 tags: [removal]
 checks: core
 steps:

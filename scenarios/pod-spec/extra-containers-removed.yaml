@@ -1,4 +1,4 @@
-description: Taking out a second container and the last init container leaves only the first container.
+description: Removing a second container and the last init container leaves only the first container.
 tags: [removal]
 checks: core
 steps:

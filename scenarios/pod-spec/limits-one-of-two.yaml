@@ -1,4 +1,4 @@
-description: Taking out one of two limits lifts that one.
+description: Removing one of two limits lifts that one.
 tags: [removal, any-syntax]
 checks: core
 steps:

@@ -1,4 +1,4 @@
-description: Taking out a container's limits lifts them, and its requests stay.
+description: Removing a container's limits lifts them, and its requests stay.
 tags: [removal, any-syntax]
 checks: core
 links: [https://github.com/hashicorp/terraform-provider-kubernetes/issues/1568]

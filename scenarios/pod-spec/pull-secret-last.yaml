@@ -1,4 +1,4 @@
-description: Taking out the last pull secret takes it off the Deployment.
+description: Removing the last pull secret removes it from the Deployment.
 tags: [removal, smoke, any-syntax]
 checks: core
 links: [https://github.com/hashicorp/terraform-provider-kubernetes/issues/2445]

@@ -1,4 +1,4 @@
-description: Taking out one of two pull secrets leaves only the other.
+description: Removing one of two pull secrets leaves only the other.
 tags: [removal, smoke, any-syntax]
 checks: core
 steps:

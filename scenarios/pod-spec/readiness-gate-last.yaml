@@ -1,4 +1,4 @@
-description: Taking out the last readiness gate takes it off the Deployment.
+description: Removing the last readiness gate removes it from the Deployment.
 tags: [removal, any-syntax]
 checks: core
 steps:

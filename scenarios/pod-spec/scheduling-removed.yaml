@@ -1,4 +1,4 @@
-description: A node selector, a toleration, an affinity and a spread constraint all go when they are taken out.
+description: A node selector, a toleration, an affinity and a spread constraint all go when they are removed.
 tags: [removal]
 checks: core
 steps:

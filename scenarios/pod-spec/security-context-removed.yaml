@@ -1,4 +1,4 @@
-description: Taking out the pod's security context leaves the API server's default.
+description: Removing the pod's security context leaves the API server's default.
 tags: [removal]
 checks: core
 steps:

@@ -1,4 +1,4 @@
-description: Taking out service_account_name returns the pods to the default account.
+description: Removing service_account_name returns the pods to the default account.
 tags: [removal]
 checks: core
 steps:

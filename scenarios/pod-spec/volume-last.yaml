@@ -1,4 +1,4 @@
-description: Taking out the last volume takes it off the Deployment.
+description: Removing the last volume removes it from the Deployment.
 tags: [removal]
 checks: core
 steps:

@@ -1,4 +1,4 @@
-description: Taking out the last volume mount unmounts the volume, which stays.
+description: Removing the last volume mount unmounts the volume, which stays.
 tags: [removal]
 checks: core
 steps:

@@ -1,4 +1,4 @@
-description: Taking out one of an aggregation rule's two selectors leaves only the other.
+description: Removing one of an aggregation rule's two selectors leaves only the other.
 tags: [removal]
 checks: core
 links: [https://github.com/hashicorp/terraform-provider-kubernetes/issues/1360]

@@ -1,4 +1,4 @@
-description: Taking out one of a binding's two subjects leaves only the other, and a new role, which is immutable, replaces it.
+description: Removing one of a binding's two subjects leaves only the other, and a new role, which is immutable, replaces it.
 tags: [removal, update]
 checks: core
 steps:

@@ -1,4 +1,4 @@
-description: A service account that moves up when the group before it is taken out stays a service account.
+description: A service account that moves up when the group before it is removed stays a service account.
 tags: [removal]
 checks: core
 steps:

@@ -1,4 +1,4 @@
-description: Taking out one of a role's two rules leaves only the other, and taking out resource_names widens it.
+description: Removing one of a role's two rules leaves only the other, and removing resource_names widens it.
 tags: [removal]
 checks: core
 steps:

@@ -1,4 +1,4 @@
-description: Taking out a service account's last pull secret takes it off the account.
+description: Removing a service account's last pull secret removes it from the account.
 tags: [removal]
 checks: core
 steps:

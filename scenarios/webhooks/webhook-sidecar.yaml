@@ -1,4 +1,4 @@
-description: A typed resource plans to take out a container that a webhook injected, since it owns the whole list.
+description: A typed resource plans to remove a container that a webhook injected, since it owns the whole list.
 tags: [webhook]
 checks: core
 steps:

@@ -1,4 +1,4 @@
-description: Taking out an autoscaler's behavior returns it to the default scaling rules.
+description: Removing an autoscaler's behavior returns it to the default scaling rules.
 tags: [removal]
 checks: core
 steps:

@@ -1,4 +1,4 @@
-description: Taking out one of an autoscaler's two metrics leaves only the other.
+description: Removing one of an autoscaler's two metrics leaves only the other.
 tags: [removal]
 checks: core
 steps:

@@ -1,4 +1,4 @@
-description: Taking out a Deployment's strategy returns it to rolling updates.
+description: Removing a Deployment's strategy returns it to rolling updates.
 tags: [removal, any-syntax]
 checks: core
 steps:

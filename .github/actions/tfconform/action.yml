@@ -28,7 +28,7 @@ inputs:
   cluster:
     description: What --cluster takes, one on each line.
   check:
-    description: The optional checks to make in place of all of them, or "core" for none, one on each line. They add to those of the known-failures file.
+    description: The optional checks to run in place of all of them, or "core" for none, one on each line. They add to those of the known-failures file.
   upgrade-from:
     description: Earlier providers whose state must give an empty plan, one on each line.
   shard:

@@ -84,9 +84,7 @@ impl<'a> Inputs<'a> {
         }
         let mut found = if request.only_file.is_none() { examples::of(source, request, written) } else { Vec::new() };
         for Example { name, shown, .. } in found.split_off(found.len().min(MOST_EXAMPLES)) {
-            inputs
-                .notes
-                .push(format!("Leaving out {name} in {shown}, since at most {MOST_EXAMPLES} examples are tried"));
+            inputs.notes.push(format!("Skipping {name} in {shown}, since at most {MOST_EXAMPLES} examples are tried"));
         }
         let defaults = inputs.defaults(found.iter().flat_map(|it| &it.values));
         inputs.sets.push(Arc::new(defaults));
@@ -140,7 +138,7 @@ impl<'a> Inputs<'a> {
         for (name, variable) in self.variables.iter().filter(|(_, it)| it.default.is_none()) {
             if !own.contains_key(name) && !self.automatic.contains_key(name) {
                 let value = variable.made_up(name);
-                self.notes.push(format!("Making up the required input {name} = {value}"));
+                self.notes.push(format!("Generating the required input {name} = {value}"));
                 own.insert(name.clone(), value.into());
                 made_up.insert(name.clone());
             }

@@ -178,7 +178,7 @@ fn imports(edition: &Edition, inputs: &Values, setup: &[Value], notes: &mut Vec<
             Some((to, id)) => kept += &format!("import {{\n  to = {to}\n  id = {}\n}}\n", quote(&id)),
             None => {
                 let place = file.place(block);
-                notes.push(format!("Leaving out the import at {place}, since --setup does not give its object"));
+                notes.push(format!("Skipping the import at {place}, since --setup does not give its object"));
             }
         }
     }

@@ -158,7 +158,7 @@ pub(crate) fn of(inputs: &Inputs<'_>, edition: &Edition, request: &Request) -> (
 fn removals(variables: &Variables, fresh: &Trial, too_large: &mut BTreeSet<String>) -> Vec<Trial> {
     let without = |suffix: &str, what: &str, left_out: Vec<String>, change: Edits| {
         let title = &fresh.set.title;
-        let description = format!("Taking {what} out of {title} leaves what a fresh apply without it makes.");
+        let description = format!("Removing {what} from {title} leaves the same objects as a fresh create without it.");
         Trial { left_out, ..fresh.then(suffix, TrialKind::Without, description, change) }
     };
     let (mut trials, mut optional, mut ids) = (Vec::new(), Vec::new(), BTreeSet::new());
@@ -231,7 +231,7 @@ fn additions(inputs: &Inputs<'_>, edition: &Edition, fresh: &Trial, too_large: &
             Trial { guessed: [name.clone()].into(), ..trial }
         };
         let made_up = |path: &str, value: &str| {
-            let description = format!("`{path}` can be given a made-up value and taken out again.");
+            let description = format!("`{path}` can be given a generated value and removed again.");
             guess(path, TrialKind::MadeUp, description, value)
         };
         let value = fresh.set.values.get(name).map(|it| &**it);

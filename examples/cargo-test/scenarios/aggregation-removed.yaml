@@ -1,4 +1,4 @@
-description: A cluster role stops aggregating when its rule is taken out.
+description: A cluster role stops aggregating when its rule is removed.
 steps:
   - apply: |
       resource "kubernetes_cluster_role_v1" "viewer" {

@@ -1,4 +1,4 @@
-description: A key that is taken out of a config map goes from the live object.
+description: A key that is removed from a config map goes from the live object.
 steps:
   - apply: |
       resource "kubernetes_config_map_v1" "app" {

@@ -142,7 +142,7 @@ impl Bisection<'_> {
 
         let (first, last) = (self.end(from).await?, self.end(to).await?);
         let alike = || {
-            InputError::new(format!("{from} and {to} have the same verdict on the checks that both could make"))
+            InputError::new(format!("{from} and {to} have the same verdict on the checks that could run on both"))
                 .hint("give versions that differ")
         };
         let mut search = Search::new(versions, [&first, &last]).ok_or_else(alike)?;

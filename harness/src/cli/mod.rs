@@ -27,7 +27,7 @@ use crate::report::{Console, Invocation};
 
 const EXIT_CODES: &str = "Exit codes:
   0    every scenario passed, was skipped or failed as known; at least one ran
-  1    a provider broke an invariant, or a known failure now passes
+  1    there is a new finding, or a known failure now passes
   2    bad usage or a bad scenario, or nothing to run
   3    the harness or the cluster failed, so there is no verdict
   130  interrupted";

@@ -40,7 +40,7 @@ pub(crate) struct ModuleOptions {
     #[arg(long, help_heading = HEADING)]
     allow_code: bool,
     /// Write the evidence of scenarios with secrets to --out, and copies of a module and its inputs, all unmasked
-    #[arg(long, help_heading = HEADING)]
+    #[arg(long, help_heading = super::help::REPORTS)]
     pub bundle: bool,
     /// Take each folder for a module, even if it has YAML files that look like scenarios
     #[arg(long = "module", help_heading = HEADING)]

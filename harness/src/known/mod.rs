@@ -109,7 +109,7 @@ impl KnownFailures {
         };
         let ids: BTreeSet<_> = results.iter().filter(is_unmade).map(|result| &result.scenario).collect();
         Some(format!(
-            "{} lists findings of a check that their scenario does not make, as for `{}`. \
+            "{} lists findings of a check that their scenario does not run, as for `{}`. \
              Add the check to the scenario's `checks`, or delete the entry.",
             self.path.display(),
             ids.first()?

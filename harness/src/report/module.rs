@@ -53,7 +53,7 @@ fn exercised(all: &[ScenarioResult]) -> Vec<List> {
                 format!("{} of {}{not}", declared.len() - left.len(), declared.len()),
             ]);
         }
-        let title = "Values that the mock made up, and that reached the cluster (see --mocks)";
+        let title = "Values that the mock generated, and that reached the cluster (see --mocks)";
         lines.extend(
             own.iter()
                 .flat_map(|it| &it.made_up)

@@ -54,7 +54,7 @@ static PROVIDER_FUNCTION: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ModuleError {
     #[error(
-        "provider \"{provider}\" sets `{setting}`, which could reach another cluster; take it out, as the harness supplies the connection"
+        "provider \"{provider}\" sets `{setting}`, which could reach another cluster; remove it, as the harness supplies the connection"
     )]
     Connection { provider: String, setting: String },
     #[error("module \"{0}\" is not local; list its folder under `files` and use a source such as \"./NAME\"")]

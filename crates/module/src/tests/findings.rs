@@ -78,9 +78,9 @@ fn refused(summary: &str, line: usize) -> Value {
 }
 
 #[rstest]
-#[case("all-without-limits", Invariant::Removal, "`limits` cannot be taken out: it stays")]
+#[case("all-without-limits", Invariant::Removal, "`limits` cannot be removed: it stays")]
 #[case("all-to-none", Invariant::Removal, "`limits` cannot be changed from all to none: it stays")]
-#[case("all-without-limits", Invariant::ZeroDiff, "with `limits` taken out: it stays")]
+#[case("all-without-limits", Invariant::ZeroDiff, "with `limits` removed: it stays")]
 #[case("all-without-labels", Invariant::Destroy, "it stays")]
 fn a_finding_names_the_input_and_the_line_that_uses_it(
     #[case] id: &str,

@@ -95,7 +95,7 @@ fn a_misspelt_input_in_a_file_is_noted() {
 fn a_required_input_with_no_value_is_made_up_and_noted() {
     let module = with(&[], &[]).unwrap();
     assert!(module.trials[0].set.made_up.contains("name"));
-    assert!(module.module.notes[0].starts_with("Making up the required input name = \""), "{:?}", module.module.notes);
+    assert!(module.module.notes[0].starts_with("Generating the required input name = \""), "{:?}", module.module.notes);
 }
 
 #[test]

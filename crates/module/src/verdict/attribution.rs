@@ -133,7 +133,7 @@ impl Case<'_> {
             (TrialKind::MadeUp, 2) => ("given", "given a value".to_owned()),
             (TrialKind::Emptied, 2) => ("emptied", "emptied".to_owned()),
             (TrialKind::Emptied, _) => ("default-again", "given its default again".to_owned()),
-            _ => ("taken-out", "taken out".to_owned()),
+            _ => ("taken-out", "removed".to_owned()),
         };
         let lead = match finding.invariant {
             Invariant::Removal | Invariant::Update | Invariant::Applies => format!("{inputs} cannot be {change}: "),

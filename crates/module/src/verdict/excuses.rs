@@ -109,7 +109,7 @@ impl Case<'_> {
     /// A made-up name replaces what it names, which nobody would do by mistake.
     pub(super) fn excuse_what_a_guess_asks_for(&self, result: &mut ScenarioResult) {
         if matches!(self.trial.kind, TrialKind::MadeUp | TrialKind::Emptied) {
-            let reason = "The value that asks for it is made up.";
+            let reason = "The value that asks for it is generated.";
             excuse(result, Rule::AskedFor, reason, |it| it.invariant == Invariant::Keeps);
         }
         let Some(earlier) = self.module.earlier.as_ref().filter(|_| self.trial.is_of_revisions()) else { return };
@@ -122,9 +122,10 @@ impl Case<'_> {
             behind(tree, &forcing.file, forcing.line).inputs.into_iter().find(is_new)
         };
         if let Some(name) = result.findings.iter().find_map(new_guess_behind) {
-            let reason = "The value of a new input asks for it, and that value is made up.";
+            let reason = "The value of a new input asks for it, and that value is generated.";
             excuse(result, Rule::AskedFor, reason, |finding| new_guess_behind(finding).is_some());
-            let reason = format!("a made-up value of the new input `{name}` replaces objects; give --var {name}=VALUE");
+            let reason =
+                format!("a generated value of the new input `{name}` replaces objects; give --var {name}=VALUE");
             result.ending = Ending::NotApplicable(reason);
         }
     }

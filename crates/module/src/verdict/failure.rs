@@ -238,7 +238,7 @@ impl Case<'_> {
         };
         if self.trial.made_up().next().is_some() {
             advice += &format!(
-                "\nThe values of {} are made up; give your own with --var-file.",
+                "\nThe values of {} are generated; give your own with --var-file.",
                 listed(self.trial.made_up())
             );
         }

@@ -54,7 +54,7 @@ impl Case<'_> {
             (Moment::Change, _) if self.trial.is_of_revisions() => "So the engine rejects the change of revision.",
             (Moment::Change, _) => "So the engine rejects the change, and takes the same inputs from no state.",
             (Moment::NextPlan, _) => "No input changed before that plan.",
-            _ => "That is so from no state, and no made-up value has a part in it.",
+            _ => "That happens on a fresh create, and no generated value causes it.",
         };
         let mut finding = self.finding(invariant, failure);
         if moment == Moment::NextPlan {

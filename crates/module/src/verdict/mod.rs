@@ -279,7 +279,7 @@ impl Case<'_> {
         if observed.writers.is_empty() && observed.steps.iter().all(is_idle) {
             result.ending = Ending::NotApplicable(MAKES_NOTHING.into());
         } else if is_a_guess && starts_idle {
-            let reason = "only a made-up value makes an object; give a real one with --var-file";
+            let reason = "only a generated value makes an object; give a real one with --var-file";
             result.ending = Ending::NotApplicable(reason.into());
         }
     }

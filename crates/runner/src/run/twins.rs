@@ -29,7 +29,7 @@ impl TwinMaker<'_, '_> {
             if !needs_twin[index..].contains(&true) {
                 break;
             }
-            *doing = format!("making the fresh twin of step {}", index + 1);
+            *doing = format!("making the fresh create of step {}", index + 1);
             let imported_before =
                 index.checked_sub(1).map_or(0, |earlier| self.records[earlier].environment.imported.len());
             let steps = &self.observed.steps[..=index];

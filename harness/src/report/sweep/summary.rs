@@ -33,7 +33,7 @@ impl fmt::Display for Summary<'_> {
             .sweep
             .unchecked()
             .map(|it| [code(&it.resource.unwrap_or_default()), it.check.to_string(), plain(&it.reason)]);
-        table(f, "Checks that could not be made", ["resource type", "check", "reason"], unchecked.collect())?;
+        table(f, "Checks that could not run", ["resource type", "check", "reason"], unchecked.collect())?;
         let unconfirmed = self.sweep.unconfirmed().map(|(field, symptom)| [code(field), symptom.describe().into()]);
         table(f, "Seen in a batch, and not confirmed alone", ["field", "symptom"], unconfirmed.collect())
     }
