@@ -59,7 +59,7 @@ pub(super) async fn run(lab: &mut Lab<'_, '_>, stage: &mut Stage<'_>) -> Result<
         let is_wanted =
             |field: &FieldValue, is_late: bool| !is_late && plan.kind_of(&field.resource) == PlanKind::Replace;
         let held = update_beside_others(lab, baseline, next, Hold::Always, is_wanted).await?;
-        lab.experiments.record_on(index, &created, held);
+        lab.experiments.record_on(index, &baseline.created, held);
     }
     Ok(())
 }
