@@ -338,7 +338,9 @@ impl<'a> Agenda<'a> {
                     if lead.trial.is_repeated {
                         queue.progress.coverage.faults.push((field, FAILS_AT_TIMES.to_owned()));
                     } else {
-                        queue.add([Trial { is_repeated: true, ..lead.trial }]);
+                        // Its other differences have been seen, so no budget may drop them.
+                        let stage = if lead.outcome.differences.is_empty() { lead.trial.stage } else { Stage::Again };
+                        queue.add([Trial { stage, is_repeated: true, ..lead.trial }]);
                     }
                     return;
                 }

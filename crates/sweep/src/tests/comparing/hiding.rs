@@ -258,7 +258,8 @@ fn a_base_that_fails_once_is_run_again_although_the_builds_differ_in_something_e
 #[test]
 fn the_rejection_of_a_value_that_never_worked_does_not_hide_that_of_one_that_did() {
     fn creates(file: &ScenarioFile, text: &str) -> bool {
-        String::from_iter(file.modules[0].split_whitespace()).contains(text)
+        let first: String = file.modules[0].split_whitespace().collect();
+        first.contains(text)
     }
     let never_settles = |file: &ScenarioFile, report: &mut JobReport| {
         if creates(file, "cpu=") {
@@ -322,4 +323,38 @@ fn a_rejected_create_that_an_update_makes_up_for_is_no_swallowed_error() {
     };
     let builds = [Build { behaves, reports: fails, ..SOUND }, Build { reports: adopts, ..SOUND }];
     assert_eq!(failures(&compare_with(builds, None, false)), [""; 0]);
+}
+
+#[test]
+fn a_failure_that_shows_once_at_the_end_of_the_budget_does_not_hide_a_steady_difference_of_its_case() {
+    const BUDGET: Duration = Duration::from_secs(1);
+    static HAS_FAILED: AtomicBool = AtomicBool::new(false);
+    fn is_the_case(file: &ScenarioFile) -> bool {
+        file.modules.len() == 1 && has(file, "awaited")
+    }
+    let keeps_nothing = |_: &ScenarioFile, behaviour: &mut Behaviour| {
+        behaviour.records.push(Record::new(0, Occasion::FailedApply, Call::default()));
+    };
+    let behaves = |file: &ScenarioFile, behaviour: &mut Behaviour| {
+        let mut failed = Record::new(0, Occasion::FailedApply, Call::default());
+        if is_the_case(file) {
+            failed.state.insert("toy.subject".into(), json!({}));
+            if !HAS_FAILED.swap(true, Ordering::Relaxed) {
+                std::thread::sleep(BUDGET);
+                behaviour.records[0].plan = rejection();
+            }
+        }
+        behaviour.records.push(failed);
+    };
+    let reports = |file: &ScenarioFile, report: &mut JobReport| {
+        if is_the_case(file) && file.checks.includes(Invariant::Recovery) {
+            report.result.findings.push(Finding::new(Invariant::ZeroDiff, 1, "wrong-value", "it plans again"));
+        }
+    };
+    let builds = [Build { behaves: keeps_nothing, ..SOUND }, Build { behaves, reports, ..SOUND }];
+    let compared = compare_with(builds, Some(Budget::new(Instant::now(), BUDGET)), false);
+    // On a busy machine the budget may end before that case.
+    if HAS_FAILED.load(Ordering::Relaxed) {
+        assert_eq!(failures(&compared), ["toy.never-settles"]);
+    }
 }
