@@ -1,4 +1,6 @@
-format: 2
+format: 4
+checks: []
+suite: ["scenarios"]
 scenarios:
   aggregation-removed:
     - provider: kubernetes
@@ -7,4 +9,5 @@ scenarios:
       findings:
         - invariant: applies
           resource: kubernetes_cluster_role_v1.viewer
+          kind: error
           error: "Failed to update ClusterRole: ClusterRole.rbac.authorization.k8s.io \"viewer\" is invalid: aggregationRule.clusterRoleSelectors: Required value: at least one clusterRoleSelector required if aggregationRule is non-nil"
