@@ -98,11 +98,13 @@ pub(super) struct Difference {
     pub new: Value,
     /// The new build's error.
     pub error: Option<String>,
+    /// Whether the builds agree on the resource and its objects, and only its data source tells them apart.
+    pub is_only_read: bool,
 }
 
 impl Difference {
     pub fn new(step: usize, sign: Sign, path: Vec<String>, old: Value, new: Value) -> Self {
-        Self { step, sign, path, place: None, old, new, error: None }
+        Self { step, sign, path, place: None, old, new, error: None, is_only_read: false }
     }
 
     /// Whether another trial shows the same thing, perhaps at another step and with other values.

@@ -103,6 +103,7 @@ impl Progress {
                 let mut next = plan::each_alone(target, trial);
                 next.extend(plan::checks_of(target, trial));
                 next.extend(defaults(target, trial, outcome));
+                next.extend(plan::before_a_bare_block(target, trial));
                 // A replacement hides what an update would have done, so the fields that force one have to hold still.
                 let in_place =
                     without_replacements(trial, &outcome.forcing[..outcome.forcing.len().min(STEPS_BEFORE_THE_BASE)]);

@@ -23,6 +23,7 @@ use crate::causes::blame::named_field;
 use crate::causes::circumstances::Circumstances;
 use crate::causes::reduce::{self, Reproduction, SUBJECT};
 use crate::causes::triage::triage;
+use crate::schema::path::names;
 use crate::search::candidate::Candidate;
 use crate::search::outcome::{self, BatchOutcome, ObjectOutcome};
 use crate::symptom::Symptom;
@@ -40,6 +41,7 @@ pub(super) struct Investigation<'a, B> {
 }
 
 /// The smallest trial, with what it shows.
+#[derive(Clone)]
 struct Smallest {
     trial: Trial,
     difference: Difference,
@@ -62,7 +64,7 @@ impl Smallest {
                 }
             }
         }
-        Self { trial: self.trial.clone(), difference: self.difference.clone(), field }
+        Self { field, ..self.clone() }
     }
 }
 
@@ -210,8 +212,17 @@ impl<B: Bench> Investigation<'_, B> {
             }
         }
         if change.change == Direction::Regressed {
-            let regression = self.regression(smallest, change, [old, new], file);
-            return Ok(self.explained(smallest, Standing::Regression, Some(regression)));
+            let unsent = shown.unsent(&old.observed, &new.observed);
+            let mut regression = self.regression(smallest, change, [old, new], file);
+            // Every field of a block that is no longer sent would show the same.
+            let block = unsent.as_ref().and_then(|pointer| named_field(&subject.target, &names(pointer)));
+            let field = block.filter(|it| smallest.field.starts_with(it)).unwrap_or_else(|| smallest.field.clone());
+            if let Some(pointer) = unsent {
+                regression
+                    .add_detail(&format!("The old build's update patches {pointer}, and the new build's does not."));
+            }
+            let at_fault = &Smallest { field, ..smallest.clone() };
+            return Ok(self.explained(at_fault, Standing::Regression, Some(regression)));
         }
         if echoes.iter().any(|finding| shown.is_about(finding)) {
             return Ok(self.explained(smallest, Standing::Regression, None));

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::json;
 use tfconform_core::executor::JobReport;
 use tfconform_core::invariant::{Checks, Invariant};
+use tfconform_core::object::diff::overlaps;
+use tfconform_core::object::{items, text};
 use tfconform_core::observation::{Call, Diagnostic, Observations, Occasion, PlanKind, StepObservation};
 use tfconform_core::verdict::{Finding, Kind, Location, ScenarioResult};
 
@@ -116,6 +118,19 @@ impl Shown<'_> {
         Some(finding)
     }
 
+    /// The pointer that the old build's update patches, if the new build plans the same and patches nothing there.
+    pub fn unsent(&self, old: &Observations, new: &Observations) -> Option<String> {
+        let Difference { step, sign, place, .. } = self.difference;
+        let (_, pointer) = place.as_ref().filter(|_| *sign == Sign::Objects(Occasion::Apply))?;
+        let [before, now] = [old.steps.get(*step)?, new.steps.get(*step)?];
+        let writes_otherwise = now.requests.iter().any(|it| it.method != "GET" && !it.body.is_array());
+        let is_patched = patched(now).any(|path| overlaps(path, pointer));
+        if now.plan.as_ref()?.kind() != PlanKind::Update || writes_otherwise || is_patched {
+            return None;
+        }
+        patched(before).find(|path| overlaps(path, pointer)).map(str::to_owned)
+    }
+
     /// Whether the new build only trades the old one's error for a wrong result, which is no fix.
     pub fn is_wrong_in_another_way(&self, old: &ScenarioResult, new: &ScenarioResult) -> bool {
         let is_new = |finding: &&Finding| !old.findings.iter().any(|other| is_same_finding(finding, other));
@@ -142,7 +157,7 @@ impl Shown<'_> {
 
     /// The finding of `compatible` or `no-crash`, if the difference is one that a user of the old build would meet.
     pub fn incompatibility(&self, resource: &str) -> Option<Finding> {
-        let Difference { step, sign, path, place, old, new, error } = self.difference;
+        let Difference { step, sign, path, place, old, new, error, is_only_read } = self.difference;
         let occasion = sign.occasion()?;
         let is_promised = match occasion {
             Occasion::Apply | Occasion::Destroy | Occasion::Handover => true,
@@ -151,6 +166,8 @@ impl Shown<'_> {
             Occasion::Deleted => matches!(sign, Sign::Failure(_)) || *old == json!(PlanKind::Create),
             // Elsewhere `drift` says which of the builds is right. It does not know what a setting asks for.
             Occasion::Drift => self.trial.has_settings(),
+            // A value that the old build lacked breaks nobody.
+            Occasion::DataSource => *is_only_read && !old.is_null(),
             _ => false,
         };
         let when = in_words(occasion);
@@ -162,6 +179,9 @@ impl Shown<'_> {
             _ if !is_promised => return None,
             (Sign::Unfilled, _) => {
                 ("unfilled".into(), format!("a create leaves {} empty, which the old build fills", path.join(".")))
+            }
+            (Sign::State(_), _) if *is_only_read => {
+                (Kind::WRONG_VALUE, format!("{when} gives other {} than with the old build", path.join(".")))
             }
             (Sign::Failure(_), _) if old.is_null() => {
                 (Kind::ERROR, format!("{when} fails, and does not with the old build: {first_line}"))
@@ -186,6 +206,8 @@ impl Shown<'_> {
         if let Some((object, pointer)) = place {
             finding.object = Some(object.clone());
             finding.path = Location::of(pointer);
+        }
+        if place.is_some() || *is_only_read {
             finding.expected = old.clone();
             finding.actual = new.clone();
         }
@@ -200,4 +222,9 @@ fn lasting_refusal(step: &StepObservation) -> Option<&String> {
         last_writes.insert(request.object.as_deref().or(request.url.split('?').next()), request);
     }
     last_writes.into_values().find_map(|request| request.refusal.as_ref())
+}
+
+/// The pointers in the JSON patches of a step.
+fn patched(step: &StepObservation) -> impl Iterator<Item = &str> {
+    step.requests.iter().flat_map(|request| items(&request.body, "")).map(|operation| text(operation, "/path"))
 }

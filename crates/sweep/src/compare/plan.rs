@@ -35,6 +35,7 @@ pub(super) fn of_type(subject: &SharedType, cases: &[Case], owns_base: bool) -> 
     let target = &subject.target;
     let mut trials = full_objects(target, cases);
     trials.extend(single_cases(target, cases));
+    trials.extend(growing_lists(target, cases, owns_base));
     if !owns_base {
         return trials;
     }
@@ -219,6 +220,47 @@ fn required_fields(target: &Target) -> Vec<Trial> {
             let column = Column { states, ..Column::new(&path, CaseKind::Values, []) };
             trials.push(Trial::new(Stage::Fields, Role::Last, vec![column]));
             seen.insert(path);
+        }
+    }
+    trials
+}
+
+/// Appends a block to each list of blocks near the top of a type, swaps the two, and removes the first.
+fn growing_lists(target: &Target, cases: &[Case], owns_base: bool) -> Vec<Trial> {
+    let mut trials = Vec::new();
+    if !target.case_types.contains(&CaseType::Order) {
+        return trials;
+    }
+    for path in target.root.paths(&|field| field.block().is_some() && field.repeats()) {
+        let optional = target.optional_part(&path);
+        let is_selected = if optional.is_empty() { owns_base } else { cases.iter().any(|case| case.path == optional) };
+        if is_selected && is_changed_alone(target, &path) && target.skipped(&path).is_none() {
+            let states = [FIRST, State::Two(Variant::Second), State::Two(Variant::First), FIRST];
+            trials.push(Trial::new(Stage::Fields, Role::Last, vec![Column::new(&path, CaseKind::Values, states)]));
+        }
+    }
+    trials
+}
+
+/// Creates each repeatable block of a full object with a bare one after it, which must not take over its values.
+pub(super) fn before_a_bare_block(target: &Target, full: &Trial) -> Vec<Trial> {
+    let mut trials = Vec::new();
+    let mut seen = BTreeSet::new();
+    if !target.case_types.contains(&CaseType::Order) {
+        return trials;
+    }
+    for column in &full.columns {
+        let chain = target.chain(&column.path);
+        for depth in 1..column.path.len() {
+            let block = &column.path[..depth];
+            let [parent, child] = chain.get(depth..=depth + 1).unwrap_or_default()[..] else { continue };
+            if parent.repeats() && !child.required && seen.insert(block) {
+                let inside = full.columns.iter().filter(|it| it.path.starts_with(block));
+                let mut columns: Vec<Column> = inside.map(|it| it.held(1)).collect();
+                let pair = Column::new(&column.path[..=depth], CaseKind::Order, [State::Parents(vec![true, false])]);
+                columns.push(Column { serial: column.serial, ..pair });
+                trials.push(Trial::new(Stage::Depths, Role::Last, columns));
+            }
         }
     }
     trials

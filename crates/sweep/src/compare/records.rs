@@ -106,6 +106,15 @@ impl Part<'_> {
                 _ => {}
             }
         }
+        if outcome
+            .differences
+            .iter()
+            .all(|it| it.sign == Sign::State(Occasion::DataSource) || matches!(it.sign, Sign::Requests(_)))
+        {
+            for difference in &mut outcome.differences {
+                difference.is_only_read = true;
+            }
+        }
         // A resource that has failed is no longer there when its object is deleted.
         if outcome.stop.is_some() {
             outcome.differences.retain(|difference| difference.sign.occasion() != Some(Occasion::Deleted));

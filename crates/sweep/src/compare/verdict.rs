@@ -72,6 +72,16 @@ impl Verdict {
         Some(Confirmation { file: self.file.clone()?, symptom, result: self.results[1].clone(), circumstances })
     }
 
+    /// Adds a sentence to what its first finding says.
+    pub(super) fn add_detail(&mut self, sentence: &str) {
+        if let Some(first) = self.results[1].findings.first_mut() {
+            first.detail = Some(match &first.detail {
+                Some(detail) => format!("{detail}\n{sentence}"),
+                None => sentence.to_owned(),
+            });
+        }
+    }
+
     /// Notes another field with the same cause.
     pub(super) fn add_field(&mut self, field: String) {
         if let Some(first) = self.results[1].findings.first_mut()

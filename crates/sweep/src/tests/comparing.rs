@@ -1,8 +1,10 @@
 //! Comparisons of two stand-ins for a provider.
 
+mod blocks;
 mod hiding;
 mod toy;
 
+use std::cell::RefCell;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
@@ -11,7 +13,7 @@ use serde_json::{Value, json};
 use tfconform_core::error::Fault;
 use tfconform_core::executor::JobReport;
 use tfconform_core::invariant::Invariant;
-use tfconform_core::observation::{Behaviour, Call, Diagnostic, PlanKind, PlannedChange};
+use tfconform_core::observation::{Behaviour, Call, Diagnostic, Occasion, PlanKind, PlannedChange, Record};
 use tfconform_core::verdict::{Finding, Outcome};
 
 use super::stand_in::optional;
@@ -348,4 +350,35 @@ fn an_id_that_is_only_computed_now_is_no_break() {
         |block: &mut Value| block["attributes"]["id"] = json!({"type": "string", "optional": true, "computed": true});
     let new = |block: &mut Value| block["attributes"]["id"] = json!({"type": "string", "computed": true});
     assert_eq!(verdicts(Build { schema: old, ..SOUND }, Build { schema: new, ..SOUND }), ["Unchanged toy"]);
+}
+
+#[rstest]
+#[case::another_value(json!("a"), json!("b"), &["toy.compatible"])]
+#[case::no_value(json!("a"), Value::Null, &["toy.compatible"])]
+#[case::a_new_value(Value::Null, json!("b"), &[])]
+fn a_data_source_has_to_give_what_it_gave(#[case] old: Value, #[case] new: Value, #[case] expected: &[&str]) {
+    thread_local!(static PHASES: RefCell<[Value; 2]> = RefCell::default());
+    fn read(behaviour: &mut Behaviour, build: usize) {
+        let mut record = Record::new(0, Occasion::DataSource, Call::default());
+        record.state.insert("data.toy.subject".into(), json!({"phase": PHASES.with_borrow(|it| it[build].clone())}));
+        behaviour.records.push(record);
+    }
+    PHASES.set([old, new]);
+    let builds = [Build { behaves: |_, it| read(it, 0), ..SOUND }, Build { behaves: |_, it| read(it, 1), ..SOUND }];
+    assert_eq!(failures(&compare_with(builds, None, false)), expected);
+}
+
+#[test]
+fn a_data_source_that_only_follows_a_repair_is_no_break() {
+    let behaves = |_: &ScenarioFile, behaviour: &mut Behaviour| {
+        for applied in behaviour.records.clone().iter().filter(|it| it.occasion == Occasion::Apply) {
+            let mut record = Record::new(applied.step, Occasion::DataSource, Call::default());
+            for (id, object) in &applied.live {
+                record.state.insert(format!("data.toy.{}", id.name), json!({"measure": object["size"]}));
+            }
+            behaviour.records.push(record);
+        }
+    };
+    let builds = [Build { behaves, sends: keeps_the_size, ..SOUND }, Build { behaves, ..SOUND }];
+    assert_eq!(failures(&compare_with(builds, None, false)), [""; 0]);
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 
-use tfconform_core::observation::{Occasion, Record, ResourceChange, Snapshot, Values};
+use tfconform_core::observation::{ResourceChange, Snapshot, Values};
 use tfconform_core::verdict::{Kind, Location};
 
 use super::*;
