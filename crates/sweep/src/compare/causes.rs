@@ -48,6 +48,8 @@ pub(super) struct Cause {
     pub shared: Vec<Vec<String>>,
     /// The kind of its trial, if that has whole configurations and so no culprits.
     pub situation: Option<CaseKind>,
+    /// The block that only the old build's update sends. The update of any field in it would show the same.
+    pub unsent: Option<Vec<String>>,
     pub standing: Standing,
 }
 
@@ -87,6 +89,7 @@ impl Cause {
             }
             Standing::Regression if index == self.index && self.upsets_the_type() && difference.path.is_empty() => true,
             Standing::Regression if self.is_beside(difference) => false,
+            Standing::Regression if index == self.index && self.is_in_the_unsent(target, difference) => true,
             Standing::Regression if index != self.index && trial.has_settings() => false,
             Standing::Regression if is_the_same && (has_culprits || !difference.path.is_empty()) => true,
             Standing::Regression => match (difference.field(target), index == self.index) {
@@ -101,6 +104,11 @@ impl Cause {
                 }
             },
         }
+    }
+
+    fn is_in_the_unsent(&self, target: &Target, difference: &Difference) -> bool {
+        let block_and_field = self.unsent.as_ref().zip(difference.field(target));
+        difference.step > 0 && block_and_field.is_some_and(|(block, field)| field.starts_with(block))
     }
 
     /// Whether it is a fault of each create or delete, which the checks of the whole object would only show again.
@@ -149,7 +157,7 @@ impl Causes {
     /// The cause that explains a difference. Its finding gets the difference's field as another with that cause.
     pub fn explain(&mut self, index: usize, target: &Target, trial: &Trial, difference: &Difference) -> Option<&Cause> {
         let (cause, verdict) = self.all.iter().find(|(cause, _)| cause.explains(index, target, trial, difference))?;
-        if index != cause.index
+        if (index != cause.index || cause.is_in_the_unsent(target, difference))
             && let Some(verdict) = verdict.and_then(|position| self.verdicts.get_mut(position))
         {
             let column = trial.columns.iter().find(|column| cause.concerns(target, &column.path));
@@ -165,7 +173,11 @@ impl Causes {
             let is_copy = earlier.index != cause.index
                 && earlier.shared.first().is_some_and(|it| Some(it) == cause.shared.first());
             let is_same_field = earlier.index == cause.index && earlier.field == cause.field && !cause.field.is_empty();
-            earlier.standing == cause.standing && (is_copy || is_same_field) && !earlier.is_beside(&cause.difference)
+            let is_same_block =
+                earlier.index == cause.index && earlier.unsent == cause.unsent && cause.unsent.is_some();
+            earlier.standing == cause.standing
+                && (is_copy || is_same_field || is_same_block)
+                && !earlier.is_beside(&cause.difference)
         };
         let earlier = self.all.iter().filter(|(earlier, _)| is_the_same(earlier)).find_map(|(_, position)| *position);
         let position = match (verdict, earlier) {

@@ -98,7 +98,7 @@ pub(super) struct Difference {
     pub new: Value,
     /// The new build's error.
     pub error: Option<String>,
-    /// Whether the builds agree on the resource and its objects, and only its data source tells them apart.
+    /// Whether it is in what a data source gives, although the builds made the same objects.
     pub is_only_read: bool,
 }
 
@@ -109,7 +109,8 @@ impl Difference {
 
     /// Whether another trial shows the same thing, perhaps at another step and with other values.
     pub fn is_like(&self, other: &Self) -> bool {
-        let has_a_direction = matches!(self.sign, Sign::Failure(_) | Sign::Finding(..));
+        let has_a_direction =
+            matches!(self.sign, Sign::Failure(_) | Sign::Finding(..) | Sign::State(Occasion::DataSource));
         self.sign == other.sign && self.path == other.path && (!has_a_direction || self.goes_the_way_of(other))
     }
 

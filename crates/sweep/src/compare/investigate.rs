@@ -214,15 +214,13 @@ impl<B: Bench> Investigation<'_, B> {
         if change.change == Direction::Regressed {
             let unsent = shown.unsent(&old.observed, &new.observed);
             let mut regression = self.regression(smallest, change, [old, new], file);
-            // Every field of a block that is no longer sent would show the same.
-            let block = unsent.as_ref().and_then(|pointer| named_field(&subject.target, &names(pointer)));
-            let field = block.filter(|it| smallest.field.starts_with(it)).unwrap_or_else(|| smallest.field.clone());
+            let mut cause = self.cause(smallest, Standing::Regression);
             if let Some(pointer) = unsent {
                 regression
                     .add_detail(&format!("The old build's update patches {pointer}, and the new build's does not."));
+                cause.unsent = named_field(&subject.target, &names(&pointer));
             }
-            let at_fault = &Smallest { field, ..smallest.clone() };
-            return Ok(self.explained(at_fault, Standing::Regression, Some(regression)));
+            return Ok(Conclusion::Explained(cause.into(), Some(regression.into())));
         }
         if echoes.iter().any(|finding| shown.is_about(finding)) {
             return Ok(self.explained(smallest, Standing::Regression, None));
@@ -375,6 +373,10 @@ impl<B: Bench> Investigation<'_, B> {
     }
 
     fn explained(&self, smallest: &Smallest, standing: Standing, verdict: Option<Verdict>) -> Conclusion {
+        Conclusion::Explained(self.cause(smallest, standing).into(), verdict.map(Box::new))
+    }
+
+    fn cause(&self, smallest: &Smallest, standing: Standing) -> Cause {
         let target = &self.lab.subject.target;
         let culprits: Vec<Vec<String>> = smallest.trial.columns.iter().map(|column| column.path.clone()).collect();
         let paths = std::iter::once(&smallest.field).chain(&culprits);
@@ -386,7 +388,7 @@ impl<B: Bench> Investigation<'_, B> {
         let shared = if is_of_a_value && !smallest.trial.has_settings() { shared.collect() } else { Vec::new() };
         let Difference { step, sign, old, .. } = &smallest.difference;
         let is_a_new_failure = matches!(sign, Sign::Failure(_)) && old.is_null();
-        let cause = Cause {
+        Cause {
             index: 0,
             field: smallest.field.clone(),
             difference: self.difference.clone(),
@@ -394,8 +396,8 @@ impl<B: Bench> Investigation<'_, B> {
             rejected: if is_a_new_failure { smallest.trial.states_at(*step) } else { Vec::new() },
             shared,
             situation: smallest.trial.situation().cloned(),
+            unsent: None,
             standing,
-        };
-        Conclusion::Explained(cause.into(), verdict.map(Box::new))
+        }
     }
 }

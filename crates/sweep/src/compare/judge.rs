@@ -121,7 +121,10 @@ impl Shown<'_> {
     /// The pointer that the old build's update patches, if the new build plans the same and patches nothing there.
     pub fn unsent(&self, old: &Observations, new: &Observations) -> Option<String> {
         let Difference { step, sign, place, .. } = self.difference;
-        let (_, pointer) = place.as_ref().filter(|_| *sign == Sign::Objects(Occasion::Apply))?;
+        if *sign != Sign::Objects(Occasion::Apply) {
+            return None;
+        }
+        let (_, pointer) = place.as_ref()?;
         let [before, now] = [old.steps.get(*step)?, new.steps.get(*step)?];
         let writes_otherwise = now.requests.iter().any(|it| it.method != "GET" && !it.body.is_array());
         let is_patched = patched(now).any(|path| overlaps(path, pointer));

@@ -259,7 +259,8 @@ pub(super) fn before_a_bare_block(target: &Target, full: &Trial) -> Vec<Trial> {
                 let mut columns: Vec<Column> = inside.map(|it| it.held(1)).collect();
                 let pair = Column::new(&column.path[..=depth], CaseKind::Order, [State::Parents(vec![true, false])]);
                 columns.push(Column { serial: column.serial, ..pair });
-                trials.push(Trial::new(Stage::Depths, Role::Last, columns));
+                let stage = if is_shared(target, block) { Stage::Depths } else { Stage::Fields };
+                trials.push(Trial::new(stage, Role::Last, columns));
             }
         }
     }

@@ -106,13 +106,9 @@ impl Part<'_> {
                 _ => {}
             }
         }
-        if outcome
-            .differences
-            .iter()
-            .all(|it| it.sign == Sign::State(Occasion::DataSource) || matches!(it.sign, Sign::Requests(_)))
-        {
+        if !outcome.differences.iter().any(|it| matches!(it.sign, Sign::Objects(_) | Sign::Failure(_))) {
             for difference in &mut outcome.differences {
-                difference.is_only_read = true;
+                difference.is_only_read = difference.sign == Sign::State(Occasion::DataSource);
             }
         }
         // A resource that has failed is no longer there when its object is deleted.

@@ -4,7 +4,6 @@ mod blocks;
 mod hiding;
 mod toy;
 
-use std::cell::RefCell;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
@@ -352,33 +351,51 @@ fn an_id_that_is_only_computed_now_is_no_break() {
     assert_eq!(verdicts(Build { schema: old, ..SOUND }, Build { schema: new, ..SOUND }), ["Unchanged toy"]);
 }
 
-#[rstest]
-#[case::another_value(json!("a"), json!("b"), &["toy.compatible"])]
-#[case::no_value(json!("a"), Value::Null, &["toy.compatible"])]
-#[case::a_new_value(Value::Null, json!("b"), &[])]
-fn a_data_source_has_to_give_what_it_gave(#[case] old: Value, #[case] new: Value, #[case] expected: &[&str]) {
-    thread_local!(static PHASES: RefCell<[Value; 2]> = RefCell::default());
-    fn read(behaviour: &mut Behaviour, build: usize) {
-        let mut record = Record::new(0, Occasion::DataSource, Call::default());
-        record.state.insert("data.toy.subject".into(), json!({"phase": PHASES.with_borrow(|it| it[build].clone())}));
+/// Adds a read of a data source after each apply, which gives a value for each object.
+fn read_back(behaviour: &mut Behaviour, value_of: fn(&Value) -> Value) {
+    for applied in behaviour.records.clone().iter().filter(|it| it.occasion == Occasion::Apply) {
+        let mut record = Record::new(applied.step, Occasion::DataSource, Call::default());
+        for (id, object) in &applied.live {
+            record.state.insert(format!("data.toy.{}", id.name), json!({"measure": value_of(object)}));
+        }
         behaviour.records.push(record);
     }
-    PHASES.set([old, new]);
-    let builds = [Build { behaves: |_, it| read(it, 0), ..SOUND }, Build { behaves: |_, it| read(it, 1), ..SOUND }];
-    assert_eq!(failures(&compare_with(builds, None, false)), expected);
+}
+
+#[test]
+fn a_data_source_has_to_give_what_it_gave_and_may_give_more() {
+    let gives_a = Build { behaves: |_, it| read_back(it, |_| json!("a")), ..SOUND };
+    let gives_b = Build { behaves: |_, it| read_back(it, |_| json!("b")), ..SOUND };
+    let gives_nothing = Build { behaves: |_, it| read_back(it, |_| Value::Null), ..SOUND };
+    assert_eq!(verdicts(gives_a, gives_b), ["Regressed toy.compatible"]);
+    assert_eq!(verdicts(gives_a, gives_nothing), ["Regressed toy.compatible"]);
+    assert_eq!(verdicts(gives_nothing, gives_a), ["Unchanged toy"]);
+}
+
+#[test]
+fn a_new_attribute_of_the_resource_does_not_hide_its_data_source() {
+    let old = |_: &ScenarioFile, behaviour: &mut Behaviour| {
+        behaviour.records[0].state.insert("toy.subject".into(), json!({}));
+        read_back(behaviour, |_| json!("a"));
+    };
+    let new = |_: &ScenarioFile, behaviour: &mut Behaviour| {
+        behaviour.records[0].state.insert("toy.subject".into(), json!({"extra": "x"}));
+        read_back(behaviour, |_| json!("b"));
+    };
+    let builds = [Build { behaves: old, ..SOUND }, Build { behaves: new, ..SOUND }];
+    assert_eq!(failures(&compare_with(builds, None, false)), ["toy.compatible"]);
+}
+
+#[test]
+fn a_data_source_that_gives_a_constant_is_a_break() {
+    let old = Build { behaves: |_, it| read_back(it, |object| object["size"].clone()), ..SOUND };
+    let new = Build { behaves: |_, it| read_back(it, |_| json!("fixed")), ..SOUND };
+    assert_eq!(failures(&compare_with([old, new], None, false)), ["toy.size.compatible"]);
 }
 
 #[test]
 fn a_data_source_that_only_follows_a_repair_is_no_break() {
-    let behaves = |_: &ScenarioFile, behaviour: &mut Behaviour| {
-        for applied in behaviour.records.clone().iter().filter(|it| it.occasion == Occasion::Apply) {
-            let mut record = Record::new(applied.step, Occasion::DataSource, Call::default());
-            for (id, object) in &applied.live {
-                record.state.insert(format!("data.toy.{}", id.name), json!({"measure": object["size"]}));
-            }
-            behaviour.records.push(record);
-        }
-    };
+    let behaves = |_: &ScenarioFile, it: &mut Behaviour| read_back(it, |object| object["size"].clone());
     let builds = [Build { behaves, sends: keeps_the_size, ..SOUND }, Build { behaves, ..SOUND }];
     assert_eq!(failures(&compare_with(builds, None, false)), [""; 0]);
 }

@@ -36,21 +36,22 @@ fn a_block_that_takes_over_a_value_of_the_one_before_it_is_found() {
     assert_eq!(verdicts(WITH_RULES, Build { sends, ..WITH_RULES }), ["Regressed toy.rule.port.compatible"]);
 }
 
+fn plans_updates(_: &ScenarioFile, report: &mut JobReport) {
+    for step in report.observed.steps.iter_mut().skip(1) {
+        plan_an_update(step.plan.insert(Call::default()));
+    }
+}
+
+fn patches_the_rules(file: &ScenarioFile, report: &mut JobReport) {
+    plans_updates(file, report);
+    let patch = json!({"method": "PATCH", "url": "/toy", "status": 200, "body": [{"op": "replace", "path": "/rule"}]});
+    for step in report.observed.steps.iter_mut().skip(1) {
+        step.requests.push(serde_json::from_value(patch.clone()).unwrap());
+    }
+}
+
 #[test]
 fn a_block_that_is_no_longer_sent_is_one_regression() {
-    fn plans_updates(_: &ScenarioFile, report: &mut JobReport) {
-        for step in report.observed.steps.iter_mut().skip(1) {
-            plan_an_update(step.plan.insert(Call::default()));
-        }
-    }
-    let patches_the_rules = |file: &ScenarioFile, report: &mut JobReport| {
-        plans_updates(file, report);
-        let patch =
-            json!({"method": "PATCH", "url": "/toy", "status": 200, "body": [{"op": "replace", "path": "/rule"}]});
-        for step in report.observed.steps.iter_mut().skip(1) {
-            step.requests.push(serde_json::from_value(patch.clone()).unwrap());
-        }
-    };
     let sends = |sent: &mut Value, before: Option<&Value>| {
         if let Some(before) = before {
             sent["rule"] = before["rule"].clone();
@@ -62,4 +63,22 @@ fn a_block_that_is_no_longer_sent_is_one_regression() {
     assert!(compared.verdicts[0].results[1].findings[0].detail.as_ref().unwrap().contains("patches /rule"));
     // If the block is sent, each of its fields may have a defect of its own.
     assert!(failures(&compare_with([old, Build { sends, ..old }], None, false)).len() > 1);
+}
+
+#[test]
+fn an_update_that_is_not_sent_does_not_stand_for_a_wrong_create_of_its_block() {
+    let sends = |sent: &mut Value, before: Option<&Value>| {
+        if let Some(was) = before.filter(|it| count(it) == 1 && count(sent) == 1).map(|it| &it["rule"][0]) {
+            let now = &mut sent["rule"][0];
+            if now["path"].is_string() && was["path"].is_string() {
+                now["path"] = was["path"].clone();
+            }
+        }
+        if count(sent) == 2 && sent["rule"][1]["port"].is_null() {
+            sent["rule"][1]["port"] = sent["rule"][0]["port"].clone();
+        }
+    };
+    let old = Build { reports: patches_the_rules, ..WITH_RULES };
+    let new = Build { sends, reports: plans_updates, seats: 1, ..WITH_RULES };
+    assert_eq!(verdicts(old, new), ["Regressed toy.rule.path.not-changed", "Regressed toy.rule.port.compatible"]);
 }
