@@ -77,7 +77,8 @@ fn job(target: &Target, manifests: usize) -> Job {
 #[tokio::test]
 #[ignore = "slow: it waits for the provider's limit on requests"]
 async fn only_a_search_starts_more_processes_for_slow_calls() {
-    let (context, sandbox) = (context(), Sandbox::new());
+    let context = context();
+    let sandbox = Sandbox::new();
     let target = target(&context, &sandbox).await;
     let mut worker = Worker::new(&context);
     let mut starts = async |manifests, depth| {
