@@ -205,7 +205,9 @@ fn a_made_up_account_is_created_and_pods_that_the_cluster_refuses_end_the_wait()
     let sandbox = Sandbox::new();
     let settings = "service_account_name = var.account\npriority_class_name = var.priority\ncontainer {";
     let inputs = "\nvariable \"account\" { default = \"\" }\nvariable \"priority\" { default = \"\" }";
-    sandbox.write("app/main.tf", DAEMON_SET.replace("container {", settings) + inputs);
+    // The provider's wait for a DaemonSet ends at once if it looks before the controller has.
+    let deployment = DAEMON_SET.replace("daemon_set", "deployment");
+    sandbox.write("app/main.tf", deployment.replace("container {", settings) + inputs);
     let ran = run(&sandbox, "module app --check core --filter with-");
     assert_eq!(ran.verdict("defaults-with-priority"), "skip");
     assert_says(&ran.text, &["Creating ServiceAccount/default/", "`account` cannot be removed", "no PriorityClass"]);

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use rstest::rstest;
+use serde_json::Value;
 use support::{Ran, Sandbox, fixture};
 use tfconform_core::invariant::ScenarioChecks;
 use tfconform_core::scenario::{Scenario, Source};
@@ -80,9 +81,9 @@ fn every_check_gives_its_known_findings(#[case] mode: &[&str]) {
             .results()
             .iter()
             .filter(|it| it["file"].to_string().contains("checks/") && it["tags"][0] == check);
-        let has_it = |result: &serde_json::Value| {
-            result["findings"].as_array().unwrap().iter().any(|it| it["invariant"] == check)
-        };
+        // The control for `wait` is a Deployment, which waits rightly and then stores an update whose wait has failed.
+        let is_its_own = |it: &Value| it["invariant"] == check && it["kind"] != "after-failed-wait/empty-plan";
+        let has_it = |result: &Value| result["findings"].as_array().unwrap().iter().any(is_its_own);
         let (one, other) = (tagged.next().unwrap(), tagged.next().unwrap());
         assert_ne!(has_it(one), has_it(other), "{check} has a defect and a control");
     }
